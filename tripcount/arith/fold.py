@@ -1,0 +1,398 @@
+"""Constructors for atoms and conditions, with the identities that hold for all values.
+
+Each `return` is a rule, and the tests demand that each one fires and is right on every small input.
+Rules that need to know something about the place are in `simplify`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+
+from tripcount.arith.terms import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    And,
+    Atom,
+    BitAnd,
+    Comparison,
+    Cond,
+    Digits,
+    Eq,
+    Extreme,
+    Floor,
+    Ge,
+    Junction,
+    Max,
+    Min,
+    Mod,
+    Or,
+    Power,
+    Root,
+    Select,
+    Sum,
+    Term,
+    Unary,
+    Var,
+    as_term,
+    by_key,
+    total,
+)
+
+_remembered = lru_cache(maxsize=1 << 15)
+
+
+def content(term: Term) -> int:
+    """The greatest common divisor of the coefficients, or 0 for a constant."""
+    return math.gcd(*[factor for _, factor in term.parts])
+
+
+def _shrink(term: Term, by: int) -> Term:
+    """`term // by`, where `by` divides every coefficient."""
+    return Term(term.constant // by, tuple([(atom, factor // by) for atom, factor in term.parts]))
+
+
+def _only_quotient(term: Term, divisor: int) -> int | None:
+    """The value of `term // divisor`, if the term's range allows just one."""
+    if isinstance(term.low, int) and isinstance(term.high, int) and term.low // divisor == term.high // divisor:
+        return term.low // divisor
+    return None
+
+
+# Division
+
+
+@_remembered
+def floor(dividend: Term, divisor: Term | int) -> Term:
+    """`dividend // divisor`, where a divisor of 0 counts as 1."""
+    divisor = as_term(divisor)
+    if divisor.parts:
+        if dividend.low >= 0 and dividend.high < max(divisor.low, 1):  # 0 <= x < d
+            return ZERO
+        return Floor(dividend, divisor).term
+    d = divisor.constant
+    if d in (0, 1):
+        return dividend
+    if d < 0:  # x // -d = -x // d
+        return floor(-dividend, -d)
+    if (quotient := _only_quotient(dividend, d)) is not None:
+        return Term(quotient)
+    whole = Term(dividend.constant // d, tuple((a, f // d) for a, f in dividend.parts if f % d == 0))
+    if whole is not ZERO:  # (d*q + x) // d = q + x // d
+        return whole + floor(dividend - whole * d, d)
+    if (common := math.gcd(content(dividend), d)) > 1:  # (g*x + c) // (g*d) = (x + c // g) // d
+        return floor(_shrink(dividend, common), d // common)
+    if len(dividend.parts) == 1:
+        atom, factor = dividend.parts[0]
+        if factor == 1 and isinstance(atom, Floor) and not atom.divisor.parts:  # (x//a + c) // d
+            return floor(atom.dividend + atom.divisor * dividend.constant, atom.divisor * d)
+    return Floor(dividend, divisor).term
+
+
+def ceiling(dividend: Term, divisor: Term | int) -> Term:
+    """`dividend / divisor` rounded up, for a positive divisor."""
+    return floor(dividend - 1, divisor) + 1
+
+
+@_remembered
+def residue(term: Term, modulus: int) -> Term:
+    """The plainest term that is congruent to `term`: no inner remainders, and small coefficients."""
+    half = (modulus - 1) // 2
+    pieces = [Term((term.constant + half) % modulus - half)]
+    opened = False
+    for atom, factor in term.parts:
+        factor = (factor + half) % modulus - half
+        if factor and any(_vanishes(inner, factor, modulus) for inner in atom.factors):
+            piece = Term(factor)
+            for inner in atom.factors:  # f*(x % m) = f*x, modulo any divisor of f*m
+                piece *= inner.dividend if isinstance(inner, Mod) and _vanishes(inner, factor, modulus) else inner.term
+            pieces.append(piece)
+            opened = True
+        elif factor:
+            pieces.append(Term(0, ((atom, factor),)))
+    return residue(total(pieces), modulus) if opened else total(pieces)
+
+
+def _vanishes(atom: Atom, factor: int, modulus: int) -> bool:
+    return isinstance(atom, Mod) and not atom.divisor.parts and factor * atom.divisor.constant % modulus == 0
+
+
+@_remembered
+def mod(dividend: Term, divisor: Term | int) -> Term:
+    """`dividend % divisor`, where a divisor of 0 counts as 1."""
+    divisor = as_term(divisor)
+    if divisor.parts:
+        if dividend.low >= 0 and dividend.high < divisor.low:  # 0 <= x < d
+            return dividend
+        return Mod(dividend, divisor).term
+    d = divisor.constant
+    if d in (0, 1):
+        return ZERO
+    if d < 0:  # x % -d = -(-x % d)
+        return -mod(-dividend, -d)
+    if (quotient := _only_quotient(dividend, d)) is not None:
+        return dividend - quotient * d
+    if (plain := residue(dividend, d)) is not dividend:
+        return mod(plain, d)
+    if (common := math.gcd(content(dividend), d)) > 1:  # (g*x + c) % (g*d) = g*((x + c//g) % d) + c%g
+        return mod(_shrink(dividend, common), d // common) * common + dividend.constant % common
+    return Mod(dividend, divisor).term
+
+
+# Choices
+
+
+def maximum(*terms: Term | int) -> Term:
+    return extreme(Max, tuple(map(as_term, terms)))
+
+
+def minimum(*terms: Term | int) -> Term:
+    return extreme(Min, tuple(map(as_term, terms)))
+
+
+@_remembered
+def extreme(kind: type[Extreme], terms: tuple[Term, ...]) -> Term:
+    flat: set[Term] = set()
+    for term in terms:
+        atom, factor = term.parts[0] if len(term.parts) == 1 else (None, 0)
+        if isinstance(atom, Extreme) and factor * atom.sign * kind.sign > 0:  # max(f*max(a, b) + c, d)
+            flat.update(operand * factor + term.constant for operand in atom.operands)
+        else:
+            flat.add(term)
+    kept: list[Term] = []
+    for term in sorted(flat, key=by_key):
+        if not any(((other - term) * kind.sign).low >= 0 for other in kept):
+            kept = [other for other in kept if ((term - other) * kind.sign).low < 0]
+            kept.append(term)
+    if len(kept) == 1:
+        return kept[0]
+    return kind(tuple(kept)).term
+
+
+@_remembered
+def select(condition: Cond, then: Term | int, otherwise: Term | int) -> Term:
+    then, otherwise = as_term(then), as_term(otherwise)
+    if condition is TRUE or then is otherwise:
+        return then
+    if condition is FALSE:
+        return otherwise
+    if (opposite := ~condition).key < condition.key:  # one spelling of the two
+        return select(opposite, otherwise, then)
+    if isinstance(inner := then.atom, Select) and inner.condition is condition:
+        return select(condition, inner.then, otherwise)
+    if isinstance(inner := otherwise.atom, Select) and inner.condition is condition:
+        return select(condition, then, inner.otherwise)
+    if isinstance(condition, Comparison):
+        gap, test = then - otherwise, condition.term
+        if isinstance(condition, Ge):
+            if gap is test or gap is test + 1:  # a >= b ? a : b
+                return maximum(then, otherwise)
+            if -gap is test or -gap is test + 1:  # b >= a ? a : b
+                return minimum(then, otherwise)
+        elif gap is test or -gap is test:  # a == b ? a : b
+            return otherwise if isinstance(condition, Eq) else then
+    if shared := tuple(part for part in then.parts if part in otherwise.parts):  # c ? x + a : x + b
+        common = Term(0, shared)
+        return common + select(condition, then - common, otherwise - common)
+    return Select(condition, then, otherwise).term
+
+
+def indicator(condition: Cond) -> Term:
+    """1 where the condition holds, else 0."""
+    return select(condition, ONE, ZERO)
+
+
+# Other functions
+
+
+def unary(kind: type[Unary], operand: Term, base: int) -> Term:
+    if not operand.parts and (kind is not Power or operand.constant < 1 << 16):
+        return Term(kind.apply(operand.constant, base))
+    atom = kind(operand, base)
+    if isinstance(atom.low, int) and atom.low == atom.high:
+        return Term(atom.low)
+    return atom.term
+
+
+def power(base: int, exponent: Term) -> Term:
+    return unary(Power, exponent, base)
+
+
+def digits(operand: Term, base: int) -> Term:
+    return unary(Digits, operand, base)
+
+
+def root(operand: Term, degree: int = 2) -> Term:
+    return unary(Root, operand, degree)
+
+
+@_remembered
+def bit_and(left: Term, right: Term) -> Term:
+    if left is right:
+        return left
+    if not left.parts:
+        left, right = right, left
+    if not left.parts:
+        return Term(left.constant & right.constant)
+    if not right.parts:
+        mask = right.constant
+        if mask == 0:
+            return ZERO
+        lowest = mask & -mask
+        if mask == -lowest:  # ones from some bit upward
+            return floor(left, lowest) * lowest
+        if mask > 0 and (mask + lowest).bit_count() == 1:  # one run of ones
+            return floor(mod(left, mask + lowest), lowest) * lowest
+    for small, aligned in ((left, right), (right, left)):
+        step = math.gcd(content(aligned), aligned.constant)
+        if small.low >= 0 and small.high < step & -step:  # no bit in common
+            return ZERO
+        if small.low >= -1 and small.high <= 0:  # all ones or none
+            return select(ne(small), aligned, ZERO)
+    return BitAnd(*sorted((left, right), key=by_key)).term
+
+
+def open_sum(body: Term, index: Var, count: Term) -> Term:
+    """The sum of `body` for `index` in range(count), left unevaluated unless it is trivial."""
+    if index not in body.variables:
+        return body * maximum(count, 0)
+    if count.high <= 0:
+        return ZERO
+    return Sum(body, index, count).term
+
+
+# Conditions
+
+
+def _constant_choice(term: Term) -> tuple[Cond, Term, Term] | None:
+    """Split a term that only chooses among constants, such as a flag or a tag, at its first choice."""
+    if len(term.parts) != 1:
+        return None
+    atom, factor = term.parts[0]
+    if not isinstance(atom, Select):
+        return None
+    if any(arm.parts and _constant_choice(arm) is None for arm in (atom.then, atom.otherwise)):
+        return None
+    return atom.condition, atom.then * factor + term.constant, atom.otherwise * factor + term.constant
+
+
+def ge(left: Term | int, right: Term | int = 0) -> Cond:
+    return _not_negative(as_term(left - right))
+
+
+def gt(left: Term | int, right: Term | int = 0) -> Cond:
+    return _not_negative(as_term(left - right - 1))
+
+
+def le(left: Term | int, right: Term | int = 0) -> Cond:
+    return ge(right, left)
+
+
+def lt(left: Term | int, right: Term | int = 0) -> Cond:
+    return gt(right, left)
+
+
+def eq(left: Term | int, right: Term | int = 0) -> Cond:
+    return _zero(as_term(left - right))
+
+
+def ne(left: Term | int, right: Term | int = 0) -> Cond:
+    return ~eq(left, right)
+
+
+def within(term: Term, low: Term | int, high: Term | int) -> Cond:
+    """low <= term <= high."""
+    return both(ge(term, low), le(term, high))
+
+
+@_remembered
+def _not_negative(term: Term) -> Cond:
+    if term.low >= 0:
+        return TRUE
+    if term.high < 0:
+        return FALSE
+    if choice := _constant_choice(term):
+        return choose(choice[0], ge(choice[1]), ge(choice[2]))
+    return Ge(_shrink(term, content(term)))  # g*x + c >= 0  iff  x + c // g >= 0
+
+
+@_remembered
+def _zero(term: Term) -> Cond:
+    if not term.parts:
+        return FALSE if term.constant else TRUE
+    if term.low > 0 or term.high < 0 or term.constant % content(term):
+        return FALSE
+    if choice := _constant_choice(term):
+        return choose(choice[0], eq(choice[1]), eq(choice[2]))
+    return Eq(_shrink(term, content(term) if term.parts[0][1] > 0 else -content(term)))
+
+
+def both(*conditions: Cond) -> Cond:
+    return junction(And, conditions)
+
+
+def either(*conditions: Cond) -> Cond:
+    return junction(Or, conditions)
+
+
+def choose(condition: Cond, then: Cond, otherwise: Cond) -> Cond:
+    """`then` where `condition` holds, and `otherwise` elsewhere."""
+    if then is otherwise:
+        return then
+    if then is TRUE:
+        return either(condition, otherwise)
+    if otherwise is TRUE:
+        return either(~condition, then)
+    return either(both(condition, then), both(~condition, otherwise))
+
+
+def conjuncts(condition: Cond) -> tuple[Cond, ...]:
+    return condition.operands if isinstance(condition, And) else (condition,)
+
+
+def disjuncts(condition: Cond) -> tuple[Cond, ...]:
+    return condition.operands if isinstance(condition, Or) else (condition,)
+
+
+def junction(kind: type[Junction], conditions: Iterable[Cond]) -> Cond:
+    flat: set[Cond] = set()
+    for condition in conditions:
+        if isinstance(condition, kind):
+            flat.update(condition.operands)
+        else:
+            flat.add(condition)
+    return flat.pop() if len(flat) == 1 else _junction(kind, frozenset(flat))
+
+
+@_remembered
+def _junction(kind: type[Junction], operands: frozenset[Cond]) -> Cond:
+    decided = FALSE if kind is And else TRUE
+    opposites = {~operand for operand in operands}
+    if decided in operands or opposites & operands:  # a and not a
+        return decided
+    ordered = sorted(operands, key=by_key)
+    tightest: dict[tuple[tuple[Atom, int], ...], Ge] = {}
+    for operand in ordered:
+        if isinstance(operand, Junction):
+            others = operands - {operand}
+            if others.intersection(operand.operands):  # a and (a or b) = a
+                return junction(kind, others)
+            if opposites.intersection(operand.operands):  # a and (not a or b) = a and b
+                rest = junction(type(operand), set(operand.operands) - opposites)
+                return junction(kind, [*others, rest])
+        elif isinstance(operand, Ge):
+            other = tightest.setdefault(operand.term.parts, operand)
+            if other is not operand:  # x >= 3 and x >= 5
+                is_weaker = operand.term.constant > other.term.constant
+                return junction(kind, operands - {operand if is_weaker == (kind is And) else other})
+    if ordered and all(isinstance(operand, Junction) for operand in ordered):
+        dual = And if kind is Or else Or
+        members = [set(operand.children) for operand in ordered if isinstance(operand, Junction)]
+        if shared := set.intersection(*members):  # (a and b) or (a and c) = a and (b or c)
+            return junction(dual, [*shared, junction(kind, [junction(dual, m - shared) for m in members])])
+    return kind(tuple(ordered))
+
+

@@ -1,0 +1,160 @@
+"""Walking, rebuilding and substituting in terms and conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar, cast
+
+from tripcount.arith import fold
+from tripcount.arith.terms import (
+    ONE,
+    ZERO,
+    Atom,
+    BitAnd,
+    Cond,
+    Element,
+    Eq,
+    Extreme,
+    Floor,
+    Ge,
+    Junction,
+    Mod,
+    Ne,
+    Node,
+    Product,
+    Select,
+    Sum,
+    Term,
+    Unary,
+    Var,
+    product,
+    total,
+)
+
+N = TypeVar("N", Term, Cond)
+
+
+def atoms(node: Node) -> Iterator[Atom]:
+    """Every atom in `node` once, inner ones first."""
+    seen: set[Node] = set()
+
+    def visit(current: Node) -> Iterator[Atom]:
+        seen.add(current)
+        for child in current.children:
+            if child not in seen:
+                yield from visit(child)
+        if isinstance(current, Atom):
+            yield current
+
+    return visit(node)
+
+
+def rebuild_atom(atom: Atom, term: Callable[[Term], Term], condition: Callable[[Cond], Cond]) -> Term:
+    """Fold `atom` again after passing its operands through the two functions."""
+    match atom:
+        case Product(operands):
+            result = ONE
+            for operand in operands:
+                result *= term(operand.term)
+            return result
+        case Floor(dividend, divisor):
+            return fold.floor(term(dividend), term(divisor))
+        case Mod(dividend, divisor):
+            return fold.mod(term(dividend), term(divisor))
+        case Extreme(operands):
+            return fold.extreme(type(atom), tuple(map(term, operands)))
+        case Select(test, then, otherwise):
+            return fold.select(condition(test), term(then), term(otherwise))
+        case Unary(operand, base):
+            return fold.unary(type(atom), term(operand), base)
+        case BitAnd(left, right):
+            return fold.bit_and(term(left), term(right))
+        case Element(array, index, low, high):
+            return Element(array, term(index), low, high).term
+        case Sum(body, index, count):
+            return fold.open_sum(term(body), index, term(count))
+    return atom.term
+
+
+def rebuild_condition(test: Cond, term: Callable[[Term], Term], condition: Callable[[Cond], Cond]) -> Cond:
+    """Fold `test` again after passing its operands through the two functions."""
+    match test:
+        case Ge(operand):
+            return fold.ge(term(operand))
+        case Eq(operand):
+            return fold.eq(term(operand))
+        case Ne(operand):
+            return fold.ne(term(operand))
+        case Junction(operands):
+            return fold.junction(type(test), map(condition, operands))
+    raise TypeError(test)
+
+
+class Substitution:
+    """Replaces atoms by terms, all at once and outermost first. Remembers its work between calls."""
+
+    def __init__(self, replacements: Mapping[Atom, Term] | Mapping[Var, Term]) -> None:
+        self._replacements = cast("Mapping[Atom, Term]", replacements)
+        self._watched = frozenset().union(*[atom.variables for atom in replacements])
+        self._closed = any(not atom.variables for atom in replacements)
+        self._done: dict[Node, Node] = {}
+
+    def __call__(self, node: N) -> N:
+        if self._watched.isdisjoint(node.variables) and not self._closed:
+            return node
+        done = self._done.get(node)
+        if done is None:
+            if isinstance(node, Term):
+                done = total([self._atom(atom) * factor for atom, factor in node.parts]) + node.constant
+            else:
+                done = rebuild_condition(node, self, self)
+            self._done[node] = done
+        return cast(N, done)
+
+    def _atom(self, atom: Atom) -> Term:
+        if (found := self._replacements.get(atom)) is not None:
+            return found
+        if self._watched.isdisjoint(atom.variables) and not self._closed:
+            return atom.term
+        done = self._done.get(atom)
+        if done is None:
+            done = self._done[atom] = self._sum(atom) if isinstance(atom, Sum) else rebuild_atom(atom, self, self)
+        return cast(Term, done)
+
+    def _sum(self, atom: Sum) -> Term:
+        index = atom.index
+        inner = {old: new for old, new in self._replacements.items() if index not in old.variables}
+        taken = atom.variables.union(*[new.variables for new in inner.values()])
+        while index in taken:
+            index = Var(index.name + "'", index.low, index.high)
+        inner[atom.index] = index.term
+        return fold.open_sum(substitute(atom.body, inner), index, self(atom.count))
+
+
+def substitute(node: N, replacements: Mapping[Atom, Term] | Mapping[Var, Term]) -> N:
+    return Substitution(replacements)(node)
+
+
+def coefficients(term: Term, unknown: Atom) -> list[Term]:
+    """`term` as a polynomial in `unknown`, lowest power first. Other atoms may still contain it."""
+    found = [[Term(term.constant)]]
+    for atom, factor in term.parts:
+        others = [inner for inner in atom.factors if inner is not unknown]
+        degree = len(atom.factors) - len(others)
+        found += [[ZERO] for _ in range(degree + 1 - len(found))]
+        found[degree].append(Term(0, ((product(others), factor),)) if others else Term(factor))
+    return [total(pieces) for pieces in found]
+
+
+def polynomial(term: Term, variable: Var) -> list[Term] | None:
+    """The coefficients of `term` in `variable`, or None if it occurs inside some other atom."""
+    found = coefficients(term, variable)
+    return None if any(variable in piece.variables for piece in found) else found
+
+
+def affine(term: Term, variable: Var) -> tuple[Term, Term] | None:
+    """(a, b) with term = a + b*variable, where neither contains the variable."""
+    found = polynomial(term, variable)
+    if found is None or len(found) > 2:
+        return None
+    return found[0], found[1] if len(found) == 2 else ZERO

@@ -1,0 +1,588 @@
+"""Unbounded integer terms and conditions on them.
+
+A `Term` is a constant plus integer multiples of atoms. Nodes are interned, so equal nodes are the
+same object, and operands are ordered by `key`, a hash of their structure that is the same in every
+process. Sets of nodes are not so ordered: sort by `key` wherever order can reach an answer.
+
+Every operation is total, and nothing here knows about bit widths or about what holds at a place in
+a program. Build atoms and conditions with the functions of `fold`, never directly.
+"""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Iterable, Mapping
+from operator import attrgetter
+from typing import Any, ClassVar, Self, TypeAlias
+from weakref import WeakValueDictionary
+
+Limit: TypeAlias = int | float  # an integer, or an infinity
+INFINITY = math.inf
+_HUGE = 1 << 1000  # arithmetic that mixes larger integers with an infinity overflows
+_NO_VARIABLES: frozenset[Var] = frozenset()
+_interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+
+by_key = attrgetter("key")
+
+
+class Node:
+    """What terms, atoms and conditions share."""
+
+    __slots__ = ("__weakref__", "key", "size", "variables")
+    key: int
+    size: int  # nodes in the tree, counting shared ones each time
+    variables: frozenset[Var]  # the free ones
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.children))})"
+
+
+def _summarize(node: Node, salt: tuple[int, ...], children: Iterable[Node]) -> None:
+    size, variables, keys = 1, _NO_VARIABLES, list(salt)
+    for child in children:
+        size += child.size
+        keys.append(child.key)
+        if not child.variables <= variables:
+            variables = variables | child.variables if variables else child.variables
+    node.key, node.size, node.variables = hash(tuple(keys)), size, variables
+
+
+def _salt(value: object) -> int:
+    if isinstance(value, int):
+        return hash((value, value.bit_length()))  # hash(-1) == hash(-2)
+    return zlib.crc32(str(value).encode(errors="replace"))
+
+
+class Term(Node):
+    """`constant` plus the sum of coefficient times atom over `parts`. Always within [low, high]."""
+
+    __slots__ = ("constant", "high", "low", "parts")
+    constant: int
+    parts: tuple[tuple[Atom, int], ...]
+    low: Limit
+    high: Limit
+
+    def __new__(cls, constant: int, parts: tuple[tuple[Atom, int], ...] = ()) -> Term:
+        """`parts` must be ordered and free of zeros; `linear` sees to that."""
+        identity = (constant, parts)
+        self: Term | None = _interned.get(identity)
+        if self is not None:
+            return self
+        self = object.__new__(cls)
+        self.constant, self.parts = constant, parts
+        low: Limit = constant
+        high: Limit = constant
+        size, variables, keys = int(constant != 0 or not parts), _NO_VARIABLES, [2 * constant]
+        for atom, factor in parts:
+            size += atom.size
+            keys += (atom.key, 2 * factor)
+            variables = variables | atom.variables if variables else atom.variables
+            try:
+                if factor > 0:
+                    low, high = low + factor * atom.low, high + factor * atom.high
+                else:
+                    low, high = low + factor * atom.high, high + factor * atom.low
+            except OverflowError:
+                low, high = -INFINITY, INFINITY
+        if parts and not (-_HUGE < low and high < _HUGE):
+            low, high = _tame(low, high)
+        self.low, self.high, self.variables = low, high, variables
+        self.size, self.key = size + (len(parts) + (constant != 0) > 1), hash(tuple(keys))
+        return _interned.setdefault(identity, self)  # type: ignore[no-any-return]
+
+    @property
+    def children(self) -> tuple[Atom, ...]:
+        return tuple(atom for atom, _ in self.parts)
+
+    @property
+    def value(self) -> int | None:
+        """The number, if the term is a constant."""
+        return None if self.parts else self.constant
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom, if the term is nothing else."""
+        if len(self.parts) == 1 and self.parts[0][1] == 1 and not self.constant:
+            return self.parts[0][0]
+        return None
+
+    def coefficient(self, atom: Atom) -> int:
+        for other, factor in self.parts:
+            if other is atom:
+                return factor
+        return 0
+
+    def __add__(self, other: Term | int) -> Term:
+        if isinstance(other, int):
+            return Term(self.constant + other, self.parts) if other else self
+        if not other.parts or not self.parts:
+            return Term(self.constant + other.constant, self.parts or other.parts)
+        parts = dict(self.parts)
+        for atom, factor in other.parts:
+            parts[atom] = parts.get(atom, 0) + factor
+        return linear(self.constant + other.constant, parts)
+
+    __radd__ = __add__
+
+    def __neg__(self) -> Term:
+        return self * -1
+
+    def __sub__(self, other: Term | int) -> Term:
+        if isinstance(other, int):
+            return self + -other
+        parts = dict(self.parts)
+        for atom, factor in other.parts:
+            parts[atom] = parts.get(atom, 0) - factor
+        return linear(self.constant - other.constant, parts)
+
+    def __rsub__(self, other: int) -> Term:
+        return Term(other - self.constant, tuple([(atom, -factor) for atom, factor in self.parts]))
+
+    def __mul__(self, other: Term | int) -> Term:
+        if isinstance(other, int):
+            if other == 1:
+                return self
+            if other == 0:
+                return ZERO
+            return Term(self.constant * other, tuple([(atom, factor * other) for atom, factor in self.parts]))
+        if not other.parts:
+            return self * other.constant
+        if not self.parts:
+            return other * self.constant
+        parts = {atom: factor * other.constant for atom, factor in self.parts}
+        for right, scale in other.parts:
+            parts[right] = parts.get(right, 0) + scale * self.constant
+            for left, factor in self.parts:
+                both = product((*left.factors, *right.factors))
+                parts[both] = parts.get(both, 0) + factor * scale
+        return linear(self.constant * other.constant, parts)
+
+    __rmul__ = __mul__
+
+    def __repr__(self) -> str:
+        pieces = [repr(atom) if factor == 1 else f"{factor}*{atom!r}" for atom, factor in self.parts]
+        return " + ".join([*pieces, str(self.constant)] if self.constant or not pieces else pieces)
+
+
+def _tame(low: Limit, high: Limit) -> tuple[Limit, Limit]:
+    return -INFINITY if low <= -_HUGE else min(low, _HUGE), INFINITY if high >= _HUGE else max(high, -_HUGE)
+
+
+def _part_key(part: tuple[Atom, int]) -> int:
+    return part[0].key
+
+
+def linear(constant: int, parts: Mapping[Atom, int]) -> Term:
+    kept = [part for part in parts.items() if part[1]]
+    kept.sort(key=_part_key)
+    return Term(constant, tuple(kept))
+
+
+def total(terms: Iterable[Term]) -> Term:
+    """The sum of many terms, in one step."""
+    constant = 0
+    parts: dict[Atom, int] = {}
+    for term in terms:
+        constant += term.constant
+        for atom, factor in term.parts:
+            parts[atom] = parts.get(atom, 0) + factor
+    return linear(constant, parts)
+
+
+def as_term(value: Term | int) -> Term:
+    return Term(value) if isinstance(value, int) else value
+
+
+ZERO, ONE = Term(0), Term(1)
+
+
+class Compound(Node):
+    """A node that is interned by its class and its `__match_args__`."""
+
+    __slots__ = ()
+    __match_args__: ClassVar[tuple[str, ...]] = ()
+
+    def __new__(cls, *fields: Any) -> Self:
+        identity = (cls, *fields)
+        self: Self | None = _interned.get(identity)
+        if self is not None:
+            return self
+        self = object.__new__(cls)
+        salt = [_salt(cls.__name__)]
+        for name, field in zip(cls.__match_args__, fields, strict=True):
+            setattr(self, name, field)
+            if not isinstance(field, Node | tuple):
+                salt.append(_salt(field))
+        _summarize(self, tuple(salt), self.children)
+        self._finish()
+        return _interned.setdefault(identity, self)  # type: ignore[no-any-return]
+
+    def _finish(self) -> None:
+        """Fill in what follows from the fields."""
+
+
+class Atom(Compound):
+    """An integer quantity that is not a linear combination. Always within [low, high]."""
+
+    __slots__ = ("high", "low")
+    low: Limit
+    high: Limit
+
+    @property
+    def term(self) -> Term:
+        return Term(0, ((self, 1),))
+
+    @property
+    def factors(self) -> tuple[Atom, ...]:
+        return (self,)
+
+    def _finish(self) -> None:
+        self.low, self.high = _tame(*self._range())
+
+    def _range(self) -> tuple[Limit, Limit]:
+        return self.low, self.high
+
+
+class Var(Atom):
+    """A named integer."""
+
+    __slots__ = ("name",)
+    __match_args__ = ("name", "low", "high")
+    name: str
+
+    @property
+    def children(self) -> tuple[()]:
+        return ()
+
+    def _finish(self) -> None:
+        super()._finish()
+        self.variables = frozenset((self,))
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Product(Atom):
+    """Two or more atoms multiplied, none of them a product."""
+
+    __slots__ = ("operands",)
+    __match_args__ = ("operands",)
+    operands: tuple[Atom, ...]
+
+    @property
+    def children(self) -> tuple[Atom, ...]:
+        return self.operands
+
+    @property
+    def factors(self) -> tuple[Atom, ...]:
+        return self.operands
+
+    def _range(self) -> tuple[Limit, Limit]:
+        low: Limit = 1
+        high: Limit = 1
+        for atom in self.operands:
+            corners = [a * b if a and b else 0 for a in (low, high) for b in (atom.low, atom.high)]
+            low, high = _tame(min(corners), max(corners))
+        is_square = self.operands[::2] == self.operands[1::2]
+        return max(low, 0) if is_square else low, high
+
+    def __repr__(self) -> str:
+        return "*".join(map(repr, self.operands))
+
+
+def product(factors: Iterable[Atom]) -> Atom:
+    """The product of one or more atoms that are not products."""
+    ordered = sorted(factors, key=by_key)
+    return ordered[0] if len(ordered) == 1 else Product(tuple(ordered))
+
+
+class Division(Atom):
+    """Division as Python does it, except that a divisor of 0 is taken to be 1."""
+
+    __slots__ = ("dividend", "divisor")
+    __match_args__ = ("dividend", "divisor")
+    dividend: Term
+    divisor: Term
+
+    @property
+    def children(self) -> tuple[Term, Term]:
+        return self.dividend, self.divisor
+
+
+class Floor(Division):
+    """`dividend // divisor`."""
+
+    __slots__ = ()
+
+    def _range(self) -> tuple[Limit, Limit]:
+        low, high = self.dividend.low, self.dividend.high
+        if self.divisor.low < 0:
+            most = max(abs(low), abs(high))
+            return -most, most
+        least, greatest = max(self.divisor.low, 1), max(self.divisor.high, 1)
+        return _quotient(low, least if low < 0 else greatest), _quotient(high, greatest if high < 0 else least)
+
+
+def _quotient(dividend: Limit, divisor: Limit) -> Limit:
+    if isinstance(dividend, float):
+        return dividend
+    return -(dividend < 0) if isinstance(divisor, float) else dividend // divisor
+
+
+class Mod(Division):
+    """`dividend % divisor`."""
+
+    __slots__ = ()
+
+    def _range(self) -> tuple[Limit, Limit]:
+        low, high = min(self.divisor.low + 1, 0), max(self.divisor.high - 1, 0)
+        return low, min(high, self.dividend.high) if self.dividend.low >= 0 else high
+
+
+class Extreme(Atom):
+    """The greatest (`sign` 1) or least (`sign` -1) of two or more terms."""
+
+    __slots__ = ("operands",)
+    __match_args__ = ("operands",)
+    sign: ClassVar[int]
+    operands: tuple[Term, ...]
+
+    @property
+    def children(self) -> tuple[Term, ...]:
+        return self.operands
+
+    def _range(self) -> tuple[Limit, Limit]:
+        pick = max if self.sign > 0 else min
+        return pick(term.low for term in self.operands), pick(term.high for term in self.operands)
+
+
+class Max(Extreme):
+    __slots__ = ()
+    sign = 1
+
+
+class Min(Extreme):
+    __slots__ = ()
+    sign = -1
+
+
+class Select(Atom):
+    """`then` if `condition` holds, else `otherwise`."""
+
+    __slots__ = ("condition", "otherwise", "then")
+    __match_args__ = ("condition", "then", "otherwise")
+    condition: Cond
+    then: Term
+    otherwise: Term
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return self.condition, self.then, self.otherwise
+
+    def _range(self) -> tuple[Limit, Limit]:
+        return min(self.then.low, self.otherwise.low), max(self.then.high, self.otherwise.high)
+
+
+class Unary(Atom):
+    """A function of one term that never falls as the term grows. `base` is a constant of at least 2."""
+
+    __slots__ = ("base", "operand")
+    __match_args__ = ("operand", "base")
+    operand: Term
+    base: int
+
+    @staticmethod
+    def apply(operand: int, base: int) -> int:
+        raise NotImplementedError
+
+    @property
+    def children(self) -> tuple[Term]:
+        return (self.operand,)
+
+    def _range(self) -> tuple[Limit, Limit]:
+        low, high = max(self.operand.low, 0), self.operand.high
+        if isinstance(self, Power):
+            low, high = min(low, 1000), high if high <= 1000 else INFINITY
+        return self.apply(int(low), self.base), high if isinstance(high, float) else self.apply(high, self.base)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.operand!r}, {self.base})"
+
+
+class Power(Unary):
+    """`base ** max(operand, 0)`."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def apply(operand: int, base: int) -> int:
+        return int(base ** max(operand, 0))
+
+
+class Digits(Unary):
+    """How many digits `operand` has in `base`: the least k >= 0 with base**k > operand."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def apply(operand: int, base: int) -> int:
+        if base == 2:
+            return max(operand, 0).bit_length()
+        count = 0
+        while operand > 0:
+            operand, count = operand // base, count + 1
+        return count
+
+
+class Root(Unary):
+    """The greatest k >= 0 with k**base <= operand, or 0 if there is none."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def apply(operand: int, base: int) -> int:
+        if base == 2 or operand <= 0:
+            return math.isqrt(max(operand, 0))
+        root = 0
+        for bit in reversed(range(operand.bit_length() // base + 1)):
+            if (root | 1 << bit) ** base <= operand:
+                root |= 1 << bit
+        return root
+
+
+class BitAnd(Atom):
+    """`left & right`, on two's complement numbers of unlimited width."""
+
+    __slots__ = ("left", "right")
+    __match_args__ = ("left", "right")
+    left: Term
+    right: Term
+
+    @property
+    def children(self) -> tuple[Term, Term]:
+        return self.left, self.right
+
+    def _range(self) -> tuple[Limit, Limit]:
+        if caps := [term.high for term in self.children if term.low >= 0]:
+            return 0, min(caps)
+        least = min(self.left.low, self.right.low)
+        low = least if isinstance(least, float) else -(1 << (~least).bit_length())
+        return low, max(self.left.high, self.right.high)
+
+
+class Element(Atom):
+    """The item at `index` of a named array that the function only reads."""
+
+    __slots__ = ("array", "index")
+    __match_args__ = ("array", "index", "low", "high")
+    array: str
+    index: Term
+
+    @property
+    def children(self) -> tuple[Term]:
+        return (self.index,)
+
+    def __repr__(self) -> str:
+        return f"{self.array}[{self.index!r}]"
+
+
+class Sum(Atom):
+    """The sum of `body` for `index` in range(count). `index` is bound in `body` alone."""
+
+    __slots__ = ("body", "count", "index")
+    __match_args__ = ("body", "index", "count")
+    body: Term
+    index: Var
+    count: Term
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return self.body, self.index, self.count
+
+    def _finish(self) -> None:
+        super()._finish()
+        self.variables = (self.body.variables - {self.index}) | self.count.variables
+
+    def _range(self) -> tuple[Limit, Limit]:
+        most = max(self.count.high, 1)
+        return most * self.body.low if self.body.low < 0 else 0, most * self.body.high if self.body.high > 0 else 0
+
+
+class Cond(Compound):
+    """A condition, with every negation pushed into its comparisons. `~c` is its negation."""
+
+    __slots__ = ()
+
+    def __invert__(self) -> Cond:
+        raise NotImplementedError
+
+
+class Comparison(Cond):
+    """A term against zero. The term's coefficients have no common factor."""
+
+    __slots__ = ("term",)
+    __match_args__ = ("term",)
+    symbol: ClassVar[str]
+    term: Term
+
+    @property
+    def children(self) -> tuple[Term]:
+        return (self.term,)
+
+    def __repr__(self) -> str:
+        return f"{self.term!r} {self.symbol} 0"
+
+
+class Ge(Comparison):
+    __slots__ = ()
+    symbol = ">="
+
+    def __invert__(self) -> Cond:
+        return Ge(-1 - self.term)
+
+
+class Eq(Comparison):
+    __slots__ = ()
+    symbol = "=="
+
+    def __invert__(self) -> Cond:
+        return Ne(self.term)
+
+
+class Ne(Comparison):
+    __slots__ = ()
+    symbol = "!="
+
+    def __invert__(self) -> Cond:
+        return Eq(self.term)
+
+
+class Junction(Cond):
+    __slots__ = ("operands",)
+    __match_args__ = ("operands",)
+    operands: tuple[Cond, ...]
+
+    @property
+    def children(self) -> tuple[Cond, ...]:
+        return self.operands
+
+    def __invert__(self) -> Cond:
+        dual = Or if isinstance(self, And) else And
+        return dual(tuple(sorted([~operand for operand in self.operands], key=by_key)))
+
+
+class And(Junction):
+    __slots__ = ()
+
+
+class Or(Junction):
+    __slots__ = ()
+
+
+TRUE: Cond = And(())
+FALSE: Cond = Or(())

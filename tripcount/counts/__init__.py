@@ -1,0 +1,1 @@
+"""From exit tests to counts, and from counts to totals."""
