@@ -57,7 +57,11 @@ def _shrink(term: Term, by: int) -> Term:
 
 def _only_quotient(term: Term, divisor: int) -> int | None:
     """The value of `term // divisor`, if the term's range allows just one."""
-    if isinstance(term.low, int) and isinstance(term.high, int) and term.low // divisor == term.high // divisor:
+    if (
+        isinstance(term.low, int)
+        and isinstance(term.high, int)
+        and term.low // divisor == term.high // divisor
+    ):
         return term.low // divisor
     return None
 
@@ -108,7 +112,11 @@ def residue(term: Term, modulus: int) -> Term:
         if factor and any(_vanishes(inner, factor, modulus) for inner in atom.factors):
             piece = Term(factor)
             for inner in atom.factors:  # f*(x % m) = f*x, modulo any divisor of f*m
-                piece *= inner.dividend if isinstance(inner, Mod) and _vanishes(inner, factor, modulus) else inner.term
+                piece *= (
+                    inner.dividend
+                    if isinstance(inner, Mod) and _vanishes(inner, factor, modulus)
+                    else inner.term
+                )
             pieces.append(piece)
             opened = True
         elif factor:
@@ -211,6 +219,8 @@ def indicator(condition: Cond) -> Term:
 def unary(kind: type[Unary], operand: Term, base: int) -> Term:
     if not operand.parts and (kind is not Power or operand.constant < 1 << 16):
         return Term(kind.apply(operand.constant, base))
+    if kind is Power and operand.parts and 0 < operand.constant <= min(operand.low, 64):  # b**(k+c), k >= 0
+        return unary(Power, operand - operand.constant, base) * Power.apply(operand.constant, base)
     atom = kind(operand, base)
     if isinstance(atom.low, int) and atom.low == atom.high:
         return Term(atom.low)
@@ -394,5 +404,3 @@ def _junction(kind: type[Junction], operands: frozenset[Cond]) -> Cond:
         if shared := set.intersection(*members):  # (a and b) or (a and c) = a and (b or c)
             return junction(dual, [*shared, junction(kind, [junction(dual, m - shared) for m in members])])
     return kind(tuple(ordered))
-
-

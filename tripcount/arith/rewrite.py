@@ -118,7 +118,9 @@ class Substitution:
             return atom.term
         done = self._done.get(atom)
         if done is None:
-            done = self._done[atom] = self._sum(atom) if isinstance(atom, Sum) else rebuild_atom(atom, self, self)
+            done = self._done[atom] = (
+                self._sum(atom) if isinstance(atom, Sum) else rebuild_atom(atom, self, self)
+            )
         return cast(Term, done)
 
     def _sum(self, atom: Sum) -> Term:

@@ -325,7 +325,9 @@ class Floor(Division):
             most = max(abs(low), abs(high))
             return -most, most
         least, greatest = max(self.divisor.low, 1), max(self.divisor.high, 1)
-        return _quotient(low, least if low < 0 else greatest), _quotient(high, greatest if high < 0 else least)
+        return _quotient(low, least if low < 0 else greatest), _quotient(
+            high, greatest if high < 0 else least
+        )
 
 
 def _quotient(dividend: Limit, divisor: Limit) -> Limit:
@@ -408,7 +410,9 @@ class Unary(Atom):
         low, high = max(self.operand.low, 0), self.operand.high
         if isinstance(self, Power):
             low, high = min(low, 1000), high if high <= 1000 else INFINITY
-        return self.apply(int(low), self.base), high if isinstance(high, float) else self.apply(high, self.base)
+        return self.apply(int(low), self.base), high if isinstance(high, float) else self.apply(
+            high, self.base
+        )
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.operand!r}, {self.base})"
@@ -510,7 +514,10 @@ class Sum(Atom):
 
     def _range(self) -> tuple[Limit, Limit]:
         most = max(self.count.high, 1)
-        return most * self.body.low if self.body.low < 0 else 0, most * self.body.high if self.body.high > 0 else 0
+        return (
+            most * self.body.low if self.body.low < 0 else 0,
+            most * self.body.high if self.body.high > 0 else 0,
+        )
 
 
 class Cond(Compound):

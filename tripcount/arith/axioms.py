@@ -1,0 +1,94 @@
+"""What the prover knows about each kind of atom, as conditions that hold for all values."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from tripcount.arith.fold import both, either, eq, floor, ge, gt, le, lt, ne, within
+from tripcount.arith.terms import (
+    TRUE,
+    Atom,
+    BitAnd,
+    Cond,
+    Digits,
+    Extreme,
+    Floor,
+    Mod,
+    Power,
+    Product,
+    Root,
+    Select,
+    Term,
+    product,
+)
+
+
+@lru_cache(maxsize=1 << 13)
+def axioms(atom: Atom) -> tuple[Cond, ...]:
+    return tuple(condition for condition in _axioms(atom, atom.term) if condition is not TRUE)
+
+
+def _axioms(atom: Atom, z: Term) -> list[Cond]:
+    match atom:
+        case Floor(x, d) if not d.parts:
+            return [ge(x, z * d), lt(x, z * d + d)]
+        case Floor(x, d):
+            return [
+                either(le(d), within(x - z * d, 0, d - 1)),
+                either(ge(d), within(x - z * d, d + 1, 0)),
+                *_signs(d, z),
+            ]
+        case Mod(x, d) if not d.parts:
+            return [eq(z, x - floor(x, d) * d)]
+        case Mod(x, d):
+            return [
+                either(le(d), within(z, 0, d - 1)),
+                either(ge(d), within(z, d + 1, 0)),
+                either(eq(d), eq(z, x - floor(x, d) * d)),
+            ]
+        case Extreme(operands):
+            bounds = [ge((z - operand) * atom.sign) for operand in operands]
+            return [*bounds, either(*[le((z - operand) * atom.sign) for operand in operands])]
+        case Select(condition, then, otherwise):
+            return [either(both(condition, eq(z, then)), both(~condition, eq(z, otherwise)))]
+        case Product((first, *rest)):
+            return [*_signs(first.term, product(rest).term), *_signs(product(rest).term, first.term)]
+        case Power(x, base):
+            return [gt(z, x), either(gt(x), eq(z, 1)), either(le(x), ge(z, base))]
+        case Digits(x, _) | Root(x, _):
+            return [either(both(le(x), le(z)), within(z, 1, x))]
+        case BitAnd(x, y):
+            return [
+                either(lt(x), within(z, 0, x)),
+                either(lt(y), within(z, 0, y)),
+                either(ge(x), ge(y), both(le(z, x), le(z, y), gt(z, x + y))),
+                either(ge(x), gt(z, x + y)),
+                either(ge(y), gt(z, x + y)),
+            ]
+    return []
+
+
+def _signs(scale: Term, x: Term) -> list[Cond]:
+    """`scale*x` against `scale` and 0, by the sign of `x`."""
+    z = scale * x
+    return [
+        either(lt(scale), le(x), ge(z, scale)),
+        either(lt(scale), ge(x), le(z, -scale)),
+        either(gt(scale), le(x), le(z, scale)),
+        either(gt(scale), ge(x), ge(z, -scale)),
+        either(ne(x), eq(z)),
+        either(ne(x, 1), eq(z, scale)),
+    ]
+
+
+@lru_cache(maxsize=1 << 12)
+def between_products(first: Product, second: Product) -> tuple[Cond, ...]:
+    """Two products with a factor in common are ordered as their other factors are."""
+    shared = next((factor for factor in first.operands if factor in second.operands), None)
+    if shared is None:
+        return ()
+    cofactors = []
+    for operands in (list(first.operands), list(second.operands)):
+        operands.remove(shared)
+        cofactors.append(product(operands).term)
+    return tuple(c for c in _signs(shared.term, cofactors[0] - cofactors[1]) if c is not TRUE)

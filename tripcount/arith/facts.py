@@ -1,0 +1,102 @@
+"""What is known at a place, and what follows from it."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from tripcount.arith.fold import conjuncts
+from tripcount.arith.linear import Contradiction
+from tripcount.arith.prover import Guess, search
+from tripcount.arith.terms import FALSE, TRUE, And, Cond, Var
+
+# Past this many conditions the middle ones are forgotten: the oldest are a function's guards, and
+# the newest are about the place itself. It keeps long functions linear.
+_OLDEST, _NEWEST = 20, 44
+_LARGEST_CONDITION = 400
+_WITNESSES = 6
+
+
+class Facts:
+    """An immutable set of conditions that are all true."""
+
+    __slots__ = ("_groups", "conditions")
+
+    def __init__(self, conditions: tuple[Cond, ...] = ()) -> None:
+        self.conditions = conditions
+        self._groups: dict[frozenset[Var], _Group] = {}
+
+    def assume(self, *conditions: Cond) -> Facts:
+        known = self.conditions
+        for condition in conditions:
+            for part in conjuncts(condition):
+                if part not in known and part.size <= _LARGEST_CONDITION:
+                    known = (*known, part)
+        if known is self.conditions:
+            return self
+        return Facts(known if len(known) <= _OLDEST + _NEWEST else known[:_OLDEST] + known[-_NEWEST:])
+
+    def proves(self, condition: Cond) -> bool:
+        """True only if the condition certainly follows. False may just mean that no proof was found."""
+        if condition is TRUE or condition in self.conditions:
+            return True
+        if isinstance(condition, And):
+            return all(map(self.proves, condition.operands))
+        if condition is FALSE:
+            return FALSE in self.conditions
+        return self._group(condition.variables).proves(condition)
+
+    def about(self, variables: frozenset[Var]) -> tuple[Cond, ...]:
+        """The conditions that are linked to these variables, directly or through others."""
+        return self._group(variables).conditions
+
+    def _group(self, variables: frozenset[Var]) -> _Group:
+        if (group := self._groups.get(variables)) is None:
+            linked, growing = variables, True
+            while growing:
+                growing = False
+                for condition in self.conditions:
+                    if not linked.isdisjoint(condition.variables) and not condition.variables <= linked:
+                        linked, growing = linked | condition.variables, True
+            chosen = tuple([c for c in reversed(self.conditions) if c.variables <= linked])
+            group = self._groups[variables] = _group_of(chosen)
+        return group
+
+    def __repr__(self) -> str:
+        return f"Facts{self.conditions!r}"
+
+
+class _Group:
+    """Conditions that share variables, with the answers and the example points found so far.
+
+    A remembered point is a true solution, so it can only refute what no search could have proved.
+    That keeps answers independent of the order of the questions.
+    """
+
+    __slots__ = ("_answers", "_witnesses", "conditions")
+
+    def __init__(self, conditions: tuple[Cond, ...]) -> None:
+        self.conditions = conditions
+        self._answers: dict[Cond, bool] = {}
+        self._witnesses: list[Guess] = []
+
+    def proves(self, goal: Cond) -> bool:
+        if (answer := self._answers.get(goal)) is None:
+            if len(self._answers) > 2000:
+                self._answers.clear()
+            answer = self._answers[goal] = self._decide(goal)
+        return answer
+
+    def _decide(self, goal: Cond) -> bool:
+        if goal.size > _LARGEST_CONDITION or any(w.refutes(goal) for w in self._witnesses):
+            return False
+        result = search(~goal, self.conditions)
+        if isinstance(result, Guess):
+            witness = result.of_inputs()
+            if all(map(witness.holds, self.conditions)) and witness.is_true:
+                self._witnesses = [witness, *self._witnesses[: _WITNESSES - 1]]
+        return isinstance(result, Contradiction)
+
+
+_group_of = lru_cache(maxsize=1 << 12)(_Group)
+
+NOTHING = Facts()

@@ -1,0 +1,297 @@
+"""Rewrites that hold only where some facts do: the route from a tower of cases to `n - 1`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import cast
+
+from tripcount.arith import fold
+from tripcount.arith.facts import Facts
+from tripcount.arith.fold import eq, ge, le, lt, ne, within
+from tripcount.arith.rewrite import N, atoms, rebuild_atom, rebuild_condition, substitute
+from tripcount.arith.terms import (
+    FALSE,
+    TRUE,
+    ZERO,
+    And,
+    Atom,
+    Comparison,
+    Cond,
+    Eq,
+    Extreme,
+    Floor,
+    Ge,
+    Junction,
+    Mod,
+    Ne,
+    Node,
+    Select,
+    Sum,
+    Term,
+    Var,
+    total,
+)
+
+_MOST_STEPS = 250  # atoms and conditions looked at in one call
+_WRAPPING = 1 << 5  # a smaller modulus is the program's own arithmetic, not a bit width
+
+
+def simplify(node: N, facts: Facts) -> N:
+    """A term or condition that equals `node` wherever the facts hold."""
+    return _Simplifier(facts, [_MOST_STEPS])(node)
+
+
+def cases(atom: Atom) -> list[tuple[Cond, Term]]:
+    """A choosing atom's arms, each with a condition under which it is the value. One always holds."""
+    if isinstance(atom, Select):
+        return [(atom.condition, atom.then), (~atom.condition, atom.otherwise)]
+    assert isinstance(atom, Extreme)
+    first, rest = atom.operands[0], fold.extreme(type(atom), atom.operands[1:])
+    wins = ge((first - rest) * atom.sign)
+    return [(wins, first), (~wins, rest)]
+
+
+def split(condition: Comparison, atom: Atom) -> Cond:
+    """The same condition, with a choosing atom replaced by its arms."""
+    factor = condition.term.coefficient(atom)
+    if isinstance(atom, Extreme) and isinstance(condition, Ge) and factor:  # max(a, b) >= c
+        rest = condition.term - atom.term * factor
+        join = fold.either if factor * atom.sign > 0 else fold.both
+        return join(*[ge(rest + operand * factor) for operand in atom.operands])
+    (test, first), (_, second) = cases(atom)
+    return fold.choose(
+        test,
+        substitute(cast(Cond, condition), {atom: first}),
+        substitute(cast(Cond, condition), {atom: second}),
+    )
+
+
+def readings(term: Term, modulus: int, facts: Facts) -> Iterator[Term]:
+    """Terms congruent to `term` that may be easier to bound: itself, then with parts read unsigned."""
+    yield term
+    signed = [atom for atom, _ in term.parts for atom in atom.factors if _period(atom) % modulus == 0]
+    unsigned = {atom: fold.mod(atom.term, _period(atom)) for atom in signed}
+    if unsigned:
+        yield _reread(term, unsigned)
+    if 1 < len(unsigned) <= 3:
+        for atom, reading in unsigned.items():
+            yield _reread(term, {atom: reading})
+    seen = set()
+    for fact in facts.about(term.variables):
+        for atom in atoms(fact):
+            if (
+                not isinstance(atom, Mod)
+                or atom.divisor.parts
+                or atom.divisor.constant % modulus
+                or atom in seen
+            ):
+                continue
+            seen.add(atom)
+            inner = atom.dividend
+            if inner.atom is None and inner.size < term.size:
+                for sign in (1, -1):
+                    if all(term.coefficient(part) == sign * factor for part, factor in inner.parts):
+                        rest = fold.residue(term - inner * sign, modulus)
+                        yield rest + atom.term * sign
+                        if (other := _reread(rest, unsigned)) is not rest:
+                            yield other + atom.term * sign
+
+
+def _period(atom: Atom) -> int:
+    """2**w for a variable that has the whole range of a signed w-bit number; otherwise 1."""
+    if isinstance(atom, Var) and isinstance(atom.high, int) and atom.low == -atom.high - 1:
+        return 2 * (atom.high + 1)
+    return 1
+
+
+def _reread(term: Term, unsigned: dict[Atom, Term]) -> Term:
+    pieces = [Term(term.constant)]
+    for atom, factor in term.parts:
+        piece = Term(factor)
+        for inner in atom.factors:
+            piece *= unsigned.get(inner, inner.term)
+        pieces.append(piece)
+    return total(pieces)
+
+
+class _Simplifier:
+    def __init__(self, facts: Facts, steps: list[int]) -> None:
+        self._facts = facts
+        self._steps = steps  # shared with the simplifiers of the arms
+        self._done: dict[Node, Node] = {}
+
+    def _assuming(self, *conditions: Cond) -> _Simplifier:
+        return _Simplifier(self._facts.assume(*conditions), self._steps)
+
+    def __call__(self, node: N) -> N:
+        if isinstance(node, Term):
+            if all(isinstance(atom, Var) for atom, _ in node.parts):
+                return node
+            return total([self._atom(atom) * factor for atom, factor in node.parts]) + node.constant
+        if (done := self._done.get(node)) is None:
+            self._steps[0] -= 1
+            done = self._done[node] = self._condition(node) if self._steps[0] > 0 else node
+        return cast(Cond, done)
+
+    def _atom(self, atom: Atom) -> Term:
+        if isinstance(atom, Var):
+            return atom.term
+        if (done := self._done.get(atom)) is None:
+            self._steps[0] -= 1
+            done = self._done[atom] = self._fresh_atom(atom) if self._steps[0] > 0 else atom.term
+        return cast(Term, done)
+
+    def _fresh_atom(self, atom: Atom) -> Term:
+        match atom:
+            case Select():
+                return self._select(atom)
+            case Sum(body, index, count):
+                count = self(count)
+                if index in count.variables or any(index in c.variables for c in self._facts.conditions):
+                    return fold.open_sum(body, index, count)  # outside the sum it means something else
+                return fold.open_sum(self._assuming(lt(index.term, count))(body), index, count)
+            case Extreme(operands):
+                return self._extreme(type(atom), [self(operand) for operand in operands])
+        rebuilt = rebuild_atom(atom, self, self)
+        if not isinstance(atom, Floor | Mod):
+            return rebuilt
+        # Folding can bring a new division to the top, but what is below it is already simple.
+        pieces = [self._division(part) * factor for part, factor in rebuilt.parts]
+        return total(pieces) + rebuilt.constant
+
+    def _division(self, atom: Atom) -> Term:
+        if not isinstance(atom, Floor | Mod):
+            return atom.term
+        x, d, proves = atom.dividend, atom.divisor, self._facts.proves
+        if not d.parts:
+            return self._remainder(atom) if isinstance(atom, Mod) else self._quotient(atom)
+        if proves(within(x, 0, d - 1)):
+            return x if isinstance(atom, Mod) else ZERO
+        if not proves(ne(d)):
+            return atom.term
+        whole, rest = _divide(x, d)
+        return fold.mod(rest, d) if isinstance(atom, Mod) else whole + fold.floor(rest, d)
+
+    def _remainder(self, atom: Mod) -> Term:
+        x, m, proves = atom.dividend, atom.divisor.constant, self._facts.proves
+        if m < _WRAPPING and (self._facts.about(x.variables) and proves(eq(atom.term))):
+            return ZERO
+        for reading in readings(x, m, self._facts):
+            if reading is atom.term:
+                continue
+            for laps in (0, -1, 1):
+                shifted = reading - laps * m
+                if shifted.high >= 0 and shifted.low < m and proves(within(shifted, 0, m - 1)):
+                    return shifted if reading is x else self._reading(shifted)
+        return atom.term
+
+    def _reading(self, term: Term) -> Term:
+        """Drop the unsigned readings that `readings` brought in where the sign is known."""
+        plain = {
+            atom: atom.dividend
+            for part, _ in term.parts
+            for atom in part.factors
+            if isinstance(atom, Mod) and self._facts.proves(within(atom.dividend, 0, atom.divisor - 1))
+        }
+        return substitute(term, cast("dict[Atom, Term]", plain)) if plain else term
+
+    def _quotient(self, atom: Floor) -> Term:
+        x, d = atom.dividend, atom.divisor.constant
+        for value in (0, -1) if self._facts.about(x.variables) else ():
+            if self._facts.proves(within(x, value * d, value * d + d - 1)):
+                return Term(value)
+        whole, rest = _divide(x, atom.divisor)
+        return whole + fold.floor(rest, d)
+
+    def _extreme(self, kind: type[Extreme], operands: list[Term]) -> Term:
+        folded = fold.extreme(kind, tuple(operands))
+        if not isinstance(folded.atom, kind):
+            return folded
+        kept = list(folded.atom.operands)
+        for operand in sorted(kept, key=lambda term: -term.size):
+            others = [other for other in kept if other is not operand]
+            if others and self._facts.proves(fold.either(*[ge((o - operand) * kind.sign) for o in others])):
+                kept = others
+        return fold.extreme(kind, tuple(kept))
+
+    def _select(self, atom: Select) -> Term:
+        condition = self(atom.condition)
+        if condition is TRUE or condition is FALSE:
+            return self(atom.then if condition is TRUE else atom.otherwise)
+        yes, no = self._assuming(condition), self._assuming(~condition)
+        then, otherwise = yes(atom.then), no(atom.otherwise)
+        if (then - otherwise).parts:
+            if no._facts.proves(eq(then, otherwise)):
+                return then
+            if yes._facts.proves(eq(then, otherwise)):
+                return otherwise
+            if yes._facts.proves(ge(then, otherwise)) and no._facts.proves(le(then, otherwise)):
+                return fold.maximum(then, otherwise)
+            if yes._facts.proves(le(then, otherwise)) and no._facts.proves(ge(then, otherwise)):
+                return fold.minimum(then, otherwise)
+        return fold.select(condition, then, otherwise)
+
+    def _condition(self, condition: Cond) -> Cond:
+        if isinstance(condition, Junction):
+            return self._junction(condition)
+        plain = rebuild_condition(condition, self, self)
+        if not isinstance(plain, Comparison):
+            return plain if plain.size >= condition.size else self(plain)
+        if self._facts.proves(plain):
+            return TRUE
+        if self._facts.proves(~plain):
+            return FALSE
+        for atom, _ in plain.term.parts:
+            if isinstance(atom, Select | Extreme) and atom.size < 40:
+                arms = split(plain, atom)
+                if arms.size < plain.size:
+                    return self(arms)
+        if isinstance(plain, Eq | Ne) and len(plain.term.parts) == 1:
+            return self._equality(plain)
+        return plain
+
+    def _equality(self, condition: Eq | Ne) -> Cond:
+        """`n mod 2**w == c` is a statement about n itself."""
+        atom, factor = condition.term.parts[0]
+        if isinstance(atom, Mod) and not atom.divisor.parts and factor == 1:
+            x, m = atom.dividend + condition.term.constant, atom.divisor.constant
+            if x.high - x.low < 2 * m:
+                laps = range(-(-int(x.low) // m), int(x.high) // m + 1)
+                equal = fold.either(*[eq(x, lap * m) for lap in laps])
+                if not isinstance(equal, Junction):
+                    return equal if isinstance(condition, Eq) else ~equal
+        return condition
+
+    def _junction(self, condition: Junction) -> Cond:
+        operands = sorted(condition.operands, key=lambda operand: -operand.size)
+        for place, operand in enumerate(operands):
+            others = operands[:place] + operands[place + 1 :]
+            given = others if isinstance(condition, And) else [~other for other in others]
+            operands[place] = self._assuming(*given)(operand)
+            if operands[place] is (FALSE if isinstance(condition, And) else TRUE):
+                break
+        return fold.junction(type(condition), operands)
+
+
+def _divide(dividend: Term, divisor: Term) -> tuple[Term, Term]:
+    """(q, r) with dividend = q*divisor + r and r as small as is easy. The divisor is not 0."""
+    whole, rest = ZERO, dividend
+    for atom, factor in dividend.parts:
+        if isinstance(atom, Mod) and atom.divisor is divisor:  # x % d = x - d*(x // d)
+            opened = rest + (atom.dividend - atom.term) * factor
+            if len(opened.parts) < len(rest.parts):
+                whole, rest = whole - fold.floor(atom.dividend, divisor) * factor, opened
+    if not divisor.parts:
+        return whole, rest
+    lead, scale = max(divisor.parts, key=lambda part: len(part[0].factors))
+    for atom, factor in rest.parts:
+        others = list(atom.factors)
+        if factor % scale == 0 and all(others.count(f) >= lead.factors.count(f) for f in lead.factors):
+            step = Term(factor // scale)
+            for inner in lead.factors:
+                others.remove(inner)
+            for inner in others:
+                step *= inner.term
+            if len((smaller := rest - step * divisor).parts) < len(rest.parts):
+                whole, rest = whole + step, smaller
+    return whole, rest
