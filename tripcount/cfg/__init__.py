@@ -1,0 +1,1 @@
+"""Control flow: dominators, the loop forest, and the blocks that no normal run reaches."""

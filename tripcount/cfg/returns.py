@@ -1,0 +1,102 @@
+"""Which calls can come back."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tripcount.ir.model import VOID, Function, Instruction, Integer, Module
+
+CALLS = ("call", "invoke", "callbr")
+_RETURN_TWICE = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "llvm.eh.sjlj.setjmp")
+
+
+class Returns:
+    """A function can return if a path leads from its entry to a `ret` through calls that can return.
+
+    This is the least solution, so recursion with no way out does not return. The search stops at the
+    first such path, and so reads few of the callees.
+    """
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self._known: dict[str, bool] = {}
+
+    def can_return(self, function_name: str) -> bool:
+        if self._settled(function_name) is None:
+            self._solve(function_name)
+        return self._known[function_name]
+
+    def call_can_return(self, call: Instruction) -> bool:
+        return not _stops(call) and self.can_return(call.callee_name)
+
+    def has_attribute(self, call: Instruction, attribute: str) -> bool:
+        """Whether a call, or the function that it names, is marked with `attribute`."""
+        callee = self.module.functions.get(call.callee_name)
+        return attribute in call.attributes or (callee is not None and attribute in callee.attributes)
+
+    def calls_setjmp(self, function: Function) -> bool:
+        """Whether control can come back into `function` along an edge that its graph does not have."""
+        return any(
+            call.callee_name in _RETURN_TWICE or self.has_attribute(call, "returns_twice")
+            for call in function.instructions
+            if call.opcode in CALLS
+        )
+
+    def _settled(self, name: str) -> bool | None:
+        if name not in self._known:
+            function = self.module.functions.get(name)
+            if function is not None and "noreturn" in function.attributes:
+                self._known[name] = False
+            elif function is None or not function.has_final_body or "naked" in function.attributes:
+                self._known[name] = True
+        return self._known.get(name)
+
+    def _solve(self, root: str) -> None:
+        """Searches several functions at once. A path that meets an unsettled callee waits for it."""
+        seen: dict[str, set[str]] = {}
+        waiting: defaultdict[str, list[tuple[str, Iterator[Instruction]]]] = defaultdict(list)
+        paths: list[tuple[str, Iterator[Instruction]]] = []
+
+        def visit(name: str, label: str) -> None:
+            if label not in seen.setdefault(name, set()):
+                seen[name].add(label)
+                paths.append((name, iter(self.module.functions[name].blocks[label].instructions)))
+
+        visit(root, self.module.functions[root].entry.label)
+        while paths:
+            name, rest = paths.pop()
+            for instruction in () if name in self._known else rest:
+                if instruction.opcode == "ret":
+                    self._known[name] = True
+                    paths.extend(waiting.pop(name, ()))
+                elif instruction.opcode in ("call", "invoke"):
+                    for label in instruction.labels[1:]:
+                        visit(name, label)
+                    callee = instruction.callee_name
+                    returns = False if _stops(instruction) else self._settled(callee)
+                    if instruction.labels:
+                        rest = self._jump_to(instruction.labels[0])
+                    if returns is None:
+                        waiting[callee].append((name, rest))
+                        visit(callee, self.module.functions[callee].entry.label)
+                    elif returns and instruction.labels:
+                        visit(name, instruction.labels[0])
+                    if not returns:
+                        break
+                else:
+                    for label in instruction.labels:
+                        visit(name, label)
+        for name in seen:
+            self._known.setdefault(name, False)
+
+    @staticmethod
+    def _jump_to(label: str) -> Iterator[Instruction]:
+        """What is left of an invoke once its callee has returned."""
+        yield Instruction(VOID, "br", labels=(label,))
+
+
+def _stops(call: Instruction) -> bool:
+    if call.callee_name == "llvm.assume":
+        return isinstance(call.operands[0], Integer) and not call.operands[0].value
+    return "noreturn" in call.attributes
