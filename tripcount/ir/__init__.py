@@ -1,0 +1,1 @@
+"""Bytes in, a small immutable model of the IR out."""

@@ -1,0 +1,118 @@
+"""Source places and variable names, from debug metadata."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+
+from tripcount.ir.metadata import MetadataTable
+from tripcount.ir.model import Argument, Block, Instruction, Location, Value
+from tripcount.ir.tokens import NAME, unquote
+
+# Locations compare and hash through `inlined_at`, so longer chains lose their middle.
+_LONGEST_INLINING = 100
+
+_LOCATION = re.compile(r"!DILocation\(line: (\d+)(?:, column: (\d+))?, scope: (!\d+)(?:, inlinedAt: (!\d+))?")
+_LOCAL = rf"[^%!]*(%{NAME})"
+_RECORD = re.compile(rf"  #dbg_(?:value|declare)\({_LOCAL}, (!\d+), !DIExpression\(\), (!\d+)\)")
+_ASSIGNMENT = re.compile(
+    rf"  #dbg_assign\(.*, (!\d+), !DIExpression\(\), !\d+, {_LOCAL}, !DIExpression\(\), (!\d+)\)"
+)
+
+
+class DebugInfo:
+    def __init__(self, metadata: MetadataTable) -> None:
+        self._metadata = metadata
+        self._locations: dict[str, tuple[Location | None, int]] = {}  # each with the length of its chain
+        self._scopes: dict[str, tuple[str, str | None]] = {}
+
+    def location(self, reference: str) -> Location | None:
+        """The place that a `!DILocation` stands for. Line 0 is no place, and gives way to its caller's."""
+        chain = []
+        link: str | None = reference
+        while link is not None and link not in self._locations:
+            self._locations[link] = (None, 0)  # which also ends a cycle
+            found = _LOCATION.match(self._metadata.definition(link))
+            if found is None:
+                break
+            chain.append((link, found))
+            link = found[4]
+        location, depth = (None, 0) if link is None else self._locations[link]
+        for link, found in reversed(chain):
+            if line := int(found[1]):
+                file, function = self._scope(found[3])
+                caller = location.inlined_at if location and depth == _LONGEST_INLINING else location
+                location = Location(file, line, int(found[2] or 0), function, caller)
+                depth = min(depth + 1, _LONGEST_INLINING)
+            self._locations[link] = (location, depth)
+        return self._locations[reference][0]
+
+    def function_location(self, subprogram: str) -> Location | None:
+        file, function = self._scope(subprogram)
+        line = int(self._metadata.fields(subprogram).get("line", 0))
+        return Location(file, line, 0, function) if line else None
+
+    def loop_location(self, loop: str) -> Location | None:
+        """Where a loop starts: the first location in its `!llvm.loop` node."""
+        operands = self._metadata.definition(loop)[2:-1].split(", ")
+        nodes = (operand for operand in operands if operand[:1] == "!" and operand[1:].isdigit())
+        places = (node for node in nodes if self._metadata.definition(node).startswith("!DILocation"))
+        return next(map(self.location, places), None)
+
+    def source_names(
+        self, records: Iterable[str], values: Mapping[str, Value], entry: Block
+    ) -> dict[Value, str]:
+        """The variable that each value is, or that each alloca holds. `values` is by spelling."""
+        best: dict[Value, tuple[int, str]] = {}
+        for record in records:
+            if found := _RECORD.match(record):
+                spelling, variable, place = found.groups()
+            elif found := _ASSIGNMENT.match(record):
+                variable, spelling, place = found.groups()
+            else:
+                continue
+            fields = self._metadata.fields(variable)
+            if "name" in fields and (value := values.get(spelling)) is not None:
+                inlined = "inlinedAt:" in self._metadata.definition(place)
+                rank = 2 if inlined else 0 if "arg" in fields else 1
+                if value not in best or rank < best[value][0]:
+                    best[value] = (rank, unquote(fields["name"]))
+        parameters = {value: name for value, (rank, name) in best.items() if rank == 0}
+        names = {
+            value: name for value, (rank, name) in best.items() if rank == 0 or type(value) is not Argument
+        }
+        return _spilled_arguments(entry, parameters) | names
+
+    def _scope(self, reference: str) -> tuple[str, str | None]:
+        """The file and the function of a scope."""
+        chain = []
+        link: str | None = reference
+        while link is not None and link not in self._scopes:
+            self._scopes[link] = ("", None)
+            chain.append((link, fields := self._metadata.fields(link)))
+            link = (
+                None if self._metadata.definition(link).startswith("!DISubprogram") else fields.get("scope")
+            )
+        file, function = ("", None) if link is None else self._scopes[link]
+        for link, fields in reversed(chain):
+            if filename := self._metadata.fields(fields.get("file", "")).get("filename"):
+                file = unquote(filename)
+            if "name" in fields:
+                function = unquote(fields["name"])
+            self._scopes[link] = (file, function)
+        return self._scopes[reference]
+
+
+def _spilled_arguments(entry: Block, parameters: Mapping[Value, str]) -> dict[Value, str]:
+    """Unoptimised code names only the slot that a parameter is first stored in."""
+    names: dict[Value, str] = {}
+    slots = dict(parameters)
+    for store in entry.instructions:
+        match store:
+            case Instruction(opcode="store", operands=(value, Instruction(element=held) as slot)) if (
+                slot in slots
+            ):
+                name = slots.pop(slot)
+                if isinstance(value, Argument) and value.type == held:
+                    names.setdefault(value, name)
+    return names

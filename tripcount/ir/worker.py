@@ -1,0 +1,78 @@
+"""The program that runs LLVM's parser, verifier and printer for `tripcount.ir.llvm`.
+
+It is run as a script, and imports nothing from the package, so that it starts quickly.
+
+    request    "text SIZE\\n" or "bitcode SIZE\\n", then that many bytes
+    reply      whatever LLVM says, then "\\nMARK OUTCOME SIZE\\n", then that many bytes
+"""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import os
+import sys
+import threading
+
+STACK_BYTES = 64 << 20
+BASE_SECONDS = 15
+BYTES_A_SECOND = 200_000
+BASE_MEMORY = 2 << 30
+MEMORY_FOR_A_BYTE = 200
+
+
+def convert(kind: str, data: bytes) -> tuple[str, str]:
+    """("printed", the text), or ("unparsed" or "unverified", LLVM's complaint)."""
+    import llvmlite.binding as llvm
+
+    stage = "unparsed"
+    with llvm.create_context() as context:
+        try:
+            module = (
+                llvm.parse_assembly(data.decode(), context)
+                if kind == "text"
+                else llvm.parse_bitcode(data, context)
+            )
+            with module:
+                stage = "unverified"
+                module.verify()
+                module.name = ""
+                return "printed", str(module)
+        except RuntimeError as error:
+            return stage, str(error)
+        except UnicodeDecodeError as error:  # of a complaint that quotes corrupt input
+            return stage, error.object.decode(errors="replace")
+
+
+def _limit(name: str, amount: int) -> None:
+    with contextlib.suppress(ImportError, OSError, ValueError):
+        import resource
+
+        kind = getattr(resource, name)
+        hard = resource.getrlimit(kind)[1]
+        resource.setrlimit(kind, (amount if hard == resource.RLIM_INFINITY else min(amount, hard), hard))
+
+
+def serve(mark: str) -> None:
+    _limit("RLIMIT_CORE", 0)
+    requests, replies = sys.stdin.buffer, sys.stdout.buffer
+    while header := requests.readline():
+        kind, size = header.decode().split()
+        # Corrupt input can make LLVM loop, or ask for all the memory there is.
+        _limit("RLIMIT_AS", BASE_MEMORY + MEMORY_FOR_A_BYTE * int(size))
+        data = requests.read(int(size))
+        faulthandler.dump_traceback_later(BASE_SECONDS + len(data) / BYTES_A_SECOND, exit=True)
+        outcome, text = convert(kind, data)
+        faulthandler.cancel_dump_traceback_later()
+        reply = text.encode()
+        replies.write(f"\n{mark} {outcome} {len(reply)}\n".encode())
+        replies.write(reply)
+        replies.flush()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    sys.path[:] = sys.argv[2:]
+    # A thread's stack is the same size on every system, and so is what fits in it.
+    threading.stack_size(STACK_BYTES)
+    threading.Thread(target=serve, args=(sys.argv[1],)).start()
