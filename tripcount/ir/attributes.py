@@ -12,11 +12,11 @@ NO_ATTRIBUTES: Attributes = {}
 # The string attribute "noreturn" means nothing to LLVM, so it must not pass for the keyword.
 _KEYWORDS = frozenset(
     """align alignstack allocalign allockind allocptr allocsize alwaysinline builtin byref byval captures cold
-    convergent dead_on_return dead_on_unwind dereferenceable dereferenceable_or_null elementtype immarg inalloca
-    initializes memory mustprogress naked noalias nobuiltin nocallback nocapture noduplicate nofpclass nofree
-    noinline nonnull norecurse noreturn nosync noundef nounwind null_pointer_is_valid optnone preallocated
-    presplitcoroutine range readnone readonly returned returns_twice signext speculatable sret strictfp
-    vscale_range willreturn writable writeonly zeroext""".split()  # noqa: SIM905
+    convergent dead_on_return dead_on_unwind dereferenceable dereferenceable_or_null elementtype immarg
+    inalloca initializes memory mustprogress naked noalias nobuiltin nocallback nocapture noduplicate
+    nofpclass nofree noinline nonnull norecurse noreturn nosync noundef nounwind null_pointer_is_valid optnone
+    preallocated presplitcoroutine range readnone readonly returned returns_twice signext speculatable sret
+    strictfp vscale_range willreturn writable writeonly zeroext""".split()  # noqa: SIM905
 )
 
 

@@ -3,8 +3,25 @@
 from __future__ import annotations
 
 import math
+import re
 import struct
 from fractions import Fraction
+
+# Exponent and fraction bits, without any stored leading one.
+_FORMATS = {
+    "half": (5, 10),
+    "bfloat": (8, 7),
+    "float": (8, 23),
+    "double": (11, 52),
+    "x86_fp80": (15, 63),
+    "fp128": (15, 112),
+}
+_DECIMAL = re.compile(r"[-+]?[0-9]{1,400}\.[0-9]{0,400}(?:[eE][-+]?[0-9]{1,4})?")
+_HEX = "[0-9A-Fa-f]"
+LITERAL = (
+    rf"{_DECIMAL.pattern}|f0x{_HEX}{{1,32}}|[-+]?0x{_HEX}{{1,32}}\.{_HEX}{{0,32}}[pP][-+]?[0-9]{{1,5}}"
+    rf"|[-+](?:inf|qnan|s?nan\(0x{_HEX}{{1,32}}\))"
+)
 
 
 def printed_value(token: str) -> float | None:
@@ -39,3 +56,76 @@ def _wide(head: int, fraction: int, fraction_bits: int) -> float | None:
         return None if fraction else sign * 0.0
     exact = (1 + Fraction(fraction, 1 << fraction_bits)) * Fraction(2) ** (exponent - 16383)
     return sign * float(exact) if exact < 2**1023 and float(exact) == exact else None
+
+
+def literal_for(type: str, token: str) -> str | None:
+    """A newer LLVM's literal in the spelling of ours, or None if it needs no change or has no such spelling.
+
+    Newer versions round a decimal to its type, name infinities and NaNs, and give raw bits as `f0x...`.
+    """
+    if type == "ppc_fp128" or (bits := _bits(_FORMATS[type], token)) is None:
+        return None
+    match type:
+        case "float":
+            return None if _is_exact_float(token) else f"0x{_widened(bits):016X}"
+        case "double":
+            return None if _DECIMAL.fullmatch(token) else f"0x{bits:016X}"
+        case "half" | "bfloat":
+            return f"0x{'H' if type == 'half' else 'R'}{bits:04X}"
+        case "x86_fp80":  # which stores its leading one
+            head = bits >> 63
+            return f"0xK{head:04X}{bits % (1 << 63) | bool(head & 0x7FFF) << 63:016X}"
+    return f"0xL{bits % (1 << 64):016X}{bits >> 64:016X}"
+
+
+def _is_exact_float(token: str) -> bool:
+    if not _DECIMAL.fullmatch(token) or abs(number := float(token)) > 3.4e38:
+        return False
+    return bool(struct.unpack("f", struct.pack("f", number))[0] == number)
+
+
+def _widened(bits: int) -> int:
+    """A float's bits as a double's. Going through the processor would make a signalling NaN quiet."""
+    if bits >> 23 & 0xFF == 0xFF:
+        return bits >> 31 << 63 | 0x7FF << 52 | bits % (1 << 23) << 29
+    return int.from_bytes(struct.pack(">d", _unpack(">f", f"{bits:08X}")))
+
+
+def _bits(format: tuple[int, int], token: str) -> int | None:
+    """The sign, exponent and fraction of a literal, side by side."""
+    exponent_bits, fraction_bits = format
+    width = 1 + exponent_bits + fraction_bits
+    if token.startswith("f0x"):
+        raw = int(token[3:], 16)
+        raw = raw >> 64 << 63 | raw % (1 << 63) if width == 79 else raw
+        return None if raw >> width else raw
+    sign = token.startswith("-") << (width - 1)
+    infinity, quiet = ((1 << exponent_bits) - 1) << fraction_bits, 1 << (fraction_bits - 1)
+    name, _, payload = token.lstrip("+-").rstrip(")").partition("(")
+    if name == "inf":
+        return sign | infinity
+    if name.endswith("nan"):
+        fraction = int(payload or "0", 16)
+        if fraction >= quiet or (name == "snan" and not fraction):
+            return None
+        return sign | infinity | fraction | (0 if name == "snan" else quiet)
+    rounded = _rounded(_magnitude(name), exponent_bits, fraction_bits)
+    return sign | rounded if rounded < infinity else None
+
+
+def _magnitude(token: str) -> Fraction:
+    if not token.startswith("0x"):
+        return Fraction(token)
+    digits, _, exponent = token[2:].lower().partition("p")
+    whole, _, part = digits.partition(".")
+    return int(whole + part, 16) * Fraction(2) ** (int(exponent) - 4 * len(part))
+
+
+def _rounded(number: Fraction, exponent_bits: int, fraction_bits: int) -> int:
+    """Round once, to nearest and ties to even. A carry out of the fraction lands in the exponent."""
+    if not number:
+        return 0
+    lowest = 2 - (1 << (exponent_bits - 1))
+    exponent = number.numerator.bit_length() - number.denominator.bit_length()
+    exponent = max(exponent - (number < Fraction(2) ** exponent), lowest)
+    return ((exponent - lowest) << fraction_bits) + round(number / Fraction(2) ** (exponent - fraction_bits))

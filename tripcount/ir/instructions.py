@@ -280,7 +280,7 @@ class InstructionReader:
             if cursor.accept("..."):
                 continue
             type = self._type(cursor)
-            plain = type.kind is TypeKind.OTHER and type.text == "metadata" or cursor.peek()[0] == "%"
+            plain = cursor.peek()[0] == "%" or type.text == "metadata"
             attributes.append(NO_ATTRIBUTES if plain else self._tables.attributes.read(cursor, starts_value))
             values.append(self._argument(cursor, type))
             cursor.accept(",")

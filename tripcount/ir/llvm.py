@@ -23,6 +23,7 @@ _RETIRE_AFTER = 8 << 20  # bytes in one reply; the child's memory then goes back
 
 
 class Outcome(Enum):
+    READY = "ready"
     PRINTED = "printed"
     UNPARSED = "unparsed"
     UNVERIFIED = "unverified"
@@ -38,6 +39,7 @@ class Reply:
 
 class _Child:
     def __init__(self) -> None:
+        self._has_greeted = False
         self._mark = os.urandom(8).hex()
         self._process = subprocess.Popen(
             [sys.executable, "-S", "-P", worker.__file__, self._mark, *map(os.path.abspath, sys.path)],
@@ -54,10 +56,17 @@ class _Child:
         return self._process.poll() is None
 
     def ask(self, kind: str, data: bytes) -> Reply:
+        if not self._has_greeted:
+            if (greeting := self._receive()).outcome is not Outcome.READY:
+                raise RuntimeError(f"cannot load llvmlite in {sys.executable}:\n{greeting.remarks}")
+            self._has_greeted = True
         with contextlib.suppress(OSError):  # if it has died, its last words are still to be read
             self._requests.write(f"{kind} {len(data)}\n".encode())
             self._requests.write(data)
             self._requests.flush()
+        return self._receive()
+
+    def _receive(self) -> Reply:
         remarks = b""
         while (line := self._replies.readline(_KEPT_REMARKS)) and not line.startswith(self._mark.encode()):
             if len(remarks) < _KEPT_REMARKS:
@@ -81,7 +90,7 @@ class _Service:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._child: _Child | None = None
-        self._inherited: list[_Child | None] = []
+        self._inherited: list[_Child] = []
 
     def start(self) -> _Child:
         if self._child is None or not self._child.is_running:
@@ -111,7 +120,9 @@ class _Service:
 
     def disown(self) -> None:
         """After a fork the child is still the parent's: its pipes must be neither used nor flushed."""
-        self._inherited.append(self._child)
+        # Asking after a process that is not ours marks it as gone, so that nothing warns about it at exit.
+        if self._child is not None and not self._child.is_running:
+            self._inherited.append(self._child)
         self._lock, self._child = threading.Lock(), None
 
 

@@ -61,7 +61,7 @@ def read_module(printed: str, file: str, written: str | None, notes: tuple[str, 
     others = list(_GLOBAL.finditer(preamble))
     target = {key: unquote(value) for key, value in _TARGET.findall(preamble)}
     layout = DataLayout(target.get("datalayout", ""))
-    numbers = UserNumbers(written)
+    numbers = UserNumbers(written, sum(found[1] == "define" for found in functions))
     names = _global_names([found[1] for found in others] + [found[2] for found in functions], numbers)
     types = TypeTable(layout, dict(_TYPE.findall(preamble)))
     constants = Constants(types, names)

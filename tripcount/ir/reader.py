@@ -1,27 +1,55 @@
-"""Reads LLVM IR."""
+"""Reads LLVM IR, in any form that a user may have it, into the model."""
 
 from __future__ import annotations
 
-import os
-
 from tripcount.errors import InputError
-from tripcount.ir import llvm
+from tripcount.ir import complaints, dialects, foreign, llvm, sources
+from tripcount.ir.limits import check_nesting, check_size
+from tripcount.ir.llvm import Outcome, Reply
 from tripcount.ir.model import Module
 from tripcount.ir.modules import read_module
 
 
 def read(source: object, name: str | None = None) -> Module:
-    if isinstance(source, os.PathLike) or (
-        isinstance(source, str) and "\n" not in source and "@" not in source
-    ):
-        name = name or os.fspath(source)
-        try:
-            with open(source, "rb") as file:
-                source = file.read()
-        except FileNotFoundError:
-            raise InputError("no such file", name) from None
-    data = source if isinstance(source, bytes) else str(source).encode()
-    reply = llvm.print_bitcode(data) if data.startswith(b"BC\xc0\xde") else llvm.print_text(data)
-    if reply.outcome is not llvm.Outcome.PRINTED:
-        raise InputError(reply.text or reply.remarks, name)
-    return read_module(reply.text, name or "<input>", None, ())
+    """The module in `source`, which is left as it is.
+
+    `source` is a path, IR text, bytes (bitcode or text, either perhaps gzipped), or an llvmlite
+    module of either layer. `name` is the file name for messages. Anything wrong with the input
+    raises InputError here, and not later when a function is asked for.
+    """
+    file = name or sources.path_of(source) or "<input>"
+    try:
+        content = sources.load(source)
+        return _read_bitcode(content, file) if isinstance(content, bytes) else _read_text(content, file)
+    except InputError as error:
+        raise InputError(error.cause, file, error.line) from None
+
+
+def _read_bitcode(bitcode: bytes, file: str) -> Module:
+    return _module(llvm.print_bitcode(bitcode), file, None, ())
+
+
+def _read_text(text: str, file: str) -> Module:
+    data = text.encode()
+    check_nesting(data)
+    reply = llvm.print_text(data)
+    notes: tuple[str, ...] = ()
+    if reply.outcome is not Outcome.PRINTED:
+        if reply.outcome is Outcome.UNPARSED and (advice := foreign.recognize_text(text)):
+            raise InputError(advice)
+        text, notes = dialects.modernize(text)
+        if notes:
+            reply = llvm.print_text(text.encode())
+    if dialects.has_typed_pointers(text):
+        notes = (dialects.TYPED_POINTERS_NOTE, *notes)
+    return _module(reply, file, text, notes)
+
+
+def _module(reply: Reply, file: str, text: str | None, notes: tuple[str, ...]) -> Module:
+    if reply.outcome is not Outcome.PRINTED:
+        raise complaints.error_for(reply, text)
+    check_size(len(reply.text))
+    check_nesting(reply.text.encode(), is_users=False)
+    if "warning: ignoring" in reply.remarks and "debug info" in reply.remarks:
+        notes += ("the debug info is invalid or has no version flag, and was left out",)
+    return read_module(reply.text, file, text, notes)

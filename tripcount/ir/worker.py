@@ -2,6 +2,7 @@
 
 It is run as a script, and imports nothing from the package, so that it starts quickly.
 
+    greeting   a reply whose outcome is "ready"
     request    "text SIZE\\n" or "bitcode SIZE\\n", then that many bytes
     reply      whatever LLVM says, then "\\nMARK OUTCOME SIZE\\n", then that many bytes
 """
@@ -54,8 +55,12 @@ def _limit(name: str, amount: int) -> None:
 
 
 def serve(mark: str) -> None:
+    import llvmlite.binding  # noqa: F401  (loaded while the parent is still busy, and before any limit)
+
     _limit("RLIMIT_CORE", 0)
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
+    replies.write(f"\n{mark} ready 0\n".encode())
+    replies.flush()
     while header := requests.readline():
         kind, size = header.decode().split()
         # Corrupt input can make LLVM loop, or ask for all the memory there is.

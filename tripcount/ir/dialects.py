@@ -1,0 +1,112 @@
+"""Rewrites the syntax of other LLVM versions into that of ours.
+
+No rewrite changes what the IR means, and none adds or removes a line break, so that LLVM's
+complaints about the result carry the user's line numbers.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from tripcount.ir.dropped_expressions import expand_expressions
+from tripcount.ir.floats import LITERAL, literal_for
+from tripcount.ir.tokens import END
+from tripcount.ir.type_table import FLOAT_BITS
+from tripcount.ir.written import SKIPPED, TOKEN, WORD_END, WORD_START, after_group, after_type, items
+
+TYPED_POINTERS_NOTE = "typed pointers (LLVM 16 and older) were read as ptr"
+
+_STAR = re.compile(rf"{SKIPPED}|(\*)")
+_FLOAT = re.compile(rf"{SKIPPED}|{WORD_START}(?:({'|'.join(FLOAT_BITS)})|({LITERAL})){WORD_END}")
+_ASM_CALL = re.compile(rf'{SKIPPED}|( asm [a-z ]*"[^"]*", "([^"]*\*[^"]*)")(\(.*)')
+
+
+def has_typed_pointers(text: str) -> bool:
+    """LLVM reads these by itself, as `ptr`."""
+    # The first search is quick, and rules out most modules.
+    return bool(re.search(r"\*[ ,)*]", text)) and any(found[1] for found in _STAR.finditer(text))
+
+
+def modernize(text: str) -> tuple[str, tuple[str, ...]]:
+    """The text in our LLVM's syntax, and a note for each kind of change."""
+    notes = []
+    for rewrite, note in _REWRITES:
+        if (rewritten := rewrite(text)) != text:
+            text = rewritten
+            notes.append(note)
+    return text, tuple(notes)
+
+
+def _words(hint: str, pattern: str, replacement: str) -> Callable[[str], str]:
+    """A rewrite of `pattern` outside strings and comments. Text without `hint` is not searched."""
+    search = re.compile(rf"{SKIPPED}|{WORD_START}(?P<words>{pattern})")
+
+    def rewrite(text: str) -> str:
+        if hint not in text:
+            return text
+        return search.sub(lambda found: found.expand(replacement) if found["words"] else found[0], text)
+
+    return rewrite
+
+
+def _respell_floats(text: str) -> str:
+    # A literal's type is the last floating-point type before it, in every construct that can hold one.
+    type = "double"
+
+    def respell(found: re.Match[str]) -> str:
+        nonlocal type
+        type = found[1] or type
+        return (found[2] and literal_for(type, found[2])) or found[0]
+
+    return _FLOAT.sub(respell, text)
+
+
+def _add_element_types(text: str) -> str:
+    """Before LLVM 14, an indirect operand of inline assembly had its type only in its typed pointer."""
+
+    def annotate(found: re.Match[str]) -> str:
+        if not found[1] or "elementtype(" in found[3]:
+            return found[0]
+        constraints = [c for c in found[2].split(",") if "*" in c or not c.startswith(("=", "~"))]
+        rest = found[3]
+        matches = [match for match in TOKEN.finditer(rest) if match[1]]
+        tokens = [*(match[1] for match in matches), END]
+        for constraint, argument in reversed(list(zip(constraints, items(tokens, 0), strict=False))):
+            last = after_type(tokens, argument.start) - 1
+            if "*" in constraint and tokens[last] == "*":
+                is_far = (
+                    tokens[last - 4 : last - 3] == ["addrspace"] and after_group(tokens, last - 3) == last
+                )
+                pointee = rest[matches[argument.start].start() : matches[last - 4 * is_far].start()]
+                end = matches[last].end()
+                rest = f"{rest[:end]} elementtype({pointee.strip()}){rest[end:]}"
+        return found[1] + rest
+
+    return _ASM_CALL.sub(annotate, text) if " asm " in text else text
+
+
+_REWRITES: tuple[tuple[Callable[[str], str], str], ...] = (
+    (_respell_floats, "floating-point literals of a newer LLVM were respelled as their bits"),
+    (
+        _words(
+            "target_mem:",
+            r"target_mem: *(?P<access>\w+)",
+            r"target_mem0: \g<access>, target_mem1: \g<access>",
+        ),
+        "target_mem in memory attributes of a newer LLVM was written out as target_mem0 and target_mem1",
+    ),
+    (
+        _words("inrange ", r"inrange (?= *i\d)", ""),
+        "inrange on getelementptr indices (LLVM 18 and older) was left out",
+    ),
+    (
+        _words("x86_mmx", rf"x86_mmx{WORD_END}", "<1 x i64>"),
+        "x86_mmx (LLVM 19 and older) was read as <1 x i64>",
+    ),
+    (
+        _add_element_types,
+        "indirect operands of inline assembly (LLVM 13 and older) were given an elementtype",
+    ),
+    (expand_expressions, "constant expressions that LLVM has dropped were read as instructions"),
+)

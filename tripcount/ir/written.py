@@ -1,0 +1,67 @@
+"""The tokens of IR as people and other versions of LLVM write it: any spacing, with comments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from tripcount.ir.opcodes import FLAGS
+from tripcount.ir.tokens import CLOSING, END, OPENING
+
+COMMENT = r";[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
+# Put first in a pattern, this keeps the rest of it from matching inside strings and comments.
+SKIPPED = rf'"[^"]*"?|{COMMENT}'
+WORD_START = r"(?<![-\w.$%@!#])"
+WORD_END = r"(?![-\w.$:])"
+TOKEN = re.compile(rf'{COMMENT}|((?:[%@!$]?"[^"]*"?|[%@!#]?[-+\w.$\\]+):?|\S)')
+
+PREDICATES = frozenset(
+    {"eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"}
+    | {"false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "ueq", "une", "uno", "true"}
+)
+
+
+def tokenize(text: str) -> list[str]:
+    """The tokens, followed by END. A label keeps its colon."""
+    return [*filter(None, TOKEN.findall(text)), END]
+
+
+def after_group(tokens: Sequence[str], at: int) -> int:
+    """The place after the bracket that opens at `at`, or after the one token there. It stops at END."""
+    depth = 0
+    while tokens[at] != END:
+        depth += (tokens[at] in OPENING) - (tokens[at] in CLOSING)
+        at += 1
+        if depth <= 0:
+            break
+    return at
+
+
+def after_type(tokens: Sequence[str], at: int) -> int:
+    """The place after the type that starts at `at`, which may be a typed pointer."""
+    at = after_group(tokens, at)
+    while tokens[at] in ("*", "(", "addrspace"):
+        at = after_group(tokens, at)
+    return at
+
+
+def items(tokens: Sequence[str], at: int) -> list[range]:
+    """The places of the comma-separated items in the bracket that opens at `at`."""
+    found = []
+    start = at = at + 1
+    while tokens[at] != END and tokens[at] not in CLOSING:
+        if tokens[at] == ",":
+            found.append(range(start, at))
+            start = at + 1
+        at = after_group(tokens, at)
+    return [*found, range(start, at)] if at > start else found
+
+
+def expression_bracket(tokens: Sequence[str], at: int) -> int | None:
+    """Where the "(" is, if the opcode at `at` starts a constant expression and not an instruction."""
+    at += 1
+    while tokens[at] in FLAGS or tokens[at] in PREDICATES:
+        at += 1
+    if tokens[at] == "inrange":
+        at = after_group(tokens, at + 1)
+    return at if tokens[at] == "(" else None
