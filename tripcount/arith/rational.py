@@ -1,0 +1,141 @@
+"""Polynomials in atoms with rational coefficients.
+
+Terms have integer coefficients, so they hold n*(n + 1)/2 as a `Floor` that never rounds. Here such
+quotients are multiplied out, which lets them be added, summed and factored.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import lru_cache
+from typing import TypeAlias
+
+from tripcount.arith import fold
+from tripcount.arith.terms import Atom, Floor, Term, by_key, linear, product
+
+Monomial: TypeAlias = tuple[Atom, ...]  # ordered by key; empty for the constant
+Scalar: TypeAlias = Fraction | int
+
+_MOST_POINTS = 2000
+
+
+class Polynomial:
+    """An immutable sum of coefficient times monomial."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, parts: Mapping[Monomial, Scalar]) -> None:
+        self.parts = {monomial: factor for monomial, factor in parts.items() if factor}
+
+    @staticmethod
+    def constant(value: Scalar) -> Polynomial:
+        return Polynomial({(): value})
+
+    @staticmethod
+    def literal(term: Term) -> Polynomial:
+        """`term` with every atom taken as it is."""
+        return Polynomial({(): term.constant} | {atom.factors: factor for atom, factor in term.parts})
+
+    @staticmethod
+    def of(term: Term) -> Polynomial:
+        """`term` with its exact quotients multiplied out."""
+        pieces = [Polynomial.constant(term.constant)]
+        for atom, factor in term.parts:
+            piece = Polynomial({tuple(a for a in atom.factors if exact_quotient(a) is None): factor})
+            for inner in atom.factors:
+                if (quotient := exact_quotient(inner)) is not None:
+                    piece *= quotient
+            pieces.append(piece)
+        return Polynomial.total(pieces)
+
+    @staticmethod
+    def total(pieces: Iterable[Polynomial]) -> Polynomial:
+        parts: dict[Monomial, Scalar] = {}
+        for piece in pieces:
+            for monomial, factor in piece.parts.items():
+                parts[monomial] = parts.get(monomial, 0) + factor
+        return Polynomial(parts)
+
+    @property
+    def atoms(self) -> list[Atom]:
+        return sorted({atom for monomial in self.parts for atom in monomial}, key=by_key)
+
+    @property
+    def degree(self) -> int:
+        return max(map(len, self.parts), default=0)
+
+    @property
+    def denominator(self) -> int:
+        return math.lcm(*[factor.denominator for factor in self.parts.values()])
+
+    @property
+    def term(self) -> Term:
+        """The value rounded down, which is the value wherever it is whole."""
+        denominator = self.denominator
+        parts = {product(m): int(factor * denominator) for m, factor in self.parts.items() if m}
+        return fold.floor(linear(int(self.parts.get((), 0) * denominator), parts), denominator)
+
+    def coefficients(self, atom: Atom) -> list[Polynomial]:
+        """The coefficients of the powers of `atom`, lowest first."""
+        found: list[dict[Monomial, Scalar]] = [{}]
+        for monomial, factor in self.parts.items():
+            others = tuple(other for other in monomial if other is not atom)
+            degree = len(monomial) - len(others)
+            found += [{} for _ in range(degree + 1 - len(found))]
+            found[degree][others] = factor
+        return [Polynomial(parts) for parts in found]
+
+    def at(self, values: Mapping[Atom, int]) -> Scalar:
+        return sum(f * math.prod([values[atom] for atom in monomial]) for monomial, f in self.parts.items())
+
+    def __add__(self, other: Polynomial) -> Polynomial:
+        return Polynomial.total((self, other))
+
+    def __sub__(self, other: Polynomial) -> Polynomial:
+        return self + other * -1
+
+    def __mul__(self, other: Polynomial | Scalar) -> Polynomial:
+        if not isinstance(other, Polynomial):
+            return Polynomial({monomial: factor * other for monomial, factor in self.parts.items()})
+        parts: dict[Monomial, Scalar] = {}
+        for left, factor in self.parts.items():
+            for right, scale in other.parts.items():
+                monomial = tuple(sorted(left + right, key=by_key)) if left and right else left + right
+                parts[monomial] = parts.get(monomial, 0) + factor * scale
+        return Polynomial(parts)
+
+
+def fixed_remainder(dividend: Polynomial, divisor: int) -> Scalar | None:
+    """`dividend % divisor`, if it is the same for all whole values of the atoms.
+
+    A polynomial is a combination of products of binomial coefficients, weighted by its differences at
+    zero. So it is whole everywhere if it is whole at the points that lie below one of its monomials.
+    """
+    remainder = dividend.parts.get((), 0) % divisor
+    atoms, seen = dividend.atoms, set()
+    for monomial in dividend.parts:
+        inner = list(dict.fromkeys(monomial))
+        for values in itertools.product(*[range(monomial.count(atom) + 1) for atom in inner]):
+            point = tuple((atom, value) for atom, value in zip(inner, values, strict=True) if value)
+            if point in seen:
+                continue
+            seen.add(point)
+            if len(seen) > _MOST_POINTS:
+                return None
+            if dividend.at(dict.fromkeys(atoms, 0) | dict(point)) % divisor != remainder:
+                return None
+    return remainder
+
+
+@lru_cache(maxsize=1 << 12)
+def exact_quotient(atom: Atom) -> Polynomial | None:
+    """The polynomial that equals `atom`, if it is a division that always drops the same remainder."""
+    if not isinstance(atom, Floor) or atom.divisor.parts:
+        return None
+    dividend, divisor = Polynomial.of(atom.dividend), atom.divisor.constant
+    if dividend.degree < 2 or (remainder := fixed_remainder(dividend, divisor)) is None:
+        return None
+    return (dividend - Polynomial.constant(remainder)) * Fraction(1, divisor)

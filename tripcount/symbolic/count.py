@@ -1,0 +1,159 @@
+"""The numbers that users see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+from tripcount.arith.facts import NOTHING
+from tripcount.arith.terms import TRUE, Compound, Term, Var
+from tripcount.counts.amount import Amount, Kind
+from tripcount.symbolic.evaluate import Evaluator, array_names
+from tripcount.symbolic.formula import AllOf, Formula, Test
+from tripcount.symbolic.present import Presenter
+from tripcount.symbolic.text import write, write_test
+from tripcount.symbolic.tidy import guard_divisors
+
+
+class Count:
+    """A number of trips or bytes: exact, an upper bound, or unknown with a reason.
+
+    Each form is made when it is first asked for. Only `expr`, `condition` and `latex` import sympy.
+    """
+
+    def __init__(self, amount: Amount, names: Callable[[Var], str] = attrgetter("name")) -> None:
+        self.amount = amount
+        self.name_of = names
+
+    @property
+    def kind(self) -> Kind:
+        return self.amount.kind
+
+    @property
+    def reason(self) -> str | None:
+        """For anything short of exact, what stood in the way and where."""
+        return self.amount.reason
+
+    @cached_property
+    def expr(self) -> Any:
+        """The number as a sympy expression, or None when it is unknown."""
+        from tripcount.symbolic.to_sympy import expression
+
+        return None if self._formula is None else expression(self._formula)
+
+    @cached_property
+    def condition(self) -> Any:
+        """What must hold for `expr` to be right, as a sympy Boolean."""
+        from tripcount.symbolic.to_sympy import boolean
+
+        return boolean(self._test)
+
+    @cached_property
+    def text(self) -> str | None:
+        """`expr` as text that `parse.read_expression` reads back."""
+        return None if self._formula is None else write(self._formula)
+
+    @cached_property
+    def condition_text(self) -> str:
+        """`condition` as text: "True" for most counts."""
+        return write_test(self._test)
+
+    @cached_property
+    def names(self) -> Mapping[Var, str]:
+        """The name of each variable in the number and its condition."""
+        term = self.amount.term
+        variables = () if term is None else term.variables | self.amount.condition.variables
+        return {var: self.name_of(var) for var in sorted(variables, key=attrgetter("key"))}
+
+    @cached_property
+    def array_names(self) -> tuple[str, ...]:
+        term = self.amount.term
+        return () if term is None else tuple(array_names(term, self.amount.condition))
+
+    @cached_property
+    def symbol_names(self) -> tuple[str, ...]:
+        """Everything that `evaluate` needs a value for, arrays included."""
+        return tuple(sorted({*self.names.values(), *self.array_names}))
+
+    def evaluate(self, bindings: Mapping[Any, Any] | None = None) -> int | None:
+        """The number for these values, which are keyed by symbol or by name. Extra ones are ignored.
+
+        Gives None when the count is unknown, when its condition is false, or when a value is outside
+        what its input is known to take. Raises `InputError` for a missing or ill-typed value.
+        """
+        return self._evaluator(bindings if bindings is not None else {})
+
+    @cached_property
+    def _evaluator(self) -> Callable[[Mapping[Any, Any]], int | None]:
+        if self.amount.term is None:
+            return lambda _: None
+        return Evaluator(self.amount.term, self.amount.condition, self.names)
+
+    @cached_property
+    def _formula(self) -> Formula | None:
+        amount = self.amount
+        if amount.term is None:
+            return None
+        facts = amount.facts if amount.condition is TRUE else amount.facts.assume(amount.condition)
+        return Presenter(self.names, self.symbol_names, facts).term(guard_divisors(amount.term, facts))
+
+    @cached_property
+    def _test(self) -> Test:
+        amount = self.amount
+        if amount.term is None or amount.condition is TRUE:
+            return AllOf(())
+        presenter = Presenter(self.names, self.symbol_names, amount.facts)
+        return presenter.test(guard_divisors(amount.condition, amount.facts))
+
+    @property
+    def latex(self) -> str:
+        """What `str` says, typeset, without the dollar signs."""
+        from tripcount.symbolic.to_sympy import latex
+
+        if self.expr is None:
+            return r"\text{unknown}"
+        text = (r"\leq " if self.kind is Kind.BOUND else "") + latex(self.expr)
+        return text if self._test == AllOf(()) else rf"{text} \quad\text{{if }} {latex(self.condition)}"
+
+    def _repr_latex_(self) -> str:
+        return f"${self.latex}$"
+
+    def __str__(self) -> str:
+        if self.text is None:
+            return f"unknown ({self.reason})" if self.reason else "unknown"
+        text = f"at most {self.text}" if self.kind is Kind.BOUND else self.text
+        return text if self._test == AllOf(()) else f"{text} if {self.condition_text}"
+
+    def __repr__(self) -> str:
+        return f"<Count {'exactly ' * (self.kind is Kind.EXACT)}{self}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        amount = self.amount
+        nodes = (amount.term, amount.condition, tuple(amount.facts.conditions), tuple(self.names.items()))
+        return _unpickle, (amount.kind, amount.reason, *map(_Portable.wrap, nodes))
+
+
+class _Portable:
+    """Pickles an interned node as the call that makes it."""
+
+    def __init__(self, maker: type, *fields: object) -> None:
+        self._call = maker, tuple(map(self.wrap, fields))
+
+    @classmethod
+    def wrap(cls, value: object) -> object:
+        if isinstance(value, Term):
+            return cls(Term, value.constant, value.parts)
+        if isinstance(value, Compound):
+            return cls(type(value), *(getattr(value, name) for name in value.__match_args__))
+        return tuple(map(cls.wrap, value)) if isinstance(value, tuple) else value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._call
+
+
+def _unpickle(kind: Kind, reason: str | None, term: Any, condition: Any, facts: Any, names: Any) -> Count:
+    known = dict(names)
+    amount = Amount(kind, term, condition, reason, NOTHING.assume(*facts))
+    return Count(amount, lambda var: known.get(var, var.name))

@@ -1,0 +1,115 @@
+"""The sympy functions that counts need and sympy lacks. Each is exact on integers of any size."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy
+
+from tripcount.arith import terms
+
+
+class _Whole(sympy.Function):  # type: ignore[misc]
+    is_integer = True
+    is_commutative = True
+
+
+class Digits(_Whole):
+    """`Digits(x, b)` is the least k >= 0 with b**k > x."""
+
+    nargs = 2
+    is_nonnegative = True
+
+    @classmethod
+    def eval(cls, operand: Any, base: Any) -> Any:
+        if operand.is_Integer and base.is_Integer:
+            return sympy.Integer(terms.Digits.apply(int(operand), int(base)))
+        return None
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        operand, base = map(printer.doprint, self.args)
+        return _raised(rf"\operatorname{{digits}}_{{{base}}}\left({operand}\right)", exp)
+
+
+class Root(_Whole):
+    """`Root(x, d)` is the greatest k >= 0 with k**d <= x, or 0 if there is none."""
+
+    nargs = 2
+    is_nonnegative = True
+
+    @classmethod
+    def eval(cls, operand: Any, degree: Any) -> Any:
+        if operand.is_Integer and degree.is_Integer:
+            return sympy.Integer(terms.Root.apply(int(operand), int(degree)))
+        return None
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        operand, degree = map(printer.doprint, self.args)
+        radical = r"\sqrt" if degree == "2" else rf"\sqrt[{degree}]"
+        return _raised(rf"\left\lfloor{radical}{{{operand}}}\right\rfloor", exp)
+
+
+class BitAnd(_Whole):
+    """`BitAnd(x, y)` is `x & y` on two's complement numbers of unlimited width."""
+
+    nargs = 2
+
+    @classmethod
+    def eval(cls, left: Any, right: Any) -> Any:
+        return sympy.Integer(int(left) & int(right)) if left.is_Integer and right.is_Integer else None
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        left, right = (printer.parenthesize(arg, 50) for arg in self.args)
+        return _raised(rf"\left({left} \mathbin{{\&}} {right}\right)", exp)
+
+
+class Choice(_Whole):
+    """`Choice(test, a, b)` is a `Piecewise` that sympy does not try to move.
+
+    It stands inside comparisons and sums, where sympy multiplies a real one out into all its cases.
+    """
+
+    nargs = 3
+
+    @classmethod
+    def eval(cls, test: Any, then: Any, otherwise: Any) -> Any:
+        return then if test is sympy.true else otherwise if test is sympy.false else None
+
+    def _eval_subs(self, old: Any, new: Any) -> Any:
+        test, then, otherwise = self.args
+        test = test.subs(old, new)
+        if test is sympy.true or test is sympy.false:  # the other arm may index outside an array
+            return (then if test else otherwise).subs(old, new)
+        return Choice(test, then.subs(old, new), otherwise.subs(old, new))
+
+    def _as_piecewise(self) -> Any:
+        test, then, otherwise = self.args
+        return sympy.Piecewise((then, test), (otherwise, True), evaluate=False)
+
+    def _sympystr(self, printer: Any) -> str:
+        return str(printer.doprint(self._as_piecewise()))
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return _raised(printer.doprint(self._as_piecewise()), exp)
+
+
+class Sum(sympy.Sum):  # type: ignore[misc]
+    """A `Sum` that adds itself up as soon as it holds only numbers.
+
+    Left to itself inside `floor` or `Max`, sympy estimates it in floating point, and gets an empty one wrong.
+    """
+
+    def __new__(cls, body: Any, *limits: Any) -> Any:
+        index, first, last = limits[-1]
+        if len(limits) > 1:  # sympy merges nested sums
+            body = cls(body, *limits[:-1])
+        if isinstance(last, int | sympy.Integer) and body.free_symbols <= {index}:
+            return sympy.Add(*[body.subs(index, k) for k in range(first, last + 1)])
+        return super().__new__(cls, body, limits[-1])
+
+    def doit(self, **hints: Any) -> Any:
+        return self
+
+
+def _raised(latex: str, exponent: str | None) -> str:
+    return latex if exponent is None else f"{{{latex}}}^{{{exponent}}}"

@@ -1,0 +1,151 @@
+"""Equal terms that read better than the canonical ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from tripcount.arith import fold
+from tripcount.arith.facts import Facts
+from tripcount.arith.rewrite import N, atoms, coefficients, rebuild_atom, rebuild_condition
+from tripcount.arith.terms import (
+    ZERO,
+    Atom,
+    Cond,
+    Division,
+    Extreme,
+    Floor,
+    Max,
+    Min,
+    Select,
+    Term,
+    total,
+)
+
+_MOST_PARTS = 12
+
+
+def guard_divisors(node: N, facts: Facts) -> N:
+    """Spell out that a divisor of 0 counts as 1, wherever `facts` leave that case open.
+
+    The test of an enclosing choice does not excuse a guard, since sympy may substitute into an arm
+    before it has decided the test. It can only make the guard a plainer one.
+    """
+    risky = {
+        atom
+        for atom in atoms(node)
+        if isinstance(atom, Division) and atom.divisor.parts and not _is_nonzero(atom.divisor, facts)
+    }
+    if not risky:
+        return node
+
+    def term(current: Term, here: Facts) -> Term:
+        return total([atom(inner, here) * factor for inner, factor in current.parts]) + current.constant
+
+    def condition(current: Cond, here: Facts) -> Cond:
+        return rebuild_condition(current, lambda t: term(t, here), lambda c: condition(c, here))
+
+    def atom(current: Atom, here: Facts) -> Term:
+        if risky.isdisjoint(atoms(current)):
+            return current.term
+        if isinstance(current, Select):
+            test = current.condition
+            arms = term(current.then, here.assume(test)), term(current.otherwise, here.assume(~test))
+            return fold.select(condition(test, here), *arms)
+        if isinstance(current, Division) and current in risky:
+            divisor = term(current.divisor, here)
+            if divisor.low >= 0 or here.proves(fold.ge(current.divisor)):
+                divisor = fold.maximum(divisor, 1)
+            elif here.proves(fold.lt(current.divisor)):
+                divisor = fold.minimum(divisor, -1)
+            else:
+                divisor = fold.select(fold.eq(divisor), 1, divisor)
+            divide = fold.floor if isinstance(current, Floor) else fold.mod
+            return divide(term(current.dividend, here), divisor)
+        return rebuild_atom(current, lambda t: term(t, here), lambda c: condition(c, here))
+
+    if isinstance(node, Term):
+        return term(node, facts)
+    return condition(node, facts)
+
+
+def _is_nonzero(term: Term, facts: Facts) -> bool:
+    return term.low > 0 or term.high < 0 or facts.proves(fold.ne(term))
+
+
+def weight(term: Term) -> int:
+    """Roughly how much there is to read."""
+    if not term.parts:
+        return 2 + (term.constant < 0) if term.constant else 1
+    leading_minus = term.constant <= 0 and all(_shows_minus(*part) for part in term.parts)
+    parts = sum(_atom_weight(atom) + 2 + 3 * (abs(factor) != 1) for atom, factor in term.parts)
+    return parts - 2 + 4 * (term.constant != 0) + leading_minus
+
+
+def _shows_minus(atom: Atom, factor: int) -> bool:
+    """-floor(-x/d) is shown as a ceiling."""
+    is_flipped = isinstance(atom, Floor) and all(inner < 0 for _, inner in atom.dividend.parts)
+    return (factor < 0) != (is_flipped and bool(atom.children[0].children))
+
+
+def _atom_weight(atom: Atom) -> int:
+    if isinstance(atom, Extreme):
+        return 2 + sum(map(weight, atom.operands))
+    if isinstance(atom, Select):
+        return 2 + 2 * atom.condition.size + weight(atom.then) + weight(atom.otherwise)
+    return 2 * atom.size
+
+
+def tidy(term: Term, order: Callable[[Atom], str]) -> Term:
+    """Apply the rewrites below to the top of `term` while they shorten it. `order` breaks ties."""
+    while 0 < len(term.parts) <= _MOST_PARTS:
+        inner = {factor for atom, _ in term.parts for factor in atom.factors}
+        movable = [atom for atom in inner if isinstance(atom, Floor | Extreme | Select)]
+        if len(movable) > 1:
+            movable.sort(key=order)
+        best = min((new for atom in movable for new in _rewrites(term, atom)), key=weight, default=term)
+        if weight(best) >= weight(term):
+            break
+        term = best
+    return term
+
+
+def _rewrites(term: Term, atom: Atom) -> Iterator[Term]:
+    rest, *powers = coefficients(term, atom)
+    if len(powers) != 1:
+        return
+    if isinstance(atom, Floor):  # x - d*floor(x/d) = x % d
+        multiple = _ratio(powers[0], atom.divisor)
+        if multiple:  # the divisor is not 0, because divisors have been guarded
+            yield rest + (atom.dividend - fold.mod(atom.dividend, atom.divisor)) * multiple
+    elif (factor := powers[0].value) is not None:
+        arms = atom.operands if isinstance(atom, Extreme) else atom.children[1:]
+        for scale in dict.fromkeys((1, -1, factor)):
+            outside = factor // scale
+            shifts = [ZERO, *(arm * -scale for arm in arms if isinstance(arm, Term))]
+            shifts += [fold.floor(Term(rest.constant), outside), *_whole(rest, outside)]
+            for shift in dict.fromkeys(shifts):
+                yield rest + (_move_into(atom, scale, shift) - shift) * outside
+
+
+def _whole(term: Term, divisor: int) -> list[Term]:
+    is_whole = fold.content(term) % divisor == 0 and term.constant % divisor == 0
+    return [fold.floor(term, divisor)] if is_whole else []
+
+
+def _ratio(term: Term, unit: Term) -> int | None:
+    """The whole number k with term = k*unit."""
+    if unit.parts:
+        multiple = term.coefficient(unit.parts[0][0]) // unit.parts[0][1]
+    else:
+        multiple = term.constant // unit.constant
+    return multiple if unit * multiple is term else None
+
+
+def _move_into(atom: Atom, scale: int, shift: Term) -> Term:
+    """`scale*atom + shift` as one choice."""
+    if isinstance(atom, Select):
+        then, otherwise = atom.then * scale + shift, atom.otherwise * scale + shift
+        return fold.select(atom.condition, then, otherwise)
+    assert isinstance(atom, Extreme)
+    kind = Max if atom.sign * scale > 0 else Min
+    return fold.extreme(kind, tuple(operand * scale + shift for operand in atom.operands))

@@ -1,0 +1,118 @@
+"""Formulas as sympy expressions. Importing this module imports sympy.
+
+Nothing is simplified here: sympy's `Max` and `Min` are a hundred times slower when they try.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy
+from sympy.printing.latex import LatexPrinter
+
+from tripcount.symbolic import formula as f
+from tripcount.symbolic import functions
+from tripcount.symbolic.formula import Formula, Function, Test
+from tripcount.symbolic.text import power_of_two
+
+_FUNCTIONS = {
+    Function.MAX: sympy.Max,
+    Function.MIN: sympy.Min,
+    Function.FLOOR: sympy.floor,
+    Function.CEILING: sympy.ceiling,
+    Function.DIGITS: functions.Digits,
+    Function.ROOT: functions.Root,
+    Function.BIT_AND: functions.BitAnd,
+}
+_LATEX_ESCAPES = {ord(c): "\\" + c for c in "#$%&_{}"} | {
+    ord(c): rf"\unicode{{x{ord(c):x}}}" for c in "\\^~<>\n\r"
+}
+
+
+def symbol(name: str) -> Any:
+    """The symbol that stands for the integer called `name`."""
+    return sympy.Symbol(name, integer=True)
+
+
+def array(name: str) -> Any:
+    """The `IndexedBase` that stands for the array of integers called `name`."""
+    return sympy.IndexedBase(symbol(name), integer=True)
+
+
+def expression(formula: Formula, *, inside: bool = False) -> Any:
+    """`inside` says that the formula is part of a comparison or a sum."""
+
+    def convert(inner: Formula) -> Any:
+        return expression(inner, inside=inside)
+
+    match formula:
+        case f.Number(value):
+            return sympy.Integer(value)
+        case f.Name(text):
+            return symbol(text)
+        case f.Item(name, index):
+            return array(name)[convert(index)]
+        case f.Plus(operands):
+            return sympy.Add(*map(convert, operands))
+        case f.Times(coefficient, factors):
+            return sympy.Mul(coefficient, *map(convert, factors))
+        case f.Over(numerator, denominator):
+            return convert(numerator) / expression(denominator, inside=True)
+        case f.Raised(base, exponent):
+            return expression(base, inside=True) ** convert(exponent)
+        case f.Call(Function.MOD, (dividend, divisor)):
+            return _remainder(convert(dividend), expression(divisor, inside=True))
+        case f.Call(function, operands):
+            arguments = [convert(operand) for operand in operands]
+            return _FUNCTIONS[function](*arguments, evaluate=all(a.is_Number for a in arguments))
+        case f.Cases(arms, default) if inside:
+            result = convert(default)
+            for value_, test in reversed(arms):
+                result = functions.Choice(boolean(test), convert(value_), result)
+            return result
+        case f.Cases(arms, default):
+            pairs = [(convert(value), boolean(test)) for value, test in arms]
+            return sympy.Piecewise(*pairs, (convert(default), True), evaluate=False)
+        case f.Series(body, index_name, last):
+            limits = (symbol(index_name), 0, expression(last, inside=True))
+            return functions.Sum(expression(body, inside=True), limits)
+    raise TypeError(formula)
+
+
+def boolean(test: Test) -> Any:
+    if isinstance(test, f.Compare):
+        left, right = expression(test.left, inside=True), expression(test.right, inside=True)
+        return sympy.Rel(left, right, str(test.relation), evaluate=left.is_Number and right.is_Number)
+    return (sympy.And if isinstance(test, f.AllOf) else sympy.Or)(*map(boolean, test.operands))
+
+
+def _remainder(dividend: Any, divisor: Any) -> Any:
+    """`Mod`, where sympy can be trusted with it.
+
+    It turns Mod(2*Mod(n, 256), 256) into 2*Mod(n, 256), and Mod(-n, 2*n) into -n.
+    """
+    is_plain = not dividend.has(sympy.Mod) and not divisor.has(sympy.Mod) and dividend.is_integer
+    if is_plain and dividend.free_symbols.isdisjoint(divisor.free_symbols):
+        return sympy.Mod(dividend, divisor, evaluate=dividend.is_Number and divisor.is_Number)
+    return dividend - divisor * sympy.floor(dividend / divisor, evaluate=False)
+
+
+class _Latex(LatexPrinter):  # type: ignore[misc]
+    """Shows names as they are spelled, and never as markup."""
+
+    def _print_Symbol(self, expr: Any, style: str = "plain") -> str:
+        name: str = expr.name
+        if len(name) == 1 and name.isalpha():
+            return name
+        return rf"\mathtt{{{name.translate(_LATEX_ESCAPES)}}}"
+
+    def _print_Indexed(self, expr: Any) -> str:
+        return rf"{self._print(expr.base.label)}\left[{self._print(expr.indices[0])}\right]"
+
+    def _print_Integer(self, expr: Any) -> str:
+        near = power_of_two(abs(int(expr)))
+        return f"{'-' * (expr.p < 0)}2^{{{near[0]}}}" if near and not near[1] else str(expr.p)
+
+
+def latex(expr: Any) -> str:
+    return str(_Latex({"mul_symbol": r"\,"}).doprint(expr))
