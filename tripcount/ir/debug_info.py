@@ -13,6 +13,13 @@ from tripcount.ir.tokens import NAME, unquote
 _LONGEST_INLINING = 100
 
 _LOCATION = re.compile(r"!DILocation\(line: (\d+)(?:, column: (\d+))?, scope: (!\d+)(?:, inlinedAt: (!\d+))?")
+# LLVM prints fields in a fixed order, and leaves out those that are empty.
+_SCOPE = re.compile(
+    r'!DI(?P<kind>\w+)\((?:name: (?P<name>"[^"]*"), )?(?:linkageName: "[^"]*", )?'
+    r"(?:scope: (?:(?P<parent>!\d+)|null))?(?:, file: (?P<file>!\d+))?(?:, line: (?P<line>\d+))?"
+)
+_FILE = re.compile(r'!DIFile\(filename: ("[^"]*")')
+_VARIABLE = re.compile(r'!DILocalVariable\(name: ("[^"]*")(, arg:)?')
 _LOCAL = rf"[^%!]*(%{NAME})"
 _RECORD = re.compile(rf"  #dbg_(?:value|declare)\({_LOCAL}, (!\d+), !DIExpression\(\), (!\d+)\)")
 _ASSIGNMENT = re.compile(
@@ -49,8 +56,8 @@ class DebugInfo:
 
     def function_location(self, subprogram: str) -> Location | None:
         file, function = self._scope(subprogram)
-        line = int(self._metadata.fields(subprogram).get("line", 0))
-        return Location(file, line, 0, function) if line else None
+        found = _SCOPE.match(self._metadata.definition(subprogram))
+        return Location(file, int(found["line"]), 0, function) if found and found["line"] else None
 
     def loop_location(self, loop: str) -> Location | None:
         """Where a loop starts: the first location in its `!llvm.loop` node."""
@@ -71,12 +78,12 @@ class DebugInfo:
                 variable, spelling, place = found.groups()
             else:
                 continue
-            fields = self._metadata.fields(variable)
-            if "name" in fields and (value := values.get(spelling)) is not None:
-                inlined = "inlinedAt:" in self._metadata.definition(place)
-                rank = 2 if inlined else 0 if "arg" in fields else 1
+            value = values.get(spelling)
+            if value is not None and (named := _VARIABLE.match(self._metadata.definition(variable))):
+                # The function's own parameters come first, then its variables, then those of inlined calls.
+                rank = 2 if "inlinedAt:" in self._metadata.definition(place) else 0 if named[2] else 1
                 if value not in best or rank < best[value][0]:
-                    best[value] = (rank, unquote(fields["name"]))
+                    best[value] = (rank, unquote(named[1]))
         parameters = {value: name for value, (rank, name) in best.items() if rank == 0}
         names = {
             value: name for value, (rank, name) in best.items() if rank == 0 or type(value) is not Argument
@@ -89,16 +96,17 @@ class DebugInfo:
         link: str | None = reference
         while link is not None and link not in self._scopes:
             self._scopes[link] = ("", None)
-            chain.append((link, fields := self._metadata.fields(link)))
-            link = (
-                None if self._metadata.definition(link).startswith("!DISubprogram") else fields.get("scope")
-            )
+            found = _SCOPE.match(self._metadata.definition(link))
+            if found is None:
+                break
+            chain.append((link, found))
+            link = None if found["kind"] == "Subprogram" else found["parent"]
         file, function = ("", None) if link is None else self._scopes[link]
-        for link, fields in reversed(chain):
-            if filename := self._metadata.fields(fields.get("file", "")).get("filename"):
-                file = unquote(filename)
-            if "name" in fields:
-                function = unquote(fields["name"])
+        for link, found in reversed(chain):
+            if found["file"] and (filename := _FILE.match(self._metadata.definition(found["file"]))):
+                file = unquote(filename[1])
+            if found["name"]:
+                function = unquote(found["name"])
             self._scopes[link] = (file, function)
         return self._scopes[reference]
 

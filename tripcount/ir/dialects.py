@@ -11,15 +11,14 @@ from collections.abc import Callable
 
 from tripcount.ir.dropped_expressions import expand_expressions
 from tripcount.ir.floats import LITERAL, literal_for
-from tripcount.ir.tokens import END
+from tripcount.ir.old_assembly import add_element_types, name_goto_labels
 from tripcount.ir.type_table import FLOAT_BITS
-from tripcount.ir.written import SKIPPED, TOKEN, WORD_END, WORD_START, after_group, after_type, items
+from tripcount.ir.written import SKIPPED, WORD_END, WORD_START
 
 TYPED_POINTERS_NOTE = "typed pointers (LLVM 16 and older) were read as ptr"
 
 _STAR = re.compile(rf"{SKIPPED}|(\*)")
 _FLOAT = re.compile(rf"{SKIPPED}|{WORD_START}(?:({'|'.join(FLOAT_BITS)})|({LITERAL})){WORD_END}")
-_ASM_CALL = re.compile(rf'{SKIPPED}|( asm [a-z ]*"[^"]*", "([^"]*\*[^"]*)")(\(.*)')
 
 
 def has_typed_pointers(text: str) -> bool:
@@ -62,30 +61,6 @@ def _respell_floats(text: str) -> str:
     return _FLOAT.sub(respell, text)
 
 
-def _add_element_types(text: str) -> str:
-    """Before LLVM 14, an indirect operand of inline assembly had its type only in its typed pointer."""
-
-    def annotate(found: re.Match[str]) -> str:
-        if not found[1] or "elementtype(" in found[3]:
-            return found[0]
-        constraints = [c for c in found[2].split(",") if "*" in c or not c.startswith(("=", "~"))]
-        rest = found[3]
-        matches = [match for match in TOKEN.finditer(rest) if match[1]]
-        tokens = [*(match[1] for match in matches), END]
-        for constraint, argument in reversed(list(zip(constraints, items(tokens, 0), strict=False))):
-            last = after_type(tokens, argument.start) - 1
-            if "*" in constraint and tokens[last] == "*":
-                is_far = (
-                    tokens[last - 4 : last - 3] == ["addrspace"] and after_group(tokens, last - 3) == last
-                )
-                pointee = rest[matches[argument.start].start() : matches[last - 4 * is_far].start()]
-                end = matches[last].end()
-                rest = f"{rest[:end]} elementtype({pointee.strip()}){rest[end:]}"
-        return found[1] + rest
-
-    return _ASM_CALL.sub(annotate, text) if " asm " in text else text
-
-
 _REWRITES: tuple[tuple[Callable[[str], str], str], ...] = (
     (_respell_floats, "floating-point literals of a newer LLVM were respelled as their bits"),
     (
@@ -104,8 +79,9 @@ _REWRITES: tuple[tuple[Callable[[str], str], str], ...] = (
         _words("x86_mmx", rf"x86_mmx{WORD_END}", "<1 x i64>"),
         "x86_mmx (LLVM 19 and older) was read as <1 x i64>",
     ),
+    (name_goto_labels, "the labels of asm goto (LLVM 14 and older) were given label constraints"),
     (
-        _add_element_types,
+        add_element_types,
         "indirect operands of inline assembly (LLVM 13 and older) were given an elementtype",
     ),
     (expand_expressions, "constant expressions that LLVM has dropped were read as instructions"),

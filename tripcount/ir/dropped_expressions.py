@@ -82,10 +82,13 @@ class _Expansion:
             if token in OPCODES and (bracket := expression_bracket(tokens, at)) is not None:
                 words.append(self._expression(at, bracket, forbidden))
                 at = after_group(tokens, bracket)
+            elif token == "<" and not forbidden and self._is_vector(at):
+                words.append(self._vector(at))
+                at = after_group(tokens, at)
             elif token in OPENING:
                 end = after_group(tokens, at)
                 is_aggregate = token != "(" and not (is_phi and token == "[")
-                inside = forbidden or ("inside a constant aggregate" if is_aggregate else None)
+                inside = forbidden or ("inside a constant array or struct" if is_aggregate else None)
                 words += [token, self._spell(range(at + 1, end), inside)]
                 at = end
             elif token == "c" and tokens[at + 1] != END:
@@ -95,6 +98,30 @@ class _Expansion:
                 words.append(token)
                 at += 1
         return " ".join(words)
+
+    def _is_vector(self, at: int) -> bool:
+        """Whether this "<" opens a vector constant, and not a vector type or a packed struct."""
+        following = self._tokens[at + 1]
+        return following not in ("{", "vscale", ">", END) and not following.isdigit()
+
+    def _vector(self, at: int) -> str:
+        before = len(self.instructions)
+        places = items(self._tokens, at)
+        elements = [self._spell(place, None) for place in places]
+        if len(self.instructions) == before:
+            return f"<{', '.join(elements)}>"
+        type, vector = f"<{len(places)} x {self._type(places[0])}>", "poison"
+        for lane, element in enumerate(elements):
+            vector = self._add(f"insertelement {type} {vector}, {element}, i32 {lane}")
+        return vector
+
+    def _type(self, operand: range) -> str:
+        return " ".join(self._tokens[operand.start : after_type(self._tokens, operand.start)])
+
+    def _add(self, instruction: str) -> str:
+        name = next(self._names)
+        self.instructions.append(f"{name} = {instruction}")
+        return name
 
     def _expression(self, at: int, bracket: int, forbidden: str | None) -> str:
         tokens, before = self._tokens, len(self.instructions)
@@ -106,13 +133,10 @@ class _Expansion:
         if opcode not in _DROPPED and len(self.instructions) == before:
             return f"{head} ({', '.join(operands)})"
         if opcode in _ONE_TYPE and len(places) == 2:
-            type = " ".join(tokens[places[1].start : after_type(tokens, places[1].start)])
-            operands[1] = operands[1].removeprefix(type).strip()
+            operands[1] = operands[1].removeprefix(self._type(places[1])).strip()
         if opcode in _DIVISIONS and not re.fullmatch(r"[1-9][0-9]*", "".join(operands[1:])):
             raise self._refusal(opcode, "with a divisor that may make it trap")
-        name = next(self._names)
-        self.instructions.append(f"{name} = {head} {', '.join(operands)}")
-        return name
+        return self._add(f"{head} {', '.join(operands)}")
 
     def _refusal(self, opcode: str, place: str) -> InputError:
         cause = (

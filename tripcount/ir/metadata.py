@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from functools import cached_property
 
 from tripcount.ir.model import Metadata, Value
 from tripcount.ir.operands import Constants
 from tripcount.ir.tokens import Cursor, unquote
-
-_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 
 
 class MetadataTable:
@@ -32,10 +29,6 @@ class MetadataTable:
             return reference
         return self._lines[int(reference[1:])].partition(" = ")[2].removeprefix("distinct ")
 
-    def fields(self, reference: str) -> dict[str, str]:
-        """The fields of a specialised node, as they are spelled."""
-        return dict(_FIELD.findall(self.definition(reference)))
-
     def node(self, reference: str) -> Metadata:
         if reference not in self._nodes:
             pending: list[str] = []
@@ -54,7 +47,8 @@ class MetadataTable:
     def _operands(self, definition: str, pending: list[str]) -> tuple[Metadata | Value | str | None, ...]:
         if not definition.startswith("!{"):
             return ()
-        cursor = Cursor(definition[2:])
+        cursor = Cursor(definition[1:])
+        cursor.at = 1
         operands = []
         while not cursor.accept("}"):
             operands.append(self._operand(cursor, pending))
