@@ -1,0 +1,1 @@
+"""What instructions read and write, and which writes can reach which loads."""

@@ -1,0 +1,286 @@
+"""May this instruction overwrite what that load reads?
+
+Every answer is about any execution of the one against any execution of the other in one call of the
+function. So an offset from a pointer that changes between iterations proves nothing, and neither does
+a promise that is renewed in each iteration.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from itertools import product
+
+from tripcount.cfg.flow import Flow
+from tripcount.ir.model import Argument, Global, Instruction, Integer, Module, Type, TypeKind, Value
+from tripcount.memory.addresses import is_opcode, is_plain
+from tripcount.memory.annotations import Annotations
+from tripcount.memory.constants import constant_at, is_constant_global
+from tripcount.memory.effects import Access, Effect, Effects, Footprint
+from tripcount.memory.library import ERRNO
+from tripcount.memory.objects import Objects
+
+__all__ = ["Access", "Aliasing", "Overlap"]
+
+_INDIRECTIONS = 4
+_BUDGET = 100_000  # writers that are looked at, in all, to see whether loaded pointers stay the same
+
+
+class Overlap(IntEnum):
+    """In order, so that `max` gives the worst."""
+
+    NO = 0
+    IF_OVERLAPPING = 1  # not unless two buffers that the function was handed overlap
+    MAY = 2
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """A pointer that is reached from `start` by loading at each offset in turn. None is any offset."""
+
+    start: Value
+    offsets: tuple[int | None, ...] = ()
+    loads: tuple[Instruction, ...] = ()
+
+    def may_be(self, other: _Place) -> bool:
+        if self.start is not other.start or len(self.offsets) != len(other.offsets):
+            return False
+        return all(a is None or b is None or a == b for a, b in zip(self.offsets, other.offsets, strict=True))
+
+
+class Aliasing:
+    def __init__(self, module: Module, flow: Flow, effects: Effects | None = None) -> None:
+        """Pass the same `effects` for every function of a module, so that each callee is read once."""
+        self._module, self._flow = module, flow
+        self._effects = effects or Effects(module)
+        self._annotations = Annotations(flow)
+        self._effect_of: dict[Instruction, Effect] = {}
+        self._changes: dict[Instruction, Overlap] = {}
+        self._budget = _BUDGET
+
+    @cached_property
+    def _objects(self) -> Objects:
+        return self._effects.objects(self._flow)
+
+    @cached_property
+    def writers(self) -> Mapping[str, tuple[Instruction, ...]]:
+        """For every reachable block, its instructions that may write memory."""
+        blocks = self._flow.function.blocks
+        return {
+            label: tuple(filter(self._is_writer, blocks[label].instructions)) for label in self._flow.order
+        }
+
+    def roots(self, pointer: Value) -> frozenset[Value]:
+        """Arguments, globals, allocas and allocations, or else the instruction that gave the pointer."""
+        return self._objects.roots(pointer)
+
+    def written(self, instruction: Instruction) -> tuple[Access, ...] | None:
+        """None stands for anything that has escaped, or that the instruction is handed."""
+        writes = self._effect(instruction).writes
+        return None if writes.escaped else writes.accesses
+
+    def read(self, instruction: Instruction) -> tuple[Access, ...] | None:
+        reads = self._effect(instruction).reads
+        return None if reads.escaped else reads.accesses
+
+    def releases(self, writer: Instruction) -> bool:
+        """Whether a writer only frees memory or marks a lifetime: no valid load sees it change a value."""
+        return self._effect(writer).releases
+
+    def is_local(self, root: Value) -> bool:
+        """Whether an object is made by this call of the function."""
+        if isinstance(root, Instruction):
+            return root.opcode == "alloca" or (
+                root.callee is not None and self._effects.calls.allocates(root)
+            )
+        return isinstance(root, Argument) and "byval" in root.attributes
+
+    def constant_load(self, pointer_global: Value, offset: int, type: Type) -> int | None:
+        """The unsigned integer at `offset` bytes from a constant address in a constant global."""
+        base, start = self._objects.offsets.of(pointer_global)
+        value = constant_at(self._module, base, start + offset, type)
+        return value.value if isinstance(value, Integer) else None
+
+    def may_overwrite(self, writer: Instruction, load: Instruction) -> Overlap:
+        """`load` may be any instruction that reads memory."""
+        return self._overlap(writer, load, thorough=True)
+
+    def _effect(self, instruction: Instruction) -> Effect:
+        if instruction not in self._effect_of:
+            self._effect_of[instruction] = self._effects.of(instruction)
+        return self._effect_of[instruction]
+
+    def _is_writer(self, instruction: Instruction) -> bool:
+        writes = self._effect(instruction).writes
+        return bool(writes.accesses) or writes.escaped or (writes.errno and self._uses_errno)
+
+    @cached_property
+    def _uses_errno(self) -> bool:
+        """A pointer that the function is handed is taken not to point to errno."""
+        values = (
+            value for each in self._flow.function.instructions for value in (each.callee, *each.operands)
+        )
+        return any(isinstance(value, Global) and value.name in ERRNO for value in values)
+
+    def _overlap(self, writer: Instruction, load: Instruction, thorough: bool) -> Overlap:
+        """If `thorough`, it also asks whether the pointers that the two go through are overwritten."""
+        effect, reads = self._effect(writer), self._effect(load).reads
+        if not effect.writes or not reads:
+            return Overlap.NO
+        if load.opcode == "load" and not is_plain(load):
+            return Overlap.MAY
+        if self._annotations.is_immutable(load) or self._annotations.scopes_differ(writer, load):
+            return Overlap.NO
+        accesses = [
+            access
+            for access in reads.accesses
+            if not all(map(self._is_immutable, self.roots(access.pointer)))
+        ]
+        if self._meet_unseen(writer, effect, load, Footprint(tuple(accesses), reads.escaped)):
+            return Overlap.MAY
+        pairs = product(effect.writes.accesses, accesses)
+        return max((self._between(writer, a, load, b, thorough) for a, b in pairs), default=Overlap.NO)
+
+    def _meet_unseen(self, writer: Instruction, effect: Effect, load: Instruction, reads: Footprint) -> bool:
+        """Whether the two may meet in memory that one of them does not name."""
+        writes = effect.writes
+        read_roots = list(self._roots_of(reads))
+        if writes.errno and self._uses_errno and not all(map(self._is_private, read_roots)):
+            return True
+        if reads.escaped and (
+            writes.escaped or any(self._is_exposed(root, load) for root in self._roots_of(writes))
+        ):
+            return True
+        return writes.escaped and any(
+            self._is_exposed(root, writer) or (effect.synchronizes and not self.is_local(root))
+            for root in read_roots
+        )
+
+    def _roots_of(self, footprint: Footprint) -> Iterator[Value]:
+        return (root for access in footprint.accesses for root in self.roots(access.pointer))
+
+    def _is_immutable(self, root: Value) -> bool:
+        if isinstance(root, Argument):
+            return "noalias" in root.attributes and "readonly" in root.attributes
+        return is_constant_global(self._module, root)
+
+    def _is_private(self, root: Value) -> bool:
+        """Whether every access to an object must go through a pointer that comes from `root`."""
+        return self.is_local(root) or (isinstance(root, Argument) and "noalias" in root.attributes)
+
+    def _is_exposed(self, root: Value, to: Instruction) -> bool:
+        """Whether an instruction can get at an object without being handed a pointer into it."""
+        if not self._is_private(root):
+            return True
+        return self._objects.escapes(root) if to.block is None else self._objects.has_escaped(root, to.block)
+
+    def _between(
+        self, writer: Instruction, write: Access, load: Instruction, read: Access, thorough: bool
+    ) -> Overlap:
+        (a, a_offset), (b, b_offset) = map(self._objects.offsets.of, (write.pointer, read.pointer))
+        if write.size is not None and read.size is not None and self._always_equal(a, b, thorough):
+            # Where the addresses settle it, they overrule types: the memory may have been reused.
+            apart = _ends_before(a_offset, write.size, b_offset) or _ends_before(
+                b_offset, read.size, a_offset
+            )
+            return Overlap.NO if apart else Overlap.MAY
+        if self._annotations.types_differ(writer, load):
+            return Overlap.NO
+        pairs = product(self.roots(write.pointer), self.roots(read.pointer))
+        unsettled = [
+            (x, y) for x, y in pairs if not self._are_distinct(x, y) and not self._are_distinct(y, x)
+        ]
+        if not unsettled:
+            return Overlap.NO
+        places = [(self._place(x), self._place(y)) for x, y in unsettled]
+        loads: list[Instruction] = []
+        for first, second in places:
+            if first is None or second is None or first.may_be(second):
+                return Overlap.MAY
+            loads += first.loads + second.loads
+        loads.sort(key=lambda each: each.name or "")  # roots come in no order, and the budget is counted
+        if thorough and any(self._changed(each) is Overlap.MAY for each in loads):
+            return Overlap.MAY
+        return Overlap.IF_OVERLAPPING
+
+    def _are_distinct(self, a: Value, b: Value) -> bool:
+        if a is b:
+            return False
+        if is_constant_global(self._module, a):
+            return True
+        if not self._is_private(a):
+            return all(isinstance(each, Global) and each.name in self._module.variables for each in (a, b))
+        return not isinstance(b, Instruction) or self._is_private(b) or not self._is_exposed(a, b)
+
+    def _place(self, root: Value) -> _Place | None:
+        """How a pointer is reached from the function's inputs, if it is."""
+        offsets: list[int | None] = []
+        loads: list[Instruction] = []
+        while isinstance(root, Instruction):
+            if root.opcode != "load" or not is_plain(root) or len(loads) == _INDIRECTIONS:
+                return None
+            holders = self.roots(root.operands[0])
+            if len(holders) != 1:
+                return None
+            base, offset = self._objects.offsets.of(root.operands[0])
+            loads.append(root)
+            (root,) = holders
+            offsets.append(offset if base is root else None)
+        if isinstance(root, Global) and root.name not in self._module.variables:
+            return None
+        if not isinstance(root, Argument | Global) or (not loads and self._is_private(root)):
+            return None
+        return _Place(root, tuple(offsets), tuple(loads))
+
+    def _always_equal(self, a: Value, b: Value, thorough: bool) -> bool:
+        """Whether two pointers have one and the same value in all their executions."""
+        if a is b and not (isinstance(a, Instruction) and self._flow.in_cycle(a.block or "")):
+            return True
+        if a is b and is_opcode(a, "alloca"):
+            return True  # or else they are in different objects
+        first, second = (self._place(a), self._place(b)) if thorough else (None, None)
+        if (
+            first is None
+            or second is None
+            or not first.may_be(second)
+            or None in first.offsets + second.offsets
+        ):
+            return False
+        return all(self._changed(each) is Overlap.NO for each in first.loads + second.loads)
+
+    def _changed(self, load: Instruction) -> Overlap:
+        """Whether a loaded pointer may differ from what was there when the function was called."""
+        if load not in self._changes:
+            self._changes[load] = (
+                Overlap.NO if self._annotations.is_immutable(load) else self._worst_before(load)
+            )
+        return self._changes[load]
+
+    def _worst_before(self, load: Instruction) -> Overlap:
+        worst = Overlap.NO
+        for writer in self._all_writers:
+            self._budget -= 1
+            if self._budget < 0:
+                return Overlap.MAY
+            if not self.releases(writer) and self._objects.may_precede(writer.block or "", load.block or ""):
+                overlap = self._overlap(writer, load, thorough=False)
+                if overlap is Overlap.MAY or (overlap and self._plants_pointer(writer)):
+                    return Overlap.MAY
+                worst = max(worst, overlap)
+        return worst
+
+    @cached_property
+    def _all_writers(self) -> list[Instruction]:
+        return [writer for writers in self.writers.values() for writer in writers]
+
+    def _plants_pointer(self, writer: Instruction) -> bool:
+        """Whether a pointer is stored through a loaded pointer, which the function may have redirected."""
+        if writer.opcode != "store" or writer.operands[0].type.kind is not TypeKind.POINTER:
+            return False
+        return any(isinstance(root, Instruction) for root in self.roots(writer.operands[1]))
+
+
+def _ends_before(start: int, size: int | Value, limit: int) -> bool:
+    return isinstance(size, int) and start + size <= limit

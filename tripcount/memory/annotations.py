@@ -1,0 +1,141 @@
+"""What a front end's metadata says about two accesses: their types, and their alias scopes."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from tripcount.cfg.flow import Flow
+from tripcount.ir.model import Instruction, Integer, Metadata
+
+_DEPTH = 64  # of a tree of types
+_FLANG_ROOT = "Flang function root "
+_VERSIONED_LOOP = "LVerDomain"
+
+
+@dataclass(frozen=True, slots=True)
+class _Tag:
+    """An access of a `scalar` that lies `offset` bytes into an `outer`."""
+
+    outer: Metadata
+    scalar: Metadata
+    offset: int
+    immutable: bool
+
+
+class Annotations:
+    def __init__(self, flow: Flow) -> None:
+        self._flow = flow
+
+    def is_immutable(self, load: Instruction) -> bool:
+        tag = _tag(load)
+        return "invariant.load" in load.metadata or (tag is not None and tag.immutable)
+
+    def types_differ(self, a: Instruction, b: Instruction) -> bool:
+        """Two accesses can meet only if one's type is a part of the other's, at the same place.
+
+        Every scalar is a part of `char`, in this sense, so a `char` access meets everything.
+        """
+        first, second = _tag(a), _tag(b)
+        if first is None or second is None:
+            return False
+        root = _root(first.scalar)
+        if root is None or root is not _root(second.scalar) or not self._holds_here(root):
+            return False
+        return not _may_be_within(first, second) and not _may_be_within(second, first)
+
+    def _holds_here(self, root: Metadata) -> bool:
+        """Flang uses types to keep one call's arguments apart, which says nothing once it is inlined."""
+        name = root.operands[0] if root.operands else None
+        return (
+            not isinstance(name, str)
+            or not name.startswith(_FLANG_ROOT)
+            or name == _FLANG_ROOT + self._flow.function.name
+        )
+
+    def scopes_differ(self, a: Instruction, b: Instruction) -> bool:
+        return self._excludes(a, b) or self._excludes(b, a)
+
+    def _excludes(self, a: Instruction, b: Instruction) -> bool:
+        """Whether, in some domain, `a` keeps out of every scope that `b` is in."""
+        if "noalias" not in a.metadata or "alias.scope" not in b.metadata:
+            return False
+        avoided = set(_nodes(a.metadata["noalias"])) - self._repeated
+        by_domain: defaultdict[Metadata, list[Metadata]] = defaultdict(list)
+        for scope in _nodes(b.metadata["alias.scope"]):
+            if isinstance(domain := scope.operands[1] if scope.operands[1:] else None, Metadata):
+                by_domain[domain].append(scope)
+        return any(
+            avoided.issuperset(scopes) and (_VERSIONED_LOOP not in domain.operands or self._one_visit(a, b))
+            for domain, scopes in by_domain.items()
+        )
+
+    def _one_visit(self, a: Instruction, b: Instruction) -> bool:
+        """The vectoriser's scopes rest on a check before the loop, and hold for one visit to it."""
+        loop = self._flow.loop_of.get(a.block or "")
+        if loop is None or loop is not self._flow.loop_of.get(b.block or ""):
+            return False
+        return loop.depth == 1 and loop.header not in self._flow.in_irreducible
+
+    @cached_property
+    def _repeated(self) -> frozenset[Metadata]:
+        """The scopes that can begin more than once in a call. Each time, they are about other accesses."""
+        beginnings: Counter[Metadata] = Counter()
+        for call in self._flow.function.instructions:
+            if call.callee_name == "llvm.experimental.noalias.scope.decl":
+                declared = call.metadata.get("scope.decl")
+                if declared is None:
+                    return frozenset(self._all_scopes())
+                for scope in _nodes(declared):
+                    beginnings[scope] += 2 if self._flow.in_cycle(call.block or "") else 1
+        return frozenset(scope for scope, times in beginnings.items() if times > 1)
+
+    def _all_scopes(self) -> Iterator[Metadata]:
+        for instruction in self._flow.function.instructions:
+            if "noalias" in instruction.metadata:
+                yield from _nodes(instruction.metadata["noalias"])
+
+
+def _nodes(node: Metadata) -> Iterator[Metadata]:
+    return (operand for operand in node.operands if isinstance(operand, Metadata))
+
+
+def _tag(access: Instruction) -> _Tag | None:
+    """A copy moves bytes of every type, so only loads and stores have a tag that counts."""
+    node = access.metadata.get("tbaa") if access.opcode in ("load", "store") else None
+    match node.operands if node else ():
+        case (Metadata() as outer, Metadata(operands=(str(), *_)) as scalar, Integer(value=offset), *rest):
+            return _Tag(outer, scalar, offset, any(isinstance(flag, Integer) and flag.value for flag in rest))
+    return None
+
+
+def _descent(type: Metadata, offset: int) -> Iterator[tuple[Metadata, int]]:
+    """A type, the field of it at `offset`, and so on; after a scalar come the more general scalars."""
+    for _ in range(_DEPTH):
+        yield type, offset
+        starts = [start.value if isinstance(start, Integer) else 0 for start in type.operands[2::2]] or [0]
+        fields = [
+            (start, field)
+            for start, field in zip(starts, type.operands[1::2], strict=False)
+            if start <= offset
+        ]
+        if not fields or not isinstance(field := fields[-1][1], Metadata) or field is type:
+            return
+        type, offset = field, offset - fields[-1][0]
+
+
+def _root(scalar: Metadata) -> Metadata | None:
+    chain = [type for type, _ in _descent(scalar, 0)]
+    return chain[-1] if len(chain) < _DEPTH else None
+
+
+def _may_be_within(whole: _Tag, part: _Tag) -> bool:
+    if whole.scalar is not part.scalar and any(type is whole.scalar for type, _ in _descent(part.scalar, 0)):
+        return True
+    steps = list(_descent(whole.outer, whole.offset))
+    for type, offset in steps:
+        if type is part.outer:
+            return offset == part.offset or part.outer is part.scalar
+    return len(steps) == _DEPTH

@@ -1,0 +1,122 @@
+"""What the attributes of a call and of its callee promise."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Flag
+from functools import cached_property
+
+from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind
+from tripcount.memory.library import Known, known_function
+
+
+class Mode(Flag):
+    NONE = 0
+    READ = 1
+    WRITE = 2
+    READWRITE = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Permission:
+    arguments: Mode = Mode.READWRITE
+    errno: Mode = Mode.READWRITE
+    other: Mode = Mode.READWRITE
+
+
+def holds_pointers(type: Type) -> bool:
+    """Whether a value is a pointer or a vector of them."""
+    return (type.elements[0] if type.kind is TypeKind.VECTOR else type).kind is TypeKind.POINTER
+
+
+class Calls:
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._known: dict[str, Known | None] = {}
+
+    @cached_property
+    def _defined(self) -> frozenset[str]:
+        return frozenset(self._module.defined)
+
+    def is_defined(self, name: str) -> bool:
+        return name in self._defined
+
+    def callee(self, call: Instruction) -> Function | None:
+        return self._module.functions.get(call.callee_name)
+
+    def known(self, call: Instruction) -> Known | None:
+        name = call.callee_name
+        if name not in self._known:
+            self._known[name] = known_function(name, self.is_defined(name))
+        known = self._known[name]
+        if known is None or ("nobuiltin" in call.attributes and "builtin" not in call.attributes):
+            return None
+        # Something else may go by the same name.
+        pointers = {position for position, each in enumerate(call.operands) if holds_pointers(each.type)}
+        expected = {*known.reads, *known.writes} | ({known.returns} - {None})
+        if not pointers >= expected or (known.length or 0) > max(len(call.operands) - 1, 0):
+            return None
+        return known if pointers == expected or name.startswith(("llvm.", "NRT_")) else None
+
+    def has(self, call: Instruction, attribute: str) -> bool:
+        return any(attribute in attributes for attributes in self._attributes(call))
+
+    def allocates(self, call: Instruction) -> bool:
+        """Whether the result is an object that nothing else points to yet."""
+        known = self.known(call)
+        return (known is not None and known.allocates) or self.has(call, "noalias")
+
+    def returned_argument(self, call: Instruction) -> int | None:
+        known = self.known(call)
+        if known is not None:
+            return known.returns
+        return next((n for n in range(len(call.operands)) if "returned" in self.of_argument(call, n)), None)
+
+    def permission(self, call: Instruction) -> Permission:
+        if any(tag not in ("funclet", "kcfi", "ptrauth", "convergencectrl") for tag, _ in call.bundles):
+            return Permission()
+        site, *callee = (_permission(attributes.get("memory")) for attributes in self._attributes(call))
+        for each in callee:
+            site = Permission(
+                site.arguments & each.arguments, site.errno & each.errno, site.other & each.other
+            )
+        return site
+
+    def of_argument(self, call: Instruction, position: int) -> Attributes:
+        callee = self.callee(call)
+        declared = (
+            callee.arguments[position].attributes if callee and position < len(callee.arguments) else {}
+        )
+        given = call.argument_attributes[position] if position < len(call.argument_attributes) else {}
+        return {**declared, **given}
+
+    def argument_mode(self, call: Instruction, position: int) -> Mode:
+        attributes = self.of_argument(call, position)
+        if "readnone" in attributes:
+            return Mode.NONE
+        if "readonly" in attributes:
+            return Mode.READ
+        return Mode.WRITE if "writeonly" in attributes else Mode.READWRITE
+
+    def may_keep(self, call: Instruction, position: int) -> bool:
+        """Whether the attributes let the callee keep a pointer that it could be accessed through."""
+        attributes = self.of_argument(call, position)
+        if "byval" in attributes or "nocapture" in attributes:
+            return False
+        return "provenance" in attributes.get("captures", "provenance")
+
+    def _attributes(self, call: Instruction) -> list[Attributes]:
+        callee = self.callee(call)
+        return [call.attributes, callee.attributes] if callee else [call.attributes]
+
+
+def _permission(text: str | None) -> Permission:
+    """Reads the inside of `memory(read, argmem: readwrite)`."""
+    if text is None:
+        return Permission()
+    modes = {}
+    for entry in text.split(","):
+        place, _, mode = entry.rpartition(":")
+        modes[place.strip()] = Mode.__members__.get(mode.strip().upper(), Mode.READWRITE)
+    other = modes.get("", Mode.NONE)
+    return Permission(modes.get("argmem", other), modes.get("errnomem", other), other)

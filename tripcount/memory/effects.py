@@ -1,0 +1,235 @@
+"""The memory that each instruction may read and write."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from tripcount.cfg.flow import Flow
+from tripcount.ir.model import Argument, Function, Global, Instruction, Integer, Module, Value
+from tripcount.memory.addresses import allocated_size
+from tripcount.memory.calls import Calls, Mode, holds_pointers
+from tripcount.memory.constants import is_constant_global
+from tripcount.memory.library import Known
+from tripcount.memory.objects import Objects
+
+_ORDERED = frozenset({"acquire", "release", "acq_rel", "seq_cst"})
+_HANDLERS = ("catchpad", "cleanuppad", "catchret", "cleanupret")
+_DEPTH = 8  # of calls whose bodies are looked into
+_GLOBALS = 64  # that a summary lists
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    pointer: Value
+    size: int | Value | None  # bytes from the pointer up, or None for any extent in either direction
+
+
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    accesses: tuple[Access, ...] = ()
+    escaped: bool = False  # and anything whose address has got out
+    errno: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.accesses) or self.escaped or self.errno
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    reads: Footprint = Footprint()
+    writes: Footprint = Footprint()
+    releases: bool = False  # it writes nothing, but the memory is gone afterwards
+    synchronizes: bool = False  # other threads' writes may become visible
+
+
+@dataclass(frozen=True, slots=True)
+class _Summary:
+    """A callee's effect, in terms of its own arguments and of globals."""
+
+    effect: Effect
+    kept: frozenset[int]
+
+
+_NOTHING = Effect()
+_ESCAPED = Footprint(escaped=True)
+
+
+class Effects:
+    def __init__(self, module: Module, body_of: Callable[[str], Function] | None = None) -> None:
+        """`body_of` may give a callee in a form that is easier to see through."""
+        self.calls = Calls(module)
+        self._module = module
+        self._body_of = body_of or module.functions.__getitem__
+        self._summaries: dict[tuple[str, int], _Summary] = {}
+
+    def objects(self, flow: Flow, depth: int = _DEPTH) -> Objects:
+        return Objects(
+            self._module, flow, self.calls, lambda call, position: self._keeps(call, position, depth)
+        )
+
+    def of(self, instruction: Instruction, depth: int = _DEPTH) -> Effect:
+        operands, size = instruction.operands, self._module.layout.store_size
+        match instruction.opcode:
+            case "load":
+                effect = Effect(reads=Footprint((Access(operands[0], size(instruction.type)),)))
+            case "store":
+                effect = Effect(writes=Footprint((Access(operands[1], size(operands[0].type)),)))
+            case "atomicrmw" | "cmpxchg":
+                both = Footprint((Access(operands[0], size(operands[1].type)),))
+                effect = Effect(both, both)
+            case "fence":
+                effect = _NOTHING
+            case "va_arg":
+                cursor = (Access(operands[0], None),)
+                return Effect(Footprint(cursor, escaped=True), Footprint(cursor))
+            case "call" | "invoke" | "callbr":
+                return self._of_call(instruction, depth)
+            case opcode:
+                return Effect(_ESCAPED, _ESCAPED) if opcode in _HANDLERS else _NOTHING
+        if _ORDERED.isdisjoint(instruction.flags):
+            return effect
+        return Effect(effect.reads, replace(effect.writes, escaped=True), synchronizes=True)
+
+    def _keeps(self, call: Instruction, position: int, depth: int) -> bool:
+        if known := self.calls.known(call):
+            # A masked access may also move a vector of pointers.
+            return call.callee_name.startswith("llvm.masked.") and position not in known.reads + known.writes
+        if not self.calls.may_keep(call, position):
+            return False
+        summary = self._summary(call, depth)
+        return summary is None or position in summary.kept
+
+    def _of_call(self, call: Instruction, depth: int) -> Effect:
+        if known := self.calls.known(call):
+            return self._of_known(call, known)
+        declared = Effect(self._declared(call, Mode.READ), self._declared(call, Mode.WRITE))
+        if not declared.reads and not declared.writes:
+            return _NOTHING
+        summary = self._summary(call, depth)
+        if summary is None:
+            return replace(
+                declared, synchronizes=declared.writes.escaped and self.calls.has(call, "convergent")
+            )
+        inferred = summary.effect
+        return Effect(
+            _narrower(declared.reads, _at_call(inferred.reads, call)),
+            _narrower(declared.writes, _at_call(inferred.writes, call)),
+            synchronizes=inferred.synchronizes,
+        )
+
+    def _of_known(self, call: Instruction, known: Known) -> Effect:
+        def accesses(positions: tuple[int, ...]) -> tuple[Access, ...]:
+            return tuple(Access(call.operands[each], self._extent(call, known)) for each in positions)
+
+        if call.callee_name == "NRT_decref" and isinstance(call.operands[0], Argument | Integer):
+            return _NOTHING  # the caller keeps a reference of its own
+        errno = known.sets_errno and Mode.WRITE in self.calls.permission(call).errno
+        return Effect(
+            Footprint(accesses(known.reads)), Footprint(accesses(known.writes), errno=errno), known.releases
+        )
+
+    def _extent(self, call: Instruction, known: Known) -> int | Value | None:
+        layout, name = self._module.layout, call.callee_name
+        if known.length is not None:
+            length = call.operands[known.length]
+            return length.value if isinstance(length, Integer) else length
+        if name.startswith(("llvm.masked.store.", "llvm.masked.load.")):
+            return layout.store_size(call.operands[0].type if known.writes else call.type)
+        local = call.operands[0]
+        if name.startswith("llvm.lifetime.") and isinstance(local, Instruction) and local.opcode == "alloca":
+            return allocated_size(local, layout)
+        return None
+
+    def _declared(self, call: Instruction, mode: Mode) -> Footprint:
+        permission = self.calls.permission(call)
+        accesses = []
+        for position, operand in enumerate(call.operands):
+            if holds_pointers(operand.type):
+                is_copied = "byval" in self.calls.of_argument(call, position)
+                allowed = (
+                    Mode.READ
+                    if is_copied
+                    else permission.arguments & self.calls.argument_mode(call, position)
+                )
+                if mode in allowed:
+                    accesses.append(Access(operand, None))
+        return Footprint(tuple(accesses), mode in permission.other, mode in permission.errno)
+
+    def _summary(self, call: Instruction, depth: int) -> _Summary | None:
+        """The depth is part of the key, so that recursion ends and no answer depends on an earlier one."""
+        name, callee = call.callee_name, self.calls.callee(call)
+        if not depth or callee is None or not callee.has_final_body or "naked" in callee.attributes:
+            return None
+        if callee.variadic or len(callee.arguments) != len(call.operands) or call.bundles:
+            return None
+        if (name, depth) not in self._summaries:
+            self._summaries[name, depth] = self._summarize(self._body_of(name), depth - 1)
+        return self._summaries[name, depth]
+
+    def _summarize(self, function: Function, depth: int) -> _Summary:
+        flow = Flow(function)
+        objects = self.objects(flow, depth)
+        effects = [
+            self.of(each, depth) for label in flow.order for each in function.blocks[label].instructions
+        ]
+        kept = [each for each in function.arguments if objects.escapes(each)]
+        copied = tuple(Access(each, None) for each in function.arguments if "byval" in each.attributes)
+        reads = self._seen_by_caller(objects, [effect.reads for effect in effects], kept)
+        effect = Effect(
+            replace(reads, accesses=reads.accesses + copied),
+            self._seen_by_caller(objects, [effect.writes for effect in effects], kept),
+            synchronizes=any(effect.synchronizes for effect in effects),
+        )
+        return _Summary(effect, frozenset(each.position for each in kept))
+
+    def _seen_by_caller(
+        self, objects: Objects, footprints: list[Footprint], kept: list[Argument]
+    ) -> Footprint:
+        extents = self._extents(
+            objects, [access for footprint in footprints for access in footprint.accesses]
+        )
+        variables = sorted((root for root in extents if isinstance(root, Global)), key=lambda root: root.name)
+        escaped = any(footprint.escaped for footprint in footprints) or len(variables) > _GLOBALS
+        if escaped := escaped or not all(isinstance(root, Argument | Global) for root in extents):
+            # An argument may get out only while the callee runs, which its caller does not count.
+            extents |= dict.fromkeys(kept)
+        arguments = sorted(
+            (root for root in extents if isinstance(root, Argument)), key=lambda root: root.position
+        )
+        accesses = tuple(Access(root, extents[root]) for root in (*arguments, *variables[:_GLOBALS]))
+        return Footprint(accesses, escaped, any(footprint.errno for footprint in footprints))
+
+    def _extents(self, objects: Objects, accesses: list[Access]) -> dict[Value, int | None]:
+        """For each root, how many bytes from it the accesses reach."""
+        extents: dict[Value, int | None] = {}
+        for access in accesses:
+            base, offset = objects.offsets.of(access.pointer)
+            end = offset + access.size if offset >= 0 and isinstance(access.size, int) else None
+            for root in self._shared(objects.roots(access.pointer)):
+                known = extents.get(root, 0)
+                extents[root] = None if known is None or end is None or root is not base else max(known, end)
+        return extents
+
+    def _shared(self, roots: frozenset[Value]) -> Iterator[Value]:
+        """The roots that a caller can see change. A callee's own allocas end with it."""
+        for root in roots:
+            is_own = isinstance(root, Instruction) and root.opcode == "alloca"
+            is_copy = isinstance(root, Argument) and "byval" in root.attributes
+            if not (is_own or is_copy or is_constant_global(self._module, root)):
+                yield root
+
+
+def _at_call(footprint: Footprint, call: Instruction) -> Footprint:
+    accesses = (
+        Access(call.operands[each.pointer.position], each.size)
+        if isinstance(each.pointer, Argument)
+        else each
+        for each in footprint.accesses
+    )
+    return replace(footprint, accesses=tuple(accesses))
+
+
+def _narrower(declared: Footprint, inferred: Footprint) -> Footprint:
+    """Both are true. Accesses that a body shows have extents, which attributes lack."""
+    return declared if not declared or (inferred.escaped and not declared.escaped) else inferred

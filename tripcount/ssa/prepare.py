@@ -1,0 +1,149 @@
+"""The way in: a function with its callees inlined and its allocas promoted. The input is never changed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from tripcount.cfg.flow import Flow
+from tripcount.cfg.returns import Returns
+from tripcount.ir.model import Argument, Function, Instruction, Module, Value
+from tripcount.memory.effects import Effects
+from tripcount.ssa.aggregates import can_be_forwarded, forward_members
+from tripcount.ssa.callees import Callees, Inline
+from tripcount.ssa.cleanup import (
+    fold_inlined_branches,
+    merge_inlined_blocks,
+    remove_dead_code,
+    remove_placeholders,
+)
+from tripcount.ssa.draft import Draft
+from tripcount.ssa.folding import fold
+from tripcount.ssa.inline import Body, inline_calls
+from tripcount.ssa.phis import is_trivial, remove_trivial_phis
+from tripcount.ssa.promote import promote
+from tripcount.ssa.speculate import speculate_loads
+from tripcount.ssa.split import split_allocas
+
+__all__ = ["Inline", "Prepared", "Preparer"]
+
+_ROUNDS = 16  # each can reveal addresses that were themselves kept in allocas
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """A function that behaves as the user's does.
+
+    Each reachable block of the user's keeps its label on its first part, and each of its edges (a, b)
+    has an image (x, b) where the origin of x is a. A callee that is one block is inlined without a cut.
+    """
+
+    function: Function
+    original: Mapping[Value, Value] = field(default_factory=dict)  # as `user_value`
+    skipped: Mapping[Instruction, str] = field(
+        default_factory=dict
+    )  # its calls to defined functions, and why
+
+    def user_value(self, value: Value) -> Value | None:
+        """An instruction or argument of the user's function that `value` equals."""
+        return self.original.get(value)
+
+
+class Preparer:
+    def __init__(self, module: Module, returns: Returns) -> None:
+        self._module = module
+        self._returns = returns
+        self._callees = {inline: Callees(module, returns, inline) for inline in Inline}
+        self._prepared: dict[tuple[str, Inline | None], Prepared] = {}
+        # To be shared by every `Aliasing` of the module. It sees callees with their allocas promoted.
+        self.effects = Effects(module, lambda name: self._prepare(name, None).function)
+
+    def prepare(self, name: str, inline: Inline = Inline.SMALL) -> Prepared:
+        callees = self._callees[inline]
+        if inline is Inline.SMALL and not callees.has_cycle(name):
+            return self._prepare(name, None)
+        for callee in callees.bottom_up(name):
+            prepared = self._prepare(callee, inline)
+            callees.add(prepared.function, prepared.skipped)
+        return self._prepare(name, inline)
+
+    def _prepare(self, name: str, inline: Inline | None) -> Prepared:
+        if (name, inline) not in self._prepared:
+            function = self._module.functions[name]
+            bodies, skipped = self._callees[inline].choose(function) if inline else ({}, {})
+            self._prepared[name, inline] = self._rewrite(function, bodies, skipped)
+        return self._prepared[name, inline]
+
+    def _rewrite(
+        self, function: Function, bodies: Mapping[Instruction, Body], skipped: Mapping[Instruction, str]
+    ) -> Prepared:
+        if (bodies or any(map(_invites_work, function.instructions))) and not self._returns.calls_setjmp(
+            function
+        ):
+            draft = Draft(self._module, function)
+            copies = {old: new for new, old in draft.originals.items() if isinstance(new, Instruction)}
+            draft.skipped = {copies[call]: reason for call, reason in skipped.items()}
+            if bodies:
+                inline_calls(draft, self._returns, {copies[call]: body for call, body in bodies.items()})
+            _simplify(draft)
+            if draft.changed:
+                return self._finish(draft)
+        own: list[Value] = [*function.arguments, *function.instructions]
+        return Prepared(function, {value: value for value in own}, skipped)
+
+    def _finish(self, draft: Draft) -> Prepared:
+        function, flow = draft.function, draft.flow
+        original: dict[Value, Value] = {argument: argument for argument in function.arguments}
+        skipped = {}
+        present: set[Value] = set()
+        for instruction in function.instructions:
+            present.add(instruction)
+            if instruction in draft.originals:
+                original[instruction] = draft.originals[instruction]
+            elif (user := draft.equals.get(instruction)) and _in_step(flow, instruction, user):
+                original[instruction] = user
+            if instruction in draft.skipped:
+                skipped[instruction] = draft.skipped[instruction]
+            elif instruction.callee_name and self._is_defined(instruction.callee_name):
+                skipped[instruction] = "it was called through a pointer"
+        names = draft.source_names.items()
+        function.source_names = {
+            value: name for value, name in names if value in present or isinstance(value, Argument)
+        }
+        function.loop_locations = {
+            label: at for label, at in draft.loop_locations.items() if label in draft.blocks
+        }
+        return Prepared(function, original, skipped)
+
+    def _is_defined(self, name: str) -> bool:
+        return self._callees[Inline.SMALL].is_defined(name)
+
+
+def _in_step(flow: Flow, value: Instruction, user: Instruction) -> bool:
+    """In another loop, a value would pass through states that the user's instruction never has."""
+    return flow.loop_of.get(value.block or "") is flow.loop_of.get(user.block or "")
+
+
+def _invites_work(instruction: Instruction) -> bool:
+    if instruction.opcode == "phi":
+        return is_trivial(instruction)
+    return instruction.opcode == "alloca" or can_be_forwarded(instruction)
+
+
+def _simplify(draft: Draft) -> None:
+    for _ in range(_ROUNDS):
+        progress = [
+            forward_members(draft),
+            remove_trivial_phis(draft),
+            fold(draft),
+            fold_inlined_branches(draft),
+        ]
+        progress.append(speculate_loads(draft))
+        remove_dead_code(draft)
+        if variables := split_allocas(draft):
+            promote(draft, variables)
+        elif not any(progress):
+            break
+    if remove_placeholders(draft):
+        remove_trivial_phis(draft)
+    merge_inlined_blocks(draft)
