@@ -10,7 +10,7 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TypeAlias
 
 from tripcount.arith import fold
@@ -88,6 +88,21 @@ class Polynomial:
             found[degree][others] = factor
         return [Polynomial(parts) for parts in found]
 
+    def replace(self, atom: Atom, value: Polynomial) -> Polynomial:
+        """The polynomial with `value` for `atom`. Other atoms that contain it are left alone."""
+        *lower, result = self.coefficients(atom)
+        for coefficient in reversed(lower):
+            result = result * value + coefficient
+        return result
+
+    def prefix_sum(self, atom: Atom) -> Polynomial:
+        """The S with S(0) = 0 and S(x + 1) - S(x) = self(x), where x is `atom`."""
+        return Polynomial.total(
+            coefficient * Polynomial({(atom,) * power: f for power, f in enumerate(_power_sum(degree))})
+            for degree, coefficient in enumerate(self.coefficients(atom))
+            if coefficient.parts
+        )
+
     def at(self, values: Mapping[Atom, int]) -> Scalar:
         return sum(f * math.prod([values[atom] for atom in monomial]) for monomial, f in self.parts.items())
 
@@ -106,6 +121,18 @@ class Polynomial:
                 monomial = tuple(sorted(left + right, key=by_key)) if left and right else left + right
                 parts[monomial] = parts.get(monomial, 0) + factor * scale
         return Polynomial(parts)
+
+
+@cache
+def _power_sum(degree: int) -> tuple[Fraction, ...]:
+    """The coefficients in x of the sum of j**degree for j < x.
+
+    Its derivative is `degree` times the sum of one degree less, plus a constant that its value at 1 fixes.
+    """
+    if degree == 0:
+        return Fraction(0), Fraction(1)
+    higher = [degree * f / (power + 1) for power, f in enumerate(_power_sum(degree - 1)) if power]
+    return Fraction(0), -sum(higher, Fraction(0)), *higher
 
 
 def fixed_remainder(dividend: Polynomial, divisor: int) -> Scalar | None:

@@ -234,7 +234,8 @@ def _nearness(value: int) -> tuple[int, int]:
 
 def _rounding_cost(dividend: Term, factor: int, constant: int) -> tuple[int, int]:
     """Prefer few constants, then no minus sign in front, then small constants."""
-    cost = weight(dividend) + 3 * (constant != 0) + (factor < 0 and constant <= 0)
+    is_backward = all(inner < 0 for _, inner in dividend.parts)
+    cost = weight(dividend) + 2 * is_backward + 3 * (constant != 0) + (factor < 0 and constant <= 0)
     return cost, abs(dividend.constant) + abs(constant)
 
 
@@ -249,7 +250,7 @@ def _test_order(test: Test) -> tuple[bool, str]:
 def _sign_order(formula: Formula) -> tuple[bool, int, bool, str]:
     """Of x and -x, the one to show comes first."""
     text = write(formula)
-    return text.startswith("-"), text.count("-") > text.count("+") + 1, text[0].isdigit(), text
+    return text.startswith("-"), len(text), text.split()[0].isdigit(), text
 
 
 def _shortest(formulas: Iterable[Formula]) -> Formula:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import cast
 
 from tripcount.arith import fold
 from tripcount.arith.facts import Facts
@@ -16,6 +17,7 @@ from tripcount.arith.terms import (
     Floor,
     Max,
     Min,
+    Node,
     Select,
     Term,
     total,
@@ -63,9 +65,8 @@ def guard_divisors(node: N, facts: Facts) -> N:
             return divide(term(current.dividend, here), divisor)
         return rebuild_atom(current, lambda t: term(t, here), lambda c: condition(c, here))
 
-    if isinstance(node, Term):
-        return term(node, facts)
-    return condition(node, facts)
+    guarded: Node = term(node, facts) if isinstance(node, Term) else condition(node, facts)
+    return cast(N, guarded)
 
 
 def _is_nonzero(term: Term, facts: Facts) -> bool:
