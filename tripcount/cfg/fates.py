@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tripcount.cfg.flow import Edge, Flow
+from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Block, Instruction, Integer, TypeKind, Value
 
 _UNWINDS = "unwinds"
@@ -22,7 +23,7 @@ class Fate:
     def calling(call: Instruction) -> Fate:
         if call.callee_name == "llvm.assume":
             return Fate("unreachable", call)
-        return Fate(f"calls {call.callee_name or 'a function that does not return'}", call)
+        return Fate(f"calls {demangle(call.callee_name) or 'a function that does not return'}", call)
 
     @staticmethod
     def returning(value: Value | None, cause: Instruction) -> Fate:

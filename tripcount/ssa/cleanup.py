@@ -103,14 +103,14 @@ def remove_placeholders(draft: Draft) -> bool:
 
 
 def merge_inlined_blocks(draft: Draft) -> None:
-    """Joins runs of a callee's blocks that always follow one another."""
+    """Joins runs of inlined blocks that always follow one another. A run belongs to the callee of its last."""
     flow = draft.flow
     merged_into: dict[str, str] = {}
     for label in flow.order:
         if label in merged_into:
             continue
         run = [draft.blocks[label]]
-        while follower := _sole_follower(draft, run[-1]):
+        while follower := _sole_follower(draft, run[-1], is_header=label in flow.loop_at):
             run.append(follower)
             merged_into[follower.label] = label
         if len(run) > 1:
@@ -118,6 +118,8 @@ def merge_inlined_blocks(draft: Draft) -> None:
                 *(each for block in run for each in block.instructions[:-1]),
                 run[-1].terminator,
             )
+            if run[0].calls != run[-1].calls:
+                run[0].calls, run[0].callee_label = run[-1].calls, run[-1].callee_label
             for instruction in run[0].instructions:
                 instruction.block = label
     for label, head in merged_into.items():
@@ -131,10 +133,10 @@ def merge_inlined_blocks(draft: Draft) -> None:
         draft.graph_changed()
 
 
-def _sole_follower(draft: Draft, block: Block) -> Block | None:
+def _sole_follower(draft: Draft, block: Block, is_header: bool) -> Block | None:
     if not block.calls or block.terminator.opcode != "br" or block.terminator.operands:
         return None
     follower = draft.blocks[block.terminator.labels[0]]
     if len(draft.flow.predecessors[follower.label]) > 1 or follower.instructions[0].opcode == "phi":
         return None
-    return follower if follower.calls == block.calls else None
+    return follower if follower.calls == block.calls or (follower.calls and not is_header) else None
