@@ -1,5 +1,6 @@
 """Samples, and two views of a module that can be compared."""
 
+import re
 from pathlib import Path
 
 import llvmlite.binding as llvm
@@ -48,9 +49,9 @@ def _llvm_operands(instruction):
     return instruction.operands
 
 
-def _type(reference):
-    text = str(reference)
-    return text.partition(" = type ")[0] if text.startswith("%") else text
+def _type(type):
+    """A type's text. llvmlite adds the body of a named type, and hides the number of a numbered one."""
+    return re.sub(r'%"type 0x\w+"|%\d+', "%N", str(type).partition(" = type ")[0])
 
 
 def assert_agrees_with_llvmlite(module):
@@ -60,7 +61,7 @@ def assert_agrees_with_llvmlite(module):
         assert len(list(theirs.global_variables)) == len(list(module.variables.values()))
         for their_function, function in zip(theirs.functions, module.functions.values(), strict=True):
             assert [_type(a.type) for a in their_function.arguments] == [
-                a.type.text for a in function.arguments
+                _type(a.type) for a in function.arguments
             ]
             defined = {*function.arguments, *function.instructions}
             for their_block, block in zip(their_function.blocks, function.blocks.values(), strict=True):
@@ -73,7 +74,7 @@ def assert_agrees_with_llvmlite(module):
 
 
 def _assert_same(theirs, ours, defined):
-    assert (theirs.opcode, _type(theirs.type)) == (ours.opcode, ours.type.text), ours
+    assert (theirs.opcode, _type(theirs.type)) == (ours.opcode, _type(ours.type)), ours
     values = [operand for operand in theirs.operands if str(operand.type) != "label"]
     if ours.opcode == "phi":
         assert len(ours.labels) == len(values), ours
@@ -82,7 +83,7 @@ def _assert_same(theirs, ours, defined):
     if ours.opcode == "alloca" and not ours.operands:
         return
     for their_value, value in zip(values, _llvm_operands(ours), strict=True):
-        assert _type(their_value.type) == value.type.text, ours
+        assert _type(their_value.type) == _type(value.type), ours
         if isinstance(value, Argument) or (isinstance(value, Instruction) and value.block is not None):
             assert value in defined, ours
         if their_value.name:

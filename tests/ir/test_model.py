@@ -89,7 +89,7 @@ def test_metadata_has_one_object_for_each_node(module):
 
 
 def test_calls(module):
-    make, sink, _, indirect, assembly, *_ = module.functions["calls"].instructions
+    make, sink, _, indirect, assembly, scopes, *_ = module.functions["calls"].instructions
     assert (make.callee_name, make.flags) == ("make", {"notail"})
     assert make.attributes == {"noalias": "", "align": "16", "cold": "", "allocsize": "0"}
     assert make.argument_attributes == ({"noundef": ""}, {"byval": "%pair", "align": "8"}, {"a": "b"})
@@ -97,6 +97,8 @@ def test_calls(module):
     assert sink.callee is module.functions["funclets"].entry.terminator.callee
     assert (indirect.callee.name, indirect.callee_name, indirect.flags) == ("f", "", {"fast"})
     assert isinstance(assembly.callee, Opaque)
+    (scope,) = scopes.metadata["scope.decl"].operands
+    assert scope.operands[0] is scope
 
 
 def test_terminators_and_phis(module):

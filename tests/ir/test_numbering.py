@@ -52,8 +52,13 @@ def test_a_quoted_number_is_not_the_number():
       ret i32 %r
     }"""
     function = read(text).functions["f"]
-    assert [argument.name for argument in function.arguments] == ["0", '"0"', '"1"', "9"]
+    assert [argument.name for argument in function.arguments] == ["0", '"0"', "1", "9"]
     assert named(function)["r"].operands == function.arguments[:2]
+
+
+def test_a_quoted_label_yields_only_to_another_label():
+    text = 'define void @f(i32 %0) {\n  br label %"0"\n"0":\n  br label %"1"\n"1":\n  ret void\n}'
+    assert list(read(text).functions["f"].blocks) == ["1", "0", '"1"']
 
 
 def test_numbered_globals():

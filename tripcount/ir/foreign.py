@@ -33,6 +33,7 @@ _BINARY = (
 )
 _IR = r"^[ \t]*(?:define |declare |target (?:triple|datalayout)|source_filename|; ModuleID|@\S+ = )"
 _TEXT = (
+    (r"\x1b\[[0-9;]*m", "terminal output with colour codes", "save it again with colour turned off"),
     (r"^```", "Markdown", "keep only what is between the ``` lines"),
     (r"\A\s*(?i:<!doctype|<html)", "a web page", "save the raw file"),
     (_IR, "", ""),

@@ -78,12 +78,14 @@ def _read_header(name: str, cursor: Cursor, tables: Tables) -> tuple[Function, l
 def _quoted_locals(
     arguments: list[str], entry: str, body: str, renumbered: Mapping[str, str]
 ) -> dict[str, str]:
-    spellings = [spelling[1:] for spelling in arguments]
-    spellings += [value or label for value, label in _DEFINED.findall(body)]
-    if not _LABEL.match(body):
-        spellings.append(entry[1:])
-    taken = {renumbered.get(f"%{spelling}", spelling) for spelling in spellings if spelling[0] != '"'}
-    names = quoted_names([spelling for spelling in spellings if spelling[0] == '"'], taken)
+    """Names for the quoted values and labels. In the model, a value and a label may share a name."""
+    defined = _DEFINED.findall(body)
+    values = [spelling[1:] for spelling in arguments] + [value for value, _ in defined if value]
+    labels = [label for _, label in defined if label] + ([] if _LABEL.match(body) else [entry[1:]])
+    names: dict[str, str] = {}
+    for spellings in (values, labels):
+        taken = {renumbered.get(f"%{spelling}", spelling) for spelling in spellings if spelling[0] != '"'}
+        names |= quoted_names([spelling for spelling in spellings if spelling[0] == '"'], taken)
     return {f"%{spelling}": name for spelling, name in names.items()}
 
 

@@ -265,6 +265,14 @@ class InstructionReader:
             instruction.bundles = self._bundles(cursor)
         if instruction.opcode != "call":
             instruction.labels = self._labels(cursor)
+        elif instruction.callee_name == "llvm.experimental.noalias.scope.decl":
+            self._declared_scopes(instruction)
+
+    def _declared_scopes(self, call: Instruction) -> None:
+        """Metadata operands are opaque, but this one is needed: it is given as the kind "scope.decl"."""
+        match call.operands:
+            case (Opaque(text=reference),):
+                call.metadata = {**call.metadata, "scope.decl": self._tables.metadata.node(reference)}
 
     def _result_type(self, cursor: Cursor) -> Type:
         # The callee's address space comes before the type, so it cannot be taken for that of `ptr`.

@@ -13,6 +13,7 @@ from tripcount.ir.instructions import Tables
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.metadata import MetadataTable
 from tripcount.ir.model import Function, GlobalVariable, Module
+from tripcount.ir.named_types import NamedTypes
 from tripcount.ir.numbering import UserNumbers
 from tripcount.ir.operands import Constants
 from tripcount.ir.tokens import NAME, Cursor, quoted_names, unquote
@@ -21,7 +22,6 @@ from tripcount.ir.type_table import TypeTable
 _Part = TypeVar("_Part")
 
 _TARGET = re.compile(r'\ntarget (datalayout|triple) = ("[^"]*")')
-_TYPE = re.compile(rf"\n(%{NAME}) = type (.*)")
 _GLOBAL = re.compile(rf'\n(@{NAME}) = [^"\n]*?\b(global|constant|alias|ifunc) ')
 _FUNCTION = re.compile(rf'\n(define|declare) (?:[^@"\n]++|"[^"]*")*+(@{NAME})')
 _GROUP = re.compile(r"\nattributes (#\d+) = \{ (.*) \}")
@@ -63,7 +63,9 @@ def read_module(printed: str, file: str, written: str | None, notes: tuple[str, 
     layout = DataLayout(target.get("datalayout", ""))
     numbers = UserNumbers(written, sum(found[1] == "define" for found in functions))
     names = _global_names([found[1] for found in others] + [found[2] for found in functions], numbers)
-    types = TypeTable(layout, dict(_TYPE.findall(preamble)))
+    named_types = NamedTypes(preamble)
+    named_types.check_depth()
+    types = TypeTable(layout, named_types)
     constants = Constants(types, names)
     metadata = MetadataTable(text, constants)
     groups = dict(_GROUP.findall(text, functions[-1].start() if functions else 0))

@@ -28,7 +28,7 @@ _DEFINE = re.compile(rf"{SKIPPED}|{WORD_START}(define){WORD_END}")
 _VALUE_NUMBER = re.compile(r"%\d+(?=\s*=)")
 _ANY_NUMBER = re.compile(r"%\d+")
 _LABEL_NUMBER = re.compile(r":\d+")  # in reversed text, where the search has a first character to look for
-_GLOBAL_VARIABLE = re.compile(r"(@\d+) = [\w ]*?(?:global|constant) ")
+_GLOBAL_VARIABLE = re.compile(r"(@\d+) = [\w ()]*?(?:global|constant) ")
 _NO_RESULT = (TERMINATORS | {"store", "fence"}) - CALLS - {"catchswitch"}
 _GLOBAL_KINDS = {"global": 0, "constant": 0, "alias": 1, "ifunc": 2, "define": 3, "declare": 3}
 

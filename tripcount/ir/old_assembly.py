@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tripcount.ir.tokens import END
-from tripcount.ir.written import SKIPPED, TOKEN, after_group, after_type, items, tokenize
+from tripcount.ir.written import TOKEN, after_group, after_type, items, tokenize
 
-_CALL = re.compile(rf'{SKIPPED}|(\b(?:call|invoke|callbr) [^"\n;]* asm [a-z ]*"[^"]*", )"([^"]*)"(\(.*)')
+_CALL = re.compile(r'^((?:[^"\n;]|(?<=%)"[^"\n]*")*+"[^"\n]*", )"([^"\n]*)"(\(.*)', re.MULTILINE)
 
 
 @dataclass(slots=True)
 class _Call:
-    head: str  # from the opcode to the constraints
+    head: str  # the line up to the constraints
     constraints: list[str]
     arguments: dict[int, str]  # by the place of their constraints
 
@@ -41,7 +41,7 @@ def _add_element_types(call: _Call) -> None:
 
 def _name_goto_labels(call: _Call) -> None:
     # A signature that is written out would no longer fit, and LLVM then names the line.
-    if call.head.startswith("callbr") and not any("!" in constraint for constraint in call.constraints):
+    if "callbr" in call.head.split() and not any("!" in constraint for constraint in call.constraints):
         for place, argument in list(call.arguments.items()):
             if " blockaddress(" in argument:
                 call.constraints[place] = "!i"
@@ -50,7 +50,7 @@ def _name_goto_labels(call: _Call) -> None:
 
 def _rewrite_calls(text: str, change: Callable[[_Call], None]) -> str:
     def rewrite(found: re.Match[str]) -> str:
-        if not found[1]:
+        if " asm " not in found[1]:
             return found[0]
         rest, constraints = found[3], found[2].split(",")
         matches = [match for match in TOKEN.finditer(rest) if match[1]]

@@ -8,6 +8,7 @@ from tripcount.ir.limits import check_nesting, check_size
 from tripcount.ir.llvm import Outcome, Reply
 from tripcount.ir.model import Module
 from tripcount.ir.modules import read_module
+from tripcount.ir.named_types import NamedTypes
 
 
 def read(source: object, name: str | None = None) -> Module:
@@ -32,6 +33,7 @@ def _read_bitcode(bitcode: bytes, file: str) -> Module:
 def _read_text(text: str, file: str) -> Module:
     data = text.encode()
     check_nesting(data)
+    NamedTypes(text).check_depth()
     reply = llvm.print_text(data)
     notes: tuple[str, ...] = ()
     if reply.outcome is not Outcome.PRINTED:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from tripcount.errors import InputError
 from tripcount.ir.layout import DataLayout
-from tripcount.ir.limits import MAX_TYPE_DEPTH
 from tripcount.ir.model import VOID, Type, TypeKind, integer_type
-from tripcount.ir.tokens import NAME, Cursor
+from tripcount.ir.named_types import NamedTypes
+from tripcount.ir.tokens import Cursor
 
 FLOAT_BITS = {
     "half": 16,
@@ -21,18 +19,12 @@ FLOAT_BITS = {
     "fp128": 128,
     "ppc_fp128": 128,
 }
-_NAMED = re.compile(rf'(%{NAME})|"[^"]*"')
 
 
 class TypeTable:
-    def __init__(self, layout: DataLayout, definitions: Mapping[str, str]) -> None:
-        """`definitions` maps "%name" to the text after its "type"."""
+    def __init__(self, layout: DataLayout, named: NamedTypes) -> None:
         self._layout = layout
-        self._definitions = definitions
-        self._parts = {
-            name: list(filter(None, _NAMED.findall(body))) if "%" in body else []
-            for name, body in definitions.items()
-        }
+        self._named_types = named
         self._known = {"void": VOID, "i1": integer_type(1)}
         self._known |= {name: Type(TypeKind.FLOAT, name, bits) for name, bits in FLOAT_BITS.items()}
         self._known |= {
@@ -41,7 +33,6 @@ class TypeTable:
         self.boolean = self._known["i1"]
         self.token = self._known["token"]
         self.pointer(0)
-        self._check_depth()
 
     def starts_type(self, token: str) -> bool:
         return (
@@ -121,31 +112,8 @@ class TypeTable:
         )
 
     def _named(self, name: str) -> Type:
-        for part in self._parts_first(name, self._known):
-            body = self._definitions.get(part, "opaque")
+        for part in self._named_types.parts_first(name, self._known):
+            body = self._named_types.bodies.get(part, "opaque")
             shape = Type(TypeKind.OTHER, part) if body == "opaque" else self.read(Cursor(body))
             self._keep(replace(shape, text=part))
         return self._known[name]
-
-    def _parts_first(self, name: str, done: Mapping[str, object]) -> list[str]:
-        """`name` and the named types in it that are not done, each after those that it holds."""
-        order: dict[str, None] = {}
-        path = {name: iter(self._parts.get(name, ()))}
-        while path:
-            current = next(reversed(path))
-            part = next((part for part in path[current] if part not in done and part not in order), None)
-            if part is None:
-                order[path.popitem()[0]] = None
-            elif part in path:
-                raise InputError(f"the type {part} holds itself")
-            else:
-                path[part] = iter(self._parts.get(part, ()))
-        return list(order)
-
-    def _check_depth(self) -> None:
-        depths: dict[str, int] = {}
-        for name in self._definitions:
-            for part in self._parts_first(name, depths):
-                depths[part] = 1 + max((depths[inner] for inner in self._parts.get(part, ())), default=0)
-                if depths[part] > MAX_TYPE_DEPTH:
-                    raise InputError(f"the type {part} is nested deeper than the limit of {MAX_TYPE_DEPTH}")

@@ -46,7 +46,9 @@ def convert(kind: str, data: bytes) -> tuple[str, str]:
 
 
 def _limit(name: str, amount: int) -> None:
-    with contextlib.suppress(ImportError, OSError, ValueError):
+    if sys.platform != "linux":  # elsewhere the limits are missing, or count memory differently
+        return
+    with contextlib.suppress(OSError, ValueError):
         import resource
 
         kind = getattr(resource, name)
