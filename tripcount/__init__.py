@@ -1,0 +1,59 @@
+"""Loop trip counts and reverse-mode cache sizes for LLVM IR and Numba kernels."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tripcount.errors import InputError
+from tripcount.version import __version__
+
+if TYPE_CHECKING:
+    from tripcount.api import analyze
+    from tripcount.counts.amount import Kind
+    from tripcount.ir.model import Location
+    from tripcount.report.function import FunctionReport
+    from tripcount.report.loops import Exit, Loop
+    from tripcount.report.module import ModuleReport
+    from tripcount.report.names import Input
+    from tripcount.symbolic.count import Count
+    from tripcount.symbolic.parse import read_expression
+
+# Imported on first use, so that `tripcount --help` starts at once and only kernels pay for Numba.
+_HOMES = {
+    "Count": "symbolic.count",
+    "Exit": "report.loops",
+    "FunctionReport": "report.function",
+    "Input": "report.names",
+    "Kind": "counts.amount",
+    "Location": "ir.model",
+    "Loop": "report.loops",
+    "ModuleReport": "report.module",
+    "analyze": "api",
+    "read_expression": "symbolic.parse",
+}
+
+__all__ = [
+    "Count",
+    "Exit",
+    "FunctionReport",
+    "Input",
+    "InputError",
+    "Kind",
+    "Location",
+    "Loop",
+    "ModuleReport",
+    "__version__",
+    "analyze",
+    "read_expression",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tripcount' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"tripcount.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,7 +7,7 @@ Rules that need to know something about the place are in `simplify`.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from tripcount.arith.terms import (
@@ -277,16 +277,17 @@ def open_sum(body: Term, index: Var, count: Term) -> Term:
 # Conditions
 
 
-def _constant_choice(term: Term) -> tuple[Cond, Term, Term] | None:
-    """Split a term that only chooses among constants, such as a flag or a tag, at its first choice."""
-    if len(term.parts) != 1:
-        return None
+def _decided_by_choice(term: Term, test: Callable[[Term], Cond]) -> Cond | None:
+    """The test of a flag, a tag or a maybe-null pointer, in terms of the choices that made it."""
     atom, factor = term.parts[0]
-    if not isinstance(atom, Select):
+    if len(term.parts) != 1 or not isinstance(atom, Select):
         return None
-    if any(arm.parts and _constant_choice(arm) is None for arm in (atom.then, atom.otherwise)):
-        return None
-    return atom.condition, atom.then * factor + term.constant, atom.otherwise * factor + term.constant
+    arms = [arm * factor + term.constant for arm in (atom.then, atom.otherwise)]
+    results = [test(arm) for arm in arms]
+    for arm, result in zip(arms, results, strict=True):
+        if isinstance(result, Comparison) and result.term.children == arm.children:
+            return None
+    return choose(atom.condition, *results)
 
 
 def ge(left: Term | int, right: Term | int = 0) -> Cond:
@@ -324,9 +325,21 @@ def _not_negative(term: Term) -> Cond:
         return TRUE
     if term.high < 0:
         return FALSE
-    if choice := _constant_choice(term):
-        return choose(choice[0], ge(choice[1]), ge(choice[2]))
-    return Ge(_shrink(term, content(term)))  # g*x + c >= 0  iff  x + c // g >= 0
+    if (common := content(term)) > 1:  # g*x + c >= 0  iff  x + c // g >= 0
+        return _not_negative(_shrink(term, common))
+    if (decided := _decided_by_choice(term, _not_negative)) is not None:
+        return decided
+    atom, factor = term.parts[0]
+    if len(term.parts) == 1 and isinstance(atom, Floor) and not atom.divisor.parts:
+        return without_floor(term - atom.term * factor, factor, atom)
+    return Ge(term)
+
+
+def without_floor(rest: Term, sign: int, quotient: Floor) -> Cond:
+    """`rest + sign*quotient >= 0` as a test of the dividend, for a sign of 1 or -1 and a positive divisor."""
+    if sign > 0:
+        return ge(quotient.dividend, -rest * quotient.divisor)
+    return lt(quotient.dividend, (rest + 1) * quotient.divisor)
 
 
 @_remembered
@@ -335,8 +348,8 @@ def _zero(term: Term) -> Cond:
         return FALSE if term.constant else TRUE
     if term.low > 0 or term.high < 0 or term.constant % content(term):
         return FALSE
-    if choice := _constant_choice(term):
-        return choose(choice[0], eq(choice[1]), eq(choice[2]))
+    if (decided := _decided_by_choice(term, _zero)) is not None:
+        return decided
     return Eq(_shrink(term, content(term) if term.parts[0][1] > 0 else -content(term)))
 
 

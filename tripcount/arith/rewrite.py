@@ -11,6 +11,7 @@ from tripcount.arith.terms import (
     ZERO,
     Atom,
     BitAnd,
+    Comparison,
     Cond,
     Element,
     Eq,
@@ -91,13 +92,18 @@ def rebuild_condition(test: Cond, term: Callable[[Term], Term], condition: Calla
 
 
 class Substitution:
-    """Replaces atoms by terms, all at once and outermost first. Remembers its work between calls."""
+    """Replaces atoms by terms, and whole `tests` by others, all at once and outermost first."""
 
-    def __init__(self, replacements: Mapping[Atom, Term] | Mapping[Var, Term]) -> None:
+    def __init__(
+        self, replacements: Mapping[Atom, Term] | Mapping[Var, Term], tests: Mapping[Cond, Cond] | None = None
+    ) -> None:
         self._replacements = cast("Mapping[Atom, Term]", replacements)
         self._watched = frozenset().union(*[atom.variables for atom in replacements])
         self._closed = any(not atom.variables for atom in replacements)
         self._done: dict[Node, Node] = {}
+        for old, new in (tests or {}).items():
+            self._done[old], self._done[~old] = new, ~new
+            self._watched |= old.variables
 
     def __call__(self, node: N) -> N:
         if self._watched.isdisjoint(node.variables) and not self._closed:
@@ -160,3 +166,18 @@ def affine(term: Term, variable: Var) -> tuple[Term, Term] | None:
     if found is None or len(found) > 2:
         return None
     return found[0], found[1] if len(found) == 2 else ZERO
+
+
+def literals(condition: Cond) -> list[Comparison]:
+    """The comparisons that the condition joins, each once."""
+    if isinstance(condition, Comparison):
+        return [condition]
+    assert isinstance(condition, Junction)
+    return list(dict.fromkeys(found for operand in condition.operands for found in literals(operand)))
+
+
+def map_literals(condition: Cond, change: Callable[[Comparison], Cond]) -> Cond:
+    if isinstance(condition, Comparison):
+        return change(condition)
+    assert isinstance(condition, Junction)
+    return fold.junction(type(condition), [map_literals(operand, change) for operand in condition.operands])

@@ -1,0 +1,221 @@
+"""Everything that can be asked about the loops of one function in SSA form."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from tripcount.arith.facts import NOTHING
+from tripcount.arith.fold import both, floor, maximum
+from tripcount.arith.rewrite import affine, substitute
+from tripcount.arith.simplify import simplify
+from tripcount.arith.terms import Cond, Term, Var, by_key
+from tripcount.cfg.doom import Doom
+from tripcount.cfg.flow import Edge, Flow, NaturalLoop
+from tripcount.counts.amount import Amount, Kind
+from tripcount.counts.loops import LoopCounter
+from tripcount.counts.overlap import buffers_apart
+from tripcount.counts.totals import Executions, Totals
+from tripcount.ir.model import Instruction, Module, Value
+from tripcount.memory.alias import Aliasing
+from tripcount.memory.effects import Effects
+from tripcount.scev import openmp
+from tripcount.scev.bits import Bits
+from tripcount.scev.regions import Paths
+from tripcount.scev.symbols import Hints, Role, Symbols
+from tripcount.scev.values import Values
+
+_FRAMES = 6000  # what the budgets allow the engine's recursion at worst, whatever the size of the input
+_RANK = {Kind.UNKNOWN: 0, Kind.BOUND: 1, Kind.EXACT: 2}
+
+
+@contextmanager
+def stack_room() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _FRAMES))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+class Analysis:
+    """Counts for normal runs ignore doomed edges into shared blocks; counts for single edges may not."""
+
+    def __init__(self, module: Module, flow: Flow, doom: Doom, effects: Effects, hints: Hints) -> None:
+        self.module, self.flow, self.doom, self.hints = module, flow, doom, hints
+        self.function = flow.function
+        self.symbols = Symbols()
+        self._effects = effects
+        self._rejoining = frozenset(edge for edge in doom.edges if edge[1] not in doom.blocks)
+        self._assumed: tuple[Cond, ...] = ()
+        self._counters: dict[tuple[bool, NaturalLoop | None], LoopCounter] = {}
+        self._totals: dict[LoopCounter, Totals] = {}
+        self._counted: dict[LoopCounter, int] = {}
+
+    @cached_property
+    def aliasing(self) -> Aliasing:
+        return Aliasing(self.module, self.flow, self._effects)
+
+    def assume(self, conditions: Sequence[Cond]) -> None:
+        """Start again with these facts about the inputs. Variables keep their meanings."""
+        self._assumed = tuple(conditions)
+        self._counters.clear()
+
+    def counter(self, normal: bool = True, trusted: NaturalLoop | None = None) -> LoopCounter:
+        normal = normal and bool(self._rejoining)
+        if (counter := self._counters.get((normal, trusted))) is None:
+            paths = Paths(self.flow, self._rejoining if normal else frozenset())
+            values = Values(self.module, paths, self.symbols, lambda: self.aliasing, self.hints, trusted)
+            counter = self._counters[normal, trusted] = LoopCounter(values, self.doom, self._assumed)
+        return counter
+
+    def _ready(self, loop: NaturalLoop, normal: bool, trusted: NaturalLoop | None = None) -> LoopCounter:
+        """Loops are counted in program order, so that a long chain of them needs no deep recursion."""
+        counter, loops, position = self.counter(normal, trusted), self.flow.loops, self.flow.position
+        done = self._counted.get(counter, 0)
+        while done < len(loops) and position[loops[done].header] < position[loop.header]:
+            if trusted is None or trusted.contains(loops[done]):
+                counter.normal(loops[done])
+            done += 1
+        self._counted[counter] = done
+        return counter
+
+    def deciding(self, loop: NaturalLoop) -> LoopCounter:
+        """The counter whose answer `backedges` gives."""
+        normal = loop.header not in self.doom.blocks
+        with stack_room():
+            return self._best(loop, normal, lambda counter: counter.normal(loop))[0]
+
+    def _best(
+        self, loop: NaturalLoop, normal: bool, ask: Callable[[LoopCounter], Amount]
+    ) -> tuple[LoopCounter, Amount]:
+        """Ask plainly; and if memory stood in the way, ask again on the condition that buffers are apart."""
+        counter = self._ready(loop, normal)
+        amount = ask(counter)
+        nest = loop
+        while nest.parent is not None:
+            nest = nest.parent
+        if amount.kind is not Kind.EXACT and any(map(nest.contains, counter.evolution.values.doubted)):
+            trusting = self._ready(loop, normal, nest)
+            if _RANK[(better := ask(trusting)).kind] > _RANK[amount.kind]:
+                apart = buffers_apart(trusting, nest)
+                # What else the trusting counter has learnt may rest on the condition too.
+                counter, amount = (
+                    trusting,
+                    replace(better, condition=both(better.condition, apart), facts=NOTHING),
+                )
+        return counter, self._with_final_values(counter, amount, loop)
+
+    # Questions
+
+    def backedges(self, loop: NaturalLoop) -> Amount:
+        """In one visit that a normal run makes. A doomed loop is counted over all its exits."""
+        with stack_room():
+            return self._best(
+                loop, loop.header not in self.doom.blocks, lambda counter: counter.normal(loop)
+            )[1]
+
+    def backedges_by(self, loop: NaturalLoop, edges: tuple[Edge, ...]) -> Amount:
+        """In any visit that ends by one of these edges."""
+        with stack_room():
+            return self._best(loop, False, lambda counter: counter.leaving_by(loop, edges))[1]
+
+    def executions(self, block: str, repeats: bool = True) -> Executions:
+        """Of a block in one normal call. Without `repeats`, a header counts once for each visit to its loop."""
+
+        def run(counter: LoopCounter) -> Executions:
+            if counter not in self._totals:
+                self._totals[counter] = Totals(counter)
+            return self._totals[counter].executions(block, repeats)
+
+        with stack_room():
+            if (loop := self.flow.loop_of.get(block)) is None:
+                return run(self.counter())
+            counter, amount = self._best(loop, True, lambda counter: run(counter).amount)
+            found = run(counter)
+            return found if amount is found.amount else replace(found, amount=amount)
+
+    def value_at(self, value: Value, block: str) -> Bits:
+        """An integer or pointer in a normal run, in closed form as far as there is one."""
+        loop = self.flow.loop_of.get(block)
+        with stack_room():
+            return (self._ready(loop, True) if loop else self.counter()).evolution.value_at(value, block)
+
+    def body(self, loop: NaturalLoop) -> str:
+        """The block at which a programmer would say that the body starts.
+
+        That is the block after the test if the test comes first, and otherwise the header.
+        """
+        exits = self.counter().exits(loop)
+        sources = [source for source, _ in exits.normal]
+        tests = [source for source in sources if exits.is_passed_every_time(source)]
+        if not tests or not set(sources).isdisjoint(loop.latches):
+            return loop.header
+        test = min(tests, key=self.flow.position.__getitem__)
+        onward = [block for block in self.flow.successors[test] if block in loop.blocks]
+        before = self.flow.order[self.flow.position[loop.header] : self.flow.position[test] + 1]
+        works = any(self.flow.loop_of[block] is not loop or self._stores(block) for block in before)
+        return onward[0] if len(onward) == 1 and not works else loop.header
+
+    def _stores(self, label: str) -> bool:
+        block = self.function.blocks[label]
+        stores = [i for i in block.instructions if i.opcode == "store" and not block.calls]
+        return any(
+            not all(map(self.aliasing.is_local, self.aliasing.roots(store.operands[1]))) for store in stores
+        )
+
+    def shared_range(self, loop: NaturalLoop) -> Amount | None:
+        """For a loop over one thread's part of an OpenMP range, the iterations of all threads together."""
+        amount = self.backedges(loop)
+        writers = (
+            [self.symbols[v].obstacle for v in sorted(amount.term.variables, key=by_key)]
+            if amount.term
+            else []
+        )
+        call = next((writer for writer in writers if writer and openmp.is_static_init(writer)), None)
+        if call is None or call.block is None:
+            return None
+        evolution, step = self.counter().evolution, call.operands[openmp.INCREMENT]
+        signed = not call.callee_name.endswith("u")
+        with stack_room():
+            lower, upper = (
+                evolution.close_bits(
+                    evolution.values.contents.before(call, call.operands[place], step.type.bits), call.block
+                )
+                for place in (openmp.LOWER, openmp.UPPER)
+            )
+            stride = evolution.value_at(step, call.block).signed
+            whole = maximum(floor(upper.read(signed) - lower.read(signed), stride) + 1, 0)
+            return Amount(Kind.EXACT, simplify(whole, evolution.facts(call.block)))
+
+    def _with_final_values(self, counter: LoopCounter, amount: Amount, loop: NaturalLoop) -> Amount:
+        """Nothing in the IR equals the count of an earlier loop that has none, but its counter's last value does."""
+        if amount.term is None:
+            return amount
+        known: dict[Var, Term] = {}
+        for index in amount.term.variables | amount.condition.variables:
+            origin = self.symbols[index]
+            if origin.role is Role.INDEX and origin.loop is not None and not origin.loop.contains(loop):
+                if (count := self._by_counter(counter, origin.loop, index)) is not None:
+                    known[index] = count
+        if not known:
+            return amount
+        return replace(
+            amount, term=substitute(amount.term, known), condition=substitute(amount.condition, known)
+        )
+
+    def _by_counter(self, counter: LoopCounter, loop: NaturalLoop, index: Var) -> Term | None:
+        phis: list[Instruction] = [
+            phi for phi in self.function.blocks[loop.header].phis if phi.type.is_scalar
+        ]
+        for phi in phis:
+            own, closed = counter.evolution.values(phi), counter.evolution.value_at(phi, loop.header)
+            for signed in (True, False):
+                line = affine(closed.read(signed), index)
+                if line is not None and line[1].value:
+                    return floor(own.read(signed) - line[0], line[1])
+        return None

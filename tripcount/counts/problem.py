@@ -1,0 +1,102 @@
+"""The question that solvers answer: on which pass does a test first come true?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Protocol
+
+from tripcount.arith.facts import NOTHING, Facts
+from tripcount.arith.interpret import Point
+from tripcount.arith.rewrite import N, substitute
+from tripcount.arith.terms import TRUE, Atom, Cond, Node, Term, Var, as_term
+from tripcount.scev.recurrence import Step
+
+_MOST_SUBPROBLEMS = 80
+
+
+class Shape(Enum):
+    """The passes on which a test is true."""
+
+    RISING = "all from some pass on"
+    FALLING = "all up to some pass"
+    POINT = "at most one"
+    OTHER = "any others"
+
+
+@dataclass(frozen=True, slots=True)
+class Solution:
+    """A model of the test, which is first true on pass `first` if `exists`, and otherwise never.
+
+    If `faithful` holds for k, then on every pass up to k that really runs, the model is true just when
+    the test is (`exact`), or only when it is (not `exact`). `forever` makes it faithful for every k.
+    """
+
+    first: Term
+    exists: Cond
+    method: str
+    shape: Shape = Shape.OTHER
+    exact: bool = True
+    faithful: Cond = TRUE
+    forever: Cond = TRUE
+    enough: Cond | None = None  # a plainer condition, under which it is faithful up to `first`
+
+
+class Data(Protocol):
+    """One concrete run of the things that terms leave opaque, such as floats and constant tables."""
+
+    def value(self, variable: Var, point: Point) -> int | None: ...
+
+    def advance(self, point: Point) -> None: ...
+
+
+def _no_step(_: Var) -> Step | None:
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    test: Cond
+    index: Var
+    solvers: Sequence[Callable[[Problem], Solution | None]]
+    varying: Callable[[Node], list[Var]]  # the variables that change from pass to pass, the index too
+    facts: Facts = NOTHING  # true on every pass that makes the test
+    repeats: Callable[[], Facts] = lambda: NOTHING  # true on every pass that is followed by another
+    step: Callable[[Var], Step | None] = _no_step  # for what is carried and has no closed form
+    data: Callable[[], Data] | None = None
+    spent: list[int] = field(default_factory=lambda: [0])
+
+    @property
+    def is_out_of_budget(self) -> bool:
+        return self.spent[0] > _MOST_SUBPROBLEMS
+
+    def solve(self, test: Cond | None = None) -> Solution | None:
+        """The first exact solution that a solver has, or else the first inexact one."""
+        self.spent[0] += 1
+        if self.is_out_of_budget:
+            return None
+        problem = self if test is None else replace(self, test=test)
+        inexact = None
+        for solver in self.solvers:
+            solution = solver(problem)
+            if solution is not None and solution.exact:
+                return solution
+            inexact = inexact or solution
+        return inexact
+
+    def detached(self, test: Cond) -> Problem:
+        """A problem whose index counts something else, so that facts about passes do not carry over."""
+        facts = Facts(tuple(fact for fact in self.facts.conditions if not self.varying(fact)))
+        return Problem(test, self.index, self.solvers, self.varying, facts, spent=self.spent)
+
+    def is_known(self, node: Node) -> bool:
+        """Whether it depends on the pass only through the index."""
+        return all(variable is self.index for variable in self.varying(node))
+
+    def moving(self, term: Term) -> list[tuple[Atom, int]]:
+        """The parts of a term that change from pass to pass."""
+        return [part for part in term.parts if self.varying(part[0])]
+
+    def at(self, node: N, k: Term | int) -> N:
+        return substitute(node, {self.index: as_term(k)})

@@ -1,0 +1,47 @@
+"""Tests of `a + b*k`, which is every ordinary counter that cannot wrap, on either side or both.
+
+for (i = lo; i < n; i += s)        leaves when  (lo - n) + s*k >= 0
+"""
+
+from __future__ import annotations
+
+from tripcount.arith.fold import both, ceiling, either, eq, floor, ge, gt, le, maximum, mod, ne, select
+from tripcount.arith.rewrite import affine
+from tripcount.arith.terms import ZERO, Comparison, Eq, Ge, Term
+from tripcount.counts.problem import Problem, Shape, Solution
+
+
+def solve_fixed(problem: Problem) -> Solution | None:
+    if problem.varying(problem.test):
+        return None
+    return Solution(ZERO, problem.test, "a test that does not change", Shape.RISING)
+
+
+def solve_affine(problem: Problem) -> Solution | None:
+    test, proves = problem.test, problem.facts.proves
+    if not isinstance(test, Comparison) or not problem.is_known(test):
+        return None
+    if (line := affine(test.term, problem.index)) is None:
+        return None
+    a, b = line
+    method = "a linear counter"
+    if isinstance(test, Ge):
+        if proves(le(b)):
+            return Solution(ZERO, ge(a), method, Shape.FALLING)
+        shape = Shape.RISING if proves(ge(b)) else Shape.OTHER
+        return Solution(steps_to_cover(-a, b), either(ge(a), gt(b)), method, shape)
+    if isinstance(test, Eq):
+        if proves(le(b)):
+            a, b = -a, -b
+        if proves(gt(b)):
+            return Solution(floor(-a, b), both(le(a), eq(mod(a, b))), method, Shape.POINT)
+        reached = both(ne(b), ge(floor(-a, b)), eq(mod(a, b)))
+        return Solution(floor(-a, b), either(eq(a), reached), method)
+    return Solution(select(ne(a), 0, 1), either(ne(a), ne(b)), method)
+
+
+def steps_to_cover(distance: Term, stride: Term) -> Term:
+    """The least k >= 0 with stride*k >= distance, where there is one."""
+    if stride.parts:
+        return ceiling(maximum(distance, 0), maximum(stride, 1))
+    return maximum(ceiling(distance, maximum(stride, 1)), 0)

@@ -1,0 +1,324 @@
+"""How often a block runs in one call: its count in each pass, summed over the loops around it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tripcount.arith.facts import Facts
+from tripcount.arith.fold import (
+    both,
+    conjuncts,
+    disjuncts,
+    either,
+    eq,
+    ge,
+    indicator,
+    le,
+    lt,
+    maximum,
+    open_sum,
+    select,
+)
+from tripcount.arith.rewrite import affine, atoms, map_literals, substitute
+from tripcount.arith.simplify import simplify
+from tripcount.arith.summation import bound_sum, sum_below
+from tripcount.arith.terms import FALSE, ONE, TRUE, ZERO, Comparison, Cond, Ge, Power, Sum, Term, Var, total
+from tripcount.cfg.flow import NaturalLoop
+from tripcount.counts import ranking
+from tripcount.counts.amount import Amount, Kind
+from tripcount.counts.loops import LoopCounter, without_overflow
+from tripcount.counts.obstacles import blame, quote, source_of
+from tripcount.scev.regions import OUTSIDE, Region
+
+_LARGEST_TOTAL = 1500
+_USEFUL = 1 << 24  # a larger bound on data is only the limit of its type
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    """One loop's share: each of its passes is given `per_pass` slots, and a visit `amount` in all."""
+
+    loop: NaturalLoop
+    index: Var
+    amount: Amount
+    per_pass: Term | None  # None where passes share one allowance
+
+
+@dataclass(frozen=True)
+class Executions:
+    amount: Amount  # in one call, in normal runs
+    levels: tuple[Level, ...] = ()  # innermost first, as far out as a number is known
+
+    @cached_property
+    def position(self) -> Term | None:
+        """A number below `amount` that is different for each execution, in the enclosing loops' indices.
+
+        Where `amount` is exact it is the number of earlier executions. None if it takes a running counter.
+        """
+        if self.amount.term is None:
+            return None
+        pieces = []
+        for level in self.levels:
+            if level.per_pass is None:
+                return None
+            facts = level.amount.facts.assume(level.amount.condition)
+            pieces.append(sum_below(level.per_pass, level.index, level.index.term, facts))
+        return total(pieces)
+
+
+class Totals:
+    def __init__(self, counter: LoopCounter) -> None:
+        self._counter, self._evolution = counter, counter.evolution
+        self._flow, self._symbols = counter.flow, counter.symbols
+        self._known: dict[tuple[str, NaturalLoop | None], Executions] = {}
+
+    def executions(self, block: str, repeats: bool = True) -> Executions:
+        """Without `repeats`, a loop's header counts once for each visit."""
+        loop = self._flow.loop_of.get(block)
+        if loop is not None and loop.header == block and not repeats:
+            loop = loop.parent
+        if (found := self._known.get((block, loop))) is None:
+            found = self._known[block, loop] = self._executions(block, loop)
+        return found
+
+    def _executions(self, block: str, loop: NaturalLoop | None) -> Executions:
+        if block in self._counter.doom.blocks:
+            return Executions(Amount(Kind.EXACT, ZERO))
+        if block in self._flow.in_irreducible:
+            return Executions(Amount.unknown(f"{block} is in an irreducible cycle"))
+        amount = Amount(Kind.EXACT, ONE)
+        levels: list[Level] = []
+        while loop is not None:
+            level = self._over(loop, block, amount, levels[-1] if levels else None)
+            if level.amount.term is None:
+                return Executions(level.amount, tuple(levels))
+            if level.amount.term.size > _LARGEST_TOTAL:
+                return Executions(Amount.unknown("the total's formula is too large"), tuple(levels))
+            levels.append(level)
+            amount, block, loop = level.amount, loop.header, loop.parent
+        return Executions(self._in_function(block, amount), tuple(levels))
+
+    # One loop
+
+    def _over(self, loop: NaturalLoop, block: str, each: Amount, inner: Level | None) -> Level:
+        """`block`, which is in `loop` or heads a loop directly inside it, is worth `each` whenever it is reached."""
+        counter, index = self._counter, self._symbols.index(loop)
+        count = counter.normal(loop)
+        if count.term is None:
+            reason = (
+                count.reason
+                if inner is None
+                else f"the enclosing loop {loop.header} has no count: {count.reason}"
+            )
+            return Level(loop, index, Amount.unknown(reason or ""), None)
+        going, leaving, doubt = self._guards(loop, block)
+        if not self._is_known(loop, each):
+            if (shared := self._amortized(loop, block, each, inner)) is not None:
+                return Level(loop, index, shared, None)
+            each = self._at_most(loop, block, each)
+        if each.term is None:
+            return Level(loop, index, each, None)
+        exact = count.kind is Kind.EXACT and each.kind is Kind.EXACT and doubt is None
+        facts = self._fixed_facts(loop, count).assume(count.condition)
+        if count.kind is Kind.EXACT:
+            passes, condition = count.term + int(leaving is not FALSE), count.condition
+            worth = each.term if doubt is None else maximum(each.term, 0)
+            per_pass, term = self._exact_sum(loop, worth, going, leaving, count.term, facts)
+        else:
+            reach = counter.passes(loop, block)
+            assert reach.term is not None
+            passes, condition = (
+                (count.term, count.condition) if leaving is FALSE else (reach.term, reach.condition)
+            )
+            per_pass = simplify(select(either(going, leaving), maximum(each.term, 0), 0), facts)
+            term = sum_below(per_pass, index, passes, facts)
+        reason = each.reason or count.reason or doubt
+        if (
+            _has_geometric_sum(term)
+            and (bound := bound_sum(per_pass, index, passes, facts)) is not None
+            and (going is leaving or leaving is FALSE)
+        ):
+            term, exact, reason = (
+                bound,
+                False,
+                reason or f"a sum over the shrinking counter of {loop.header} is bounded",
+            )
+        always = self._on_every_pass(loop, either(~either(going, leaving), each.condition), passes, facts)
+        condition = both(condition, always)
+        kind = Kind.EXACT if exact else Kind.BOUND
+        facts = self._fixed_facts(loop, count)
+        amount = Amount(
+            kind, simplify(term, facts.assume(condition)), condition, None if exact else reason, facts
+        )
+        return Level(loop, index, amount, per_pass)
+
+    def _exact_sum(
+        self, loop: NaturalLoop, worth: Term, going: Cond, leaving: Cond, count: Term, facts: Facts
+    ) -> tuple[Term, Term]:
+        """The worth of one pass that repeats, and of a whole visit."""
+        index = self._symbols.index(loop)
+        facts = facts.assume(ge(count))
+        passes = count + int(going is leaving)
+        per_pass = select(going, worth, 0)
+        if per_pass.parts:
+            per_pass = simplify(per_pass, facts.assume(lt(index.term, passes)))
+        term = sum_below(per_pass, index, passes, facts) if index in per_pass.variables else per_pass * passes
+        if going is not leaving:
+            term += substitute(select(leaving, worth, 0), {index: count})
+        return per_pass, term
+
+    def _fixed_facts(self, loop: NaturalLoop, count: Amount) -> Facts:
+        facts = self._evolution.entry_facts(loop).assume(*self._counter.outer_limits(loop.parent))
+        return facts.assume(
+            *[fact for fact in count.facts.conditions if not self._symbols.varying(fact, loop)]
+        )
+
+    def _is_known(self, loop: NaturalLoop, amount: Amount) -> bool:
+        assert amount.term is not None
+        index = self._symbols.index(loop)
+        return all(
+            v is index for node in (amount.term, amount.condition) for v in self._symbols.varying(node, loop)
+        )
+
+    def _guards(self, loop: NaturalLoop, block: str) -> tuple[Cond, Cond, str | None]:
+        """When a pass that repeats, and when the last pass, may reach the block; and why, if that is not sure."""
+        evolution, header, index = self._evolution, loop.header, self._symbols.index(loop)
+        doubts: list[str] = []
+
+        def weaken(literal: Comparison) -> Cond:
+            unknown = [variable for variable in self._symbols.varying(literal, loop) if variable is not index]
+            if unknown:
+                doubts.append(blame(evolution, unknown[0], f"whether {block} is reached").reason)
+            return TRUE if unknown else literal
+
+        guards = []
+        for finals in (evolution.paths.repeating(header), self._counter.exits(loop).normal):
+            if all(self._flow.dominates(block, source) for source, _ in finals):
+                guards.append(TRUE if finals else FALSE)
+            elif (reached := evolution.values.region(header, finals).reaches(block)) is None:
+                doubts.append(f"too many branches decide whether {block} is reached")
+                guards.append(TRUE)
+            else:
+                facts = (
+                    evolution.facts(header).assume(*evolution.progress(loop)) if reached.size > 1 else Facts()
+                )
+                guards.append(map_literals(simplify(evolution.close(reached, header), facts), weaken))
+        return guards[0], guards[1], doubts[0] if doubts else None
+
+    def _on_every_pass(self, loop: NaturalLoop, condition: Cond, passes: Term, facts: Facts) -> Cond:
+        index = self._symbols.index(loop)
+        found = []
+        for part in conjuncts(simplify(condition, facts.assume(lt(index.term, passes)))):
+            moving = [way for way in disjuncts(part) if index in way.variables]
+            if not moving:
+                found.append(part)
+            elif len(moving) == 1 and isinstance(moving[0], Ge) and affine(moving[0].term, index):
+                found += [substitute(part, {index: end}) for end in (ZERO, passes - 1)]
+            else:
+                found.append(eq(open_sum(indicator(~part), index, passes)))
+        return simplify(either(le(passes), both(*found)), facts) if found else TRUE
+
+    def _amortized(self, loop: NaturalLoop, block: str, each: Amount, inner: Level | None) -> Amount | None:
+        """An inner loop that moves a cursor which nothing resets has one allowance for all its visits."""
+        counter, evolution = self._counter, self._evolution
+        if inner is None or inner.per_pass is not ONE or each.term is None or each.condition is not TRUE:
+            return None
+        visit, exits = counter.normal(inner.loop), counter.exits(loop)
+        ran = evolution.values.region(loop.header, evolution.paths.repeating(loop.header)).reaches(block)
+        visits = counter.passes(loop, block)
+        if visit.term is None or visit.condition is not TRUE or ran is None or visits.term is None:
+            return None
+        allowance = maximum(visit.term, 0)
+        spent = select(evolution.close(ran, loop.header), evolution.close(inner.index.term, loop.header), 0)
+        if not ranking.amortized(exits.state(), allowance, spent, exits.full_repeat_facts()):
+            return None
+        # A visit runs its header once more than it takes back edges; a block behind a test may not.
+        extra = ZERO if each.facts.proves(le(each.term, visit.term)) else visits.term
+        term = simplify(exits.state().first(allowance) + extra, visits.facts.assume(visits.condition))
+        reason = each.reason or f"the visits to {inner.loop.header} share one cursor"
+        return Amount(Kind.BOUND, term, visits.condition, reason, visits.facts)
+
+    def _at_most(self, loop: NaturalLoop, block: str, each: Amount) -> Amount:
+        """A bound on a number that changes unpredictably from pass to pass."""
+        assert each.term is not None
+        exits, index = self._counter.exits(loop), self._symbols.index(loop)
+        unknown = [v for node in (each.term, each.condition) for v in exits.varying(node) if v is not index]
+        reason = blame(self._evolution, unknown[0], f"the count of {block}").reason
+        if self._is_known(loop, replace(each, term=ZERO)):
+            facts = each.facts.assume(*exits.progress(), each.condition)
+            for guess in self._guesses(loop, each.term):
+                if all(v is index for v in exits.varying(guess)) and facts.proves(le(each.term, guess)):
+                    return replace(each, kind=Kind.BOUND, term=guess, reason=each.reason or reason)
+        return Amount.unknown(reason)
+
+    def _guesses(self, loop: NaturalLoop, term: Term) -> list[Term]:
+        """The term at the first pass, at the limits that the loop's own tests set, and at its greatest."""
+        exits = self._counter.exits(loop)
+        guesses = [exits.state().first(term)]
+        for variable in exits.varying(term):
+            for fact in (*exits.progress(), *self._evolution.repeat_facts(loop).conditions):
+                if isinstance(fact, Ge) and abs(factor := fact.term.coefficient(variable)) == 1:
+                    if abs(fact.term.constant) < _USEFUL:
+                        guesses.append(substitute(term, {variable: variable.term - fact.term * factor}))
+        return [*guesses[:6], *([Term(int(term.high))] if term.high < _USEFUL else [])]
+
+    # The whole call
+
+    @cached_property
+    def _whole(self) -> Region:
+        flow, doom = self._flow, self._counter.doom
+        ends = [
+            (block, OUTSIDE)
+            for block in flow.order
+            if block not in doom.blocks
+            and all((block, after) in doom.edges for after in flow.successors[block])
+        ]
+        return self._evolution.values.region(flow.entry, ends)
+
+    def _in_function(self, block: str, each: Amount) -> Amount:
+        assert each.term is not None
+        evolution, needed = self._evolution, each.term.variables
+        reached = self._whole.reaches(block) if block in self._whole else None
+        doubts = [] if reached is not None else [f"too many branches decide whether {block} is reached"]
+
+        def weaken(literal: Comparison) -> Cond:
+            """A bound that is known on entry is worth more than a number that is known only later."""
+            late = sorted(
+                (v for v in literal.variables - needed if self._symbols[v].block is not None),
+                key=lambda v: v.name,
+            )
+            if late:
+                cause = source_of(evolution, late[0])
+                where = quote(cause) if cause else self._symbols[late[0]].description
+                doubts.append(f"whether {block} is reached depends on {where}")
+            return TRUE if late else literal
+
+        if reached is TRUE:
+            return each
+        facts = self._sure_facts(block)
+        guard = TRUE if reached is None else simplify(evolution.close(reached, block), facts)
+        guard = map_literals(guard, weaken)
+        condition = simplify(either(~guard, each.condition), facts)
+        term = select(guard, maximum(each.term, 0) if doubts else each.term, 0)
+        kind = Kind.BOUND if doubts else each.kind
+        amount = Amount(
+            kind,
+            simplify(term, facts.assume(condition)),
+            condition,
+            each.reason or (doubts[0] if doubts else None),
+            facts,
+        )
+        return without_overflow(amount) if evolution.values.hints.plain_arithmetic else amount
+
+    def _sure_facts(self, block: str) -> Facts:
+        """What holds in every normal run, by the last block before this one that they all pass."""
+        flow = self._flow
+        while block != flow.entry and (block in flow.loop_of or self._whole.reaches(block) is not TRUE):
+            block = flow.idom[block]
+        return self._evolution.facts(block)
+
+
+def _has_geometric_sum(term: Term) -> bool:
+    sums = [atom for atom in atoms(term) if isinstance(atom, Sum)]
+    return any(isinstance(atom, Power) and s.index in atom.variables for s in sums for atom in atoms(s.body))

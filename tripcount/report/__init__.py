@@ -1,0 +1,1 @@
+"""What users hold: reports on modules, functions, loops and exits."""

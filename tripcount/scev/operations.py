@@ -1,0 +1,130 @@
+"""What an instruction computes from its operands, for those that depend on nothing else."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from tripcount.arith.terms import ZERO, Term
+from tripcount.ir.layout import DataLayout
+from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Undefined, Value
+from tripcount.scev import bits
+from tripcount.scev.bits import Bits
+
+_CHECKED = re.compile(r"llvm\.([su])(add|sub|mul)\.with\.overflow\.")
+_SATURATING = re.compile(r"llvm\.([su])(add|sub)\.sat\.")
+_BINARY = {
+    **dict.fromkeys(("add", "sub", "mul"), bits.ring),
+    **dict.fromkeys(("udiv", "sdiv", "urem", "srem"), bits.divide),
+    **dict.fromkeys(("shl", "lshr", "ashr"), bits.shift),
+    **dict.fromkeys(("and", "or", "xor"), bits.bitwise),
+}
+_IDENTITIES = (
+    "llvm.expect.",
+    "llvm.ssa.copy.",
+    "llvm.annotation.",
+    "llvm.launder.invariant.group",
+    "llvm.strip.invariant.group",
+)
+
+
+class Operations:
+    def __init__(
+        self, layout: DataLayout, operand: Callable[[Value], Bits], vscale: Callable[[], Term]
+    ) -> None:
+        self._layout, self._operand, self._vscale = layout, operand, vscale
+
+    def apply(self, instruction: Instruction) -> Bits | None:
+        """The result of a scalar instruction, or None if it is not understood."""
+        opcode, operands, flags = instruction.opcode, instruction.operands, instruction.flags
+        if opcode == "extractvalue":
+            return self._extract(instruction)
+        if opcode == "call":
+            return self._intrinsic(instruction)
+        if not all(operand.type.is_scalar for operand in operands):
+            return None
+        value, width = self._operand, instruction.type.bits
+        match opcode:
+            case _ if opcode in _BINARY:
+                return _BINARY[opcode](opcode, value(operands[0]), value(operands[1]), flags)
+            case "icmp":
+                a, b = map(value, operands)
+                return bits.from_truth(bits.compare(instruction.predicate, a, b, flags))
+            case "zext" | "sext" | "trunc":
+                return bits.resize(opcode, value(operands[0]), width, flags)
+            case "ptrtoint" | "inttoptr" | "bitcast":
+                return bits.resize("zext", value(operands[0]), width)
+            case "ptrtoaddr" if operands[0].type.bits == width:
+                return value(operands[0])
+            case "select":
+                arms = [arm for arm in operands[1:] if not isinstance(arm, Undefined)] or [operands[1]]
+                return bits.select(value(operands[0]).truth, value(arms[0]), value(arms[-1]))
+            case "getelementptr":
+                return self._address(instruction)
+        return None
+
+    def _extract(self, instruction: Instruction) -> Bits | None:
+        source = instruction.operands[0]
+        if isinstance(source, Instruction) and (checked := _CHECKED.match(source.callee_name)):
+            a, b = map(self._operand, source.operands)
+            if instruction.indices == (0,):
+                return bits.ring(checked[2], a, b)
+            return bits.from_truth(bits.overflows(checked[2], checked[1] == "s", a, b))
+        return None
+
+    def _intrinsic(self, call: Instruction) -> Bits | None:
+        name, operands, value = call.callee_name, call.operands, self._operand
+        for operand, attributes in zip(operands, call.argument_attributes, strict=False):
+            if "returned" in attributes and operand.type == call.type:
+                return value(operand)
+        if not name.startswith("llvm."):
+            return None
+        if name.startswith(_IDENTITIES):
+            return value(operands[0])
+        if saturating := _SATURATING.match(name):
+            return bits.saturate(saturating[2], saturating[1] == "s", *map(value, operands))
+        match name.split(".")[1]:
+            case "smin" | "smax" | "umin" | "umax" as kind:
+                return bits.extreme(kind, *map(value, operands))
+            case "abs":
+                return bits.absolute(value(operands[0]), value(operands[1]).term is not ZERO)
+            case "ctlz":
+                return bits.leading_zeros(value(operands[0]))
+            case "cttz":
+                return bits.trailing_zeros(value(operands[0]))
+            case "vscale":
+                return bits.from_reading(call.type.bits, self._vscale(), False)
+            case "loop" if name.startswith("llvm.loop.decrement.reg."):
+                return bits.ring("sub", *map(value, operands))
+        return None
+
+    def _size(self, element: Type) -> Term | None:
+        if (size := self._layout.alloc_size(element)) is not None:
+            return Term(size)
+        unit = self._layout.scalable_size(element)
+        return None if unit is None else self._vscale() * unit
+
+    def _address(self, instruction: Instruction) -> Bits | None:
+        pointer, *indices = instruction.operands
+        width, element = pointer.type.bits, instruction.element
+        if element is None or self._layout.index_bits(pointer.type.address_space) != width:
+            return None
+        steps: list[tuple[Bits, Term]] = []
+        for place, index in enumerate(indices):
+            if place and element.kind is TypeKind.STRUCT:
+                if not isinstance(index, Integer) or self._layout.alloc_size(element) is None:
+                    return None
+                steps.append((bits.make(width, 1), Term(self._layout.field_offset(element, index.value))))
+                element = element.elements[index.value]
+                continue
+            element = element.elements[0] if place else element
+            if (size := self._size(element)) is None:
+                return None
+            steps.append((bits.resize("sext", self._operand(index), width), size))
+        base = self._operand(pointer)
+        wrapping = sum((index.term * size for index, size in steps), base.term)
+        if instruction.flags.isdisjoint(("inbounds", "nusw", "nuw")):
+            return bits.make(width, wrapping)
+        signed = not instruction.flags.isdisjoint(("inbounds", "nusw"))
+        exact = sum((index.read(signed) * size for index, size in steps), base.unsigned)
+        return bits.make(width, wrapping, unsigned=exact)

@@ -1,0 +1,118 @@
+"""Where poison can come from, and what is learnt when a value turns out not to be poison."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tripcount.arith import fold
+from tripcount.arith.terms import Term
+from tripcount.ir.model import Argument, Global, Instruction, Integer, Module, TypeKind, Value
+from tripcount.scev.bits import Bits, limits
+from tripcount.scev.ranges import declared_intervals
+
+_MOST_VISITED = 12
+_STRICT = frozenset(
+    "add sub mul and or xor udiv sdiv urem srem shl lshr ashr zext sext trunc icmp getelementptr ptrtoint".split()
+)
+
+
+class Promise(NamedTuple):
+    """low <= term <= high. It is no condition yet, since folding would drop one that says a phi fits its type."""
+
+    term: Term
+    low: int
+    high: int
+
+
+def promises(
+    condition: Value, outcome: bool | None, value: Callable[[Value], Bits], module: Module
+) -> list[Promise]:
+    """What holds because `condition` is not poison and, for an i1, came out as `outcome`."""
+    found: list[Promise] = []
+    pending = [(condition, outcome)]
+    seen = {condition}
+    for current, truth in pending:
+        if not current.type.is_scalar or isinstance(current, Integer):
+            continue
+        found += _own_promises(current, value, module)
+        if isinstance(current, Instruction):
+            for operand, known in _sources(current, truth):
+                if operand not in seen and len(seen) < _MOST_VISITED:
+                    seen.add(operand)
+                    pending.append((operand, known))
+    return found
+
+
+def _sources(instruction: Instruction, truth: bool | None) -> list[tuple[Value, bool | None]]:
+    """The operands that would have passed poison on, each with its truth if that is known."""
+    operands = instruction.operands
+    if instruction.opcode == "select":
+        for arm, other, way in ((operands[1], operands[2], True), (operands[2], operands[1], False)):
+            if truth is not None and isinstance(other, Integer) and bool(other.value) != truth:
+                return [(operands[0], way), (arm, truth)]
+        return [(operands[0], None)]
+    if instruction.opcode in _STRICT or (instruction.opcode == "phi" and len(operands) == 1):
+        return [(operand, None) for operand in operands]
+    return []
+
+
+def _own_promises(current: Value, value: Callable[[Value], Bits], module: Module) -> Iterator[Promise]:
+    result = value(current)
+    opcode, flags = (current.opcode, current.flags) if isinstance(current, Instruction) else ("", frozenset())
+    if result.width > 1:
+        for signed, reading in ((True, result.as_signed), (False, result.as_unsigned)):
+            if opcode == "phi" or (reading and opcode):
+                yield Promise(result.read(signed), *limits(result.width, signed))
+    if current.type.kind is TypeKind.INTEGER and len(intervals := declared_intervals(current, module)) > 1:
+        inside = fold.either(*[fold.within(result.signed, low, high) for low, high in intervals[:8]])
+        if len(intervals) <= 8:
+            yield Promise(fold.indicator(inside), 1, 1)
+    if not isinstance(current, Instruction) or not all(o.type.is_scalar for o in current.operands):
+        return
+    if "nneg" in flags:
+        yield Promise(value(current.operands[0]).signed, 0, limits(current.operands[0].type.bits, True)[1])
+    if "samesign" in flags:
+        a, b = (fold.ge(value(operand).signed) for operand in current.operands)
+        yield Promise(fold.indicator(fold.choose(a, b, ~b)), 1, 1)
+    if opcode in ("shl", "lshr", "ashr"):
+        yield Promise(value(current.operands[1]).unsigned, 0, result.width - 1)
+    if "exact" in flags and isinstance(by := current.operands[1], Integer):
+        if opcode.endswith("div") or by.value < result.width:
+            divisor = by.signed if opcode == "sdiv" else by.value if opcode == "udiv" else 1 << by.value
+            yield Promise(fold.mod(value(current.operands[0]).read(opcode[0] in "sa"), divisor), 0, 0)
+
+
+def may_be_poison(value: Value) -> bool:
+    """Inputs are real numbers, so poison can only come from a flag, a shift, memory or a constant."""
+    seen, pending = {value}, [value]
+    while pending:
+        current = pending.pop()
+        if isinstance(current, Argument):
+            if "noundef" not in current.attributes and not {"range", "nonnull"}.isdisjoint(
+                current.attributes
+            ):
+                return True
+        elif isinstance(current, Instruction):
+            if current.opcode == "freeze" or "noundef" in current.attributes or "noundef" in current.metadata:
+                continue
+            if len(seen) > 24 or current.flags or not _is_total(current):
+                return True
+            pending += [operand for operand in current.operands if operand not in seen]
+            seen.update(current.operands)
+        elif not isinstance(current, Integer | Global):
+            return True
+    return False
+
+
+_TOTAL = frozenset(
+    "add sub mul and or xor udiv sdiv urem srem zext sext trunc icmp select phi ptrtoint".split()
+)
+
+
+def _is_total(instruction: Instruction) -> bool:
+    if instruction.opcode in ("shl", "lshr", "ashr"):
+        amount = instruction.operands[1]
+        return isinstance(amount, Integer) and amount.value < amount.type.bits
+    extremes = ("llvm.smin.", "llvm.smax.", "llvm.umin.", "llvm.umax.")
+    return instruction.opcode in _TOTAL or instruction.callee_name.startswith(extremes)

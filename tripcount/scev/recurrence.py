@@ -1,0 +1,204 @@
+"""Closed forms: from `x` and `x on the next pass` to `x on pass k`.
+
+An add-recurrence {a,+,b,+,c} is the polynomial a + b*k + c*k*(k - 1)/2 in the loop's index, so it
+needs no node of its own and folds like any other term. `chain` reads the coefficients back.
+
+A reading with a wrap flag carries over by induction: if x is not poison on pass k, then neither was
+any earlier x, so no step overflowed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from tripcount.arith import fold
+from tripcount.arith.facts import Facts
+from tripcount.arith.fold import eq, floor, power
+from tripcount.arith.rewrite import affine, atoms, substitute
+from tripcount.arith.simplify import cases, simplify
+from tripcount.arith.summation import sum_polynomial
+from tripcount.arith.terms import ZERO, Atom, Comparison, Cond, Extreme, Floor, Select, Term, Var
+from tripcount.scev import bits
+from tripcount.scev.bits import Bits
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A carried variable, with its first value and its value on the next pass."""
+
+    variable: Var
+    start: Bits
+    successor: Bits
+
+    @property
+    def current(self) -> Bits:
+        return bits.from_variable(self.start.width, self.variable)
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    value: Bits
+    tests: Mapping[Cond, Cond] = field(
+        default_factory=dict
+    )  # tests of the variable, with plainer equivalents
+
+
+def assignment(variable: Var, value: Bits) -> dict[Atom, Term]:
+    """What replaces each reading of a variable that takes the value."""
+    own = bits.from_variable(value.width, variable)
+    native = variable.low < 0 or variable.high < 1 << value.width - 1
+    if own.signed is own.unsigned:
+        return {variable: value.as_signed or value.unsigned}
+    other = own.read(not native)
+    return {variable: value.read(native), other.parts[0][0]: value.read(not native) - other.constant}
+
+
+def closed_form(step: Step, index: Var, is_fixed: Callable[[Term], bool]) -> Closed | None:
+    """`is_fixed` says whether a term stays the same while the loop runs, but for its use of the index."""
+    rules = _Rules(step, index, is_fixed)
+    for rule in (rules.added, rules.delayed, rules.multiplied, rules.divided):
+        if (value := rule()) is not None:
+            return Closed(value)
+    return None
+
+
+class _Rules:
+    def __init__(self, step: Step, index: Var, is_fixed: Callable[[Term], bool]) -> None:
+        self._step, self._index, self._is_fixed = step, index, is_fixed
+        self._width, self._k = step.start.width, index.term
+
+    def _is_constant(self, term: Term) -> bool:
+        return self._is_fixed(term) and self._index not in term.variables
+
+    def _by_reading(self, solve: Callable[[Term, Term, Term], Term | None]) -> Bits | None:
+        """Apply `solve(x, first x, next x)` to the bits, and to each reading that the next value has."""
+        step, modulus = self._step, 1 << self._width
+        readings = [
+            None
+            if following is None
+            else solve(step.current.read(signed), step.start.read(signed), following)
+            for signed, following in ((True, step.successor.as_signed), (False, step.successor.as_unsigned))
+        ]
+        term = readings[0] or readings[1]
+        term = term or solve(step.current.term, step.start.term, fold.residue(step.successor.term, modulus))
+        return None if term is None else bits.make(self._width, term, *readings)
+
+    def added(self) -> Bits | None:
+        """x' = x + p(k)."""
+
+        def solve(x: Term, first: Term, following: Term) -> Term | None:
+            change = following - x
+            if not self._is_fixed(change):
+                return None
+            if self._index not in change.variables:
+                return first + change * self._k
+            gained = sum_polynomial(change, self._index)
+            return None if gained is None else first + gained
+
+        return self._by_reading(solve)
+
+    def delayed(self) -> Bits | None:
+        """x' = f(k): x trails another recurrence by one pass."""
+        start, successor = self._step.start, self._step.successor
+        if not all(self._is_fixed(t) for t in (successor.term, successor.signed, successor.unsigned)):
+            return None
+        before = successor.map(lambda term: substitute(term, {self._index: self._k - 1}))
+        first = before.map(lambda term: substitute(term, {self._index: ZERO}))
+        if first.term is not start.term:
+            return bits.select(eq(self._k), start, before)
+        signed = before.as_signed if first.as_signed is start.signed else None
+        unsigned = before.as_unsigned if first.as_unsigned is start.unsigned else None
+        return bits.make(self._width, before.term, signed, unsigned)
+
+    def multiplied(self) -> Bits | None:
+        """x' = c*x + d, so (c - 1)*x + d is multiplied by c."""
+
+        def solve(x: Term, first: Term, following: Term) -> Term | None:
+            c = following.coefficient(x.parts[0][0]) if x.parts else 0
+            if c < 2 or not self._is_constant(d := following - x * c):
+                return None
+            return floor((first * (c - 1) + d) * power(c, self._k) - d, c - 1)
+
+        return self._by_reading(solve)
+
+    def divided(self) -> Bits | None:
+        """x' = (x + d) // c where c - 1 divides d, so x - d/(c - 1) is divided by c; or x' = x / c toward zero."""
+        step = self._step
+        for signed in (True, False):
+            x, first, following = (
+                step.current.read(signed),
+                step.start.read(signed),
+                step.successor.read(signed),
+            )
+            for atom in atoms(following):
+                if not isinstance(atom, Floor) or (c := atom.divisor.value) is None:
+                    continue
+                scale = power(c, self._k)
+                if following is bits.truncated_quotient(x, atom.divisor):
+                    return bits.from_reading(self._width, bits.truncated_quotient(first, scale), signed)
+                d = (atom.dividend + (following - atom.term) * c - x).value
+                if d is not None and d % (c - 1) == 0:
+                    fixed_point = d // (c - 1)
+                    return bits.from_reading(
+                        self._width, floor(first - fixed_point, scale) + fixed_point, signed
+                    )
+        return None
+
+
+def clamped_form(
+    step: Step, index: Var, stay: Comparison, facts: Facts, is_constant: Callable[[Term], bool]
+) -> Closed | None:
+    """A counter whose last step is cut short: `n -= min(n, k)`, or a checked add that jumps to the end.
+
+    `stay` holds on every back edge, and so do `facts`. If each step either adds s, or lands where `stay`
+    fails when adding s would have failed it too, then x is x0 + s*k until both fail together.
+    """
+    for signed in (False, True):
+        r = Var("reading", *bits.limits(step.start.width, signed))
+        renamed = assignment(step.variable, bits.from_reading(step.start.width, r.term, signed))
+        known = Facts(tuple(substitute(fact, renamed) for fact in facts.about(stay.variables)))
+        test = _as_inequality(simplify(substitute(stay, renamed), Facts()))
+        following = simplify(substitute(step.successor.read(signed), renamed), known)
+        for arm in _arms(following):
+            line = affine(arm, r)
+            if line is None or line[1].value != 1 or not is_constant(stride := line[0]):
+                continue
+            both_stop = fold.both(~substitute(test, {r: following}), ~substitute(test, {r: arm}))
+            if known.proves(fold.either(eq(following, arm), both_stop)):
+                free = step.start.read(signed) + stride * index.term
+                goes_on = substitute(test, {r: free})
+                last = substitute(following, {r: free - stride})
+                value = fold.select(fold.either(goes_on, eq(index.term)), free, last)
+                return Closed(bits.from_reading(step.start.width, value, signed), {stay: goes_on})
+    return None
+
+
+def _as_inequality(test: Cond) -> Cond:
+    """`x != 0` for an x that cannot be negative, in a form that also stops a negative one."""
+    if isinstance(test, Comparison) and test is fold.ne(test.term) and 0 in (test.term.low, test.term.high):
+        return fold.gt(test.term) if test.term.low == 0 else fold.lt(test.term)
+    return test
+
+
+def _arms(term: Term) -> Iterator[Term]:
+    for atom, factor in term.parts:
+        if isinstance(atom, Select | Extreme):
+            for _, arm in cases(atom):
+                yield from _arms(term + (arm - atom.term) * factor)
+            return
+    yield term
+
+
+def chain(term: Term, index: Var) -> list[Term] | None:
+    """[a, b, c] for the add-recurrence {a,+,b,+,c}, or None if the term is no polynomial in the index."""
+    if sum_polynomial(term, index) is None:
+        return None
+    values = [substitute(term, {index: Term(k)}) for k in range(8)]
+    links = []
+    while values:
+        links.append(values[0])
+        values = [after - before for before, after in zip(values, values[1:], strict=False)]
+    while len(links) > 1 and links[-1] is ZERO:
+        links.pop()
+    return links if len(links) < 8 else None

@@ -1,0 +1,127 @@
+"""Which way control went, as a condition on values.
+
+Take the blocks between a start and some final edges, without back edges. A loop on the way appears
+as its last pass, which is what its variables mean afterwards. Given that control runs from the start
+to one of the final edges, a branch with only one way to get there says nothing, and is not asked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+
+from tripcount.arith.fold import both, either
+from tripcount.arith.terms import FALSE, TRUE, Cond
+from tripcount.cfg.flow import Edge, Flow
+
+OUTSIDE = "\0"  # the target of the edge by which a block returns
+_LARGEST_CONDITION = 120
+
+
+class Paths:
+    """A function's forward edges, less those that the runs in question never take."""
+
+    def __init__(self, flow: Flow, removed: frozenset[Edge] = frozenset()) -> None:
+        self.flow = flow
+        self.removed = removed
+
+    def entering(self, block: str) -> list[Edge]:
+        """The edges into the block, other than back edges."""
+        edges = [(source, block) for source in self.flow.predecessors[block]]
+        if (loop := self.flow.loop_at.get(block)) is not None:
+            edges = [edge for edge in edges if edge[0] not in loop.blocks]
+        return self.possible(edges)
+
+    def repeating(self, header: str) -> list[Edge]:
+        return self.possible((latch, header) for latch in self.flow.loop_at[header].latches)
+
+    def possible(self, edges: Iterable[Edge]) -> list[Edge]:
+        return [edge for edge in edges if edge not in self.removed]
+
+
+class Region:
+    """Conditions for runs from `start`, which dominates the `finals`, to one of them. None is "not known"."""
+
+    def __init__(
+        self, paths: Paths, start: str, finals: Collection[Edge], branch: Callable[[Edge], Cond]
+    ) -> None:
+        self._paths, self._branch = paths, branch
+        self._finals = frozenset(finals)
+        self._reached: dict[str, Cond | None] = {start: TRUE}
+        self._ways: dict[str, list[Edge]] = {}
+        pending = list(finals)
+        while pending:
+            edge = pending.pop()
+            if edge[0] not in self._ways and edge[0] != start:
+                pending += paths.entering(edge[0])
+            self._ways.setdefault(edge[0], []).append(edge)
+        self._tangled = not paths.flow.in_irreducible.isdisjoint(self._ways)
+        self._joins = {} if self._tangled else self._find_joins()
+
+    def _find_joins(self) -> dict[str, str]:
+        """Each block's immediate post-dominator within the region."""
+        position = self._paths.flow.position
+        joins: dict[str, str] = {}
+        for block in sorted(self._ways, key=position.__getitem__, reverse=True):
+            first, *others = [OUTSIDE if edge in self._finals else edge[1] for edge in self._ways[block]]
+            for other in others:
+                while first != other and OUTSIDE not in (first, other):
+                    if position[first] < position[other]:
+                        first = joins[first]
+                    else:
+                        other = joins[other]
+                first = first if first == other else OUTSIDE
+            joins[block] = first
+        return joins
+
+    def __contains__(self, block: str) -> bool:
+        return block in self._ways
+
+    def reaches(self, block: str) -> Cond | None:
+        if block not in self._ways:
+            return FALSE
+        flow = self._paths.flow
+        if self._tangled:
+            return TRUE if all(flow.dominates(block, source) for source, _ in self._finals) else None
+        pending = [block]
+        while pending:
+            current = pending[-1]
+            if current in self._reached:
+                pending.pop()
+                continue
+            above = flow.idom[current]
+            follows = self._always_follows(above, current)
+            edges = [] if follows else self._paths.entering(current)
+            needed = [above] if follows else [source for source, _ in edges]
+            if missing := [source for source in needed if source not in self._reached]:
+                pending += missing
+            else:
+                self._reached[current] = self._reached[above] if follows else self.takes_any(edges)
+        return self._reached[block]
+
+    def _always_follows(self, first: str, second: str) -> bool:
+        position = self._paths.flow.position
+        while first in self._joins and position[first] < position[second]:
+            first = self._joins[first]
+        return first == second
+
+    def takes(self, edge: Edge) -> Cond | None:
+        if (arrives := self.reaches(edge[0])) is None:
+            return None
+        if self._tangled:
+            return TRUE if self._finals == {edge} else None
+        return (
+            arrives
+            if arrives is FALSE or len(self._ways[edge[0]]) == 1
+            else both(arrives, self._branch(edge))
+        )
+
+    def takes_any(self, edges: Iterable[Edge]) -> Cond | None:
+        ways = []
+        for edge in edges:
+            if (way := self.takes(edge)) is None:
+                return None
+            ways.append(way)
+        if len(ways) > _LARGEST_CONDITION:
+            return None
+        condition = either(*ways)
+        return condition if condition.size <= _LARGEST_CONDITION else None

@@ -1,0 +1,115 @@
+"""The variables of one function's terms, and what each stands for.
+
+A variable that is set inside a loop means its latest value. So inside the loop it is this pass's
+value, and after the loop it is the last pass's: there a loop's index is its back-edge count.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+from tripcount.arith.terms import INFINITY, Limit, Node, Term, Var, by_key
+from tripcount.cfg.flow import Edge, NaturalLoop
+from tripcount.ir.model import Instruction, Value
+from tripcount.scev.bits import Bits
+
+
+class Role(Enum):
+    ARGUMENT = "argument"
+    ADDRESS = "address"  # of a global
+    REGISTER = "register"  # fixed by the machine: a thread number, vscale
+    MEMORY = "memory"  # the contents of a place
+    INDEX = "index"  # a loop's pass number, from 0
+    CARRIED = "carried"  # a header phi, or a place in memory that the loop updates
+    OPAQUE = "opaque"
+    CHOICE = "choice"  # which way a branch without a condition went
+    APART = "apart"  # 1 if two buffers do not overlap
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    role: Role
+    name: str  # a suggestion; the report makes names unique
+    description: str
+    width: int = 0
+    value: Value | None = None  # an IR value that the variable equals
+    loop: NaturalLoop | None = None  # the innermost loop in which it changes
+    block: str | None = None  # where it becomes known; None for the function's entry
+    obstacle: Instruction | None = None  # the write that made a place in memory unknown
+    address: Term | None = None  # of a place in memory
+
+
+@dataclass(frozen=True, slots=True)
+class Carried:
+    """Something that a loop carries: its value on an edge into the header, or None where any will do."""
+
+    loop: NaturalLoop
+    width: int
+    incoming: Callable[[Edge], Bits | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    """An array argument whose items, if the function never writes them, are named `name[index]`."""
+
+    name: str
+    stride: int | str  # bytes between items, or the argument that holds that number
+    width: int = 64
+    signed: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    """What a front end knows and its IR does not say. Keys are IR argument names."""
+
+    names: Mapping[str, str] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # signed, inclusive
+    arrays: Mapping[str, Array] = field(default_factory=dict)  # by data pointer
+    # State "this does not overflow" as a condition, rather than spell out the wrapped value.
+    plain_arithmetic: bool = False
+
+
+class Symbols:
+    def __init__(self) -> None:
+        self._origins: dict[Var, Origin] = {}
+        self._by_identity: dict[Hashable, Var] = {}
+        self._taken: dict[str, int] = {}
+
+    def __getitem__(self, variable: Var) -> Origin:
+        return self._origins[variable]
+
+    def __contains__(self, variable: Var) -> bool:
+        return variable in self._origins
+
+    def find(self, identity: Hashable) -> Var | None:
+        return self._by_identity.get(identity)
+
+    def declare(self, identity: Hashable, origin: Origin, low: Limit, high: Limit) -> Var:
+        """The variable for `identity`, made now if it is new."""
+        if (variable := self._by_identity.get(identity)) is None:
+            copies = self._taken[origin.name] = self._taken.get(origin.name, 0) + 1
+            variable = Var(f"{origin.name}#{copies}", low, high)
+            self._by_identity[identity], self._origins[variable] = variable, origin
+        return variable
+
+    def note_load(self, variable: Var, load: Instruction | None) -> None:
+        """Remember a load that gives a place's contents, so that the user can find it."""
+        self._origins[variable] = replace(self._origins[variable], value=load)
+
+    def index(self, loop: NaturalLoop) -> Var:
+        if (variable := self.find(loop.header)) is not None:
+            return variable
+        origin = Origin(
+            Role.INDEX, f"k{loop.depth}", f"the pass number of {loop.header}", 0, None, loop, loop.header
+        )
+        return self.declare(loop.header, origin, 0, INFINITY)
+
+    def varies(self, variable: Var, loop: NaturalLoop) -> bool:
+        origin = self._origins.get(variable)
+        return origin is not None and origin.loop is not None and loop.contains(origin.loop)
+
+    def varying(self, node: Node, loop: NaturalLoop) -> list[Var]:
+        """The node's variables that change while the loop runs."""
+        return sorted([variable for variable in node.variables if self.varies(variable, loop)], key=by_key)

@@ -1,0 +1,298 @@
+"""IR values as expressions, one pass at a time.
+
+Everything here is local: what a loop carries from pass to pass is a variable, and `evolution`
+replaces it by a closed form. A phi that joins branches is a choice on the branch conditions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from tripcount.arith import fold
+from tripcount.arith.terms import TRUE, Cond, Term, Var
+from tripcount.cfg.flow import Edge, NaturalLoop
+from tripcount.ir.model import Argument, Global, Instruction, Integer, Module, TypeKind, Undefined, Value
+from tripcount.memory.alias import Aliasing
+from tripcount.scev import bits, ranges
+from tripcount.scev.bits import Bits
+from tripcount.scev.contents import Contents
+from tripcount.scev.operations import Operations
+from tripcount.scev.poison import may_be_poison
+from tripcount.scev.regions import Paths, Region
+from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
+
+_DEEPEST = 12  # values in progress before the deepest is put first; it bounds Python's stack
+_LARGEST_TERM = 150  # a value with a larger expression becomes a symbol
+_MOST_ARMS = 12
+_IMPURE = frozenset(
+    ("phi", "load", "alloca", "freeze", "atomicrmw", "cmpxchg", "va_arg", "landingpad", "invoke", "callbr")
+)
+
+
+class _TooDeepError(Exception):
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+
+class Values:
+    def __init__(
+        self,
+        module: Module,
+        paths: Paths,
+        symbols: Symbols,
+        aliasing: Callable[[], Aliasing],
+        hints: Hints,
+        trusted: NaturalLoop | None = None,
+    ) -> None:
+        """Within the `trusted` nest, separate buffers are taken not to overlap: see `Contents`."""
+        self.module, self.paths, self.flow, self.symbols, self.hints = (
+            module,
+            paths,
+            paths.flow,
+            symbols,
+            hints,
+        )
+        self.carried: dict[Var, Carried] = {}
+        self._aliasing, self._trusted = aliasing, trusted
+        self._operations = Operations(module.layout, self, self._vscale)
+        self._known: dict[Value, Bits] = {}
+        self._branches: dict[Edge, Cond] = {}
+        self._regions: dict[tuple[str, tuple[Edge, ...]], Region] = {}
+        self._started: set[Value] = set()
+        self._depth = 0
+
+    @cached_property
+    def contents(self) -> Contents:
+        return Contents(self, self._aliasing(), self._trusted)
+
+    @property
+    def doubted(self) -> set[NaturalLoop]:
+        """The loops in which only a possible overlap of buffers hid a value."""
+        return self.contents.doubted if "contents" in vars(self) else set()
+
+    def __call__(self, value: Value) -> Bits:
+        """The expression for an integer or pointer value."""
+        if (known := self._known.get(value)) is not None:
+            return known
+        if value in self._started:  # memory made it depend on itself; a symbol is always true
+            return self.opaque(value)
+        if self._depth >= _DEEPEST:
+            raise _TooDeepError(value)
+        if self._depth:
+            return self._attempt(value)
+        pending = [value]
+        while pending:
+            try:
+                self._attempt(pending[-1])
+                pending.pop()
+            except _TooDeepError as deep:
+                self._started.add(pending[-1])
+                pending.append(deep.value)
+        return self._known[value]
+
+    def _attempt(self, value: Value) -> Bits:
+        self._started.add(value)
+        self._depth += 1
+        try:
+            result = self._compute(value)
+        finally:
+            self._depth -= 1
+            self._started.discard(value)
+        readings = (result.term, result.as_signed, result.as_unsigned) if result else ()
+        if result is None or any(term and term.size > _LARGEST_TERM for term in readings):
+            result = self.opaque(value)
+        self._known[value] = result
+        return result
+
+    def _compute(self, value: Value) -> Bits | None:
+        if isinstance(value, Integer):
+            return bits.make(value.type.bits, value.value)
+        if not isinstance(value, Instruction):
+            return None
+        match value.opcode:
+            case "phi":
+                return self._phi(value)
+            case "load":
+                return self.contents.load(value)
+            case "freeze":
+                return None if may_be_poison(value.operands[0]) else self(value.operands[0])
+            case "call" if found := ranges.register(value.callee_name):
+                origin = Origin(Role.REGISTER, found[0], f"the GPU's {found[0]}", value.type.bits, value)
+                variable = self.symbols.declare((Role.REGISTER, found[0]), origin, *found[1])
+                return bits.from_variable(value.type.bits, variable)
+        return self._operations.apply(value)
+
+    def _vscale(self) -> Term:
+        origin = Origin(Role.REGISTER, "vscale", "the multiple of the least vector length")
+        return self.symbols.declare(
+            (Role.REGISTER, "vscale"), origin, *ranges.vscale_range(self.flow.function)
+        ).term
+
+    # Symbols
+
+    def range_of(self, value: Value) -> tuple[int, int]:
+        """Pointers are addresses, and integers are signed."""
+        if value.type.kind is TypeKind.POINTER:
+            return int(ranges.is_nonnull(value, self.module, self.flow.function)), (1 << value.type.bits) - 1
+        if isinstance(value, Argument) and value.name in self.hints.ranges:
+            return self.hints.ranges[value.name]
+        intervals = ranges.declared_intervals(value, self.module)
+        return min(low for low, _ in intervals), max(high for _, high in intervals)
+
+    def variable(self, value: Value) -> Var:
+        """The value as a symbol of its own."""
+        return self.symbols.find(value) or self.symbols.declare(
+            value, self._origin(value), *self.range_of(value)
+        )
+
+    def opaque(self, value: Value) -> Bits:
+        return bits.from_variable(value.type.bits, self.variable(value))
+
+    def _origin(self, value: Value) -> Origin:
+        width = value.type.bits
+        if isinstance(value, Argument):
+            return Origin(
+                Role.ARGUMENT, value.name, f"argument {value.position + 1} ({value.type})", width, value
+            )
+        if isinstance(value, Global):
+            return Origin(Role.ADDRESS, "&" + value.name, f"the address of @{value.name}", width, value)
+        if not isinstance(value, Instruction) or value.block is None:
+            name = "undef" if isinstance(value, Undefined) else "constant"
+            return Origin(Role.OPAQUE, name, "a constant whose value the IR does not give", width, value)
+        description = f"the result of `{value.text or value.opcode}`"
+        return Origin(
+            Role.OPAQUE, value.name or "", description, width, value, self._scope(value), value.block
+        )
+
+    def _scope(self, instruction: Instruction) -> NaturalLoop | None:
+        """The innermost loop in which an instruction's result changes. Pure ones follow their operands."""
+        around = self.flow.loop_of.get(instruction.block or "")
+        inner: NaturalLoop | None = None
+        seen: set[Value] = {instruction}
+        pending = [instruction]
+        while pending and inner is not around:
+            current = pending.pop()
+            home = self.flow.loop_of.get(current.block or "")
+            while home is not None and around is not None and not home.contains(around):
+                home = home.parent
+            if home is None or around is None:
+                continue
+            if len(seen) > 40:
+                return around
+            own = self._own_scope(current, home)
+            if own is not None and (inner is None or own.depth > inner.depth):
+                inner = own
+            fresh = [o for o in current.operands if isinstance(o, Instruction) and o not in seen]
+            seen.update(fresh)
+            pending += fresh if own is not home else []
+        return inner
+
+    def _own_scope(self, instruction: Instruction, home: NaturalLoop) -> NaturalLoop | None:
+        """The innermost loop, from `home` outward, in which equal operands may give unequal results."""
+        if instruction.opcode == "load" or instruction.opcode == "call":
+            return self.contents.changes_in(instruction, home)
+        return home if instruction.opcode in _IMPURE or instruction.opcode.endswith("pad") else None
+
+    # Control flow
+
+    def branch(self, edge: Edge) -> Cond:
+        """Whether control that is at the end of the edge's source takes the edge."""
+        if (known := self._branches.get(edge)) is None:
+            known = self._branches[edge] = self._branch(*edge)
+        return known
+
+    def _branch(self, source: str, target: str) -> Cond:
+        terminator, successors = self.flow.function.blocks[source].terminator, self.flow.successors[source]
+        if len(successors) == 1:
+            return TRUE
+        if terminator.opcode == "br":
+            truth = self(terminator.operands[0]).truth
+            return truth if target == terminator.labels[0] else ~truth
+        if terminator.opcode == "switch" and len(terminator.operands) <= 4 * _MOST_ARMS:
+            tested, default = self(terminator.operands[0]), target == terminator.labels[0]
+            cases = zip(terminator.operands[1:], terminator.labels[1:], strict=True)
+            hits = [
+                bits.compare("eq", tested, self(case))
+                for case, label in cases
+                if (label == target) != default
+            ]
+            return ~fold.either(*hits) if default else fold.either(*hits)
+        description = f"which way `{terminator.text or terminator.opcode}` goes"
+        origin = Origin(
+            Role.CHOICE, source, description, 0, None, self.flow.loop_of.get(source), source, terminator
+        )
+        choice = self.symbols.declare((Role.CHOICE, source), origin, 0, len(successors) - 1)
+        return fold.eq(choice.term, successors.index(target))
+
+    def region(self, start: str, finals: Sequence[Edge]) -> Region:
+        identity = start, tuple(finals)
+        if (region := self._regions.get(identity)) is None:
+            region = self._regions[identity] = Region(self.paths, start, finals, self.branch)
+        return region
+
+    def merge(
+        self, start: str, edges: Sequence[Edge], incoming: Callable[[Edge], Bits | None]
+    ) -> Bits | None:
+        """The value that comes along whichever of the edges is taken after `start`."""
+        groups: dict[Bits, list[Edge]] = {}
+        for edge in edges:
+            if (value := incoming(edge)) is not None:
+                groups.setdefault(value, []).append(edge)
+        if not groups or len(groups) > _MOST_ARMS:
+            return None
+        *earlier, (result, remaining) = groups.items()
+        for value, own in reversed(earlier):
+            remaining = own + remaining
+            taken = TRUE if value.term is result.term else self.region(start, remaining).takes_any(own)
+            if taken is None:
+                return None
+            result = bits.select(taken, value, result)
+        return result
+
+    def _phi(self, phi: Instruction) -> Bits | None:
+        assert phi.block is not None
+        sources = dict(zip(phi.labels, phi.operands, strict=True))
+
+        def incoming(edge: Edge) -> Bits | None:
+            return None if isinstance(sources[edge[0]], Undefined) else self(sources[edge[0]])
+
+        if (loop := self.flow.loop_at.get(phi.block)) is not None:
+            description = f"the latest value of %{phi.name}"
+            origin = Origin(Role.CARRIED, phi.name or "", description, phi.type.bits, phi, loop, phi.block)
+            variable = self.symbols.declare(phi, origin, *self.range_of(phi))
+            self.carried[variable] = Carried(loop, phi.type.bits, incoming)
+            return bits.from_variable(phi.type.bits, variable)
+        edges = self.paths.entering(phi.block)
+        if phi.block in self.flow.in_irreducible and len(edges) > 1:
+            return None
+        return self.merge(self.flow.idom[phi.block], edges, incoming)
+
+    def start(self, variable: Var) -> Bits:
+        """What a carried variable is on the first pass."""
+        carried = self.carried[variable]
+        header = carried.loop.header
+        if merged := self.merge(self.flow.idom[header], self.paths.entering(header), carried.incoming):
+            return merged
+        name = self.symbols[variable].name
+        origin = Origin(
+            Role.OPAQUE,
+            f"{name}.first",
+            f"{name} on entry to {header}",
+            carried.width,
+            None,
+            carried.loop.parent,
+            header,
+        )
+        return bits.from_variable(
+            carried.width, self.symbols.declare((variable, 0), origin, variable.low, variable.high)
+        )
+
+    def successor(self, variable: Var) -> Bits | None:
+        """What a carried variable will be on the next pass."""
+        carried = self.carried[variable]
+        header = carried.loop.header
+        edges = self.paths.repeating(header)
+        if any(carried.incoming(edge) is None for edge in edges):
+            return None
+        return self.merge(header, edges, carried.incoming)
