@@ -90,6 +90,7 @@ class UserNumbers:
 
 def _numbers_seen(text: str) -> tuple[list[str], ...]:
     """Enough of a function's numbers that two texts which agree on them are numbered alike."""
+    text = text.partition("\n}")[0]  # the metadata that follows the last function is full of numbers
     header = text.partition("{\n")[0]
     return _ANY_NUMBER.findall(header), _VALUE_NUMBER.findall(text), _LABEL_NUMBER.findall(text[::-1])
 
