@@ -12,7 +12,8 @@ _AGGREGATES = {"{ i64, i64 }": 16, "[2 x i32]": 8, "{ i32, { i16, i16 }, i64 }":
 _HEADER = """
 %S = type { i64, i32, i32, [2 x i64] }
 @g = global [4 x i64] [i64 1, i64 2, i64 3, i64 4]
-@c = constant { i32, i16, i16, double, [2 x i64] } { i32 7, i16 -2, i16 9, double 1.5, [2 x i64] zeroinitializer }
+@c = constant { i32, i16, i16, double, [2 x i64] }
+    { i32 7, i16 -2, i16 9, double 1.5, [2 x i64] zeroinitializer }
 declare void @keep(ptr)
 declare void @poke()
 declare ptr @kept()
@@ -63,8 +64,8 @@ class _Function:
         self.statements(2)
         self.do(f"store i64 {self.let('load i64, ptr %sum')}, ptr %q", "br label %done", "done:")
         self.do(f"ret i64 {self.let('load i64, ptr %status')}")
-        head = f"define i64 @f{self.index}({self.first(self.index)} %p, ptr %q, i64 %n) personality ptr @personality {{"
-        return "\n".join([head, "entry:", *self.allocas, *self.lines, "}"])
+        head = f"define i64 @f{self.index}({self.first(self.index)} %p, ptr %q, i64 %n)"
+        return "\n".join([head, "personality ptr @personality {", "entry:", *self.allocas, *self.lines, "}"])
 
     def first(self, index):
         return "ptr byval(%S)" if self.by_value[index] else "ptr"
@@ -165,9 +166,8 @@ class _Function:
 
     def copy(self):
         size = self.rng.choice([4, 8, 12, 16, 32])
-        self.do(
-            f"call void @llvm.memmove.p0.p0.i64(ptr {self.address(size)}, ptr {self.address(size)}, i64 {size}, i1 false)"
-        )
+        target, source = self.address(size), self.address(size)
+        self.do(f"call void @llvm.memmove.p0.p0.i64(ptr {target}, ptr {source}, i64 {size}, i1 false)")
 
     def aggregate(self):
         type, size = self.rng.choice(list(_AGGREGATES.items()))

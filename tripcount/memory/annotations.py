@@ -85,17 +85,9 @@ class Annotations:
         beginnings: Counter[Metadata] = Counter()
         for call in self._flow.function.instructions:
             if call.callee_name == "llvm.experimental.noalias.scope.decl":
-                declared = call.metadata.get("scope.decl")
-                if declared is None:
-                    return frozenset(self._all_scopes())
-                for scope in _nodes(declared):
+                for scope in _nodes(call.metadata["scope.decl"]):
                     beginnings[scope] += 2 if self._flow.in_cycle(call.block or "") else 1
         return frozenset(scope for scope, times in beginnings.items() if times > 1)
-
-    def _all_scopes(self) -> Iterator[Metadata]:
-        for instruction in self._flow.function.instructions:
-            if "noalias" in instruction.metadata:
-                yield from _nodes(instruction.metadata["noalias"])
 
 
 def _nodes(node: Metadata) -> Iterator[Metadata]:

@@ -18,6 +18,9 @@ class Inline(Enum):
     ALL = "all"  # every callee that is not recursive, within a budget
 
 
+# The calls to inline, and why the other calls to defined functions stay.
+Choice = tuple[dict[Instruction, Body], dict[Instruction, str]]
+
 _SMALL_AS_WRITTEN = 600  # instructions
 _SMALL_AS_PREPARED = 250
 _GROWTH = 30_000  # instructions that one function may gain, besides the share that grows with its size
@@ -74,11 +77,14 @@ class Callees:
         size = _size(function)
         if self._inline is Inline.SMALL and size > _SMALL_AS_PREPARED:
             self._obstacles[function.name] = "it is not small"
+        elif size > _GROWTH // 4 and _OVER_BUDGET in skipped.values():
+            # Otherwise each of a long line of callers would be filled to the brim with the same code.
+            self._obstacles[function.name] = _OVER_BUDGET
         depth = max(len(block.calls) for block in function.blocks.values())
         self._ready[function.name] = _Ready(function, skipped, size, depth)
 
-    def choose(self, caller: Function) -> tuple[dict[Instruction, Body], dict[Instruction, str]]:
-        """The calls to inline, and why the others to defined functions stay. Small callees go first."""
+    def choose(self, caller: Function) -> Choice:
+        """The budget goes to the smallest callees first."""
         bodies, skipped = {}, {}
         calls = list(self._calls(caller))
         if calls and self._returns.calls_setjmp(caller):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from tripcount.ir.model import Block, Instruction, Integer
+from tripcount.ir.model import Block, Instruction, Integer, TypeKind
 from tripcount.ir.opcodes import BINARY, CASTS
 from tripcount.memory.addresses import is_aggregate, is_plain
 from tripcount.ssa.draft import Draft, uses
@@ -36,6 +36,8 @@ def _is_removable(draft: Draft, instruction: Instruction) -> bool:
     opcode = instruction.opcode
     if opcode not in _PURE and not (opcode == "load" and is_plain(instruction)):
         return False
+    if opcode in ("phi", "select") and instruction.type.kind is TypeKind.POINTER:
+        return True  # it may be all that keeps an alloca in memory
     return instruction not in draft.originals or opcode in _MEMBERS or is_aggregate(instruction.type)
 
 
@@ -103,7 +105,7 @@ def remove_placeholders(draft: Draft) -> bool:
 
 
 def merge_inlined_blocks(draft: Draft) -> None:
-    """Joins runs of inlined blocks that always follow one another. A run belongs to the callee of its last."""
+    """Joins inlined blocks that always follow one another. A run belongs to the callee of its last."""
     flow = draft.flow
     merged_into: dict[str, str] = {}
     for label in flow.order:

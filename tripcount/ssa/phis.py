@@ -37,7 +37,7 @@ def _one_at_a_time(draft: Draft, phis: list[Instruction]) -> None:
         queued.remove(phi)
         if draft.resolve(phi) is phi and (value := _only_value(draft, phi)) is not None:
             draft.replace(phi, value)
-            affected = users.pop(phi, [])
+            affected = [user for user in dict.fromkeys(users.pop(phi, ())) if draft.resolve(user) is user]
             users[value] += affected
             pending.extend(user for user in affected if user not in queued)
             queued.update(affected)

@@ -10,7 +10,7 @@ from tripcount.cfg.returns import Returns
 from tripcount.ir.model import Argument, Function, Instruction, Module, Value
 from tripcount.memory.effects import Effects
 from tripcount.ssa.aggregates import can_be_forwarded, forward_members
-from tripcount.ssa.callees import Callees, Inline
+from tripcount.ssa.callees import Callees, Choice, Inline
 from tripcount.ssa.cleanup import (
     fold_inlined_branches,
     merge_inlined_blocks,
@@ -70,8 +70,12 @@ class Preparer:
     def _prepare(self, name: str, inline: Inline | None) -> Prepared:
         if (name, inline) not in self._prepared:
             function = self._module.functions[name]
-            bodies, skipped = self._callees[inline].choose(function) if inline else ({}, {})
-            self._prepared[name, inline] = self._rewrite(function, bodies, skipped)
+            if inline is None:
+                calls = (each for each in function.instructions if self._is_defined(each.callee_name))
+                choice: Choice = {}, dict.fromkeys(calls, "its caller has no loop")
+            else:
+                choice = self._callees[inline].choose(function)
+            self._prepared[name, inline] = self._rewrite(function, *choice)
         return self._prepared[name, inline]
 
     def _rewrite(
@@ -104,7 +108,7 @@ class Preparer:
                 original[instruction] = user
             if instruction in draft.skipped:
                 skipped[instruction] = draft.skipped[instruction]
-            elif instruction.callee_name and self._is_defined(instruction.callee_name):
+            elif self._is_defined(instruction.callee_name):
                 skipped[instruction] = "it was called through a pointer"
         names = draft.source_names.items()
         function.source_names = {
