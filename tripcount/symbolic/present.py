@@ -10,7 +10,7 @@ from fractions import Fraction
 from tripcount.arith import fold
 from tripcount.arith import terms as t
 from tripcount.arith.facts import NOTHING, Facts
-from tripcount.arith.rational import Polynomial, Scalar
+from tripcount.arith.rational import Monomial, Polynomial, Scalar
 from tripcount.arith.terms import Atom, Cond, Term, Var
 from tripcount.symbolic import formula as f
 from tripcount.symbolic.factor import factorize, primitive
@@ -29,6 +29,7 @@ class Presenter:
         self._taken = frozenset(taken)
         self._facts = facts
         self._terms: dict[Term, Formula] = {}
+        self._pieces: dict[frozenset[tuple[Monomial, Scalar]], Formula] = {}
         self._atoms: dict[Atom, Formula] = {}
 
     def term(self, term: Term) -> Formula:
@@ -87,7 +88,10 @@ class Presenter:
     def _piece(self, polynomial: Polynomial) -> Formula:
         if polynomial.degree < 2 and polynomial.denominator == 1:
             return self.term(polynomial.term)
-        return self._polynomial(polynomial)
+        parts = frozenset(polynomial.parts.items())
+        if (known := self._pieces.get(parts)) is None:
+            known = self._pieces[parts] = self._polynomial(polynomial)
+        return known
 
     def _product(self, scale: Scalar, factors: list[Polynomial]) -> Formula:
         pairs = [sorted([self._piece(p), self._piece(p * -1)], key=_sign_order) for p in factors]
