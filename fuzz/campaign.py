@@ -1,0 +1,58 @@
+"""Many programs in a row, and a small example of each failure."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from fuzz.claims import Failure
+from fuzz.generate import generate
+from fuzz.lower import lower
+from fuzz.shrink import shrink
+from fuzz.tree import Program
+from fuzz.trial import Settings, examine
+from fuzz.values import Feature
+
+_SYMPY_EVERY = 8  # programs
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    seed: int
+    failure: Failure
+    program: Program
+
+    def __str__(self) -> str:
+        """IR that `python -m fuzz --replay` takes, with what went wrong in comments."""
+        notes = [f"seed {self.seed}: {self.failure.kind}", *self.failure.message.splitlines()]
+        notes += [f"success: {self.program.success}"] * (self.program.success is not None)
+        return "".join(f"; {note}\n" for note in notes) + lower(self.program)
+
+
+def campaign(
+    seeds: Iterable[int], feature: Feature | None, settings: Settings, tally: Counter[str], attempts: int = 300
+) -> Iterator[Finding]:
+    """`attempts` limits the programs that are tried in shrinking one failure."""
+    for seed in seeds:
+        program, chosen = generate(seed, feature), replace(settings, sympy=seed % _SYMPY_EVERY == 0)
+        if failure := examine(lower(program), program.success, chosen, tally):
+            yield _shrunk(Finding(seed, failure, program), chosen, 0 if failure.kind == "slow" else attempts)
+
+
+def _shrunk(finding: Finding, settings: Settings, attempts: int) -> Finding:
+    settings = replace(settings, must_loop=False, sympy=finding.failure.kind.startswith(("sympy", "crash")))
+    failures = [finding.failure]
+
+    def still_fails(text: str) -> bool:
+        failure = examine(text, finding.program.success, settings, Counter())
+        if failure is not None and failure.kind == finding.failure.kind:
+            failures.append(failure)
+        return failure is failures[-1]
+
+    program = shrink(finding.program, still_fails, attempts)
+    return Finding(finding.seed, failures[-1], program)
+
+
+def claims_checked(tally: Counter[str]) -> int:
+    return sum(number for what, number in tally.items() if what.endswith(" claims"))

@@ -1,0 +1,171 @@
+"""Holds everything that a report claims against what runs of the function did."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fuzz.inputs import Inputs
+from fuzz.machine import Place, Run, Values
+from fuzz.semantics import Undefined, signed
+from tripcount import Count, FunctionReport, Kind, Loop
+from tripcount.arith.terms import Var
+from tripcount.counts.amount import Amount
+from tripcount.report.context import Subject
+from tripcount.scev.symbols import Role
+
+_SYMPY_EVERY = 200  # claims; substitution takes milliseconds
+_POSITIONS = 40  # checked for each loop in a run
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    kind: str  # what a smaller program must still show to count as the same failure
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Moment:
+    """The state of a run, from which symbols take their values."""
+
+    inputs: Inputs
+    values: Values
+    passes: dict[str, int]
+
+
+class _Unbound(Exception):
+    """A symbol stands for poison, or for something that the interpreter cannot see."""
+
+
+class Claims:
+    def __init__(self, report: FunctionReport, success: int | None, tally: Counter[str], sympy: bool) -> None:
+        self._report, self._success, self._tally, self._sympy = report, success, tally, sympy
+        self._seen = 0
+        self._positions = {loop.header: self._position(loop) for loop in report.loops}
+        self._addresses: dict[Var, Count] = {}
+        for count in report.counts():
+            tally[f"{count.kind} counts"] += 1
+            str(count)
+        for loop in report.callee_loops:
+            str(loop.total_trips), str(loop.total_iterations)
+
+    def check(self, inputs: Inputs, run: Run) -> Iterator[Failure]:
+        normal = run.returned and run.result is not None and self._success in (None, run.result)
+        for visit in run.visits:
+            loop, taken = self._report.loop(visit.header), visit.passes[visit.header]
+            moment = _Moment(inputs, visit.values, visit.passes)
+            exit = next((e for e in loop.exits if (e.source, e.target) == visit.edge), None)
+            if exit is None:
+                yield Failure("missing exit", f"{loop.header} was left by {visit.edge}, which is not listed")
+                continue
+            if normal and exit.abnormal:
+                yield Failure("abnormal exit", f"a normal run takes {exit}")
+            yield from self._compare("exit", f"{loop.header} {exit}", loop, exit.backedge_taken, moment, taken)
+            if normal or loop.doomed:
+                yield from self._compare("loop", loop.header, loop, loop.backedge_taken, moment, taken)
+        if normal:
+            yield from self._check_totals(_Moment(inputs, run.values, run.passes), run)
+
+    def _check_totals(self, moment: _Moment, run: Run) -> Iterator[Failure]:
+        for label in sorted(self._report.doomed_blocks):
+            if run.executions[(), label]:
+                yield Failure("doomed block", f"a normal run reaches {label}")
+        for loop in (*self._report.loops, *self._report.callee_loops):
+            header, body = _place(loop, loop.header), _place(loop, loop.body)
+            starts = run.executions[body] - (run.repeats[body] if body != header else 0)
+            whose = "callee " * bool(loop.callees)
+            trips = run.executions[header]
+            yield from self._compare(f"{whose}trips", loop.header, loop, loop.total_trips, moment, trips)
+            what = f"{loop.header} (body {loop.body})"
+            yield from self._compare(f"{whose}iterations", what, loop, loop.total_iterations, moment, starts)
+            if not loop.callees:
+                yield from self._check_positions(loop, moment, run)
+
+    def _position(self, loop: Loop) -> Count | None:
+        executions = loop.subject.analysis.executions(loop.header)
+        if executions.position is None:
+            return None
+        return loop.count(Amount(executions.amount.kind, executions.position, executions.amount.condition))
+
+    def _check_positions(self, loop: Loop, moment: _Moment, run: Run) -> Iterator[Failure]:
+        if (position := self._positions[loop.header]) is None:
+            return
+        used: set[int] = set()
+        try:
+            total = loop.total_trips.evaluate(self._bind(loop.subject, loop.total_trips, moment))
+            for number, passes in enumerate(run.history[loop.header][:_POSITIONS] if total else ()):
+                then = _Moment(moment.inputs, moment.values, run.passes | passes)
+                bindings = self._bind(loop.subject, position, then)
+                if (slot := position.evaluate(bindings)) is None:
+                    return
+                self._tally["position claims"] += 1
+                misplaced = position.kind is Kind.EXACT and slot != number
+                if misplaced or slot in used or not 0 <= slot < (total or 0):
+                    what = f"execution {number} of {loop.header} has position {slot} of {total}"
+                    yield Failure("position", f"{what}, by {position} at {bindings}")
+                used.add(slot)
+        except _Unbound:
+            return
+
+    def _compare(
+        self, kind: str, what: str, loop: Loop, count: Count, moment: _Moment, observed: int
+    ) -> Iterator[Failure]:
+        if count.kind is Kind.UNKNOWN:
+            return
+        try:
+            bindings = self._bind(loop.subject, count, moment)
+        except _Unbound:
+            self._tally["skipped for a symbol"] += 1
+            return
+        if (predicted := count.evaluate(bindings)) is None:
+            self._tally["skipped for a condition"] += 1
+            return
+        self._tally[f"{kind} claims"] += 1
+        if predicted < observed or (count.kind is Kind.EXACT and predicted != observed):
+            yield Failure(kind, f"{what}: {count!r} is {predicted} at {bindings}, but the run made {observed}")
+        if self._sympy and self._seen % _SYMPY_EVERY == 0:
+            self._tally["sympy claims"] += 1
+            pairs = [(symbol, bindings[symbol.name]) for symbol in sorted(count.expr.free_symbols, key=str)]
+            if (other := count.expr.subs(pairs).doit()) != predicted:
+                yield Failure("sympy", f"{what}: {count.expr} at {bindings} is {other}, not {predicted}")
+        self._seen += 1
+
+    def _bind(self, subject: Subject, count: Count, moment: _Moment) -> dict[str, int]:
+        return {name: self._value(subject, variable, name, moment) for variable, name in count.names.items()}
+
+    def _value(self, subject: Subject, variable: Var, name: str, moment: _Moment) -> int:
+        origin, known = subject.analysis.symbols[variable], self._report.names.inputs[name]
+        if origin.role is Role.INDEX and origin.loop is not None:
+            if subject.prepared.function.blocks[origin.loop.header].calls:
+                raise _Unbound
+            return moment.passes.get(origin.loop.header, 0)
+        if origin.role is Role.ADDRESS:
+            return moment.inputs.globals[origin.name.removeprefix("&")]
+        if known.ir_name is not None and known.ir_name[1:] in moment.values:
+            value = moment.values[known.ir_name[1:]]
+        elif origin.address is not None and origin.block is None:
+            value = self._on_entry(subject, variable, moment)
+        elif known.ir_name is not None:
+            value = 0  # the run never made it, so the count must not depend on it
+        else:
+            raise _Unbound
+        if not isinstance(value, int):
+            raise _Unbound
+        return value if known.is_pointer or variable.low >= 0 else signed(value, known.bits)
+
+    def _on_entry(self, subject: Subject, variable: Var, moment: _Moment) -> int | None:
+        origin = subject.analysis.symbols[variable]
+        if variable not in self._addresses:
+            self._addresses[variable] = self._report.count(Amount(Kind.EXACT, origin.address), subject)
+        count = self._addresses[variable]
+        try:
+            return moment.inputs.memory.load(count.evaluate(self._bind(subject, count, moment)), origin.width)
+        except Undefined:
+            raise _Unbound from None
+
+
+def _place(loop: Loop, label: str) -> Place:
+    block = loop.subject.prepared.function.blocks[label]
+    path = tuple(site.call.text for site in block.calls)
+    return path, block.callee_label if path else block.origin or label

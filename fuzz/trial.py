@@ -1,0 +1,98 @@
+"""One program's turn: run it, analyse it, and compare."""
+
+from __future__ import annotations
+
+import random
+import signal
+import traceback
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import tripcount
+from fuzz.claims import Claims, Failure
+from fuzz.inputs import Inputs, draw
+from fuzz.machine import Machine, OutOfFuel, Run
+from fuzz.semantics import Undefined
+
+SUBJECT = "f"
+_FUEL = 5000  # instructions in one run
+_FIRST_LOOK = 8  # runs, after which a program that has not looped is given up
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    runs: int = 40
+    patience: float = 0  # seconds of processor time that a program may take; 0 for any
+    sympy: bool = False
+    must_loop: bool = True
+
+
+class _TooSlow(BaseException):
+    pass
+
+
+def examine(text: str, success: int | None, settings: Settings, tally: Counter[str]) -> Failure | None:
+    """The first thing that is wrong with the analysis of `@f`. The same text gets the same verdict."""
+    module = tripcount.analyze(text, success)
+    machine = Machine(module.context.module)
+    if not (runs := _runs(machine, settings)):
+        return None
+    tally["programs"] += 1
+    tally["runs"] += len(runs)
+    try:
+        with _limit(settings.patience):
+            report = module[SUBJECT]
+            if {loop.header for loop in report.loops} != set(machine.loops[SUBJECT]):
+                return Failure("loops", f"the headers are {sorted(machine.loops[SUBJECT])}")
+            claims = Claims(report, success, tally, settings.sympy)
+            for inputs, run in runs:
+                for failure in claims.check(inputs, run):
+                    return Failure(failure.kind, f"{failure.message}\nwith {inputs.description}")
+    except _TooSlow as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if "tripcount" in f.filename]
+        route = " > ".join(dict.fromkeys(f"{Path(f.filename).stem}.{f.name}" for f in frames))
+        return Failure("slow", f"still at work after {settings.patience:g} s, in {route}")
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        kind = f"crash: {type(error).__name__} in {Path(frame.filename).stem}.{frame.name}"
+        return Failure(kind, "".join(traceback.format_exception(error, limit=-5)[1:]).rstrip())
+    return None
+
+
+def _runs(machine: Machine, settings: Settings) -> list[tuple[Inputs, Run]]:
+    rng, runs, endless = random.Random(0), [], 0
+    for attempt in range(settings.runs):
+        if attempt == _FIRST_LOOK and settings.must_loop and not any(_loops(run) for _, run in runs):
+            return []
+        inputs = draw(machine.module, machine.module.functions[SUBJECT], rng)
+        fuel = _FUEL if endless < 4 else _FUEL // 6
+        with suppress(Undefined):
+            try:
+                runs.append((inputs, machine.run(SUBJECT, inputs.arguments, inputs.memory, inputs.globals, fuel)))
+            except OutOfFuel:
+                endless += 1
+    return runs
+
+
+def _loops(run: Run) -> bool:
+    return max(run.repeats.values()) >= 2
+
+
+@contextmanager
+def _limit(seconds: float) -> Iterator[None]:
+    def interrupt(*_: object) -> None:
+        raise _TooSlow
+
+    if not seconds:
+        yield
+        return
+    previous = signal.signal(signal.SIGVTALRM, interrupt)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
