@@ -1,0 +1,65 @@
+"""The `tripcount` command. Each command imports the analysis only once it runs, so `--help` is instant."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from typing import Any
+
+import click
+
+from tripcount.cli.analyze import analyze
+from tripcount.cli.output import Status, complain, internal_error
+from tripcount.errors import InputError
+from tripcount.version import __version__
+
+
+class _Commands(click.Group):
+    """Gives every way of ending its status, and none a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            status = super().invoke(ctx)
+            sys.stdout.flush()
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except InputError as error:
+            complain(str(error))
+            status = Status.BAD_INPUT
+        except KeyboardInterrupt:
+            status = Status.INTERRUPTED
+        except BrokenPipeError:
+            # Python flushes again on its way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            status = Status.CLOSED_PIPE
+        except Exception as error:
+            complain(internal_error(error))
+            status = Status.INTERNAL_ERROR
+        ctx.exit(int(status or Status.DONE))
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="tripcount", message="%(prog)s %(version)s")
+def main() -> None:
+    """Loop trip counts and reverse-mode cache sizes for LLVM IR and Numba kernels.
+
+    Counts hold in normal runs: calls that return, with no undefined behaviour, and with the success
+    value where there is one.
+
+    \b
+    Exit status:
+      0  done
+      1  --require, verify or diff found something
+      2  bad input or usage
+      3  an internal error
+    """
+    # The model of the IR is many small objects that live to the end; looking for cycles in it is wasted.
+    gc.set_threshold(200_000, 20, 100)
+
+
+for _command in (analyze,):
+    main.add_command(_command)

@@ -1,0 +1,160 @@
+"""A report with every question asked. The views show these, and stored JSON is read back into them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from tripcount.errors import UnknownNameError
+from tripcount.ir.demangle import demangle
+from tripcount.ir.model import Location
+from tripcount.report.function import FunctionReport, IrreducibleCycle
+from tripcount.report.loops import Exit, Loop
+from tripcount.report.names import Input
+from tripcount.symbolic.count import Count
+
+if TYPE_CHECKING:
+    from tripcount.views.page import Page
+
+
+@dataclass(frozen=True, slots=True)
+class ExitRecord:
+    source: str
+    target: str
+    abnormal: bool
+    why: str | None
+    location: Location | None
+    backedge_taken: Count
+
+
+@dataclass(frozen=True, slots=True)
+class LoopRecord:
+    header: str
+    parent: LoopRecord | None = field(repr=False, compare=False)
+    depth: int
+    index_name: str
+    location: Location | None
+    from_source: bool
+    doomed: bool
+    backedge_taken: Count
+    total_trips: Count
+    total_iterations: Count
+    shared_iterations: Count | None
+    exits: tuple[ExitRecord, ...]
+    explanation: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def parent_header(self) -> str | None:
+        return None if self.parent is None else self.parent.header
+
+    @property
+    def counts(self) -> Iterator[Count]:
+        yield from (self.backedge_taken, self.total_trips, self.total_iterations)
+        yield from (edge.backedge_taken for edge in self.exits)
+        if self.shared_iterations is not None:
+            yield self.shared_iterations
+
+
+@dataclass(frozen=True, slots=True)
+class CalleeLoopRecord:
+    """A loop of a callee, counted over one call of the function that the report is about."""
+
+    callees: tuple[str, ...]
+    header: str  # in the innermost callee
+    location: Location | None
+    total_trips: Count
+    total_iterations: Count
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionRecord:
+    name: str
+    demangled: str
+    location: Location | None = None
+    is_kernel: bool = False
+    loops: tuple[LoopRecord, ...] = ()
+    callee_loops: tuple[CalleeLoopRecord, ...] = ()
+    unseen_calls: tuple[tuple[str, str], ...] = ()
+    irreducible: tuple[IrreducibleCycle, ...] = ()
+    doomed_blocks: tuple[str, ...] = ()
+    named_inputs: Mapping[str, Input] = field(default_factory=dict)
+    assumptions: tuple[str, ...] = ()
+    at: Mapping[str, int] = field(default_factory=dict)  # the values that counts are shown at
+    error: str | None = None  # why there is nothing else
+
+    def loop(self, header: str) -> LoopRecord:
+        for loop in self.loops:
+            if loop.header in (header, header.removeprefix("%")):
+                return loop
+        raise UnknownNameError.among("loop", header, (loop.header for loop in self.loops))
+
+    @property
+    def counts(self) -> Iterator[Count]:
+        for loop in self.loops:
+            yield from loop.counts
+        for inner in self.callee_loops:
+            yield from (inner.total_trips, inner.total_iterations)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether there is nothing to say but that it has no loops."""
+        return not (self.loops or self.callee_loops or self.irreducible or self.error)
+
+    def __rich__(self) -> Page:
+        from tripcount.views.tree import function_page
+
+        return function_page(self)
+
+    def __str__(self) -> str:
+        return str(self.__rich__())
+
+
+def record(report: FunctionReport, *, explain: bool = False, callees: bool = True) -> FunctionRecord:
+    loops: dict[Loop | None, LoopRecord] = {}
+    for loop in report.loops:
+        loops[loop] = _loop(loop, loops.get(loop.parent), explain)
+    inner = tuple(map(_callee_loop, report.callee_loops)) if callees else ()
+    return FunctionRecord(
+        report.name,
+        demangle(report.name),
+        report.location,
+        loops=tuple(loops.values()),
+        callee_loops=inner,
+        unseen_calls=tuple(report.unseen_calls) if callees else (),
+        irreducible=tuple(report.irreducible),
+        doomed_blocks=_in_text_order(report, report.doomed_blocks),
+        named_inputs=report.named_inputs,  # last, since each count may bring more
+        assumptions=report.assumptions,
+    )
+
+
+def _in_text_order(report: FunctionReport, labels: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(set(labels).__contains__, report.function.blocks))
+
+
+def _loop(loop: Loop, parent: LoopRecord | None, explain: bool) -> LoopRecord:
+    return LoopRecord(
+        loop.header,
+        parent,
+        parent.depth + 1 if parent else 1,
+        loop.index_name,
+        loop.location,
+        loop.from_source,
+        loop.doomed,
+        loop.backedge_taken,
+        loop.total_trips,
+        loop.total_iterations,
+        loop.shared_iterations,
+        tuple(map(_exit, loop.exits)),
+        tuple(loop.explain().lines) if explain else (),
+    )
+
+
+def _exit(edge: Exit) -> ExitRecord:
+    return ExitRecord(edge.source, edge.target, edge.abnormal, edge.why, edge.location, edge.backedge_taken)
+
+
+def _callee_loop(loop: Loop) -> CalleeLoopRecord:
+    label = loop.subject.prepared.function.blocks[loop.header].callee_label or loop.header
+    return CalleeLoopRecord(loop.callees, label, loop.location, loop.total_trips, loop.total_iterations)

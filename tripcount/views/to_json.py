@@ -1,0 +1,158 @@
+"""Reports as JSON, in the format that docs/json.md describes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+from tripcount.arith.terms import Limit
+from tripcount.errors import InputError
+from tripcount.ir.model import Location
+from tripcount.report.context import Options
+from tripcount.report.names import Input
+from tripcount.symbolic.count import Count
+from tripcount.views.records import CalleeLoopRecord, ExitRecord, FunctionRecord, LoopRecord
+from tripcount.views.values import NOT_REACHED, Value, value_of
+
+FORMAT_VERSION = 1
+
+Json: TypeAlias = dict[str, Any]
+
+
+def document(kind: str, **members: Any) -> str:
+    return json.dumps({"format": f"tripcount-{kind}", "format_version": FORMAT_VERSION, **members}, indent=2)
+
+
+def analysis_document(options: Options, files: Iterable[Json]) -> str:
+    return document("analysis", options=options_json(options), files=list(files))
+
+
+def options_json(options: Options) -> Json:
+    return {"success": options.success, "ignore_exits": options.ignore_exits, "assume": options.assume}
+
+
+def file_json(
+    file: str, notes: Iterable[str], functions: Iterable[Json], error: InputError | None = None
+) -> Json:
+    return {
+        "file": file,
+        "error": error and {"cause": error.cause, "line": error.line},
+        "notes": list(notes),
+        "functions": list(functions),
+    }
+
+
+def function_json(function: FunctionRecord) -> Json:
+    at = function.at
+    return {
+        "name": function.name,
+        "demangled": function.demangled,
+        "location": location_json(function.location),
+        "is_kernel": function.is_kernel,
+        "error": function.error,
+        "inputs": inputs_json(function.named_inputs.values(), function.counts),
+        "assumptions": function.assumptions,
+        "at": dict(at),
+        "loops": [_loop(loop, at) for loop in function.loops],
+        "callee_loops": [_callee_loop(loop, at) for loop in function.callee_loops],
+        "unseen_calls": [{"callee": callee, "reason": why} for callee, why in function.unseen_calls],
+        "irreducible": [{"entries": cycle.entries, "blocks": cycle.blocks} for cycle in function.irreducible],
+        "doomed_blocks": function.doomed_blocks,
+    }
+
+
+def count_json(count: Count, at: Mapping[str, int], reached: bool = True) -> Json:
+    members: Json = {
+        "kind": count.kind.value,
+        "expr": count.text,
+        "condition": count.condition_text,
+        "reason": count.reason,
+        "symbols": count.symbol_names,
+        "arrays": count.array_names,
+    }
+    if at:
+        value = value_of(count, at) if reached or not count.symbol_names else NOT_REACHED
+        members |= {"value": value.number, "missing": value.missing, "no_value_because": value.excuse}
+    return members
+
+
+def location_json(location: Location | None) -> Json | None:
+    if location is None:
+        return None
+    outermost = location
+    while outermost.inlined_at is not None:
+        outermost = outermost.inlined_at
+    return {
+        "file": location.file,
+        "line": location.line,
+        "column": location.column,
+        "inlined_at": None if outermost is location else location_json(outermost),
+    }
+
+
+def inputs_json(inputs: Iterable[Input], counts: Iterable[Count]) -> list[Json]:
+    ranges: dict[str, tuple[Limit, Limit]] = {}
+    for count in counts:
+        for variable, name in count.names.items():
+            low, high = ranges.get(name, (variable.low, variable.high))
+            ranges[name] = min(low, variable.low), max(high, variable.high)
+    return [_input(found, ranges.get(found.name)) for found in inputs]
+
+
+def _input(found: Input, limits: tuple[Limit, Limit] | None) -> Json:
+    # As strings, because readers that keep numbers as doubles would round the usual 2**63 - 1.
+    low, high = (str(limit) if isinstance(limit, int) else None for limit in limits or (None, None))
+    return {
+        "name": found.name,
+        "ir_name": found.ir_name,
+        "is_argument": found.is_argument,
+        "description": found.description,
+        "bits": found.bits,
+        "is_pointer": found.is_pointer,
+        "known_at_entry": found.known_at_entry,
+        "min": low,
+        "max": high,
+    }
+
+
+def _loop(loop: LoopRecord, at: Mapping[str, int]) -> Json:
+    reached = not at or loop.doomed or value_of(loop.total_trips, at) != Value(0)
+    members = {
+        "header": loop.header,
+        "parent": loop.parent_header,
+        "depth": loop.depth,
+        "index": loop.index_name,
+        "location": location_json(loop.location),
+        "from_source": loop.from_source,
+        "doomed": loop.doomed,
+        "backedge_taken": count_json(loop.backedge_taken, at, reached),
+        "total_trips": count_json(loop.total_trips, at),
+        "total_iterations": count_json(loop.total_iterations, at),
+        "shared_iterations": loop.shared_iterations and count_json(loop.shared_iterations, at),
+        "exits": [_exit(edge, at, reached) for edge in loop.exits],
+    }
+    if loop.explanation:
+        members["explanation"] = [{"topic": topic, "text": text} for topic, text in loop.explanation]
+    return members
+
+
+def _exit(edge: ExitRecord, at: Mapping[str, int], reached: bool) -> Json:
+    return {
+        "source": edge.source,
+        "target": edge.target,
+        "abnormal": edge.abnormal,
+        "why": edge.why,
+        "location": location_json(edge.location),
+        "backedge_taken": count_json(edge.backedge_taken, at, reached),
+    }
+
+
+def _callee_loop(loop: CalleeLoopRecord, at: Mapping[str, int]) -> Json:
+    return {
+        "callees": loop.callees,
+        "header": loop.header,
+        "location": location_json(loop.location),
+        "total_trips": count_json(loop.total_trips, at),
+        "total_iterations": count_json(loop.total_iterations, at),
+    }

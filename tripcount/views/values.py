@@ -1,0 +1,118 @@
+"""Counts at the values that a user gave, some of which may be missing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from tripcount.arith.terms import FALSE, INFINITY, Term, Var
+from tripcount.errors import InputError
+from tripcount.report.names import Input
+from tripcount.symbolic.count import Count
+from tripcount.symbolic.parse import parse_condition
+
+_ITEM = re.compile(r"(.+)\[\d+\]")
+_UNITS = ("KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+_LONGEST = 10**30
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """A number, or why there is none."""
+
+    number: int | None = None
+    missing: tuple[str, ...] = ()
+    obstacle: str | None = None
+
+    @property
+    def excuse(self) -> str | None:
+        return f"needs {', '.join(self.missing)}" if self.missing else self.obstacle
+
+
+NOT_REACHED = Value(obstacle="not reached at these values")
+
+
+def value_of(count: Count, at: Mapping[str, int]) -> Value:
+    if count.amount.term is None:
+        return Value()
+    arrays = count.array_names
+    if missing := [name for name in count.symbol_names if name not in at and name not in arrays]:
+        return Value(missing=tuple(missing))
+    try:
+        number = count.evaluate({**{name: {} for name in arrays if not _has_items(name, at)}, **at})
+    except InputError as error:
+        return Value(obstacle=error.cause)
+    if number is None:
+        failed = "the condition is false" if count.condition_text != "True" else "a value is out of range"
+        return Value(obstacle=failed)
+    # A count for one visit or one edge promises nothing where that visit or edge cannot happen.
+    return NOT_REACHED if number < 0 else Value(number)
+
+
+def _has_items(array: str, at: Mapping[str, int]) -> bool:
+    return any((item := _ITEM.fullmatch(name)) and item[1] == array for name in at)
+
+
+@dataclass(slots=True)
+class Bindings:
+    """The user's values under one function's symbol names."""
+
+    values: dict[str, int] = field(default_factory=dict)
+    used: set[str] = field(default_factory=set)  # as the user wrote them
+    misfits: dict[str, str] = field(default_factory=dict)  # likewise, each with the complaint
+
+
+def resolve(given: Mapping[str, int], inputs: Mapping[str, Input], others: Collection[str] = ()) -> Bindings:
+    """Match names to symbols, by their own names first and then by their IR names.
+
+    `others` are symbols that are not inputs: loop indices and arrays.
+    """
+    found = Bindings()
+    by_ir_name = {i.ir_name: i for i in inputs.values() if i.ir_name}
+    for name, number in given.items():
+        if symbol := inputs.get(name) or by_ir_name.get(name) or by_ir_name.get(f"%{name}"):
+            if symbol.bits and not -(1 << symbol.bits - 1) <= number < 1 << symbol.bits:
+                found.misfits[name] = f"{name} = {number} does not fit in {symbol.bits} bits"
+                continue
+            found.values[symbol.name] = _as_read(symbol, number)
+        elif name in others or ((item := _ITEM.fullmatch(name)) and item[1] in others):
+            found.values[name] = number
+        else:
+            continue
+        found.used.add(name)
+    return found
+
+
+def _as_read(symbol: Input, number: int) -> int:
+    """A symbol is the signed reading of an integer, though its user may think of it as unsigned."""
+    if not symbol.bits:
+        return number
+    number %= 1 << symbol.bits
+    return number - (1 << symbol.bits) if number >> symbol.bits - 1 and not symbol.is_pointer else number
+
+
+def check_assumptions(assumptions: Iterable[str], inputs: Mapping[str, Input], at: Mapping[str, int]) -> None:
+    """Counts are simplified by the assumptions, so they say nothing at values that break one."""
+
+    def lookup(name: str) -> Term:
+        symbol = next(iter(resolve({name: 0}, inputs).values), name)
+        return Term(at[symbol]) if symbol in at else Var(symbol, -INFINITY, INFINITY).term
+
+    for text in assumptions:
+        if at and parse_condition(text, lookup) is FALSE:
+            raise InputError(f"the values given break the assumption {text!r}")
+
+
+def number_text(number: int) -> str:
+    if abs(number) >= _LONGEST:
+        return f"about 2**{number.bit_length() - 1}"
+    return f"{number:,}"
+
+
+def size_text(size: int) -> str:
+    """Bytes in binary units: "8,000 B" is "7.8 KiB"."""
+    if size < 1024 or size >= _LONGEST:
+        return f"{number_text(size)} B"
+    power = min((size.bit_length() - 1) // 10, len(_UNITS))
+    return f"{size / 1024**power:,.1f} {_UNITS[power - 1]}"
