@@ -11,6 +11,7 @@ from tripcount.arith.terms import (
     BitAnd,
     Cond,
     Digits,
+    Eq,
     Extreme,
     Floor,
     Mod,
@@ -50,7 +51,8 @@ def _axioms(atom: Atom, z: Term) -> list[Cond]:
             bounds = [ge((z - operand) * atom.sign) for operand in operands]
             return [*bounds, either(*[le((z - operand) * atom.sign) for operand in operands])]
         case Select(condition, then, otherwise):
-            return [either(both(condition, eq(z, then)), both(~condition, eq(z, otherwise)))]
+            # Not `eq`, which would fold a test of this very atom into its condition.
+            return [either(both(condition, Eq(z - then)), both(~condition, Eq(z - otherwise)))]
         case Product((first, *rest)):
             return [*_signs(first.term, product(rest).term), *_signs(product(rest).term, first.term)]
         case Power(x, base):

@@ -202,6 +202,11 @@ def select(condition: Cond, then: Term | int, otherwise: Term | int) -> Term:
                 return minimum(then, otherwise)
         elif gap is test or -gap is test:  # a == b ? a : b
             return otherwise if isinstance(condition, Eq) else then
+        elif (
+            not gap.parts and test.high - test.low == 1 and isinstance(test.parts[0][0], Mod)
+        ):  # a test of one bit is arithmetic on it
+            at_zero, elsewhere = (then, otherwise) if isinstance(condition, Eq) else (otherwise, then)
+            return at_zero + (elsewhere - at_zero) * (test if test.low == 0 else -test)
     if shared := tuple(part for part in then.parts if part in otherwise.parts):  # c ? x + a : x + b
         common = Term(0, shared)
         return common + select(condition, then - common, otherwise - common)

@@ -67,7 +67,7 @@ def _eliminate_equalities(zero: list[Row], rows: list[Row]) -> tuple[list[tuple[
             raise _RefutedError(blame)
         if not parts:
             continue
-        column = min(parts, key=lambda c: abs(parts[c]))  # noqa: B023
+        column = min(parts, key=lambda c: abs(parts[c]))
         lead = parts[column]
         rest = {other: -(factor // lead) for other, factor in parts.items() if other != column}
         if abs(lead) == common:

@@ -7,7 +7,7 @@ from typing import cast
 
 from tripcount.arith import fold
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import eq, ge, le, lt, ne, within
+from tripcount.arith.fold import eq, ge, gt, le, lt, ne, within
 from tripcount.arith.rewrite import N, atoms, rebuild_atom, rebuild_condition, substitute
 from tripcount.arith.terms import (
     FALSE,
@@ -71,6 +71,10 @@ def readings(term: Term, modulus: int, facts: Facts) -> Iterator[Term]:
     yield term
     signed = [atom for atom, _ in term.parts for atom in atom.factors if _period(atom) % modulus == 0]
     unsigned = {atom: fold.mod(atom.term, _period(atom)) for atom in signed}
+    for atom, _ in term.parts:  # a shifted number has two readings too
+        if isinstance(atom, Floor) and not atom.divisor.parts and (inner := atom.dividend.atom) is not None:
+            if _period(inner) % (modulus * atom.divisor.constant) == 0:
+                unsigned[atom] = fold.floor(fold.mod(inner.term, _period(inner)), atom.divisor)
     if unsigned:
         yield _reread(term, unsigned)
     if 1 < len(unsigned) <= 3:
@@ -87,14 +91,23 @@ def readings(term: Term, modulus: int, facts: Facts) -> Iterator[Term]:
             ):
                 continue
             seen.add(atom)
-            inner = atom.dividend
-            if inner.atom is None and inner.size < term.size:
+            known = atom.dividend
+            if known.atom is None and _is_plainer(known, term):
                 for sign in (1, -1):
-                    if all(term.coefficient(part) == sign * factor for part, factor in inner.parts):
-                        rest = fold.residue(term - inner * sign, modulus)
+                    if all(term.coefficient(part) == sign * factor for part, factor in known.parts):
+                        rest = fold.residue(term - known * sign, modulus)
                         yield rest + atom.term * sign
                         if (other := _reread(rest, unsigned)) is not rest:
                             yield other + atom.term * sign
+
+
+def _is_plainer(first: Term, second: Term) -> bool:
+    """An order in which rewriting one remainder as another must come to an end."""
+    return (first.size, _oddness(first.constant)) < (second.size, _oddness(second.constant))
+
+
+def _oddness(constant: int) -> int:
+    return min(abs(constant).bit_count(), 2)
 
 
 def _period(atom: Atom) -> int:
@@ -127,11 +140,24 @@ class _Simplifier:
         if isinstance(node, Term):
             if all(isinstance(atom, Var) for atom, _ in node.parts):
                 return node
-            return total([self._atom(atom) * factor for atom, factor in node.parts]) + node.constant
+            pieces = [self._atom(atom) * factor for atom, factor in node.parts]
+            return self._rounded_up(total(pieces) + node.constant)
         if (done := self._done.get(node)) is None:
             self._steps[0] -= 1
             done = self._done[node] = self._condition(node) if self._steps[0] > 0 else node
         return cast(Cond, done)
+
+    def _rounded_up(self, term: Term) -> Term:
+        """x // d + (x % d != 0) is how programs write a ceiling."""
+        for atom, factor in term.parts:
+            if isinstance(atom, Floor) and len(term.parts) > 1:
+                x, d = atom.dividend, atom.divisor
+                for uneven in (ne(fold.mod(x, d)), gt(fold.mod(x, d))):
+                    for extra in (fold.indicator(uneven), 1 - fold.indicator(~uneven)):
+                        rest = term - (atom.term + extra) * factor
+                        if len(rest.parts) == len(term.parts) - 2 and self._facts.proves(gt(d)):
+                            return rest + fold.ceiling(x, d) * factor
+        return term
 
     def _atom(self, atom: Atom) -> Term:
         if isinstance(atom, Var):
@@ -212,7 +238,7 @@ class _Simplifier:
             others = [other for other in kept if other is not operand]
             if others and self._facts.proves(fold.either(*[ge((o - operand) * kind.sign) for o in others])):
                 kept = others
-        return fold.extreme(kind, tuple(kept))
+        return _factored(kind, kept)
 
     def _select(self, atom: Select) -> Term:
         condition = self(atom.condition)
@@ -221,6 +247,13 @@ class _Simplifier:
         yes, no = self._assuming(condition), self._assuming(~condition)
         then, otherwise = yes(atom.then), no(atom.otherwise)
         if (then - otherwise).parts:
+            if isinstance(condition, And):  # a part is idle if the arms are equal where it alone fails
+                for part in condition.operands:
+                    rest = fold.both(*[other for other in fold.conjuncts(condition) if other is not part])
+                    if rest is not TRUE and self._facts.assume(rest, ~part).proves(eq(then, otherwise)):
+                        condition = rest
+                no = self._assuming(~condition)
+                yes = self._assuming(condition)
             if no._facts.proves(eq(then, otherwise)):
                 return then
             if yes._facts.proves(eq(then, otherwise)):
@@ -271,6 +304,20 @@ class _Simplifier:
             if operands[place] is (FALSE if isinstance(condition, And) else TRUE):
                 break
         return fold.junction(type(condition), operands)
+
+
+def _factored(kind: type[Extreme], operands: list[Term]) -> Term:
+    """min(max(0, a), max(0, b)) = max(0, min(a, b))."""
+    inner = [term.atom for term in operands if isinstance(term.atom, Extreme)]
+    if len(inner) == len(operands) > 1 and all(atom.sign != kind.sign for atom in inner):
+        if shared := [term for term in inner[0].operands if all(term in atom.operands for atom in inner)]:
+            dual = type(inner[0])
+            rests = [tuple(term for term in atom.operands if term not in shared) for atom in inner]
+            if all(rests):
+                return fold.extreme(
+                    dual, (*shared, fold.extreme(kind, tuple(fold.extreme(dual, r) for r in rests)))
+                )
+    return fold.extreme(kind, tuple(operands))
 
 
 def _divide(dividend: Term, divisor: Term) -> tuple[Term, Term]:

@@ -89,7 +89,7 @@ class Term(Node):
                     low, high = low + factor * atom.high, high + factor * atom.low
             except OverflowError:
                 low, high = -INFINITY, INFINITY
-        if parts and not (-_HUGE < low and high < _HUGE):
+        if parts and not (low > -_HUGE and high < _HUGE):
             low, high = _tame(low, high)
         self.low, self.high, self.variables = low, high, variables
         self.size, self.key = size + (len(parts) + (constant != 0) > 1), hash(tuple(keys))

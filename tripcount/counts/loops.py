@@ -9,7 +9,7 @@ from tripcount.arith.facts import Facts
 from tripcount.arith.fold import both, either, eq, le, maximum, minimum, within
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import FALSE, TRUE, Atom, Cond, Mod, Term, Var
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Atom, Cond, Mod, Term, Var
 from tripcount.cfg.doom import Doom
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.amount import Amount, Kind
@@ -23,7 +23,7 @@ from tripcount.scev.values import Values
 
 _MOST_COMBINED = 16  # exits in one count
 _LONGEST_SEARCH = 200
-_LARGEST_COUNT = 600
+_LARGEST_COUNT = 1200
 _PENDING = Amount.unknown("the count depends on itself")
 
 
@@ -163,8 +163,17 @@ class LoopCounter:
             last = facts.assume(condition, solution.exists, eq(exits.index.term, first))
             first = simplify(first, last)
             if any(isinstance(atom, Mod) for atom in atoms(first)):
-                first = simplify(first, last.assume(*exits.progress()))
+                first = simplify(first, last.assume(*exits.progress(), *self._first_pass(exits, edges)))
         return Amount(Kind.EXACT, first, condition, None, facts.assume(either(~condition, solution.exists)))
+
+    def _first_pass(self, exits: Exits, edges: tuple[Edge, ...]) -> list[Cond]:
+        """The checks before the one exit were passed on pass 0 too."""
+        if len(edges) > 1 or not exits.is_passed_every_time(edges[0][0]):
+            return []
+        facts = self.evolution.facts(edges[0][0]).conditions
+        return [
+            substitute(fact, {exits.index: ZERO}) for fact in facts if exits.varying(fact) == [exits.index]
+        ]
 
     @staticmethod
     def _condition(index: Var, solution: Solution, facts: Facts) -> Cond:

@@ -18,6 +18,8 @@ from tripcount.ir.model import Instruction, Value
 from tripcount.memory.alias import Access
 from tripcount.scev.symbols import Origin, Role
 
+_SMALL = 1 << 24
+
 
 def buffers_apart(counter: LoopCounter, nest: NaturalLoop) -> Cond:
     """Everything that the counter has taken on trust so far, as a condition to test before the nest."""
@@ -66,9 +68,10 @@ def _extent(
     )
     address = simplify(evolution.value_at(access.pointer, block).unsigned, evolution.facts(block))
     below, past, conditions = -address, address + size, []
-    loop: NaturalLoop | None = counter.flow.loop_of[block]
+    loop = counter.flow.loop_of.get(block)
     while loop is not None and scope.contains(loop):
         index = counter.symbols.index(loop)
+        below, past = (_clamped(counter, end, loop) for end in (below, past))
         if index in below.variables | past.variables:
             passes = counter.passes(loop, block)
             if passes.term is None:
@@ -83,6 +86,14 @@ def _extent(
             conditions.append(passes.condition)
         block, loop = loop.header, loop.parent
     return -below, past, both(*conditions)
+
+
+def _clamped(counter: LoopCounter, term: Term, loop: NaturalLoop) -> Term:
+    """An upper bound, with each changing part that has a small range of its own at its greatest."""
+    for atom, factor in term.parts:
+        if atom.high - atom.low < _SMALL and counter.symbols.varying(atom, loop):
+            term += (int(atom.high if factor > 0 else atom.low) - atom.term) * factor
+    return term
 
 
 def _by_flag(counter: LoopCounter, writer: Instruction, load: Instruction) -> Cond:

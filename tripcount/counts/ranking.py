@@ -9,14 +9,15 @@ has to fall only if it leaves the quantity non-negative, since otherwise it is t
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import bit_and, digits, eq, floor, ge, gt, le, maximum, mod
+from tripcount.arith.fold import bit_and, digits, floor, ge, gt, le, maximum, mod, ne
 from tripcount.arith.rewrite import N, Substitution, atoms, literals
 from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import FALSE, TRUE, ZERO, Atom, Cond, Eq, Floor, Ge, Mod, Node, Term, Var
+from tripcount.scev import bits
 from tripcount.scev.recurrence import Step, assignment
 
 _MOST_QUANTITIES = 6
@@ -163,11 +164,9 @@ def _by_factor(state: State, f: Term, facts: Facts) -> tuple[Term, Cond, str] | 
             )
     for step in state.steps:
         if len(state.variables & f.variables) == 1 and step.variable in f.variables:
-            x, width = step.current.signed, step.start.width
-            cleared = bit_and(x, step.current.map(lambda term: term - 1).signed)
-            if step.successor.term in (cleared, bit_and(x, x - 1)) and facts.proves(~eq(x)):
+            if _clears_lowest_bit(step) and facts.proves(ne(step.current.signed)):
                 return digits(step.start.unsigned, 2), TRUE, "one set bit cleared on every pass"
-            if width > 1 and (growth := _by_growth(state, step, f, facts)):
+            if growth := _by_growth(state, step, f, facts):
                 return growth
     if any(isinstance(atom, Mod) and atom.divisor.parts for atom in atoms(after)) and state.determines(after):
         twice = state.following(after)
@@ -178,6 +177,14 @@ def _by_factor(state: State, f: Term, facts: Facts) -> tuple[Term, Cond, str] | 
                 "a remainder that at least halves every second pass",
             )
     return None
+
+
+def _clears_lowest_bit(step: Step) -> bool:
+    """x & (x - 1), or x - (x & -x)."""
+    x, width = step.current.signed, step.start.width
+    forms = [bit_and(x, less) for less in (x - 1, bits.make(width, x - 1).signed)]
+    forms += [x - bit_and(x, minus) for minus in (-x, bits.make(width, -x).signed)]
+    return any(step.successor.term is bits.make(width, form).term for form in forms)
 
 
 def _by_growth(state: State, step: Step, f: Term, facts: Facts) -> tuple[Term, Cond, str] | None:

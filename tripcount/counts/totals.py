@@ -12,7 +12,9 @@ from tripcount.arith.fold import (
     disjuncts,
     either,
     eq,
+    floor,
     ge,
+    gt,
     indicator,
     le,
     lt,
@@ -23,7 +25,21 @@ from tripcount.arith.fold import (
 from tripcount.arith.rewrite import affine, atoms, map_literals, substitute
 from tripcount.arith.simplify import simplify
 from tripcount.arith.summation import bound_sum, sum_below
-from tripcount.arith.terms import FALSE, ONE, TRUE, ZERO, Comparison, Cond, Ge, Power, Sum, Term, Var, total
+from tripcount.arith.terms import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Comparison,
+    Cond,
+    Floor,
+    Ge,
+    Power,
+    Sum,
+    Term,
+    Var,
+    total,
+)
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts import ranking
 from tripcount.counts.amount import Amount, Kind
@@ -300,7 +316,8 @@ class Totals:
         guard = TRUE if reached is None else simplify(evolution.close(reached, block), facts)
         guard = map_literals(guard, weaken)
         condition = simplify(either(~guard, each.condition), facts)
-        term = select(guard, maximum(each.term, 0) if doubts else each.term, 0)
+        worth = _with_positive_divisors(each.term, each.facts)
+        term = select(guard, maximum(worth, 0) if doubts else worth, 0)
         kind = Kind.BOUND if doubts else each.kind
         amount = Amount(
             kind,
@@ -317,6 +334,14 @@ class Totals:
         while block != flow.entry and (block in flow.loop_of or self._whole.reaches(block) is not TRUE):
             block = flow.idom[block]
         return self._evolution.facts(block)
+
+
+def _with_positive_divisors(term: Term, facts: Facts) -> Term:
+    """Write down that a divisor is positive, before the facts that show it are left behind."""
+    for atom in reversed(list(atoms(term))):
+        if isinstance(atom, Floor) and atom.divisor.low < 0 and facts.proves(gt(atom.divisor)):
+            term = substitute(term, {atom: floor(atom.dividend, maximum(atom.divisor, 1))})
+    return term
 
 
 def _has_geometric_sum(term: Term) -> bool:

@@ -252,10 +252,13 @@ class Contents:
         shared, loop = None, self._flow.loop_of.get(place.load.block or "")
         while loop is not None and not self._symbols.varying(place.address, loop):
             shared, loop = loop, loop.parent
-        if shared is None or writer.block not in shared.blocks or self._is_same_place(writer, place):
+        if shared is None or writer.block is None or self._is_same_place(writer, place):
             return False
+        inside = writer.block in shared.blocks
         if self._trusted is None or not self._trusted.contains(shared):
-            self.doubted.add(shared)
+            self.doubted.update([shared] * inside)
+            return False
+        if not inside and self._flow.in_cycle(writer.block):
             return False
         self.assumed[writer, place.load] = shared
         return True

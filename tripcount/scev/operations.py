@@ -48,8 +48,7 @@ class Operations:
             case _ if opcode in _BINARY:
                 return _BINARY[opcode](opcode, value(operands[0]), value(operands[1]), flags)
             case "icmp":
-                a, b = map(value, operands)
-                return bits.from_truth(bits.compare(instruction.predicate, a, b, flags))
+                return self._compare(instruction)
             case "zext" | "sext" | "trunc":
                 return bits.resize(opcode, value(operands[0]), width, flags)
             case "ptrtoint" | "inttoptr" | "bitcast":
@@ -62,6 +61,19 @@ class Operations:
             case "getelementptr":
                 return self._address(instruction)
         return None
+
+    def _compare(self, test: Instruction) -> Bits:
+        left, right = test.operands
+        if test.predicate in ("eq", "ne") and isinstance(left, Instruction) and left.opcode == "xor":
+            # (a ^ b) == c is a == (b ^ c). The operand that is made beside the test is the likely counter.
+            near, far = sorted(
+                left.operands, key=lambda o: not (isinstance(o, Instruction) and o.block == test.block)
+            )
+            other = bits.bitwise("xor", self._operand(far), self._operand(right))
+            return bits.from_truth(bits.compare(test.predicate, self._operand(near), other))
+        return bits.from_truth(
+            bits.compare(test.predicate, self._operand(left), self._operand(right), test.flags)
+        )
 
     def _extract(self, instruction: Instruction) -> Bits | None:
         source = instruction.operands[0]

@@ -13,7 +13,27 @@ from tripcount.scev.ranges import declared_intervals
 
 _MOST_VISITED = 12
 _STRICT = frozenset(
-    "add sub mul and or xor udiv sdiv urem srem shl lshr ashr zext sext trunc icmp getelementptr ptrtoint".split()
+    [
+        "add",
+        "sub",
+        "mul",
+        "and",
+        "or",
+        "xor",
+        "udiv",
+        "sdiv",
+        "urem",
+        "srem",
+        "shl",
+        "lshr",
+        "ashr",
+        "zext",
+        "sext",
+        "trunc",
+        "icmp",
+        "getelementptr",
+        "ptrtoint",
+    ]
 )
 
 
@@ -106,7 +126,25 @@ def may_be_poison(value: Value) -> bool:
 
 
 _TOTAL = frozenset(
-    "add sub mul and or xor udiv sdiv urem srem zext sext trunc icmp select phi ptrtoint".split()
+    [
+        "add",
+        "sub",
+        "mul",
+        "and",
+        "or",
+        "xor",
+        "udiv",
+        "sdiv",
+        "urem",
+        "srem",
+        "zext",
+        "sext",
+        "trunc",
+        "icmp",
+        "select",
+        "phi",
+        "ptrtoint",
+    ]
 )
 
 

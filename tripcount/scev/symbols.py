@@ -6,7 +6,7 @@ value, and after the loop it is the last pass's: there a loop's index is its bac
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 

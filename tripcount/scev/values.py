@@ -23,7 +23,7 @@ from tripcount.scev.regions import Paths, Region
 from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 
 _DEEPEST = 12  # values in progress before the deepest is put first; it bounds Python's stack
-_LARGEST_TERM = 150  # a value with a larger expression becomes a symbol
+_LARGEST_TERM = 500  # a value with a larger expression becomes a symbol
 _MOST_ARMS = 12
 _IMPURE = frozenset(
     ("phi", "load", "alloca", "freeze", "atomicrmw", "cmpxchg", "va_arg", "landingpad", "invoke", "callbr")

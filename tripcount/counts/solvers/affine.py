@@ -42,6 +42,8 @@ def solve_affine(problem: Problem) -> Solution | None:
 
 def steps_to_cover(distance: Term, stride: Term) -> Term:
     """The least k >= 0 with stride*k >= distance, where there is one."""
+    if stride.parts and len((distance + stride).parts) < len(distance.parts):  # tested after the step
+        return maximum(steps_to_cover(distance + stride, stride) - 1, 0)
     if stride.parts:
         return ceiling(maximum(distance, 0), maximum(stride, 1))
     return maximum(ceiling(distance, maximum(stride, 1)), 0)

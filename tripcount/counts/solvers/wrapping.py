@@ -46,7 +46,11 @@ def solve_one_wrap(problem: Problem) -> Solution | None:
     if stride.value == 1:
         return Solution(steps_to_cover(target - start, stride), lt(target, m), _METHOD)
     if stride.parts or stride.constant > 0:
-        return _toward(problem, start, simplify(mod(stride, m), problem.facts), target, m)
+        stride = simplify(mod(stride, m), problem.facts)
+        before = simplify(mod(start - stride, m), problem.facts)
+        if before.size < start.size and problem.facts.proves(lt(before, target)):  # tested after the step
+            start = before + stride
+        return _toward(problem, start, stride, target, m)
     first = select(ge(start, target), 0, floor(start, -stride) + 1)  # it moves away, and comes round
     if stride.value == -1:
         return Solution(first, lt(target, m), _METHOD)
@@ -60,7 +64,7 @@ def _toward(problem: Problem, start: Term, stride: Term, target: Term, m: int) -
     if (solution := problem.solve(ge(free, target))) is None:
         return None
     if _is_power_of_two(stride) and m.bit_count() == 1:  # a second lap meets only values no greater
-        stays_below = either(ge(start, target), lt(start + stride * solution.first, m))
+        stays_below = lt(start + stride * solution.first, m)
         return replace(solution, exists=both(solution.exists, stays_below), method=_METHOD, shape=Shape.OTHER)
     solution = _conditional(problem, solution, lt(free, m), eq(stride))
     return replace(solution, enough=le(target + stride, m)) if stride.parts else solution
@@ -75,9 +79,10 @@ def _is_power_of_two(stride: Term) -> bool:
 
 
 def _conditional(problem: Problem, solution: Solution, unwrapped: Cond, still: Cond) -> Solution:
-    """`unwrapped` holds on pass 0. If each pass that repeats hands it on, it is no condition at all."""
+    """If `unwrapped` holds on pass 0, and each pass that repeats hands it on, it is no condition at all."""
     following = problem.at(unwrapped, problem.index.term + 1)
-    if problem.repeats().assume(unwrapped, ~problem.test).proves(following):
+    starts = problem.facts.proves(problem.at(unwrapped, 0))
+    if starts and problem.repeats().assume(unwrapped, ~problem.test).proves(following):
         return solution
     faithful, forever = both(solution.faithful, unwrapped), both(solution.forever, still)
     return replace(solution, method=_METHOD, faithful=faithful, forever=forever, enough=None)
