@@ -87,6 +87,7 @@ CLOSED = [
     ("max(0, min(i + m + 1, n) - max(i - m, 0)) + 1; i<n", "True"),
     ("max(0, min(i + m + 1, n) - max(i - m, 0)); i<n", "m >= 0 and n >= 0"),
     ("max(0, min(i + 3, n) - max(i - 2, 0)); i<n", "True"),
+    ("max(0, min(n - max(0, i - m), i + m + 1 - max(0, i - m))); i<n", "True"),
     ("ceiling(i/3) + 1; i<n", "True"),
     ("max(0, ceiling((m - i)/4)); i<n", "True"),
     ("ceiling(i/T); i<n", "T > 0"),

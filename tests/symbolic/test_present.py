@@ -88,6 +88,9 @@ n - min(m, n)|Max(0, n - m)
 (max(1, n) - 1)*m|m*Max(0, n - 1)
 (n + 3)//4|ceiling(n/4)
 max(0, -((-n)//8))|Max(0, ceiling(n/8))
+max(0, n)*(2*n - max(0, n) + 3)/2|Max(0, n)*(Max(0, n) + 3)/2
+n*Max(0, n)
+min(0, k - n + 1) + n - max(0, m)|Min(n, k + 1) - Max(0, m)
 n - 4*(n//4)|Mod(n, 4)
 (n*n - n)//2 + n|n*(n + 1)/2
 (n*n + 1)//2|ceiling(n**2/2)

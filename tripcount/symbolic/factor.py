@@ -10,7 +10,7 @@ from tripcount.arith.rational import Monomial, Polynomial, Scalar
 from tripcount.arith.terms import Atom
 
 _MOST_PARTS = 70
-_OFFSETS = sorted(range(-12, 13), key=abs)
+_OFFSETS = sorted(range(-32, 33), key=abs)
 
 
 def factorize(polynomial: Polynomial) -> tuple[Scalar, list[Polynomial]]:

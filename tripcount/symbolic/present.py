@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
@@ -16,7 +17,7 @@ from tripcount.symbolic import formula as f
 from tripcount.symbolic.factor import factorize, primitive
 from tripcount.symbolic.formula import Formula, Function, Relation, Test
 from tripcount.symbolic.text import power_of_two, write, write_test
-from tripcount.symbolic.tidy import tidy, weight
+from tripcount.symbolic.tidy import merge_arms, tidy, weight
 
 _MOST_GROUPED = 40  # a longer polynomial is left multiplied out
 
@@ -36,7 +37,8 @@ class Presenter:
         if not term.parts:
             return f.Number(term.constant)
         if (known := self._terms.get(term)) is None:
-            known = self._terms[term] = self._polynomial(Polynomial.of(tidy(term, self._label)))
+            polynomial = merge_arms(Polynomial.of(tidy(term, self._label)), self._label)
+            known = self._terms[term] = self._polynomial(polynomial)
         return known
 
     def test(self, condition: Cond) -> Test:
@@ -295,7 +297,7 @@ def _added(pieces: Iterable[Formula]) -> Formula:
 def _factor_order(formula: Formula) -> tuple[int, bool, str]:
     text = write(formula)
     if isinstance(formula, f.Plus):
-        return 2, text[0].isdigit(), text
+        return 2, text[0].isdigit(), re.sub(r"\d+$", lambda number: number[0].zfill(4), text)
     return int(not isinstance(formula, f.Name)), False, text
 
 

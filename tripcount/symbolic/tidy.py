@@ -7,6 +7,7 @@ from typing import cast
 
 from tripcount.arith import fold
 from tripcount.arith.facts import Facts
+from tripcount.arith.rational import Polynomial
 from tripcount.arith.rewrite import N, atoms, coefficients, rebuild_atom, rebuild_condition
 from tripcount.arith.terms import (
     ZERO,
@@ -20,10 +21,12 @@ from tripcount.arith.terms import (
     Node,
     Select,
     Term,
+    Var,
     total,
 )
 
 _MOST_PARTS = 12
+_MOST_MONOMIALS = 40
 
 
 def guard_divisors(node: N, facts: Facts) -> N:
@@ -123,14 +126,39 @@ def _rewrites(term: Term, atom: Atom) -> Iterator[Term]:
         for scale in dict.fromkeys((1, -1, factor)):
             outside = factor // scale
             shifts = [ZERO, *(arm * -scale for arm in arms if isinstance(arm, Term))]
-            shifts += [fold.floor(Term(rest.constant), outside), *_whole(rest, outside)]
+            pieces = [rest, Term(rest.constant), *(Term(0, (part,)) for part in rest.parts)]
+            shifts += [fold.floor(piece, outside) for piece in pieces if _divides(outside, piece)]
             for shift in dict.fromkeys(shifts):
                 yield rest + (_move_into(atom, scale, shift) - shift) * outside
 
 
-def _whole(term: Term, divisor: int) -> list[Term]:
-    is_whole = fold.content(term) % divisor == 0 and term.constant % divisor == 0
-    return [fold.floor(term, divisor)] if is_whole else []
+def _divides(divisor: int, term: Term) -> bool:
+    return fold.content(term) % divisor == 0 and term.constant % divisor == 0
+
+
+def merge_arms(polynomial: Polynomial, order: Callable[[Atom], str]) -> Polynomial:
+    """Shorten products by way of (M - a)*b = (M - a)*M, where M is the Max or Min of a and b."""
+    if polynomial.degree < 2 or len(polynomial.parts) > _MOST_MONOMIALS:
+        return polynomial
+    choices = [atom for atom in polynomial.atoms if isinstance(atom, Extreme) and len(atom.operands) == 2]
+    for choice in sorted(choices, key=order):
+        options = [_merged(polynomial, choice, *arms) for arms in (choice.operands, choice.operands[::-1])]
+        shortest = min(len(option.parts) for option in options)
+        best = [option for option in options if len(option.parts) == shortest]
+        if len(best) == 1 and shortest < len(polynomial.parts):
+            polynomial = best[0]
+    return polynomial
+
+
+def _merged(polynomial: Polynomial, choice: Extreme, a: Term, b: Term) -> Polynomial:
+    rest = polynomial.replace(choice, Polynomial.literal(a))  # what M - a does not divide
+    units = [(atom, factor) for atom, factor in b.parts if isinstance(atom, Var) and abs(factor) == 1]
+    options = [
+        (polynomial - rest).replace(atom, Polynomial.literal(atom.term + (choice.term - b) * factor)) + rest
+        for atom, factor in units
+        if atom not in a.variables
+    ]
+    return min([polynomial, *options], key=lambda option: len(option.parts))
 
 
 def _ratio(term: Term, unit: Term) -> int | None:

@@ -12,7 +12,7 @@ from tripcount.arith.rewrite import affine, substitute
 from tripcount.arith.simplify import simplify
 from tripcount.arith.summation import forms
 from tripcount.arith.summation.span import Span, or_zero, tests, varying, with_known_quotients
-from tripcount.arith.terms import FALSE, ZERO, Atom, Comparison, Cond, Ge, Power, Term, Var
+from tripcount.arith.terms import FALSE, ONE, ZERO, Atom, Comparison, Cond, Extreme, Ge, Power, Term, Var
 
 _MOST_PIECES = 120  # ranges looked at for one sum
 _MOST_DEGREE = 64
@@ -227,14 +227,19 @@ class _Summer:
 
 
 def _settled(body: Term, span: Span) -> Term:
-    """The body without the choices that the span decides."""
+    """The body without the choices that the span decides, and with what all arms share outside them."""
     body = simplify(body, span.inside)
-    ones: dict[Atom, Term] = {
-        atom: Term(1)
-        for atom in varying(body, span.index)
-        if isinstance(atom, Power) and span.inside.proves(fold.le(atom.operand))
-    }
-    return substitute(body, ones) if ones else body
+    plainer: dict[Atom, Term] = {}
+    for atom in varying(body, span.index):
+        if isinstance(atom, Power) and span.inside.proves(fold.le(atom.operand)):
+            plainer[atom] = ONE
+        elif isinstance(atom, Extreme):
+            first, *others = atom.operands
+            shared = Term(0, tuple(part for part in first.parts if all(part in arm.parts for arm in others)))
+            if span.index in shared.variables:
+                pick = fold.maximum if atom.sign > 0 else fold.minimum
+                plainer[atom] = shared + pick(*[arm - shared for arm in atom.operands])
+    return substitute(body, plainer) if plainer else body
 
 
 def _open_slope(test: Cond, span: Span) -> Cond | None:

@@ -112,13 +112,14 @@ class _Narrow:
         self._names = [
             name for a in function.arguments for name in (a.identifier, length_name(a))[: 1 + a.is_array]
         ]
-        self._restart = f"return $count({', '.join(self._names)});"
 
     def body(self) -> str:
         registers = [f"_r{number}" for number in range(self._program.registers)]
         lines = [f"{self.kind} {', '.join(registers[k : k + 12])};" for k in range(0, len(registers), 12)]
         code = list(self._block(self._program.body))
-        words = re.findall(r"\w+", " ".join(code))
+        if p.may_widen(self._program.body):
+            code += ["_wide:", f"return $count({', '.join(self._names)});"]
+        words = set(re.findall(r"\w+", " ".join(code)))
         unused = [name for name in self._names if name not in words]
         lines += [f"(void){name};" for name in unused]
         return "".join(f"    {line}\n" for line in lines + code)
@@ -140,7 +141,7 @@ class _Narrow:
         if step.is_checked:
             test = "product" if operator is Operator.MULTIPLY else "sum"
             other = f"-({b})" if operator is Operator.SUBTRACT else b
-            yield f"if (${test}_overflows({a}, {other})) {self._restart}"
+            yield f"if (${test}_overflows({a}, {other})) goto _wide;"
         value = {
             Operator.DIVIDE: f"$floor({a}, {b})",
             Operator.MODULO: f"$mod({a}, {b})",
@@ -181,7 +182,7 @@ class _Narrow:
                 case p.Return(value):
                     yield f"return {self._integer(value)};"
                 case p.Widen():
-                    yield self._restart
+                    yield "goto _wide;"
 
 
 class _Wide(_Narrow):

@@ -73,9 +73,11 @@ class Lowering:
 
     def _scoped(self, action: Callable[[], _T]) -> _T:
         """Run an action whose code may be skipped, so that what it computes cannot be used later."""
-        outer, self._known = self._known, dict(self._known)
+        outer, size = self._known, len(self._known)
         result = action()
         self._known = outer
+        while len(outer) > size:
+            outer.popitem()
         return result
 
     def _value(self, term: Term) -> Value:

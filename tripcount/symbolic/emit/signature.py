@@ -42,8 +42,10 @@ def declare(count: Count, term: Term, parameters: Sequence[Parameter]) -> dict[s
     for atom in (*atoms(term), *atoms(count.amount.condition)):
         if isinstance(atom, Element):
             uses.setdefault((atom.array, True), []).append(atom)
+    declared = {(parameter.name, parameter.is_array) for parameter in parameters}
     for name, is_array in uses:
-        if name not in (known := [p.name for p in parameters if p.is_array == is_array]):
+        if (name, is_array) not in declared:
+            known = [parameter.name for parameter in parameters if parameter.is_array == is_array]
             raise UnknownNameError.among("array parameter" if is_array else "scalar parameter", name, known)
 
     arguments: dict[str, Argument] = {}
