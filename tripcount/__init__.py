@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tripcount.api import analyze
     from tripcount.counts.amount import Kind
     from tripcount.ir.model import Location
+    from tripcount.kernels.api import analyze_kernel
     from tripcount.report.function import FunctionReport
     from tripcount.report.loops import Exit, Loop
     from tripcount.report.module import ModuleReport
@@ -30,6 +31,7 @@ _HOMES = {
     "Loop": "report.loops",
     "ModuleReport": "report.module",
     "analyze": "api",
+    "analyze_kernel": "kernels.api",
     "read_expression": "symbolic.parse",
 }
 
@@ -45,6 +47,7 @@ __all__ = [
     "ModuleReport",
     "__version__",
     "analyze",
+    "analyze_kernel",
     "read_expression",
 ]
 

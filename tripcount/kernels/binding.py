@@ -1,0 +1,96 @@
+"""From the arguments of a call to their types, and to values for a report's symbols."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import types
+from numba.core.typeconv import Conversion, rules
+
+from tripcount.errors import InputError
+from tripcount.kernels.parameters import Leaf
+
+_OVERLAP_WORK = 1_000_000  # candidate solutions that NumPy may try before arrays count as overlapping
+
+
+def in_order(
+    name: str, parameters: inspect.Signature, arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> tuple[Any, ...]:
+    """One value for each parameter, with defaults filled in and `*rest` as a tuple."""
+    try:
+        bound = parameters.bind(*arguments, **keywords)
+    except TypeError as error:
+        raise InputError(f"{name}({', '.join(parameters.parameters)}): {error}") from None
+    bound.apply_defaults()
+    return tuple(bound.arguments.values())
+
+
+def type_of(name: str, value: Any) -> Any:
+    try:
+        return numba.typeof(value)
+    except (ValueError, numba.NumbaError):
+        raise InputError(f"{name} is a {type(value).__name__}, for which Numba has no type") from None
+
+
+def types_of(parameters: inspect.Signature, values: Sequence[Any]) -> tuple[Any, ...]:
+    found = []
+    for parameter, value in zip(parameters.parameters.values(), values, strict=True):
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            found.append(types.StarArgTuple([type_of(parameter.name, member) for member in value]))
+        else:
+            found.append(type_of(parameter.name, value))
+    return tuple(found)
+
+
+def check(name: str, wanted: Any, value: Any, converts: bool) -> None:
+    """Refuses a value that would make Numba compile the kernel anew, or that `wanted` cannot hold."""
+    if isinstance(wanted, types.BaseTuple):
+        if not isinstance(value, tuple) or len(value) != len(wanted):
+            raise InputError(f"{name} must be a tuple of {len(wanted)} items")
+        for position, member in enumerate(wanted):
+            check(f"{name}[{position}]", member, value[position], converts)
+    elif not _fits(wanted, type_of(name, value), value, converts):
+        shown = f"{value} of type " if isinstance(value, int) else ""
+        raise InputError(
+            f"the kernel was analysed for {name} of type {wanted}, not {shown}{type_of(name, value)}"
+        )
+
+
+def _fits(wanted: Any, actual: Any, value: Any, converts: bool) -> bool:
+    if isinstance(wanted, types.Omitted | types.Literal):
+        constant = wanted.value if isinstance(wanted, types.Omitted) else wanted.literal_value
+        return type(value) is type(constant) and bool(value == constant)
+    if isinstance(wanted, types.Array) and isinstance(actual, types.Array):
+        laid_out = wanted.layout == "A" or value.flags[wanted.layout]
+        return bool((wanted.dtype, wanted.ndim) == (actual.dtype, actual.ndim) and laid_out)
+    if isinstance(wanted, types.Integer) and isinstance(actual, types.Integer):
+        return bool(wanted.minval <= int(value) <= wanted.maxval)
+    if isinstance(wanted, types.Optional):
+        return value is None or _fits(wanted.type, actual, value, converts)
+    if converts and isinstance(wanted, types.Float | types.Complex) and actual in types.number_domain:
+        return isinstance(wanted, types.Complex) or not isinstance(actual, types.Complex)
+    return bool(
+        wanted == actual or rules.default_type_manager.check_compatible(actual, wanted) is Conversion.exact
+    )
+
+
+def check_apart(arrays: Mapping[Leaf, Any], written: Collection[Leaf]) -> None:
+    for (a, first), (b, second) in itertools.combinations(arrays.items(), 2):
+        if (a in written or b in written) and _overlap(first, second):
+            changed = a if a in written else b
+            raise InputError(
+                f"{a.name} and {b.name} overlap, and the kernel writes to {changed.name}; "
+                "the report holds only for arrays that are apart"
+            )
+
+
+def _overlap(first: Any, second: Any) -> bool:
+    try:
+        return bool(np.shares_memory(first, second, max_work=_OVERLAP_WORK))  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True

@@ -1,0 +1,111 @@
+"""Joins a kernel's modules into one function, in SSA form, with every loop as it was lowered.
+
+The passes here neither rotate, unroll nor delete loops, and do not rewrite floating-point arithmetic.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from tripcount.ir.demangle import demangle
+from tripcount.ir.tokens import unquote
+from tripcount.kernels.library import AGAIN
+
+_DEFINITION = re.compile(r'^define [^@\n]*@("[^"]*")', re.MULTILINE)
+_CALL = re.compile(r' call [^@\n]*@("[^"]*")\(')
+_RECURSION = re.compile(rf'^declare [^@\n]*@"([^"]*){re.escape(AGAIN)}"\(.*\n', re.MULTILINE)
+_LARGEST_INLINED = 8_000_000  # characters, of a function with its callees
+
+
+def link(name: str, texts: Sequence[str]) -> str:
+    """`texts` has callees before callers. The last defines `name`, the only function that stays external."""
+    kept = _too_large(texts)
+    with llvm.create_context() as context, llvm.parse_assembly(texts[-1], context) as module:
+        # Callers come first, because the linker drops a shared definition that nothing needs yet.
+        for text in reversed(texts[:-1]):
+            module.link_in(_parse(text, context, shared=True))
+        for text in _second_copies(texts):
+            module.link_in(_parse(text, context, shared=True))
+        for function in module.functions:
+            if not function.is_declaration and function.name != name:
+                function.linkage = "internal"
+                if function.name not in kept and not function.name.endswith(AGAIN):
+                    _always_inline(function)
+                function.name = _short_name(function.name)
+        for variable in module.global_variables:
+            if variable.linkage in (llvm.Linkage.linkonce_odr, llvm.Linkage.weak_odr):
+                variable.linkage = "internal"
+        module.verify()
+        _simplify(module)
+        module.name = name
+        return str(module)
+
+
+def _parse(text: str, context: Any, shared: bool) -> Any:
+    module = llvm.parse_assembly(text, context)
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.linkage == llvm.Linkage.external:
+            value.linkage = "weak_odr"
+    return module
+
+
+def _always_inline(function: Any) -> None:
+    if not any(b"noinline" in attribute for attribute in function.attributes):
+        function.add_function_attribute("alwaysinline")
+
+
+def _second_copies(texts: Sequence[str]) -> list[str]:
+    copies = []
+    for name in dict.fromkeys(name for text in texts for name in _RECURSION.findall(text)):
+        for text in texts:
+            if f'"{name}"' in _DEFINITION.findall(text):
+                own = next((m[0] for m in _RECURSION.finditer(text) if m[1] == name), "")
+                copies.append(text.replace(own, "").replace(f'@"{name}"(', f'@"{name}{AGAIN}"('))
+    return copies
+
+
+def _too_large(texts: Sequence[str]) -> set[str]:
+    """Functions that each call the next twice would otherwise double in size at every level."""
+    sizes: dict[str, int] = {}
+    kept = set()
+    for text in texts[:-2]:
+        size = len(text) + sum(sizes.get(callee, 0) for callee in _CALL.findall(text))
+        for name in _DEFINITION.findall(text):
+            if size > _LARGEST_INLINED:
+                kept.add(unquote(name))
+            else:
+                sizes[name] = size
+    return kept
+
+
+def _short_name(name: str) -> str:
+    """Mangled names hold a counter, and would reach block labels."""
+    plain = demangle(name.removesuffix(AGAIN)).partition("(")[0].partition("[")[0]
+    return "jit." + re.split(r"[.:]", plain)[-1] if name.startswith("_ZN") else name
+
+
+@cache
+def _machine() -> Any:
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()
+
+
+def _simplify(module: Any) -> None:
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_sroa_pass()
+    passes.add_always_inliner_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    for _ in range(2):
+        passes.add_sroa_pass()
+        passes.add_sccp_pass()
+        passes.add_jump_threading_pass()
+        passes.add_dead_code_elimination_pass()
+    passes.add_strip_dead_prototype_pass()
+    passes.run(
+        module, llvm.create_pass_builder(_machine(), llvm.create_pipeline_tuning_options(speed_level=0))
+    )

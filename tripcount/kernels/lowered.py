@@ -1,0 +1,111 @@
+"""A kernel as IR: from a dispatcher and argument types to the text that the engine reads."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numba.core import errors, types
+
+from tripcount.errors import InputError
+from tripcount.ir.model import Location
+from tripcount.kernels.entry import build_entry, entry_name
+from tripcount.kernels.linking import link
+from tripcount.kernels.marks import Marks, harvest
+from tripcount.kernels.parameters import Leaf, Slot, leaves
+from tripcount.kernels.pipeline import NeedsObjectMode
+from tripcount.kernels.source_loops import is_users
+from tripcount.kernels.target import Copy, private_target
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_NOISE = ("Failed in nopython mode", "Internal error at")
+
+
+@dataclass(frozen=True, slots=True)
+class Lowered:
+    """`text` defines `i32 @name(ptr %retptr, ptr %excinfo, slots...)`, which returns 0 or -2 for success."""
+
+    name: str
+    text: str
+    slots: tuple[Slot, ...]
+    leaves: tuple[Leaf, ...]
+    parameters: inspect.Signature
+    argument_types: tuple[Any, ...]
+    return_type: Any
+    return_size: int  # the bytes that `%retptr` must have room for
+    converts: bool  # whether the kernel has declared types, to which arguments are converted
+    location: Location
+    marks: Mapping[str, Marks]  # by function
+
+
+def lower(kernel: Any, argument_types: Sequence[Any], return_type: Any = None) -> Lowered:
+    """`kernel` is a dispatcher or a plain function. It is left as it is, and never run."""
+    function = getattr(kernel, "py_func", kernel)
+    code = function.__code__
+    location = Location(code.co_filename, code.co_firstlineno, 0, function.__qualname__)
+    with private_target() as context:
+        result = _compile(context, kernel, tuple(argument_types), return_type, location)
+        if isinstance(result.signature.return_type, types.Generator):
+            message = f"{function.__name__} is a generator; analyse a kernel that loops over it"
+            raise InputError(message, location.file, location.line)
+        libraries = result.library.closure()
+        texts = [text for library in libraries for text in library.texts]
+        name, parameters = entry_name(function, texts), inspect.signature(function)
+        found = tuple(leaves(parameters, result.signature.args))
+        true_strides = any(library.reads_strides for library in libraries)
+        target = result.target_context
+        entry, slots = build_entry(target, result.fndesc, name, found, true_strides)
+        loops = {number: loop for library in libraries for number, loop in library.loops.items()}
+        text, marks = harvest(link(name, [*texts, entry]), loops)
+        returned = result.signature.return_type
+        size = target.get_abi_sizeof(target.call_conv.get_return_type(returned).pointee)
+    converts = not getattr(kernel, "_can_compile", True)
+    return Lowered(
+        name,
+        text,
+        tuple(slots),
+        found,
+        parameters,
+        result.signature.args,
+        returned,
+        size,
+        converts,
+        location,
+        marks,
+    )
+
+
+def _compile(context: Any, kernel: Any, arguments: tuple[Any, ...], returned: Any, location: Location) -> Any:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", errors.NumbaWarning)
+            copy = context.copy_of(kernel) if hasattr(kernel, "py_func") else Copy(kernel, {}, {})
+            if arguments not in copy.overloads:
+                copy.disable_compile(False)
+                copy.compile(arguments if returned is None else returned(*arguments))
+            return copy.overloads[arguments]
+    except NeedsObjectMode as error:
+        message = f"{error} needs object mode, where loops run in the interpreter and have no IR"
+        raise InputError(message, location.file, location.line) from None
+    except Exception as error:  # overloads are arbitrary code, and Numba passes on whatever they raise
+        raise _refusal(error, arguments, location) from None
+
+
+def _refusal(error: Exception, arguments: tuple[Any, ...], location: Location) -> InputError:
+    """Numba's message runs to a page. Its first statement and its place are enough to act on."""
+    lines = (line.strip() for line in _COLOUR.sub("", str(error)).splitlines())
+    said = [line for line in lines if line and not line.startswith(_NOISE)] or [type(error).__name__]
+    cause = said[0]
+    if cause.endswith("signature:") and len(said) > 1:
+        cause = "no implementation of " + said[1].removeprefix(">>> ")
+    place = getattr(error, "loc", None)
+    if place is not None and place.line and is_users(place.filename):
+        location = Location(place.filename, place.line)
+    signature = ", ".join(map(str, arguments))
+    return InputError(
+        f"Numba cannot compile the kernel for ({signature}): {cause[:300]}", location.file, location.line
+    )

@@ -1,0 +1,87 @@
+"""Numba's lowering of the user's functions, with line numbers and marks added."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from llvmlite import ir as llvm
+from numba.core import debuginfo, lowering
+
+from tripcount.kernels import marks
+from tripcount.kernels.source_loops import find_loops, is_users
+
+WHILE_TESTS = "tripcount.while_tests"  # in the compiler's metadata
+_numbers = itertools.count()
+
+
+class LineTable(debuginfo.DummyDIBuilder):  # type: ignore[misc]
+    """Debug info with nothing but lines. Numba's own has one file for a function, and changes its code."""
+
+    def __init__(self, module: Any, file: str) -> None:
+        self._module, self._own_file = module, file
+        self.file = file
+        self._scope: Any = None
+
+    def _node(self, kind: str, **fields: object) -> Any:
+        return self._module.add_debug_info(
+            kind, fields, is_distinct=kind in ("DICompileUnit", "DISubprogram")
+        )
+
+    def _file(self, name: str) -> Any:
+        return self._node("DIFile", filename=name, directory="")
+
+    def mark_subprogram(self, function: Any, qualname: str, argnames: Any, argtypes: Any, line: int) -> None:
+        file, word = self._file(self._own_file), llvm.IntType(32)
+        unit = self._node(
+            "DICompileUnit",
+            language=llvm.DIToken("DW_LANG_Python"),
+            file=file,
+            emissionKind=llvm.DIToken("LineTablesOnly"),
+        )
+        self._module.add_named_metadata("llvm.dbg.cu", unit)
+        self._module.add_named_metadata("llvm.module.flags", [word(2), "Debug Info Version", word(3)])
+        type = self._node("DISubroutineType", types=self._module.add_metadata([]))
+        self._scope = self._node("DISubprogram", name=qualname, file=file, line=line, type=type, unit=unit)
+        function.set_metadata("dbg", self._scope)
+
+    def mark_location(self, builder: Any, line: int) -> None:
+        """Code that Numba inlines from its own library stays on the user's line."""
+        if self._scope is None or (builder.debug_metadata and not is_users(self.file)):
+            return
+        scope = self._scope
+        if self.file != self._own_file and is_users(self.file):
+            scope = self._node("DILexicalBlockFile", scope=scope, file=self._file(self.file), discriminator=0)
+        builder.debug_metadata = self._node("DILocation", line=max(line or 0, 0), scope=scope)
+
+
+class MarkingLower(lowering.Lower):  # type: ignore[misc]
+    def init(self) -> None:
+        super().init()
+        self.debuginfo = LineTable(self.module, self.func_ir.loc.filename)
+        self._marks: dict[Any, list[tuple[str, int]]] = {}
+        blocks = self.func_ir.blocks
+        if any(e.attr == "strides" for block in blocks.values() for e in block.find_exprs("getattr")):
+            self.library.reads_strides = True
+        if self.generator_info is not None:
+            return  # each yield cuts its loops open, so the IR has no cycle that stands for one
+        for found in find_loops(blocks, self.metadata.get(WHILE_TESTS, ())):
+            number = next(_numbers)
+            self.library.loops[number] = marks.SourceLoop(
+                found.file, found.line, self.fndesc.qualname, found.body is not None
+            )
+            self._marks.setdefault(blocks[found.header], []).insert(0, ("header", number))
+            if found.body is not None:
+                self._marks.setdefault(blocks[found.body], []).append(("body", number))
+
+    def _compute_def_location(self) -> Any:
+        return self.func_ir.loc
+
+    def pre_block(self, block: Any) -> None:
+        super().pre_block(block)
+        for kind, number in self._marks.get(block, ()):
+            marks.plant(self.builder, kind, number)
+
+    def lower_inst(self, inst: Any) -> None:
+        self.debuginfo.file = inst.loc.filename
+        super().lower_inst(inst)

@@ -1,0 +1,94 @@
+"""The report on a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from tripcount.cfg.flow import NaturalLoop
+from tripcount.errors import UnknownNameError
+from tripcount.ir.model import Location
+from tripcount.ir.modules import read_module
+from tripcount.kernels import binding
+from tripcount.kernels.loops import KernelLoop, SourceMap
+from tripcount.kernels.lowered import Lowered
+from tripcount.kernels.parameters import Leaf, Part, hints, items_name, items_of
+from tripcount.report.context import Context, Options, Subject
+from tripcount.report.function import FunctionReport
+from tripcount.report.loops import Loop
+from tripcount.ssa.prepare import Inline
+from tripcount.symbolic.parse import parse_condition
+
+
+class KernelReport(FunctionReport):
+    """`loops` has the loops of the kernel's callees too, once for each call."""
+
+    def __init__(self, lowered: Lowered, assume: tuple[str, ...] = ()) -> None:
+        self.lowered = lowered
+        # LLVM has just printed this text, so it needs no second check.
+        module = read_module(lowered.text, lowered.location.file, None, ())
+        options = Options(assume=assume, hints=hints(lowered.slots))
+        super().__init__(Context(module, options), lowered.name, Inline.ALL)
+        for text in assume:
+            if text not in self.assumptions:
+                parse_condition(text, self.lookup)  # which says what is wrong with it
+
+    def _loops_of(self, subject: Subject) -> list[Loop]:
+        module = self.context.module
+        others = (
+            i for name in module.defined if name != self.name for i in module.functions[name].instructions
+        )
+        lines = {(i.location.file, i.location.line) for i in others if i.location}
+        source_map = SourceMap(self.lowered.marks[self.name], lines)
+        made: dict[NaturalLoop | None, Loop] = {}
+        for natural in subject.analysis.flow.loops:
+            made[natural] = KernelLoop(subject, self.names, natural, made.get(natural.parent), source_map)
+        return list(made.values())
+
+    @property
+    def location(self) -> Location:
+        return self.lowered.location
+
+    def ir_arguments(self, names: Iterable[str]) -> list[str]:
+        """The arguments of `function` that hold the values of these parameters or members of tuples."""
+        lowered, found = self.lowered, []
+        parameters = list(lowered.parameters.parameters)
+        for name in names:
+            leaves = [leaf for leaf in lowered.leaves if name in (leaf.name, parameters[leaf.path[0]])]
+            if not leaves:
+                raise UnknownNameError.among("argument", name, parameters, lowered.location.file)
+            found += [
+                s.name for s in lowered.slots if s.leaf in leaves and s.part not in (Part.SHAPE, Part.STRIDE)
+            ]
+        return found
+
+    def arguments(self, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """The arguments of a call, checked, with one value for each parameter."""
+        lowered = self.lowered
+        values = binding.in_order(self.name, lowered.parameters, arguments, keywords)
+        for name, type_, value in zip(
+            lowered.parameters.parameters, lowered.argument_types, values, strict=True
+        ):
+            binding.check(name, type_, value, lowered.converts)
+        binding.check_apart(
+            {leaf: leaf.pick(values) for leaf in lowered.leaves if leaf.is_array}, self.written
+        )
+        return values
+
+    def bind(self, *arguments: Any, **keywords: Any) -> dict[Any, Any]:
+        """Bindings for `evaluate`, from the arguments that the kernel would be called with."""
+        from tripcount.symbolic.to_sympy import symbol
+
+        values = self.arguments(*arguments, **keywords)
+        read = ((slot.name, slot.read(values)) for slot in self.lowered.slots)
+        bindings: dict[Any, Any] = {symbol(name): value for name, value in read if isinstance(value, int)}
+        for leaf in self.lowered.leaves:
+            if name := items_name(leaf):
+                bindings[name] = items_of(leaf, leaf.pick(values))
+        return bindings
+
+    @cached_property
+    def written(self) -> frozenset[Leaf]:
+        """The array arguments that the kernel may write to."""
+        return frozenset(leaf for leaf in self.lowered.leaves if leaf.is_array)

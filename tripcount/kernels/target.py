@@ -1,0 +1,200 @@
+"""A private Numba target, on which kernels and all that they call are lowered but never compiled.
+
+It has its own contexts and dispatchers, as Numba's CUDA target has. So the user's dispatchers gain no
+signatures, no cache file is read or written, and Numba's own library functions are lowered afresh here,
+where their IR can be seen before it is optimised. Everything runs under Numba's compiler lock.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from types import FunctionType
+from typing import Any
+
+from numba.core import callconv, cgutils, compiler, cpu, dispatcher, registry, target_extension, types, typing
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.typing.context import CallFrame, CallStack
+
+from tripcount.kernels import marks
+from tripcount.kernels.bytecode import normalise
+from tripcount.kernels.library import AGAIN, RecordingCodegen
+from tripcount.kernels.pipeline import NeedsObjectMode, marking_pipeline
+from tripcount.kernels.source_loops import is_users
+
+_NAME = "tripcount"
+# A prange runs the same passes in any order, so it is lowered as the one serial loop that it stands for.
+_FIXED_OPTIONS = {"nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "debug": False}
+_KEPT_OPTIONS = ("boundscheck", "error_model", "fastmath", "inline", "no_rewrites", "_nrt")
+
+
+class Analysed(target_extension.CPU):  # type: ignore[misc]
+    """The target's token. It inherits every overload that the CPU has."""
+
+
+class _OwnStack(CallStack):  # type: ignore[misc]
+    """Numba asks the top frame which target to compile an overload for, and assumes the CPU without one."""
+
+    @contextmanager
+    def grounded(self) -> Iterator[None]:
+        self._stack.append(CallFrame(Analysed, None, _NoFunction, ()))
+        try:
+            yield
+        finally:
+            self._stack.pop()
+            self._fail_cache.clear()
+
+
+class _NoFunction:
+    func = None
+
+
+class _Typing(typing.Context):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.callstack = _OwnStack()
+        self.copies: dict[Any, Copy] = {}
+
+    def resolve_value_type(self, val: Any) -> Any:
+        return self.private_type(super().resolve_value_type(val))
+
+    def resolve_function_type(self, func: Any, args: Any, kws: Any) -> Any:
+        return super().resolve_function_type(self.private_type(func), args, kws)
+
+    def private_type(self, type_: Any) -> Any:
+        if type(type_) is types.Dispatcher and isinstance(type_.dispatcher, registry.CPUDispatcher):
+            return types.Dispatcher(self.copy_of(type_.dispatcher))
+        return type_
+
+    def copy_of(self, original: Any) -> Copy:
+        if original not in self.copies:
+            pipeline = original._compiler.pipeline_class
+            copy = self.copies[original] = Copy(
+                original.py_func, original.locals, original.targetoptions, pipeline
+            )
+            if not original._can_compile:  # its arguments are converted to the declared types
+                for signature in original.nopython_signatures:
+                    copy.compile(signature)
+                copy.disable_compile()
+        return self.copies[original]
+
+
+class _MarkingConvention(callconv.CPUCallConv):  # type: ignore[misc]
+    def set_static_user_exc(self, builder: Any, exc: Any, *rest: Any, **named: Any) -> None:
+        super().set_static_user_exc(builder, exc, *rest, **named)
+        if exc is not None:
+            marks.plant(builder, "raise", exc.__name__)
+
+    def set_dynamic_user_exc(self, builder: Any, exc: Any, *rest: Any, **named: Any) -> None:
+        super().set_dynamic_user_exc(builder, exc, *rest, **named)
+        marks.plant(builder, "raise", exc.__name__)
+
+
+class _Lowering(cpu.CPUContext):  # type: ignore[misc]
+    def init(self) -> None:
+        self.is32bit = registry.cpu_target.target_context.is32bit
+        self._internal_codegen = RecordingCodegen(_NAME)
+
+    def load_additional_registries(self) -> None:
+        from numba.core.runtime import rtsys
+
+        rtsys.initialize(registry.cpu_target.target_context)  # which must be compiled for real
+        super().load_additional_registries()
+
+    @property
+    def call_conv(self) -> Any:
+        return _MarkingConvention(self)
+
+    def get_executable(self, library: Any, fndesc: Any, env: Any) -> object:
+        """Numba uses the result only as a key."""
+        return object()
+
+    def get_function(self, fn: Any, sig: Any, _firstcall: bool = True) -> Any:
+        """The methods of a jitclass are typed through their own dispatchers, so their copies may be new."""
+        if (private := self.typing_context.private_type(fn)) is not fn:
+            private.dispatcher.get_call_template(sig.args, {})
+        return super().get_function(private, sig, _firstcall)
+
+    def call_internal(self, builder: Any, fndesc: Any, sig: Any, args: Any) -> Any:
+        if fndesc is getattr(self, "fndesc", None):
+            return self.call_unresolved(builder, fndesc.mangled_name, sig, args)
+        return super().call_internal(builder, fndesc, sig, args)
+
+    def call_unresolved(self, builder: Any, name: str, sig: Any, args: Any) -> Any:
+        convention = self.call_conv
+        type_ = convention.get_function_type(sig.return_type, sig.args)
+        callee = cgutils.get_or_insert_function(builder.module, type_, name + AGAIN)
+        status, result = convention.call_function(builder, callee, sig.return_type, sig.args, args)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+
+class _Descriptor(registry.CPUTarget):  # type: ignore[misc]
+    @cached_property
+    def _toplevel_typing_context(self) -> Any:
+        return _Typing()
+
+    @cached_property
+    def _toplevel_target_context(self) -> Any:
+        return _Lowering(self.typing_context, _NAME)
+
+
+class Copy(dispatcher.Dispatcher):  # type: ignore[misc]
+    """A dispatcher on the private target. It cannot be called."""
+
+    targetdescr = _Descriptor(_NAME)
+
+    def __init__(self, function: Any, locals: Any, options: Any, pipeline: Any = compiler.Compiler) -> None:
+        if options.get("forceobj"):
+            raise NeedsObjectMode(function.__name__)
+        kept = {name: options[name] for name in _KEPT_OPTIONS if name in options}
+        if options.get("debug"):
+            kept["boundscheck"] = options.get("boundscheck") is not False
+        function, tests = _normalised(function)
+        if is_users(function.__code__.co_filename) and not (function.__module__ or "").startswith("numba."):
+            pipeline = marking_pipeline(pipeline)
+        super().__init__(function, dict(locals), kept | _FIXED_OPTIONS, pipeline)
+        function.while_tests = self.while_tests = tests
+
+    def add_overload(self, cres: Any) -> None:
+        self.overloads[tuple(cres.signature.args)] = cres
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        raise TypeError("a kernel is never run while it is analysed")
+
+
+def _normalised(function: Any) -> tuple[Any, Any]:
+    code, tests = normalise(function.__code__)
+    copy = FunctionType(
+        code, function.__globals__, function.__name__, function.__defaults__, function.__closure__
+    )
+    copy.__kwdefaults__, copy.__qualname__ = function.__kwdefaults__, function.__qualname__
+    copy.__module__ = function.__module__
+    vars(copy).update(vars(function))
+    return copy, tests
+
+
+def _jit(**options: Any) -> Callable[[Any], Copy]:
+    return lambda function: Copy(function, options.get("locals", {}), options)
+
+
+@cache
+def _register() -> None:
+    target_extension.target_registry[_NAME] = Analysed
+    target_extension.dispatcher_registry[Analysed] = Copy
+    target_extension.jit_registry[Analysed] = _jit
+
+
+@contextmanager
+def private_target() -> Iterator[Any]:
+    """Holds the compiler lock, and gives the typing context. Copies of dispatchers last until the end."""
+    with global_compiler_lock:
+        _register()
+        context = Copy.targetdescr.typing_context
+        with context.callstack.grounded():
+            try:
+                yield context
+            finally:
+                context.copies.clear()
