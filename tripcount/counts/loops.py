@@ -49,7 +49,13 @@ class LoopCounter:
         return amount.term if amount.is_certain else None
 
     def _exits_toward(self, loop: NaturalLoop, block: str) -> tuple[Edge, ...]:
-        """The exits that a run may have taken to get to the block. An enclosing header stands for its whole pass."""
+        """The exits that a run may have taken to get to the block.
+
+        An enclosing header stands for anywhere in its pass, and the entry for anywhere in a normal run.
+        A condition that asks *whether* a block is reached has to be closed at one of those.
+        """
+        if block == self.flow.entry:
+            return self.exits(loop).normal
         paths, position = self.evolution.paths, self.flow.position
         possible = paths.possible(loop.exits)
         if len(possible) <= 1 or self.flow.irreducible:

@@ -7,10 +7,12 @@ would be within the bounds.
 
 from __future__ import annotations
 
-from tripcount.arith.fold import both, either, eq, ge, le
+from dataclasses import dataclass
+
+from tripcount.arith.fold import both, either, eq, le, maximum, minimum
 from tripcount.arith.simplify import simplify
 from tripcount.arith.summation import greatest
-from tripcount.arith.terms import Cond, Term
+from tripcount.arith.terms import TRUE, Cond, Term
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.loops import LoopCounter
 from tripcount.counts.obstacles import quote
@@ -21,43 +23,53 @@ from tripcount.scev.symbols import Origin, Role
 _SMALL = 1 << 24
 
 
+@dataclass(frozen=True, slots=True)
+class _Extent:
+    """Addresses from `first` up to `past`, wherever `valid` holds."""
+
+    first: Term
+    past: Term
+    valid: Cond = TRUE
+
+
 def buffers_apart(counter: LoopCounter, nest: NaturalLoop) -> Cond:
     """Everything that the counter has taken on trust so far, as a condition to test before the nest."""
-    assumed = counter.evolution.values.contents.assumed
-    conditions: dict[tuple[Instruction, Instruction], Cond] = {}
-    while fresh := [pair for pair in assumed if pair not in conditions]:  # bounding one can trust another
+    evolution, done = counter.evolution, set[tuple[Instruction, Instruction]]()
+    assumed = evolution.values.contents.assumed
+    conditions: list[Cond] = []
+    hulls: dict[
+        tuple[_Extent, Term], _Extent
+    ] = {}  # the writes into one buffer that one place must be clear of
+    while fresh := [pair for pair in assumed if pair not in done]:  # bounding one can trust another
+        done.update(fresh)
         for writer, load in fresh:
-            found = _by_addresses(counter, writer, load, assumed[writer, load])
-            if found is None or counter.symbols.varying(found, nest):
-                found = _by_flag(counter, writer, load)
-            conditions[writer, load] = found
-    return both(*conditions.values())
+            address = evolution.value_at(load.operands[0], load.block or "").unsigned
+            place = _Extent(address, address + load.type.bits // 8)
+            accesses = evolution.values.contents.aliasing.written(writer)
+            found = [_extent(counter, writer, access, assumed[writer, load]) for access in accesses or ()]
+            extents = [e for e in found if e is not None and _is_fixed(counter, e, nest)]
+            if accesses is None or len(extents) < len(found) or not _is_fixed(counter, place, nest):
+                conditions.append(_by_flag(counter, writer, load))
+                continue
+            for extent in extents:
+                buffer = place, extent.first - extent.first.constant
+                hull = hulls.get(buffer, extent)
+                hulls[buffer] = _Extent(minimum(hull.first, extent.first), maximum(hull.past, extent.past))
+                conditions.append(extent.valid)
+    for (place, _), hull in hulls.items():
+        conditions.append(
+            either(le(place.past, hull.first), le(hull.past, place.first), le(hull.past, hull.first))
+        )
+    facts = evolution.entry_facts(nest)
+    return both(*[simplify(condition, facts) for condition in conditions])
 
 
-def _by_addresses(
-    counter: LoopCounter, writer: Instruction, load: Instruction, scope: NaturalLoop
-) -> Cond | None:
-    evolution = counter.evolution
-    accesses = evolution.values.contents.aliasing.written(writer)
-    if accesses is None or load.block is None:
-        return None
-    place = evolution.value_at(load.operands[0], load.block).unsigned
-    conditions = []
-    for access in accesses:
-        if (extent := _extent(counter, writer, access, scope)) is None:
-            return None
-        first, past, valid = extent
-        conditions += [
-            valid,
-            either(le(place + load.type.bits // 8, first), ge(place, past), le(past, first)),
-        ]
-    return simplify(both(*conditions), evolution.entry_facts(scope))
+def _is_fixed(counter: LoopCounter, extent: _Extent, nest: NaturalLoop) -> bool:
+    return not any(counter.symbols.varying(node, nest) for node in (extent.first, extent.past, extent.valid))
 
 
-def _extent(
-    counter: LoopCounter, writer: Instruction, access: Access, scope: NaturalLoop
-) -> tuple[Term, Term, Cond] | None:
-    """The lowest address written in one visit to `scope`, one past the highest, and when that is so."""
+def _extent(counter: LoopCounter, writer: Instruction, access: Access, scope: NaturalLoop) -> _Extent | None:
+    """What is written in one visit to `scope`, or by a write before it."""
     evolution, block = counter.evolution, writer.block
     if access.size is None or block is None or block in counter.flow.in_irreducible:
         return None
@@ -85,7 +97,7 @@ def _extent(
             below, past = ends[0], ends[1]
             conditions.append(passes.condition)
         block, loop = loop.header, loop.parent
-    return -below, past, both(*conditions)
+    return _Extent(-below, past, both(*conditions))
 
 
 def _clamped(counter: LoopCounter, term: Term, loop: NaturalLoop) -> Term:

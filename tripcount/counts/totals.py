@@ -313,7 +313,7 @@ class Totals:
         if reached is TRUE:
             return each
         facts = self._sure_facts(block)
-        guard = TRUE if reached is None else simplify(evolution.close(reached, block), facts)
+        guard = TRUE if reached is None else simplify(evolution.close(reached, self._flow.entry), facts)
         guard = map_literals(guard, weaken)
         condition = simplify(either(~guard, each.condition), facts)
         worth = _with_positive_divisors(each.term, each.facts)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from tripcount.arith.terms import Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.amount import Amount
 from tripcount.ir.model import Instruction, Location
@@ -68,6 +69,9 @@ class Loop:
         """An amount from this loop's analysis, with the report's names."""
         return self._names.count(self.subject, amount)
 
+    def name_of(self, variable: Var) -> str:
+        return self._names.name(self.subject, variable)
+
     @property
     def depth(self) -> int:
         """1 for an outermost loop."""
@@ -85,7 +89,7 @@ class Loop:
 
     @property
     def index_name(self) -> str:
-        return self._names.name(self.subject, self.subject.analysis.symbols.index(self.natural))
+        return self.name_of(self.subject.analysis.symbols.index(self.natural))
 
     @property
     def index(self) -> Any:

@@ -20,7 +20,9 @@ from tripcount.scev.recurrence import Closed, Step, assignment, clamped_form, cl
 from tripcount.scev.symbols import Role
 from tripcount.scev.values import Values
 
-_LARGEST_FORM = 120  # a larger closed form or exit value stays a symbol
+_LARGEST_FORM = 1000  # a larger closed form stays a symbol
+_LARGEST_COUNT = 250  # and so does a larger count of a finished loop
+_LARGEST_JOIN = 120
 _MOST_JOINED = 4
 _LONGEST_ARM = 6
 _ASSUMPTIONS = ("llvm.assume", "llvm.experimental.guard")
@@ -69,7 +71,7 @@ class Evolution:
             tried.update(finished)
             counts = {index: self._counter.final_index(self._loop_of(index), block) for index in finished}
             node = Substitution(
-                {i: c for i, c in counts.items() if c is not None and c.size <= _LARGEST_FORM}
+                {i: c for i, c in counts.items() if c is not None and c.size <= _LARGEST_COUNT}
             )(node)
         return node
 
@@ -113,7 +115,7 @@ class Evolution:
         closed = closed_form(step, index, is_fixed)
         if closed is None and self._is_hopeful(step, loop):
             facts = self.repeat_facts(loop)
-            plainer = _simplify_step(step, facts)
+            plainer = step.simplified(facts)
             closed = closed_form(plainer, index, is_fixed) or self._clamped(plainer, loop, facts)
         if closed is None or closed.value.term.size > _LARGEST_FORM:
             return None
@@ -131,9 +133,10 @@ class Evolution:
             return not self.symbols.varying(term, loop)
 
         for stay in facts.conditions:
-            if isinstance(stay, Comparison) and self.symbols.varying(stay, loop) == [step.variable]:
-                if closed := clamped_form(step, self.symbols.index(loop), stay, facts, is_constant):
-                    return closed
+            if not isinstance(stay, Comparison) or self.symbols.varying(stay, loop) != [step.variable]:
+                continue
+            if closed := clamped_form(step, self.symbols.index(loop), stay, facts, is_constant):
+                return closed
         return None
 
     # Facts
@@ -257,12 +260,4 @@ class Evolution:
             if ways[-1] is TRUE:
                 break
         condition = fold.either(*ways)
-        return condition if condition.size <= _LARGEST_FORM else TRUE
-
-
-def _simplify_step(step: Step, facts: Facts) -> Step:
-    successor = step.successor
-    signed, unsigned = simplify(successor.signed, facts), simplify(successor.unsigned, facts)
-    candidates = (simplify(successor.term, facts), signed, unsigned)
-    term = min((fold.residue(term, 1 << successor.width) for term in candidates), key=lambda term: term.size)
-    return Step(step.variable, step.start, bits.make(successor.width, term, signed, unsigned))
+        return condition if condition.size <= _LARGEST_JOIN else TRUE

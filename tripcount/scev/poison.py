@@ -103,7 +103,7 @@ def _own_promises(current: Value, value: Callable[[Value], Bits], module: Module
             yield Promise(fold.mod(value(current.operands[0]).read(opcode[0] in "sa"), divisor), 0, 0)
 
 
-def may_be_poison(value: Value) -> bool:
+def may_be_poison(value: Value, is_input: Callable[[Instruction], bool]) -> bool:
     """Inputs are real numbers, so poison can only come from a flag, a shift, memory or a constant."""
     seen, pending = {value}, [value]
     while pending:
@@ -115,6 +115,8 @@ def may_be_poison(value: Value) -> bool:
                 return True
         elif isinstance(current, Instruction):
             if current.opcode == "freeze" or "noundef" in current.attributes or "noundef" in current.metadata:
+                continue
+            if current.opcode == "load" and is_input(current):
                 continue
             if len(seen) > 24 or current.flags or not _is_total(current):
                 return True

@@ -35,6 +35,16 @@ class Step:
     def current(self) -> Bits:
         return bits.from_variable(self.start.width, self.variable)
 
+    def simplified(self, facts: Facts) -> Step:
+        """The step as it is where the facts hold."""
+        successor = self.successor
+        signed, unsigned = simplify(successor.signed, facts), simplify(successor.unsigned, facts)
+        candidates = (simplify(successor.term, facts), signed, unsigned)
+        term = min(
+            (fold.residue(term, 1 << successor.width) for term in candidates), key=lambda term: term.size
+        )
+        return Step(self.variable, self.start, bits.make(successor.width, term, signed, unsigned))
+
 
 @dataclass(frozen=True, slots=True)
 class Closed:

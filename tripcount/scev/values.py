@@ -116,12 +116,23 @@ class Values:
             case "load":
                 return self.contents.load(value)
             case "freeze":
-                return None if may_be_poison(value.operands[0]) else self(value.operands[0])
+                return None if may_be_poison(value.operands[0], self._is_input) else self(value.operands[0])
             case "call" if found := ranges.register(value.callee_name):
                 origin = Origin(Role.REGISTER, found[0], f"the GPU's {found[0]}", value.type.bits, value)
                 variable = self.symbols.declare((Role.REGISTER, found[0]), origin, *found[1])
                 return bits.from_variable(value.type.bits, variable)
         return self._operations.apply(value)
+
+    def _is_input(self, load: Instruction) -> bool:
+        """Whether a load gives what was in memory on entry, and promises nothing about it."""
+        if not load.type.is_scalar or not {"range", "nonnull", "align"}.isdisjoint(load.metadata):
+            return False
+        variable = self(load).term.atom
+        return (
+            isinstance(variable, Var)
+            and self.symbols[variable].block is None
+            and self.symbols[variable].role is Role.MEMORY
+        )
 
     def _vscale(self) -> Term:
         origin = Origin(Role.REGISTER, "vscale", "the multiple of the least vector length")

@@ -3,6 +3,7 @@
 from tripcount.counts.solvers.affine import solve_affine, solve_fixed
 from tripcount.counts.solvers.certain import solve_certain_part
 from tripcount.counts.solvers.geometric import solve_geometric
+from tripcount.counts.solvers.last_step import solve_last_step
 from tripcount.counts.solvers.logic import solve_all, solve_any
 from tripcount.counts.solvers.modular import solve_modular
 from tripcount.counts.solvers.odometer import solve_odometer
@@ -24,5 +25,6 @@ SOLVERS = (
     solve_piecewise,
     solve_unwrapped,
     solve_odometer,
+    solve_last_step,
     solve_certain_part,
 )

@@ -1,0 +1,94 @@
+"""Loops that step regularly until one irregular step, which is their last.
+
+    if (exhausted) break;  if (i < hi) i++; else exhausted = true;
+
+Find a condition c such that, while it is false, everything has a closed form, and a step taken when
+it is true makes the test true. The closed forms then hold up to T, the first pass on which the test
+or c holds, and the loop is left on pass T or the next.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tripcount.arith.facts import Facts
+from tripcount.arith.fold import either, indicator, minimum
+from tripcount.arith.rewrite import atoms, literals, substitute
+from tripcount.arith.simplify import cases
+from tripcount.arith.terms import Atom, Cond, Extreme, Select, Term, Var
+from tripcount.counts.problem import Problem, Shape, Solution
+from tripcount.scev.recurrence import Step, assignment, closed_form
+
+_MOST_VARIABLES = 4
+_MOST_CONDITIONS = 4
+
+
+def solve_last_step(problem: Problem) -> Solution | None:
+    if not (steps := _steps(problem)):
+        return None
+    following: dict[Atom, Term] = {problem.index: problem.index.term + 1}
+    for step in steps.values():
+        following |= assignment(step.variable, step.successor)
+    ends = substitute(problem.test, following)
+    choices = [
+        atom
+        for step in steps.values()
+        for atom in atoms(step.successor.term)
+        if isinstance(atom, Select | Extreme)
+    ]
+    tests = dict.fromkeys(
+        test for choice in choices for test in literals(cases(choice)[0][0]) if problem.varying(test)
+    )
+    repeats = problem.repeats().assume(~problem.test)
+    for test in list(tests)[:_MOST_CONDITIONS]:
+        for irregular in (test, ~test):
+            if repeats.proves(~irregular) or not repeats.assume(irregular).proves(ends):
+                continue
+            forms = _regular_forms(problem, steps, repeats.assume(~irregular))
+            if forms is not None and (solution := _until(problem, irregular, forms)):
+                return solution
+    return None
+
+
+def _steps(problem: Problem) -> dict[Var, Step]:
+    """All that the test depends on, if it is nothing but what the loop carries."""
+    pending = problem.varying(problem.test)
+    steps = {}
+    for variable in pending:
+        if variable is not problem.index:
+            if len(steps) == _MOST_VARIABLES or (step := problem.step(variable)) is None:
+                return {}
+            steps[variable] = step
+            pending += [other for other in problem.varying(step.successor.term) if other not in pending]
+    return steps
+
+
+def _regular_forms(problem: Problem, steps: dict[Var, Step], facts: Facts) -> dict[Atom, Term] | None:
+    forms: dict[Atom, Term] = {}
+    pending = [step.simplified(facts) for step in steps.values()]
+    while pending:
+        for step in pending:
+            known = replace(step, successor=step.successor.map(lambda term: substitute(term, forms)))
+            if closed := closed_form(known, problem.index, problem.is_known):
+                forms |= assignment(step.variable, closed.value)
+                pending.remove(step)
+                break
+        else:
+            return None
+    return forms
+
+
+def _until(problem: Problem, irregular: Cond, forms: dict[Atom, Term]) -> Solution | None:
+    test = substitute(problem.test, forms)
+    facts = Facts().assume(*[substitute(fact, forms) for fact in problem.facts.conditions])
+    regular = replace(problem, facts=facts).solve(either(test, substitute(irregular, forms)))
+    if regular is None or not regular.exact:
+        return None
+    return replace(
+        regular,
+        first=regular.first + indicator(~problem.at(test, regular.first)),
+        method=f"{regular.method} with an irregular last step",
+        shape=Shape.OTHER,
+        faithful=problem.at(regular.faithful, minimum(problem.index.term, regular.first)),
+        enough=None,
+    )
