@@ -6,16 +6,22 @@ import random
 from dataclasses import replace
 
 from fuzz import shapes
+from fuzz.lower import lower
 from fuzz.tree import Assign, Assume, Body, Expr, If, Jump, Program, Repeat, Routine, Switch, const, op, var
 from fuzz.values import Feature, Scope, Values
 
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
+_SIZES = (50, 70, 70, 90, 90, 120, 200)  # in lines: small programs check more claims in a second
 
 
 def generate(seed: int, feature: Feature | None = None) -> Program:
     rng = random.Random(seed)
     usual = rng.choice(list(Feature))
-    return _Generator(Values(rng, feature or usual)).program()
+    lines = rng.choice(_SIZES)
+    while True:
+        program = _Generator(Values(rng, feature or usual)).program()
+        if lower(program).count("\n") <= lines:
+            return program
 
 
 class _Generator:

@@ -231,8 +231,7 @@ class _Lowering:
             before = len(same)
             for name, values in incoming.items():
                 distinct = {_resolve(same, value) for value in values} - {name}
-                kept = "lcssa" in self._routine.style and name.endswith(".end")
-                if len(distinct) == 1 and name not in same and not kept:
+                if len(distinct) == 1 and name not in same and not self._closes_loop(name, distinct):
                     same[name] = distinct.pop()
             if len(same) == before:
                 break
@@ -242,6 +241,11 @@ class _Lowering:
                 listed = ", ".join(f"[ {value}, %{source} ]" for value, source in pairs)
                 self._code[block].insert(0, f"{name} = phi {variable.type} {listed}")
         return same
+
+    def _closes_loop(self, phi: str, values: set[str]) -> bool:
+        """Whether it is the kind of phi through which LLVM passes a value out of a loop."""
+        computed = any(re.fullmatch(r"%t\d+|%[a-z]+\d+\.L\d+", value) for value in values)
+        return "lcssa" in self._routine.style and phi.endswith(".end") and computed
 
 
 def _resolve(same: dict[str, str], name: str) -> str:
