@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import inspect
-import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numba
-import numpy as np
 from numba.core import types
 from numba.core.typeconv import Conversion, rules
 
 from tripcount.errors import InputError
-from tripcount.kernels.parameters import Leaf
-
-_OVERLAP_WORK = 1_000_000  # candidate solutions that NumPy may try before arrays count as overlapping
 
 
 def in_order(
@@ -77,20 +72,3 @@ def _fits(wanted: Any, actual: Any, value: Any, converts: bool) -> bool:
     return bool(
         wanted == actual or rules.default_type_manager.check_compatible(actual, wanted) is Conversion.exact
     )
-
-
-def check_apart(arrays: Mapping[Leaf, Any], written: Collection[Leaf]) -> None:
-    for (a, first), (b, second) in itertools.combinations(arrays.items(), 2):
-        if (a in written or b in written) and _overlap(first, second):
-            changed = a if a in written else b
-            raise InputError(
-                f"{a.name} and {b.name} overlap, and the kernel writes to {changed.name}; "
-                "the report holds only for arrays that are apart"
-            )
-
-
-def _overlap(first: Any, second: Any) -> bool:
-    try:
-        return bool(np.shares_memory(first, second, max_work=_OVERLAP_WORK))  # type: ignore[arg-type]
-    except np.exceptions.TooHardError:
-        return True

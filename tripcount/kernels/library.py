@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from llvmlite import ir
 from numba.core import cgutils, codegen
 
 from tripcount.kernels.marks import SourceLoop
@@ -35,6 +36,8 @@ class Recording(codegen.CodeLibrary):  # type: ignore[misc]
         return list(order)
 
     def add_ir_module(self, ir_module: Any) -> None:
+        for function in ir_module.functions:
+            _straighten_scalar_ufuncs(function)
         self.texts.append(cgutils.normalize_ir_text(str(ir_module)))
 
     def add_llvm_module(self, module: Any) -> None:
@@ -56,6 +59,29 @@ class Recording(codegen.CodeLibrary):  # type: ignore[misc]
 
     def get_asm_str(self) -> str:
         raise NotImplementedError("this library is never compiled")
+
+
+def _straighten_scalar_ufuncs(function: Any) -> None:
+    """Numba lowers `np.sin(1.0)` as `for index in range(1)`, which would make its result loop-carried."""
+    for header in function.blocks:
+        match header.instructions:
+            case [ir.PhiInstr() as index, ir.ICMPInstr() as test, ir.ConditionalBranch() as branch] if (
+                header.name.startswith("for.cond") and _counts_to_one(index, test)
+            ):
+                latch, (_, body, end) = index.incomings[1][1], branch.operands
+                if list(latch.terminator.operands) == [header] and not _has_phis(end):
+                    del index.incomings[1]
+                    header.replace(branch, ir.Branch(header, "br", [body]))
+                    latch.terminator.replace_usage(header, end)
+
+
+def _counts_to_one(index: Any, test: Any) -> bool:
+    values = [value for value, _ in index.incomings]
+    return len(values) == 2 and values[0] == index.type(0) and list(test.operands) == [index, index.type(1)]
+
+
+def _has_phis(block: Any) -> bool:
+    return any(isinstance(instruction, ir.PhiInstr) for instruction in block.instructions[:1])
 
 
 class RecordingCodegen(codegen.JITCPUCodegen):  # type: ignore[misc]

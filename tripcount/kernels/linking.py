@@ -19,6 +19,7 @@ from tripcount.kernels.library import AGAIN
 _DEFINITION = re.compile(r'^define [^@\n]*@("[^"]*")', re.MULTILINE)
 _CALL = re.compile(r' call [^@\n]*@("[^"]*")\(')
 _RECURSION = re.compile(rf'^declare [^@\n]*@"([^"]*){re.escape(AGAIN)}"\(.*\n', re.MULTILINE)
+_NO_OWNER = re.compile(r"^  call void @NRT_(?:in|de)cref\(ptr null\).*\n", re.MULTILINE)
 _LARGEST_INLINED = 8_000_000  # characters, of a function with its callees
 
 
@@ -26,11 +27,8 @@ def link(name: str, texts: Sequence[str]) -> str:
     """`texts` has callees before callers. The last defines `name`, the only function that stays external."""
     kept = _too_large(texts)
     with llvm.create_context() as context, llvm.parse_assembly(texts[-1], context) as module:
-        # Callers come first, because the linker drops a shared definition that nothing needs yet.
-        for text in reversed(texts[:-1]):
-            module.link_in(_parse(text, context, shared=True))
-        for text in _second_copies(texts):
-            module.link_in(_parse(text, context, shared=True))
+        for text in (*texts[:-1], *_second_copies(texts)):
+            module.link_in(_parse(text, context))
         for function in module.functions:
             if not function.is_declaration and function.name != name:
                 function.linkage = "internal"
@@ -38,15 +36,15 @@ def link(name: str, texts: Sequence[str]) -> str:
                     _always_inline(function)
                 function.name = _short_name(function.name)
         for variable in module.global_variables:
-            if variable.linkage in (llvm.Linkage.linkonce_odr, llvm.Linkage.weak_odr):
+            if not variable.is_declaration and not variable.name.startswith("llvm."):
                 variable.linkage = "internal"
         module.verify()
         _simplify(module)
         module.name = name
-        return str(module)
+        return _NO_OWNER.sub("", str(module))
 
 
-def _parse(text: str, context: Any, shared: bool) -> Any:
+def _parse(text: str, context: Any) -> Any:
     module = llvm.parse_assembly(text, context)
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.linkage == llvm.Linkage.external:

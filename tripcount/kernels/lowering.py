@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from typing import Any
 
 from llvmlite import ir as llvm
-from numba.core import debuginfo, lowering
+from numba.core import debuginfo, lowering, types
+from numba.cpython.numbers import static_power_impl
 
 from tripcount.kernels import marks
 from tripcount.kernels.source_loops import find_loops, is_users
@@ -81,6 +83,18 @@ class MarkingLower(lowering.Lower):  # type: ignore[misc]
         super().pre_block(block)
         for kind, number in self._marks.get(block, ()):
             marks.plant(self.builder, kind, number)
+
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        """`x ** 2` is a product. Numba's general form loops over the exponent's bits, for LLVM to fold."""
+        signature = self.fndesc.calltypes[expr]
+        exponent = getattr(self.typeof(expr.rhs.name), "literal_value", None)
+        is_small_power = op in (operator.pow, operator.ipow) and type(exponent) is int and 0 <= exponent <= 64
+        if not is_small_power or signature.args[0] not in types.integer_domain | types.real_domain:
+            return super().lower_binop(resty, expr, op)
+        base = self._cast_var(expr.lhs, signature.args[0])
+        constant = signature.return_type(signature.args[0], types.Omitted(exponent))
+        power = static_power_impl(self.context, self.builder, constant, (base, exponent))
+        return self.context.cast(self.builder, power, signature.return_type, resty)
 
     def lower_inst(self, inst: Any) -> None:
         self.debuginfo.file = inst.loc.filename

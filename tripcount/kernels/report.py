@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.errors import UnknownNameError
 from tripcount.ir.model import Location
 from tripcount.ir.modules import read_module
-from tripcount.kernels import binding
+from tripcount.kernels import binding, overlap
 from tripcount.kernels.loops import KernelLoop, SourceMap
 from tripcount.kernels.lowered import Lowered
-from tripcount.kernels.parameters import Leaf, Part, hints, items_name, items_of
+from tripcount.kernels.parameters import Part, hints, items_name, items_of
 from tripcount.report.context import Context, Options, Subject
 from tripcount.report.function import FunctionReport
 from tripcount.report.loops import Loop
@@ -33,6 +32,10 @@ class KernelReport(FunctionReport):
         for text in assume:
             if text not in self.assumptions:
                 parse_condition(text, self.lookup)  # which says what is wrong with it
+        self.apart = overlap.find_apart(self.subject.analysis, lowered.slots)
+        self.overlap_assumption = overlap.describe(self.apart)
+        if self.overlap_assumption:
+            self.assumptions += (self.overlap_assumption,)
 
     def _loops_of(self, subject: Subject) -> list[Loop]:
         module = self.context.module
@@ -71,9 +74,8 @@ class KernelReport(FunctionReport):
             lowered.parameters.parameters, lowered.argument_types, values, strict=True
         ):
             binding.check(name, type_, value, lowered.converts)
-        binding.check_apart(
-            {leaf: leaf.pick(values) for leaf in lowered.leaves if leaf.is_array}, self.written
-        )
+        for pair in self.apart:
+            pair.check(values)
         return values
 
     def bind(self, *arguments: Any, **keywords: Any) -> dict[Any, Any]:
@@ -87,8 +89,3 @@ class KernelReport(FunctionReport):
             if name := items_name(leaf):
                 bindings[name] = items_of(leaf, leaf.pick(values))
         return bindings
-
-    @cached_property
-    def written(self) -> frozenset[Leaf]:
-        """The array arguments that the kernel may write to."""
-        return frozenset(leaf for leaf in self.lowered.leaves if leaf.is_array)

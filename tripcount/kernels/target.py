@@ -13,12 +13,12 @@ from functools import cache, cached_property
 from types import FunctionType
 from typing import Any
 
-from numba.core import callconv, cgutils, compiler, cpu, dispatcher, registry, target_extension, types, typing
+from numba.core import cgutils, compiler, cpu, dispatcher, registry, target_extension, types, typing
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing.context import CallFrame, CallStack
 
-from tripcount.kernels import marks
 from tripcount.kernels.bytecode import normalise
+from tripcount.kernels.convention import MarkingConvention
 from tripcount.kernels.library import AGAIN, RecordingCodegen
 from tripcount.kernels.pipeline import NeedsObjectMode, marking_pipeline
 from tripcount.kernels.source_loops import is_users
@@ -80,17 +80,6 @@ class _Typing(typing.Context):  # type: ignore[misc]
         return self.copies[original]
 
 
-class _MarkingConvention(callconv.CPUCallConv):  # type: ignore[misc]
-    def set_static_user_exc(self, builder: Any, exc: Any, *rest: Any, **named: Any) -> None:
-        super().set_static_user_exc(builder, exc, *rest, **named)
-        if exc is not None:
-            marks.plant(builder, "raise", exc.__name__)
-
-    def set_dynamic_user_exc(self, builder: Any, exc: Any, *rest: Any, **named: Any) -> None:
-        super().set_dynamic_user_exc(builder, exc, *rest, **named)
-        marks.plant(builder, "raise", exc.__name__)
-
-
 class _Lowering(cpu.CPUContext):  # type: ignore[misc]
     def init(self) -> None:
         self.is32bit = registry.cpu_target.target_context.is32bit
@@ -104,7 +93,7 @@ class _Lowering(cpu.CPUContext):  # type: ignore[misc]
 
     @property
     def call_conv(self) -> Any:
-        return _MarkingConvention(self)
+        return MarkingConvention(self)
 
     def get_executable(self, library: Any, fndesc: Any, env: Any) -> object:
         """Numba uses the result only as a key."""

@@ -1,0 +1,73 @@
+"""Which array arguments the analysis takes to be apart."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tripcount.counts.analysis import Analysis
+from tripcount.errors import InputError
+from tripcount.ir.model import Argument, Instruction, Value, integer_type
+from tripcount.kernels.parameters import Leaf, Part, Slot
+from tripcount.memory.alias import Overlap
+
+_WORK = 1_000_000  # candidate solutions that NumPy may try before arrays count as overlapping
+
+
+@dataclass(frozen=True, slots=True)
+class Apart:
+    """The kernel writes to `written`, and what it finds in `other` is taken not to change by that."""
+
+    written: Leaf
+    other: Leaf
+
+    def check(self, arguments: Sequence[Any]) -> None:
+        try:
+            shared = np.shares_memory(
+                self.written.pick(arguments), self.other.pick(arguments), max_work=_WORK
+            )  # type: ignore[arg-type]
+        except np.exceptions.TooHardError:
+            shared = True
+        if shared:
+            raise InputError(
+                f"{self.written.name} and {self.other.name} overlap, and the kernel writes to "
+                f"{self.written.name}; the report holds only for arrays that are apart"
+            )
+
+
+def find_apart(analysis: Analysis, slots: Sequence[Slot]) -> list[Apart]:
+    pairs = zip(slots, analysis.function.arguments[2:], strict=True)
+    arrays = {argument: slot.leaf for slot, argument in pairs if slot.part is Part.DATA}
+    if len(arrays) < 2:
+        return []
+    written = {array for array in _written(analysis, list(arrays)) if arrays[array].type.mutable}
+    return [
+        Apart(arrays[a], arrays[b]) if a in written else Apart(arrays[b], arrays[a])
+        for a, b in itertools.combinations(arrays, 2)
+        if a in written or b in written
+    ]
+
+
+def _written(analysis: Analysis, arrays: Sequence[Argument]) -> set[Value]:
+    aliasing, found = analysis.aliasing, set[Value]()
+    probes = {a: Instruction(integer_type(8), "load", (a,), block=analysis.flow.entry) for a in arrays}
+    for writer in itertools.chain.from_iterable(aliasing.writers.values()):
+        if aliasing.releases(writer):
+            continue
+        accesses = aliasing.written(writer)
+        roots = {root for access in accesses or () for root in aliasing.roots(access.pointer)}
+        found |= roots.intersection(arrays)
+        if accesses is None or not all(isinstance(r, Argument) or aliasing.is_local(r) for r in roots):
+            found.update(a for a in arrays if aliasing.may_overwrite(writer, probes[a]) is not Overlap.NO)
+    return found
+
+
+def describe(pairs: Iterable[Apart]) -> str | None:
+    others: dict[str, list[str]] = {}
+    for pair in pairs:
+        others.setdefault(pair.written.name, []).append(pair.other.name)
+    return "; ".join(f"{name} does not overlap {' or '.join(rest)}" for name, rest in others.items()) or None
