@@ -17,11 +17,14 @@ if TYPE_CHECKING:
     from tripcount.report.loops import Exit, Loop
     from tripcount.report.module import ModuleReport
     from tripcount.report.names import Input
+    from tripcount.report.plan import CachePlan
     from tripcount.symbolic.count import Count
     from tripcount.symbolic.parse import read_expression
+    from tripcount.views.from_json import load_report
 
 # Imported on first use, so that `tripcount --help` starts at once and only kernels pay for Numba.
 _HOMES = {
+    "CachePlan": "report.plan",
     "Count": "symbolic.count",
     "Exit": "report.loops",
     "FunctionReport": "report.function",
@@ -32,10 +35,12 @@ _HOMES = {
     "ModuleReport": "report.module",
     "analyze": "api",
     "analyze_kernel": "kernels.api",
+    "load_report": "views.from_json",
     "read_expression": "symbolic.parse",
 }
 
 __all__ = [
+    "CachePlan",
     "Count",
     "Exit",
     "FunctionReport",
@@ -48,6 +53,7 @@ __all__ = [
     "__version__",
     "analyze",
     "analyze_kernel",
+    "load_report",
     "read_expression",
 ]
 

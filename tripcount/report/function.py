@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tripcount.arith.terms import Cond, Term
 from tripcount.cfg.flow import Flow, NaturalLoop
 from tripcount.counts.amount import Amount
+from tripcount.counts.headroom import headroom
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.model import Function, Location, TypeKind
 from tripcount.report.context import Context, Subject
@@ -21,6 +23,10 @@ from tripcount.symbolic.parse import parse_condition
 
 if TYPE_CHECKING:
     import networkx as nx
+
+    from tripcount.views.page import Page
+
+    from tripcount.report.plan import CachePlan, PlanOptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +40,15 @@ class IrreducibleCycle:
 class FunctionReport:
     def __init__(self, context: Context, name: str, inline: Inline = Inline.SMALL) -> None:
         self.context, self.name, self._inline = context, name, inline
-        self.function: Function = context.module.functions[name]
-        self.subject = context.subject(name, inline)
+        with headroom:
+            self.function: Function = context.module.functions[name]
+            self.subject = context.subject(name, inline)
         self.names = Names(self.subject)
         self.assumptions: tuple[
             str, ...
         ] = ()  # those of the user's facts that speak of this function's inputs
         self._assumed: list[Cond] = []
+        self._plans: dict[PlanOptions, CachePlan] = {}
         if context.options.assume:
             self._assume()
 
@@ -90,6 +98,25 @@ class FunctionReport:
         return list(
             dict.fromkeys((call.callee_name, why) for call, why in self.whole.prepared.skipped.items())
         )
+
+    def cache_plan(
+        self,
+        active: Iterable[str] | None = None,
+        keep: Iterable[str] = (),
+        recompute: Iterable[str] = (),
+        keep_everything: bool = False,
+        no_overlap: bool = False,
+    ) -> CachePlan:
+        """What a reverse pass needs kept. `active` names inputs; `keep` and `recompute` name values.
+
+        `no_overlap` takes different buffers to be apart, and makes that a condition of the size.
+        """
+        from tripcount.report.plan import CachePlan, PlanOptions
+
+        options = PlanOptions.of(active, keep, recompute, keep_everything, no_overlap)
+        if options not in self._plans:
+            self._plans[options] = CachePlan(self.whole, self.names, options, self.assumptions)
+        return self._plans[options]
 
     # Control flow
 
@@ -200,6 +227,25 @@ class FunctionReport:
         analysis.assume(self._assumed)
         for stale in ("loops", "_by_header", "_is_complete"):
             vars(self).pop(stale, None)
+
+    def __rich__(self) -> Page:
+        from tripcount.views import reports
+
+        return reports.page(self)
+
+    def __str__(self) -> str:
+        return str(self.__rich__())
+
+    def _repr_html_(self) -> str:
+        from tripcount.views import reports
+
+        return reports.html(self)
+
+    def to_json(self) -> str:
+        """What `tripcount analyze --json` writes, and `tripcount.load_report` opens."""
+        from tripcount.views import reports
+
+        return reports.json(self.context, [self])
 
     def __repr__(self) -> str:
         return f"<FunctionReport {self.name}: {len(self.loops)} loops>"

@@ -1,0 +1,77 @@
+"""What keeping a datum costs: its bits, times how often it is written.
+
+Frequencies are formulas, and two of them need not be comparable. They are compared as they would be
+for large inputs: every loop without a small constant count is taken to run `_MANY` times, so that
+depth decides first, and constant counts and bits decide between equal depths. A loop with no bound
+counts as two, since an entry in it cannot be sized.
+"""
+
+from __future__ import annotations
+
+from tripcount.arith.terms import TRUE
+from tripcount.cache.control import Control, Scope, enclosing
+from tripcount.cache.needs import Choice, Datum, Need, Trips, Way
+from tripcount.cfg.flow import NaturalLoop
+from tripcount.counts.analysis import Analysis
+from tripcount.ir.model import Type, TypeKind, integer_type
+
+_MANY = 1 << 20
+WORD = integer_type(64)
+
+
+class Costs:
+    def __init__(self, analysis: Analysis, control: Control) -> None:
+        self._analysis, self._control, self._layout = analysis, control, analysis.module.layout
+        self._passes: dict[NaturalLoop, int] = {}
+
+    def __call__(self, need: Need) -> int:
+        bits = self.bits(self.type_of(need.datum))
+        return (_MANY * _MANY if bits is None else max(bits, 1)) * self.frequency(need.scope)
+
+    def frequency(self, scope: Scope) -> int:
+        frequency = 1
+        for loop in enclosing(scope):
+            if loop not in self._passes:
+                count = self._analysis.backedges(loop).term
+                self._passes[loop] = (
+                    _MANY * _MANY if count is None else int(min(max(count.high, 0) + 1, _MANY))
+                )
+            frequency *= self._passes[loop]
+        return frequency
+
+    def type_of(self, datum: Datum) -> Type:
+        match datum:
+            case Way(step):
+                needed = (len(self._control.ways(step)) - 1).bit_length()
+                return integer_type(1 << (needed - 1).bit_length())
+            case Trips(loop):
+                count = self._analysis.backedges(loop)
+                most = count.term.high if count.term is not None and count.condition is TRUE else 1 << 63
+                return integer_type(next((bits for bits in (8, 16, 32) if most < 1 << bits), 64))
+            case Choice(call) if call.type.kind is TypeKind.VECTOR:
+                lanes, scalable = call.type.count, call.type.scalable
+                text = f"<{'vscale x ' * scalable}{lanes} x i1>"
+                return Type(
+                    TypeKind.VECTOR, text, count=lanes, elements=(integer_type(1),), scalable=scalable
+                )
+            case Choice():
+                return integer_type(1)
+        return datum.type
+
+    def bits(self, type: Type) -> int | None:
+        """From one slot to the next. None if that is not a constant."""
+        if type.scalable:
+            return None
+        if type.kind is TypeKind.INTEGER and type.bits < 8:
+            return type.bits
+        if type.kind is TypeKind.VECTOR and type.elements[0].bits == 1:
+            return type.count
+        size = self._layout.alloc_size(type)
+        return None if size is None else 8 * size
+
+    def alignment(self, type: Type) -> int:
+        """Scalars get their natural alignment even where the data layout asks for less."""
+        bits = self.bits(type)
+        if not bits or bits % 8 or (type.kind is TypeKind.VECTOR and type.elements[0].bits == 1):
+            return 1
+        return max(self._layout.alignment(type), 1 if type.elements else min(bits & -bits, 64) // 8)

@@ -1,0 +1,179 @@
+"""From an analysed function to a plan: activity, needs, recipes, the cut, the layout."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from tripcount.arith.fold import both
+from tripcount.arith.terms import TRUE, ZERO, Cond
+from tripcount.cache.activity import Activity
+from tripcount.cache.control import Control
+from tripcount.cache.costs import Costs
+from tripcount.cache.cut import cheapest_cut
+from tripcount.cache.extents import Extents
+from tripcount.cache.forms import Forms
+from tripcount.cache.graph import Graph, explore, find_uses
+from tripcount.cache.layout import Field, Kept, Layout
+from tripcount.cache.loads import Loads
+from tripcount.cache.needs import Demand, Need, block_of, find_demands, need_of
+from tripcount.cache.recipes import Recipe, Recipes
+from tripcount.cache.regions import Regions, describe
+from tripcount.counts.amount import Amount, Kind
+from tripcount.counts.analysis import Analysis
+from tripcount.counts.obstacles import quote
+from tripcount.errors import InputError
+from tripcount.ir.model import Instruction, Value
+
+_REQUESTED = "it is kept by request"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    active: frozenset[Value] | None = None  # arguments and globals; None for all
+    keep: frozenset[Instruction] = frozenset()
+    recompute: frozenset[Instruction] = frozenset()
+    keep_everything: bool = False
+    no_overlap: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    bytes: Amount
+    fields: tuple[Field, ...] = ()  # in the order of their offsets
+    recipes: Mapping[Need, Recipe] = field(default_factory=dict)  # for all else that the reverse pass reads
+    assumptions: tuple[str, ...] = ()
+    unknown: Mapping[Instruction, str] = field(default_factory=dict)  # active, with no rule, and why
+
+
+class Planner:
+    def __init__(self, analysis: Analysis, request: Request, skipped: Mapping[Instruction, str]) -> None:
+        """`skipped` says why calls of defined functions were left in place."""
+        self.analysis, self._request, self._skipped = analysis, request, skipped
+        self.control = Control(analysis.flow, analysis.doom)
+        self.regions = Regions(analysis)
+        self.forms = Forms(analysis, self.control)
+        self.extents = Extents(analysis, self.forms)
+        self.activity = Activity(analysis, self.control, self.regions, request.active)
+        self.costs = Costs(analysis, self.control)
+        loads = Loads(analysis, self.control, self.regions, self.forms, request.no_overlap)
+        self.recipe_for = Recipes(analysis, self.control, self.forms, loads)
+
+    def plan(self) -> Plan:
+        unknown = {each: self._why_unknown(each) for each in self.activity.without_rule}
+        if tangled := [block for block in self.control.blocks if block in self.analysis.flow.in_irreducible]:
+            if any(map(self.activity.has_work, self.control.instructions)):
+                reason = f"{tangled[0]} is in an irreducible cycle, which has no passes to number"
+                return Plan(Amount.unknown(reason), unknown=unknown)
+            return Plan(Amount(Kind.EXACT, ZERO))
+        kept, recipes = self._choose(find_demands(self.control, self.activity))
+        fields, size = Layout(self.analysis, self.control, self.costs).arrange(kept)
+        trusted = {
+            n.datum: r.trusted for n, r in recipes.items() if r.trusted and isinstance(n.datum, Instruction)
+        }
+        if unknown:
+            size = Amount.unknown("; ".join(list(dict.fromkeys(unknown.values()))[:3]))
+        elif size.term is not None:
+            size = replace(size, condition=both(size.condition, self._condition(recipes, trusted)))
+        return Plan(size, tuple(fields), recipes, self._assumptions(trusted), unknown)
+
+    def _why_unknown(self, instruction: Instruction) -> str:
+        name, place = instruction.callee_name, f" at {instruction.location}" if instruction.location else ""
+        if instruction in self._skipped:
+            return f"the active call of {name}{place} is not followed: {self._skipped[instruction]}"
+        if name:
+            return f"the active call of {name}{place} has no body and no derivative rule"
+        return f"{quote(instruction)} is active and has no derivative rule"
+
+    def _choose(self, demands: list[Demand]) -> tuple[list[Kept], dict[Need, Recipe]]:
+        request, control = self._request, self.control
+        wanted = dict.fromkeys(demand.need for demand in demands)
+
+        def recipe_for(need: Need) -> Recipe | str:
+            if need.datum in request.keep:
+                return _REQUESTED
+            if request.keep_everything and need in wanted and need.datum not in request.recompute:
+                return "everything is kept by request"
+            return self.recipe_for(need)
+
+        graph = explore(wanted, recipe_for)
+        reached = {need.datum for need in graph.order}
+        for value in sorted(request.keep - reached, key=control.rank.__getitem__):
+            block = block_of(value)
+            demands.append(Demand(need_of(control, value, control.scope(block)), block, _REQUESTED))
+            wanted[demands[-1].need] = None
+        if not request.keep <= reached:
+            graph = explore(wanted, recipe_for)
+        forced = {need for need in graph.order if need.datum in request.keep}
+        chosen = cheapest_cut(graph, {*wanted, *forced}, self.costs, self._barred(graph)) | forced
+        uses = find_uses(control, graph, demands, chosen)
+        origins = _origins(graph)
+        kept = []
+        for need in graph.order:
+            if need in chosen and (need in uses or need in forced):
+                use = uses.get(need)
+                block = use.block if use else block_of(need.datum)
+                needed = _REQUESTED if use is None else use.demand.why
+                if use is not None and use.demand.need != need:
+                    needed += ", by way of values that are recomputed from it"
+                kept.append(Kept(need, block, needed, _why_kept(graph, need, origins[need])))
+        return kept, {
+            need: graph.recipes[need] for need in graph.order if need in uses and need not in chosen
+        }
+
+    def _barred(self, graph: Graph) -> set[Need]:
+        barred = [need for need in graph.order if need.datum in self._request.recompute]
+        for need in barred:
+            if need in graph.obstacles and isinstance(need.datum, Instruction):
+                cause = f"cannot recompute {quote(need.datum)}: {graph.obstacles[need]}"
+                raise InputError(cause, self.analysis.module.file)
+        return set(barred)
+
+    def _condition(
+        self, recipes: Mapping[Need, Recipe], trusted: Mapping[Instruction, Sequence[Instruction]]
+    ) -> Cond:
+        conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
+        return both(*conditions, self.extents.apart(trusted))
+
+    def _assumptions(self, trusted: Mapping[Instruction, Sequence[Instruction]]) -> tuple[str, ...]:
+        def buffers(pointers: list[Value]) -> str:
+            names = self.analysis.hints.names
+            roots = (root for pointer in pointers for root in self.regions.of(pointer))
+            return " or ".join(dict.fromkeys(names.get(getattr(r, "name", ""), describe(r)) for r in roots))
+
+        found = []
+        for load, writers in trusted.items():
+            for writer in writers:
+                written = [access.pointer for access in self.analysis.aliasing.written(writer) or ()]
+                found.append(
+                    f"what is read from {buffers([load.operands[0]])} is apart from {buffers(written)}"
+                )
+        if self._request.active is not None:
+            found.append("buffers that are not named as active do not overlap those that are")
+        for call in self.activity.taken_as_constant:
+            found.append(
+                f"{call.callee_name or quote(call)} is handed nothing active, so it has no derivative"
+            )
+        return tuple(dict.fromkeys(found))
+
+
+def _origins(graph: Graph) -> dict[Need, Need]:
+    """For each need that cannot be had for nothing, one without a recipe that it rests on."""
+    origins: dict[Need, Need] = {}
+    for need in graph.order:
+        if need in graph.obstacles:
+            origins[need] = need
+        elif (lost := next((each for each in graph.inputs(need) if each in origins), None)) is not None:
+            origins[need] = origins[lost]
+    return origins
+
+
+def _why_kept(graph: Graph, need: Need, origin: Need) -> str:
+    if origin.datum == need.datum:
+        return graph.obstacles[origin]
+    source = (
+        quote(origin.datum)
+        if isinstance(origin.datum, Instruction)
+        else f"the course of {block_of(origin.datum)}"
+    )
+    return f"it is the cheapest to keep of what comes from {source}, which is lost: {graph.obstacles[origin]}"

@@ -1,0 +1,169 @@
+"""How each needed datum could be had without keeping it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from tripcount.arith.terms import TRUE, Cond, Term, Var
+from tripcount.cache.control import Control, Scope
+from tripcount.cache.forms import Forms, Sources
+from tripcount.cache.loads import Loads
+from tripcount.cache.needs import Choice, Datum, Need, Trips, Way, computed, need_of
+from tripcount.cache.rules import function_name, transfer_of
+from tripcount.cfg.flow import NaturalLoop
+from tripcount.counts.amount import Kind
+from tripcount.counts.analysis import Analysis
+from tripcount.ir.model import Instruction, TypeKind, Value
+from tripcount.memory.calls import Calls, Mode, Permission
+from tripcount.scev.poison import may_be_poison
+
+_UNREPEATABLE = frozenset(
+    ("alloca", "atomicrmw", "cmpxchg", "va_arg", "landingpad", "catchpad", "cleanuppad", "callbr")
+)
+_TOUCHES_NOTHING = Permission(Mode.NONE, Mode.NONE, Mode.NONE)
+
+
+class Method(StrEnum):
+    OPERATION = "from its operands"
+    FORMULA = "by a closed form"
+    RELOAD = "loaded again"
+    COPY = "equal to another value"
+    MERGE = "from the way that control came"
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    method: Method
+    inputs: tuple[Need, ...] = ()
+    term: Term | None = None  # of a formula, modulo 2**width
+    symbols: Mapping[Var, Need] = field(default_factory=dict)  # those that are not given, nor current indices
+    constant: Value | None = None  # of a copy that has no input: a constant or an argument
+    condition: Cond = TRUE
+    trusted: tuple[Instruction, ...] = ()  # writers that a reload takes to be in other buffers
+
+
+class Recipes:
+    """Calling it gives a recipe, or the reason that there is none."""
+
+    def __init__(self, analysis: Analysis, control: Control, forms: Forms, loads: Loads) -> None:
+        self._analysis, self._control, self._forms, self._loads = analysis, control, forms, loads
+        self._calls = Calls(analysis.module)
+
+    def __call__(self, need: Need) -> Recipe | str:
+        match need.datum:
+            case Trips(loop):
+                return self._trips(loop, need.scope)
+            case Choice(call):
+                return self._from(Method.OPERATION, computed(*call.operands), need.scope)
+            case Way(NaturalLoop()):
+                return "the loop has several exits"
+            case Way(str(block)):
+                terminator = self._analysis.function.blocks[block].terminator
+                if terminator.opcode not in ("br", "switch", "indirectbr"):
+                    return "it depends on how a call ends"
+                return self._from(Method.OPERATION, computed(terminator.operands[0]), need.scope)
+        assert isinstance(need.datum, Instruction)
+        return self._closed(need.datum, need.scope) or self._value(need.datum, need.scope)
+
+    def _from(self, method: Method, data: Iterable[Datum], scope: Scope) -> Recipe:
+        return Recipe(method, tuple(dict.fromkeys(need_of(self._control, datum, scope) for datum in data)))
+
+    def _formula(self, term: Term, sources: Sources, scope: Scope, condition: Cond = TRUE) -> Recipe:
+        """The index of a loop that is over is its trip count."""
+        symbols = {
+            variable: need_of(
+                self._control, Trips(source) if isinstance(source, NaturalLoop) else source, scope
+            )
+            for variable, source in sources.items()
+            if not (isinstance(source, NaturalLoop) and source.contains(scope))
+        }
+        return Recipe(
+            Method.FORMULA, tuple(dict.fromkeys(symbols.values())), term, symbols, condition=condition
+        )
+
+    def _closed(self, value: Instruction, scope: Scope) -> Recipe | None:
+        """A closed form skips the values in between, so it is used only where the cut cannot want those."""
+        if not value.type.is_scalar:
+            return None
+        block = value.block or ""
+        term = self._forms.at(value, block)
+        if (sources := self._forms.sources(term, [block], value)) is None:
+            return None
+        is_free = all(isinstance(source, NaturalLoop) for source in sources.values())
+        follows_phi = any(operand.opcode == "phi" for operand in computed(*value.operands))
+        is_counter = follows_phi and self._forms.is_outside(sources, self._control.scope(block))
+        return self._formula(term, sources, scope) if is_free or is_counter or value.opcode == "phi" else None
+
+    def _trips(self, loop: NaturalLoop, scope: Scope) -> Recipe | str:
+        count = self._analysis.backedges(loop)
+        if count.kind is not Kind.EXACT or count.term is None:
+            return f"the loop has {'no count' if count.term is None else 'only a bound'}: {count.reason}"
+        condition = TRUE if count.condition is TRUE else self._for_every_visit(loop)
+        if condition is None:
+            return "its formula holds only under a condition"
+        ends = [edge[0] for edge in loop.exits if self._control.is_live(edge)]
+        if (sources := self._forms.sources(count.term, ends)) is None or loop in sources.values():
+            return "its formula uses a value that is not at hand afterwards"
+        return self._formula(count.term, sources, scope, condition)
+
+    def _for_every_visit(self, loop: NaturalLoop) -> Cond | None:
+        """A condition that can be tested on entry. An outermost loop's count is cheaper to keep."""
+        if loop.parent is None:
+            return None
+        total, symbols = self._analysis.executions(loop.header).amount, self._analysis.symbols
+        is_early = all(symbols[variable].block is None for variable in total.condition.variables)
+        return total.condition if total.kind is Kind.EXACT and is_early else None
+
+    def _value(self, value: Instruction, scope: Scope) -> Recipe | str:
+        if value.opcode == "phi":
+            return self._phi(value, scope)
+        if (transfer := transfer_of(value)) is not None and transfer.target is None:
+            return self._load(value, scope)
+        if value.opcode == "alloca":
+            return "it is an address on the stack"
+        if value.opcode == "freeze" and may_be_poison(value.operands[0], lambda _: False):
+            return "freezing poison twice may give two values"
+        if value.opcode in _UNREPEATABLE:
+            return f"`{value.opcode}` cannot be done twice"
+        if value.callee is not None and not self._is_pure(value):
+            return f"{value.callee_name or 'the callee'} may have side effects, so it is not called again"
+        return self._from(
+            Method.OPERATION, computed(*value.operands, value.callee or value.operands[0]), scope
+        )
+
+    def _is_pure(self, call: Instruction) -> bool:
+        if function_name(call) is not None and not self._calls.is_defined(call.callee_name):
+            return all(operand.type.kind is not TypeKind.POINTER for operand in call.operands)
+        known = self._calls.known(call)
+        if known is not None and known.returns is not None and not known.writes:
+            return call.callee_name.startswith("llvm.")
+        return self._calls.permission(call) == _TOUCHES_NOTHING and not self._calls.has(call, "convergent")
+
+    def _phi(self, phi: Instruction, scope: Scope) -> Recipe | str:
+        block, incoming = phi.block or "", self._control.incoming(phi)
+        if len(incoming) == 1:
+            return self._copy(next(iter(incoming.values())), scope)
+        if block in self._control.flow.loop_at:
+            return f"it is carried round {block}, and has no closed form"
+        forks = self._control.forks_before(block) if scope is self._control.scope(block) else None
+        if forks is None:
+            return "it depends on branches that are not retraced"
+        return self._from(Method.MERGE, [*map(Way, forks), *computed(*incoming.values())], scope)
+
+    def _copy(self, value: Value, scope: Scope) -> Recipe:
+        if inputs := computed(value):
+            return self._from(Method.COPY, inputs, scope)
+        return Recipe(Method.COPY, constant=value)
+
+    def _load(self, load: Instruction, scope: Scope) -> Recipe | str:
+        fate = self._loads.fate(load)
+        if fate.loss is None:
+            inputs = self._from(Method.RELOAD, computed(*load.operands), scope).inputs
+            return Recipe(Method.RELOAD, inputs, trusted=fate.trusted)
+        if (equal := self._loads.equal(load)) is not None:
+            return self._copy(equal, scope)
+        if scope is not None and self._loads.is_invariant(load, scope):
+            return Recipe(Method.COPY, (Need(load, scope.parent),))
+        return fate.loss
