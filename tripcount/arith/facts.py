@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from collections import deque
+from contextlib import suppress
 from functools import lru_cache
 
 from tripcount.arith.fold import conjuncts
+from tripcount.arith.guess import Guess
 from tripcount.arith.linear import Contradiction
-from tripcount.arith.prover import Guess, search
+from tripcount.arith.prover import search
 from tripcount.arith.terms import FALSE, TRUE, And, Cond, Var
 
 # Past this many conditions the middle ones are forgotten: the oldest are a function's guards, and
 # the newest are about the place itself. It keeps long functions linear.
 _OLDEST, _NEWEST = 20, 44
 _LARGEST_CONDITION = 400
-_WITNESSES = 6
+_WITNESSES = 24
 
 
 class Facts:
@@ -66,18 +69,13 @@ class Facts:
 
 
 class _Group:
-    """Conditions that share variables, with the answers and the example points found so far.
+    """Conditions that share variables, with the answers found so far."""
 
-    A remembered point is a true solution, so it can only refute what no search could have proved.
-    That keeps answers independent of the order of the questions.
-    """
-
-    __slots__ = ("_answers", "_witnesses", "conditions")
+    __slots__ = ("_answers", "conditions")
 
     def __init__(self, conditions: tuple[Cond, ...]) -> None:
         self.conditions = conditions
         self._answers: dict[Cond, bool] = {}
-        self._witnesses: list[Guess] = []
 
     def proves(self, goal: Cond) -> bool:
         if (answer := self._answers.get(goal)) is None:
@@ -87,14 +85,33 @@ class _Group:
         return answer
 
     def _decide(self, goal: Cond) -> bool:
-        if goal.size > _LARGEST_CONDITION or any(w.refutes(goal) for w in self._witnesses):
+        if goal.size > _LARGEST_CONDITION or _is_refuted(goal, self.conditions):
             return False
         result = search(~goal, self.conditions)
         if isinstance(result, Guess):
-            witness = result.of_inputs()
-            if all(map(witness.holds, self.conditions)) and witness.is_true:
-                self._witnesses = [witness, *self._witnesses[: _WITNESSES - 1]]
+            _witnesses.appendleft(result.of_inputs())
         return isinstance(result, Contradiction)
+
+
+# Points that recent searches found. One that truly satisfies the facts and not the goal shows what no
+# search could have proved, so using them saves time and cannot make an answer depend on what came before.
+_witnesses: deque[Guess] = deque(maxlen=_WITNESSES)
+
+
+def _is_refuted(goal: Cond, conditions: tuple[Cond, ...]) -> bool:
+    for witness in tuple(_witnesses):
+        if not witness.holds(goal) and all(map(witness.holds, conditions)):
+            if witness.is_true:
+                return True
+            _retire(witness)
+        elif len(witness) > 4000:
+            _retire(witness)
+    return False
+
+
+def _retire(witness: Guess) -> None:
+    with suppress(ValueError):  # another thread may have
+        _witnesses.remove(witness)
 
 
 _group_of = lru_cache(maxsize=1 << 12)(_Group)

@@ -77,7 +77,7 @@ def _eliminate_equalities(zero: list[Row], rows: list[Row]) -> tuple[list[tuple[
             zero.append((parts, constant, blame))
         definitions.append((column, definition))
         zero = [_replace(row, column, definition) for row in zero]
-        rows = [_replace(row, column, definition) for row in rows]
+        rows = [_replace(row, column, definition) if column in row[0] else row for row in rows]
     return definitions, rows
 
 
@@ -94,8 +94,8 @@ def _add(pool: _Pool, parts: dict[int, int], constant: int, blame: int) -> None:
         pool[direction] = parts, constant, blame
 
 
-def _cheapest(pool: _Pool) -> int:
-    """The column to eliminate next: one whose shadow is exact, and that makes the fewest rows."""
+def _by_cost(pool: _Pool) -> list[int]:
+    """The columns, with the best to eliminate last: one whose shadow is exact, and that makes the fewest rows."""
     tallies: dict[int, list[int]] = {}
     for parts, _, _ in pool.values():
         for column, factor in parts.items():
@@ -105,7 +105,7 @@ def _cheapest(pool: _Pool) -> int:
             if factor > 1 or factor < -1:
                 tally[2 + (factor > 0)] = 1
     costs = [(t[2] & t[3], t[0] * t[1] - t[0] - t[1], column) for column, t in tallies.items()]
-    return min(costs)[2]
+    return [column for _, _, column in sorted(costs, reverse=True)]
 
 
 def _search(rows: list[Row], branches: int) -> dict[int, int] | None:
@@ -113,8 +113,10 @@ def _search(rows: list[Row], branches: int) -> dict[int, int] | None:
     for row in rows:
         _add(pool, *row)
     stages: list[tuple[int, list[Row], list[Row]]] = []
+    order: list[int] = []
     while pool:
-        column = _cheapest(pool)
+        order = order or _by_cost(pool)
+        column = order.pop()
         below: list[Row] = []
         above: list[Row] = []
         remaining: _Pool = {}
@@ -137,6 +139,8 @@ def _search(rows: list[Row], branches: int) -> dict[int, int] | None:
                         del parts[other]
                 _add(pool, parts, low_constant * b + high_constant * a, low_blame | high_blame)
         stages.append((column, below, above))
+        if len(below) * len(above) > 1:  # otherwise too little has changed to look again
+            order = []
 
     point: dict[int, int] = {}
     for column, below, above in reversed(stages):

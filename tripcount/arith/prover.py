@@ -1,8 +1,9 @@
 """Decides whether conditions can hold together, within a budget of steps.
 
-Every atom is an unknown of a linear system. The search finds a point of the system, looks for
-something that the point violates (a disjunction, an atom's axiom, a far-away bound), adds that or
-splits on it, and goes round again. Most questions are settled before most axioms are looked at.
+Every atom is an unknown of a linear system, which starts with the goal alone. The search finds a
+point of the system, looks for something that the point violates (a given condition, an atom's meaning,
+a far-away bound), adds that or splits on it, and goes round again. Most questions are settled before
+most of what is known is looked at.
 """
 
 from __future__ import annotations
@@ -14,65 +15,21 @@ from functools import lru_cache
 from tripcount.arith import linear
 from tripcount.arith.axioms import axioms, between_products
 from tripcount.arith.fold import gt, lt
-from tripcount.arith.interpret import Point
+from tripcount.arith.guess import Guess
 from tripcount.arith.linear import Contradiction, Row
-from tripcount.arith.terms import (
-    And,
-    Atom,
-    Comparison,
-    Cond,
-    Element,
-    Eq,
-    Ge,
-    Ne,
-    Or,
-    Power,
-    Product,
-    Sum,
-    Var,
-    by_key,
-)
+from tripcount.arith.terms import And, Atom, Comparison, Cond, Eq, Ge, Ne, Or, Product, Var, by_key
 
-_MOST_SYSTEMS = 90  # linear systems solved for one question
-_MOST_PAIRED_PRODUCTS = 6
-_LARGEST_EXPONENT = 200
+_MOST_WORK = 900  # rows, summed over the linear systems of one question
+_MOST_PAIRED_PRODUCTS = 5
 _FAR = 1 << 30  # a row with a number this large rarely matters, so it waits until it is violated
-
-
-class Guess(Point):
-    """A point that gives values to some atoms outright, and computes or chooses the others."""
-
-    def __init__(self, known: dict[Atom, int]) -> None:
-        super().__init__({})
-        self._known = known
-        self.is_true = True  # no atom that was computed has had to be made up
-
-    def _atom(self, atom: Atom) -> int:
-        if isinstance(atom, Var | Element | Sum):
-            self.is_true &= isinstance(atom, Var)
-            return int(min(max(0, atom.low), atom.high))
-        if isinstance(atom, Power) and self.value(atom.operand) > _LARGEST_EXPONENT:
-            self.is_true = False
-            return atom.apply(_LARGEST_EXPONENT, atom.base)
-        return super()._atom(atom)
-
-    def refutes(self, condition: Cond) -> bool:
-        """Whether the condition is certainly false here. Asking leaves the point as it was."""
-        trial = Guess(self._known.copy())
-        return not trial.holds(condition) and trial.is_true
-
-    def of_inputs(self) -> Guess:
-        """The same variables, with everything else computed from them."""
-        return Guess({atom: value for atom, value in self._known.items() if isinstance(atom, Var)})
 
 
 @lru_cache(maxsize=1 << 14)
 def _is_near(condition: Cond) -> bool:
-    """Whether the condition is a plain row that is worth having from the start."""
+    """Whether the condition is a plain row that is worth having before it is violated."""
     if not isinstance(condition, Ge | Eq):
         return False
-    term = condition.term
-    return abs(term.constant) < _FAR and all(abs(factor) < _FAR for _, factor in term.parts)
+    return abs(condition.term.constant) < _FAR
 
 
 @dataclass(slots=True)
@@ -83,24 +40,23 @@ class _State:
     not_negative: list[Row] = field(default_factory=list)
     waiting: list[tuple[Cond, int]] = field(default_factory=list)
     columns: dict[Atom, int] = field(default_factory=dict)
+    unopened: list[Atom] = field(default_factory=list)  # columns whose axioms have not been needed
 
     def copy(self) -> _State:
-        return _State(self.zero.copy(), self.not_negative.copy(), self.waiting.copy(), self.columns.copy())
-
-    def offer(self, condition: Cond, blame: int) -> None:
-        if isinstance(condition, And):
-            for operand in condition.operands:
-                self.offer(operand, blame)
-        elif _is_near(condition):
-            self.take(condition, blame)
-        else:
-            self.waiting.append((condition, blame))
+        return _State(
+            self.zero.copy(),
+            self.not_negative.copy(),
+            self.waiting.copy(),
+            self.columns.copy(),
+            self.unopened.copy(),
+        )
 
     def take(self, condition: Cond, blame: int) -> None:
-        if isinstance(condition, Ge | Eq):
-            parts = {self._column(atom): factor for atom, factor in condition.term.parts}
-            rows = self.zero if isinstance(condition, Eq) else self.not_negative
-            rows.append((parts, condition.term.constant, blame))
+        kind = type(condition)
+        if kind is Ge or kind is Eq:
+            term = condition.term  # type: ignore[attr-defined]
+            parts = {self._column(atom): factor for atom, factor in term.parts}
+            (self.zero if kind is Eq else self.not_negative).append((parts, term.constant, blame))
         elif isinstance(condition, And):
             for operand in condition.operands:
                 self.take(operand, blame)
@@ -115,13 +71,8 @@ class _State:
             self.not_negative.append(({column: 1}, -int(atom.low), 0))
         if -_FAR < atom.high < _FAR:
             self.not_negative.append(({column: -1}, int(atom.high), 0))
-        if not isinstance(atom, Var):
-            for axiom in axioms(atom):
-                self.offer(axiom, 0)
-        if isinstance(atom, Product):
-            others = [other for other in self.columns if isinstance(other, Product) and other is not atom]
-            for other in others[:_MOST_PAIRED_PRODUCTS]:
-                self.waiting += [(axiom, 0) for axiom in between_products(other, atom)]
+        if type(atom) is not Var:
+            self.unopened.append(atom)
         return column
 
     def enforce_ranges(self, values: dict[Atom, int]) -> bool:
@@ -134,37 +85,66 @@ class _State:
                 self.not_negative.append(({self.columns[atom]: -1}, int(atom.high), 0))
         return len(self.not_negative) > before
 
+    def enforce_rows(self, guess: Guess) -> tuple[bool, list[tuple[Cond, int]]]:
+        """Add the violated rows. Say whether there were any, and which choices are violated."""
+        waiting, self.waiting = self.waiting, []
+        changed, choices = False, []
+        for entry in waiting:
+            if guess.holds(entry[0]):
+                self.waiting.append(entry)
+            elif type(entry[0]) is Or or type(entry[0]) is Ne:
+                self.waiting.append(entry)
+                choices.append(entry)
+            else:
+                self.take(*entry)
+                changed = True
+        return changed, choices
+
+    def open_atoms(self, guess: Guess) -> bool:
+        """Bring in the axioms of atoms whose value is not what their operands make it."""
+        wrong = [atom for atom in self.unopened if not guess.is_consistent(atom)]
+        for atom in wrong:
+            self.unopened.remove(atom)
+            for axiom in axioms(atom):
+                if _is_near(axiom):
+                    self.take(axiom, 0)
+                else:
+                    self.waiting.append((axiom, 0))
+            if isinstance(atom, Product):
+                others = [other for other in self.columns if isinstance(other, Product) and other is not atom]
+                for other in others[:_MOST_PAIRED_PRODUCTS]:
+                    self.waiting += [
+                        (axiom, 0) for axiom in between_products(*sorted((other, atom), key=by_key))
+                    ]
+        return bool(wrong)
+
 
 class _Search:
-    def __init__(self) -> None:
-        self._systems = _MOST_SYSTEMS
+    def __init__(self, conditions: Sequence[Cond]) -> None:
+        self._conditions = conditions
+        self._work = _MOST_WORK
 
     def run(self, state: _State, level: int) -> Guess | Contradiction | None:
-        while self._systems:
-            self._systems -= 1
+        while self._work > 0:
+            self._work -= 2 + len(state.zero) + len(state.not_negative)
             point = linear.solve(state.zero, state.not_negative)
             if not isinstance(point, dict):
                 return point
             values = {atom: point.get(column, 0) for atom, column in state.columns.items()}
-            changed = state.enforce_ranges(values)
-            guess = Guess(values)
-            waiting, state.waiting = state.waiting, []
-            choice = None
-            for entry in waiting:
-                if guess.holds(entry[0]):
-                    state.waiting.append(entry)
-                elif isinstance(entry[0], Ge | Eq):
-                    state.take(*entry)
-                    changed = True
-                else:
-                    state.waiting.append(entry)
-                    choice = choice or entry
-            if changed:
+            if state.enforce_ranges(values):
                 continue
-            if choice is None:
+            guess = Guess(values)
+            if state.unopened or len(state.waiting) > len(self._conditions):
+                real = guess.of_inputs()
+                if all(map(real.holds, self._conditions)) and real.is_true:
+                    return real
+            changed, choices = state.enforce_rows(guess)
+            if changed or state.open_atoms(guess):
+                continue
+            if not choices:
                 return guess
-            state.waiting.remove(choice)
-            return self._split(state, *choice, level)
+            state.waiting.remove(choices[0])
+            return self._split(state, *choices[0], level)
         return None
 
     def _split(self, state: _State, condition: Cond, blame: int, level: int) -> Guess | Contradiction | None:
@@ -188,11 +168,10 @@ def _cases(condition: Cond) -> Sequence[Cond]:
 
 def search(goal: Cond, given: Iterable[Cond] = ()) -> Guess | Contradiction | None:
     """A point where all the conditions seem to hold, a contradiction, or None if the budget ran out."""
-    state = _State()
+    state, given = _State(), list(given)
     state.take(goal, 0)
-    for condition in given:
-        state.offer(condition, 0)
-    return _Search().run(state, 0)
+    state.waiting += [(condition, 0) for condition in given]
+    return _Search([goal, *given]).run(state, 0)
 
 
 def find_point(conditions: Sequence[Cond]) -> dict[Var, int] | None:

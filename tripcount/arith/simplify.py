@@ -32,7 +32,8 @@ from tripcount.arith.terms import (
     total,
 )
 
-_MOST_STEPS = 250  # atoms and conditions looked at in one call
+_MOST_STEPS = 250  # atoms and conditions looked at in one call, large ones counting for more
+_LARGE = 12
 _WRAPPING = 1 << 5  # a smaller modulus is the program's own arithmetic, not a bit width
 
 
@@ -143,7 +144,7 @@ class _Simplifier:
             pieces = [self._atom(atom) * factor for atom, factor in node.parts]
             return self._rounded_up(total(pieces) + node.constant)
         if (done := self._done.get(node)) is None:
-            self._steps[0] -= 1
+            self._steps[0] -= 1 + node.size // _LARGE
             done = self._done[node] = self._condition(node) if self._steps[0] > 0 else node
         return cast(Cond, done)
 
@@ -163,7 +164,7 @@ class _Simplifier:
         if isinstance(atom, Var):
             return atom.term
         if (done := self._done.get(atom)) is None:
-            self._steps[0] -= 1
+            self._steps[0] -= 1 + atom.size // _LARGE
             done = self._done[atom] = self._fresh_atom(atom) if self._steps[0] > 0 else atom.term
         return cast(Term, done)
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -16,6 +14,7 @@ from tripcount.arith.terms import Cond, Term, Var, by_key
 from tripcount.cfg.doom import Doom
 from tripcount.cfg.flow import Edge, Flow, NaturalLoop
 from tripcount.counts.amount import Amount, Kind
+from tripcount.counts.headroom import headroom
 from tripcount.counts.loops import LoopCounter
 from tripcount.counts.overlap import buffers_apart
 from tripcount.counts.totals import Executions, Totals
@@ -28,18 +27,7 @@ from tripcount.scev.regions import Paths
 from tripcount.scev.symbols import Hints, Role, Symbols
 from tripcount.scev.values import Values
 
-_FRAMES = 6000  # what the budgets allow the engine's recursion at worst, whatever the size of the input
 _RANK = {Kind.UNKNOWN: 0, Kind.BOUND: 1, Kind.EXACT: 2}
-
-
-@contextmanager
-def stack_room() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _FRAMES))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
 
 
 class Analysis:
@@ -87,7 +75,7 @@ class Analysis:
     def deciding(self, loop: NaturalLoop) -> LoopCounter:
         """The counter whose answer `backedges` gives."""
         normal = loop.header not in self.doom.blocks
-        with stack_room():
+        with headroom:
             return self._best(loop, normal, lambda counter: counter.normal(loop))[0]
 
     def _best(
@@ -114,14 +102,14 @@ class Analysis:
 
     def backedges(self, loop: NaturalLoop) -> Amount:
         """In one visit that a normal run makes. A doomed loop is counted over all its exits."""
-        with stack_room():
+        with headroom:
             return self._best(
                 loop, loop.header not in self.doom.blocks, lambda counter: counter.normal(loop)
             )[1]
 
     def backedges_by(self, loop: NaturalLoop, edges: tuple[Edge, ...]) -> Amount:
         """In any visit that ends by one of these edges."""
-        with stack_room():
+        with headroom:
             return self._best(loop, False, lambda counter: counter.leaving_by(loop, edges))[1]
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
@@ -132,7 +120,7 @@ class Analysis:
                 self._totals[counter] = Totals(counter)
             return self._totals[counter].executions(block, repeats)
 
-        with stack_room():
+        with headroom:
             if (loop := self.flow.loop_of.get(block)) is None:
                 return run(self.counter())
             counter, amount = self._best(loop, True, lambda counter: run(counter).amount)
@@ -142,7 +130,7 @@ class Analysis:
     def value_at(self, value: Value, block: str) -> Bits:
         """An integer or pointer in a normal run, in closed form as far as there is one."""
         loop = self.flow.loop_of.get(block)
-        with stack_room():
+        with headroom:
             return (self._ready(loop, True) if loop else self.counter()).evolution.value_at(value, block)
 
     def body(self, loop: NaturalLoop) -> str:
@@ -181,7 +169,7 @@ class Analysis:
             return None
         evolution, step = self.counter().evolution, call.operands[openmp.INCREMENT]
         signed = not call.callee_name.endswith("u")
-        with stack_room():
+        with headroom:
             lower, upper = (
                 evolution.close_bits(
                     evolution.values.contents.before(call, call.operands[place], step.type.bits), call.block

@@ -12,7 +12,7 @@ from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Term, Var
 from tripcount.cfg.flow import Edge
 from tripcount.counts.amount import Amount, Kind
-from tripcount.counts.analysis import stack_room
+from tripcount.counts.headroom import headroom
 from tripcount.counts.obstacles import Obstacle, quote
 from tripcount.ir.model import TypeKind
 from tripcount.report.loops import Exit, Loop
@@ -38,7 +38,7 @@ class Explanation:
 
 
 def explain(loop: Loop) -> Explanation:
-    with stack_room():
+    with headroom:
         return Explanation(tuple(dict.fromkeys(_Explainer(loop).lines())))
 
 
