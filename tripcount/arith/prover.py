@@ -19,7 +19,8 @@ from tripcount.arith.guess import Guess
 from tripcount.arith.linear import Contradiction, Row
 from tripcount.arith.terms import And, Atom, Comparison, Cond, Eq, Ge, Ne, Or, Product, Var, by_key
 
-_MOST_WORK = 900  # rows, summed over the linear systems of one question
+# Rows, summed over the linear systems of one question. Among large conditions a proof is short or hopeless.
+_MOST_WORK, _LEAST_WORK, _LARGE = 900, 120, 250
 _MOST_PAIRED_PRODUCTS = 5
 _FAR = 1 << 30  # a row with a number this large rarely matters, so it waits until it is violated
 
@@ -122,7 +123,7 @@ class _State:
 class _Search:
     def __init__(self, conditions: Sequence[Cond]) -> None:
         self._conditions = conditions
-        self._work = _MOST_WORK
+        self._work = _MOST_WORK if sum(condition.size for condition in conditions) < _LARGE else _LEAST_WORK
 
     def run(self, state: _State, level: int) -> Guess | Contradiction | None:
         while self._work > 0:

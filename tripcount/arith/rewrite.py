@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import TypeVar, cast
 
 from tripcount.arith import fold
@@ -35,19 +36,11 @@ from tripcount.arith.terms import (
 N = TypeVar("N", Term, Cond)
 
 
-def atoms(node: Node) -> Iterator[Atom]:
+@lru_cache(maxsize=1 << 14)
+def atoms(node: Node) -> tuple[Atom, ...]:
     """Every atom in `node` once, inner ones first."""
-    seen: set[Node] = set()
-
-    def visit(current: Node) -> Iterator[Atom]:
-        seen.add(current)
-        for child in current.children:
-            if child not in seen:
-                yield from visit(child)
-        if isinstance(current, Atom):
-            yield current
-
-    return visit(node)
+    found = dict.fromkeys([atom for child in node.children for atom in atoms(child)])
+    return (*found, node) if isinstance(node, Atom) else tuple(found)
 
 
 def rebuild_atom(atom: Atom, term: Callable[[Term], Term], condition: Callable[[Cond], Cond]) -> Term:

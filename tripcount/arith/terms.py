@@ -13,17 +13,39 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, ClassVar, Self, TypeAlias
-from weakref import WeakValueDictionary
+from weakref import ref
 
 Limit: TypeAlias = int | float  # an integer, or an infinity
 INFINITY = math.inf
 _HUGE = 1 << 1000  # arithmetic that mixes larger integers with an infinity overflows
 _NO_VARIABLES: frozenset[Var] = frozenset()
-_interned: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 
 by_key = attrgetter("key")
+
+
+class _Entry(ref[Any]):
+    __slots__ = ("identity",)
+    identity: tuple[Any, ...]
+
+
+# A WeakValueDictionary written out, since building terms is what the engine mostly does.
+_interned: dict[tuple[Any, ...], _Entry] = {}
+
+
+def _forget(entry: _Entry, table: dict[tuple[Any, ...], _Entry] = _interned) -> None:
+    if table.get(entry.identity) is entry:
+        del table[entry.identity]
+
+
+def _intern(identity: tuple[Any, ...], node: Any) -> Any:
+    entry = _Entry(node, _forget)
+    entry.identity = identity
+    if (other := _interned.setdefault(identity, entry)()) is None:
+        _interned[identity] = entry
+    return other or node
 
 
 class Node:
@@ -52,6 +74,7 @@ def _summarize(node: Node, salt: tuple[int, ...], children: Iterable[Node]) -> N
     node.key, node.size, node.variables = hash(tuple(keys)), size, variables
 
 
+@lru_cache(maxsize=256)
 def _salt(value: object) -> int:
     if isinstance(value, int):
         return hash((value, value.bit_length()))  # hash(-1) == hash(-2)
@@ -70,7 +93,8 @@ class Term(Node):
     def __new__(cls, constant: int, parts: tuple[tuple[Atom, int], ...] = ()) -> Term:
         """`parts` must be ordered and free of zeros; `linear` sees to that."""
         identity = (constant, parts)
-        self: Term | None = _interned.get(identity)
+        entry = _interned.get(identity)
+        self: Term | None = entry and entry()
         if self is not None:
             return self
         self = object.__new__(cls)
@@ -93,7 +117,7 @@ class Term(Node):
             low, high = _tame(low, high)
         self.low, self.high, self.variables = low, high, variables
         self.size, self.key = size + (len(parts) + (constant != 0) > 1), hash(tuple(keys))
-        return _interned.setdefault(identity, self)  # type: ignore[no-any-return]
+        return _intern(identity, self)  # type: ignore[no-any-return]
 
     @property
     def children(self) -> tuple[Atom, ...]:
@@ -209,7 +233,8 @@ class Compound(Node):
 
     def __new__(cls, *fields: Any) -> Self:
         identity = (cls, *fields)
-        self: Self | None = _interned.get(identity)
+        entry = _interned.get(identity)
+        self: Self | None = entry and entry()
         if self is not None:
             return self
         self = object.__new__(cls)
@@ -220,7 +245,7 @@ class Compound(Node):
                 salt.append(_salt(field))
         _summarize(self, tuple(salt), self.children)
         self._finish()
-        return _interned.setdefault(identity, self)  # type: ignore[no-any-return]
+        return _intern(identity, self)  # type: ignore[no-any-return]
 
     def _finish(self) -> None:
         """Fill in what follows from the fields."""

@@ -9,7 +9,7 @@ from tripcount.arith.facts import Facts
 from tripcount.arith.fold import both, either, eq, le, maximum, minimum, within
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import FALSE, TRUE, ZERO, Atom, Cond, Mod, Term, Var
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Atom, Cond, Mod, Select, Term, Var
 from tripcount.cfg.doom import Doom
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.amount import Amount, Kind
@@ -24,6 +24,7 @@ from tripcount.scev.values import Values
 _MOST_COMBINED = 16  # exits in one count
 _LONGEST_SEARCH = 200
 _LARGEST_COUNT = 1200
+_LARGEST_TIDIED = 60
 _PENDING = Amount.unknown("the count depends on itself")
 
 
@@ -165,10 +166,11 @@ class LoopCounter:
         facts = self._leaving_facts(loop, edges)
         condition = self._condition(exits.index, solution, facts)
         if not _is_plain(first):
+            known = facts.assume(condition, solution.exists)
+            first = simplify(first, Facts(tuple(f for f in known.conditions if not exits.varying(f))))
             # On the last pass the index is the count, so all that this pass has seen is about the count.
-            last = facts.assume(condition, solution.exists, eq(exits.index.term, first))
-            first = simplify(first, last)
-            if any(isinstance(atom, Mod) for atom in atoms(first)):
+            last = known.assume(eq(exits.index.term, first))
+            if first.size < _LARGEST_TIDIED and any(isinstance(atom, Mod | Select) for atom in atoms(first)):
                 first = simplify(first, last.assume(*exits.progress(), *self._first_pass(exits, edges)))
         return Amount(Kind.EXACT, first, condition, None, facts.assume(either(~condition, solution.exists)))
 

@@ -338,7 +338,7 @@ class Totals:
 
 def _with_positive_divisors(term: Term, facts: Facts) -> Term:
     """Write down that a divisor is positive, before the facts that show it are left behind."""
-    for atom in reversed(list(atoms(term))):
+    for atom in reversed(atoms(term)):
         if isinstance(atom, Floor) and atom.divisor.low < 0 and facts.proves(gt(atom.divisor)):
             term = substitute(term, {atom: floor(atom.dividend, maximum(atom.divisor, 1))})
     return term
