@@ -10,6 +10,10 @@ from typing import Any
 import click
 
 from tripcount.cli.analyze import analyze
+from tripcount.cli.cache import cache
+from tripcount.cli.diff import diff
+from tripcount.cli.emit import emit
+from tripcount.cli.graph import graph
 from tripcount.cli.output import Status, complain, internal_error
 from tripcount.errors import InputError
 from tripcount.version import __version__
@@ -61,5 +65,5 @@ def main() -> None:
     gc.set_threshold(200_000, 20, 100)
 
 
-for _command in (analyze,):
+for _command in (analyze, cache, emit, graph, diff):
     main.add_command(_command)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from tripcount.cli.options import FILE_HELP, Request, at_option, json_option, request_options
+from tripcount.cli.options import FILE_HELP, Request, at_option, jobs_option, json_option, request_options
 from tripcount.cli.output import Status
 
 
@@ -21,13 +21,7 @@ from tripcount.cli.output import Status
 )
 @click.option("--all", "show_all", is_flag=True, help="List every exit and callee loop, however many.")
 @click.option("--no-callees", is_flag=True, help="Leave out the totals of loops in called functions.")
-@click.option(
-    "-j",
-    "--jobs",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Files to work on at once. The default is one for each core.",
-)
+@jobs_option
 def analyze(
     files: tuple[str, ...],
     request: Request,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tripcount.cli.options import Request
+from tripcount.cli.output import Status
 from tripcount.cli.sources import Source
 from tripcount.cli.survey import Result
 from tripcount.counts.amount import Kind
@@ -38,7 +39,7 @@ class Counting:
         return self._result(FunctionRecord(name, demangle(name), error=error))
 
     def _result(self, function: FunctionRecord) -> Result:
-        findings = list(self._shortfalls(function))
+        findings = [(Status.FOUND, shortfall) for shortfall in self._shortfalls(function)]
         if self.as_json:
             return Result(function_json(function), findings)
         return Result(None if function.is_plain else function_page(function, fold=self.fold), findings)

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tripcount.cli.output import Status
+
+if TYPE_CHECKING:
+    from tripcount.report.function import FunctionReport
+    from tripcount.report.plan import CachePlan
 
 Command = Callable[..., Status]
 
@@ -57,7 +62,61 @@ at_option = click.option(
     multiple=True,
     help="The value of a symbol or an IR value, such as n=1000. May be repeated.",
 )
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    help="The file to write. The default is standard output.",
+)
+jobs_option = click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Files to work on at once. The default is one for each core.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON (format version 1).")
+
+
+@dataclass(frozen=True, slots=True)
+class Planning:
+    """The user's choices for a cache plan."""
+
+    active: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    recompute: tuple[str, ...] = ()
+    keep_everything: bool = False
+    no_overlap: bool = False
+
+    def plan(self, report: FunctionReport) -> CachePlan:
+        return report.cache_plan(
+            self.active or None, self.keep, self.recompute, self.keep_everything, self.no_overlap
+        )
+
+
+_PLAN_OPTIONS = (
+    click.option(
+        "--active", metavar="NAME", multiple=True,
+        help="An argument or global to differentiate by. May be repeated. The default is all floats.",
+    ),
+    click.option("--keep", metavar="VALUE", multiple=True, help="A value to store. May be repeated."),
+    click.option(
+        "--recompute", metavar="VALUE", multiple=True, help="A value not to store. May be repeated."
+    ),
+    click.option("--keep-everything", is_flag=True, help="Recompute nothing, for comparison."),
+    click.option("--no-overlap", is_flag=True, help="Assume that argument buffers do not overlap."),
+)  # fmt: skip
+
+
+def plan_options(command: Command) -> Command:
+    """Add the options that shape a cache plan, and pass them on as `planning`."""
+
+    @functools.wraps(command)
+    def run(**given: Any) -> Status:
+        planning = Planning(**{name: given.pop(name) for name in Planning.__match_args__})
+        return command(planning=planning, **given)
+
+    return _with_options(run, _PLAN_OPTIONS)
 
 
 def request_options(command: Command) -> Command:
@@ -72,7 +131,10 @@ def request_options(command: Command) -> Command:
         llvm.prepare()
         return command(request=Request(**asked), **given)
 
-    decorated: Command = run
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return _with_options(run, _OPTIONS)
+
+
+def _with_options(command: Command, options: Sequence[Callable[[Command], Command]]) -> Command:
+    for option in reversed(options):
+        command = option(command)
+    return command

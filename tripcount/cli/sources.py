@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.demangle import demangle
 from tripcount.ir.limits import check_size
 from tripcount.ir.reader import read
+from tripcount.kernels.loading import is_kernel_reference, load_kernel
 from tripcount.report.context import Context, Options
 from tripcount.report.function import FunctionReport
 from tripcount.report.module import ModuleReport
@@ -21,8 +21,6 @@ from tripcount.report.names import Input
 from tripcount.symbolic.parse import parse_binding, parse_condition
 from tripcount.views.phrases import some
 from tripcount.views.values import check_assumptions, resolve
-
-_KERNEL = re.compile(r"(.+\.py)(?::(.*))?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +64,7 @@ def check_request(request: Request, files: Iterable[File]) -> None:
     for text in request.assume:
         _symbols_in(text)
     _given_values(request)
-    if request.signature is not None and not any(_KERNEL.fullmatch(file.name) for file in files):
+    if request.signature is not None and not any(is_kernel_reference(file.name) for file in files):
         raise InputError("--signature is for Numba kernels, which are named as module.py:kernel")
 
 
@@ -89,6 +87,19 @@ def _symbols_in(fact: str) -> list[str]:
     return names
 
 
+def _kernel_report(reference: str, request: Request) -> FunctionReport:
+    if request.success is not None or request.ignore_exits:
+        raise InputError("--success and --ignore-exit are for IR; a kernel's errors are known", reference)
+    kernel = load_kernel(reference)
+    from tripcount.kernels.api import analyze_kernel
+
+    try:
+        return analyze_kernel(kernel, signature=request.signature, assume=request.assume)
+    except InputError as error:
+        cause = error.cause.replace("example arguments or a signature", "--signature")
+        raise InputError(cause, error.file or reference, error.line) from None
+
+
 class Source:
     """One file's functions, as far as the request selects them."""
 
@@ -100,24 +111,35 @@ class Source:
         self._used: set[str] = set()
         self._misfits: dict[str, str] = {}
         self._reports: dict[str, FunctionReport] = {}
-        content = Path(file.name) if file.content is None else file.content
-        self._module = ModuleReport(Context(read(content, file.name), options_of(request)))
-        self.notes = self._module.notes
-        self.names = self._select()
+        self._module: Mapping[str, FunctionReport]
+        if is_kernel_reference(file.name):
+            kernel = _kernel_report(file.name, request)
+            self._module, self._context = {kernel.name: kernel}, kernel.context
+        else:
+            content = Path(file.name) if file.content is None else file.content
+            self._context = Context(read(content, file.name), options_of(request))
+            self._module = ModuleReport(self._context)
+        self.notes = self._context.module.notes
+        self.names = list(self._select() if request.functions else self._module)
 
-    def _select(self) -> list[str]:
-        if not self._request.functions:
-            return list(self._module)
+    def _select(self) -> dict[str, None]:
         chosen: dict[str, None] = {}
         for name in self._request.functions:
             try:
-                chosen |= dict.fromkeys(self._module.matching(name))
+                chosen |= dict.fromkeys(self._matching(name))
             except UnknownNameError as error:
-                is_declared = name.removeprefix("@") in self._module.context.module.functions
+                is_declared = name.removeprefix("@") in self._context.module.functions
                 known = tuple(map(demangle, self._module))
                 cause = error.cause if is_declared else None
                 self._misses.append(Miss(f"--function {name}", "function", name, known, cause))
-        return list(chosen)
+        return chosen
+
+    def _matching(self, name: str) -> list[str]:
+        if isinstance(self._module, ModuleReport):
+            return self._module.matching(name)
+        if name not in self._module:
+            raise UnknownNameError.among("function", name, self._module)
+        return [name]
 
     def report(self, name: str) -> FunctionReport:
         return self._reports.setdefault(name, self._module[name])
@@ -151,7 +173,7 @@ class Source:
         self._symbols |= dict.fromkeys((*inputs, *others))
         self._used |= found.used
         self._misfits |= found.misfits
-        check_assumptions(assumptions, inputs, found.values)
+        check_assumptions(filter(self._request.assume.__contains__, assumptions), inputs, found.values)
         return found.values
 
     def misses(self) -> list[Miss]:
@@ -162,7 +184,7 @@ class Source:
         return [*self._misses, *self._missed_blocks(), *self._missed_facts(), *values]
 
     def _missed_blocks(self) -> Iterable[Miss]:
-        functions = self._module.context.module.functions
+        functions = self._context.module.functions
         for label in options_of(self._request).ignore_exits:
             # A label may also be that of a function which is not selected: it is no typing mistake.
             if not any(label in functions[name].blocks for name in (*self.names, *self._module)):
@@ -182,6 +204,12 @@ class Source:
 
     def check(self) -> None:
         raise_misses([self.misses()], self.file)
+
+
+def open_source(argument: str, request: Request) -> Source:
+    file = File.named(argument)
+    check_request(request, [file])
+    return Source(file, request)
 
 
 def raise_misses(files: Sequence[Sequence[Miss]], file: str | None) -> None:

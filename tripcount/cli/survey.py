@@ -24,7 +24,7 @@ class Result:
     """What a job has to say about one function. `view` is None if that is nothing."""
 
     view: Page | to_json.Json | None
-    findings: Sequence[str] = ()  # each makes the status 1
+    complaints: Sequence[tuple[Status, str]] = ()
 
 
 class Job(Protocol):
@@ -63,7 +63,7 @@ def survey(arguments: Sequence[str], job: Job, jobs: int | None) -> Status:
         raise_misses([outcome.misses for outcome in whole], whole[0].file if len(whole) == 1 else None)
     except InputError as error:
         # The name may well be that of something which could not be read or analysed.
-        return max(_complain(outcomes, (Status.BAD_INPUT, str(error))), Status.BAD_INPUT)
+        return _complain(outcomes, (Status.BAD_INPUT, str(error)))
     if job.as_json:
         options = to_json.options_json(options_of(job.request))
         write(to_json.document(job.kind, options=options, files=list(map(_json, outcomes))))
@@ -97,8 +97,8 @@ def _survey_function(job: Job, source: Source, name: str, outcome: _Outcome) -> 
     except Exception as error:
         status, cause = Status.INTERNAL_ERROR, internal_error(error)
     else:
-        for finding in result.findings:
-            outcome.complaints.append((Status.FOUND, f"{source.file}: {demangle(name)}: {finding}"))
+        for status, complaint in result.complaints:
+            outcome.complaints.append((status, f"{source.file}: {demangle(name)}: {complaint}"))
         return result
     source.forget(name)
     outcome.complaints.append((status, f"{source.file}: {demangle(name)}: {cause}"))

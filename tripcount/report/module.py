@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from tripcount.arith.terms import Term
 from tripcount.errors import UnknownNameError
@@ -10,6 +11,9 @@ from tripcount.ir.demangle import aliases, demangle
 from tripcount.report.context import Context
 from tripcount.report.function import FunctionReport
 from tripcount.symbolic.parse import parse_condition
+
+if TYPE_CHECKING:
+    from tripcount.views.page import Page
 
 
 class ModuleReport(Mapping[str, FunctionReport]):
@@ -71,6 +75,25 @@ class ModuleReport(Mapping[str, FunctionReport]):
 
         parse_condition(text, lookup)
         raise UnknownNameError(f"no one function has all the symbols of {text!r}", self.file)
+
+    def __rich__(self) -> Page:
+        from tripcount.views import reports
+
+        return reports.page(self)
+
+    def __str__(self) -> str:
+        return str(self.__rich__())
+
+    def _repr_html_(self) -> str:
+        from tripcount.views import reports
+
+        return reports.html(self)
+
+    def to_json(self) -> str:
+        """What `tripcount analyze --json` writes, and `tripcount.load_report` opens."""
+        from tripcount.views import reports
+
+        return reports.json(self.context, self.values())
 
     def __repr__(self) -> str:
         return f"<ModuleReport {self.file}: {len(self)} functions>"

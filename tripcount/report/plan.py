@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tripcount.arith.terms import Term
 from tripcount.cache.budget import Checkpointing, fit
@@ -25,7 +25,11 @@ from tripcount.ir.model import Argument, Global, Instruction, Location, TypeKind
 from tripcount.report.context import Subject
 from tripcount.report.loops import Loop
 from tripcount.report.names import Input, Names, ir_name
+from tripcount.scev.symbols import Role
 from tripcount.symbolic.count import Count
+
+if TYPE_CHECKING:
+    from tripcount.views.page import Page
 
 __all__ = [
     "CachePlan",
@@ -253,6 +257,38 @@ class CachePlan:
         sources.sort(key=lambda each: -self.planner.control.rank.get(each, -1))
         places = (each.location for each in (value, *sources))
         return next((place for place in places if place is not None and place.line), None)
+
+    @property
+    def named_inputs(self) -> Mapping[str, Input]:
+        """What the function's symbols stand for, those of the entries among them."""
+        return self._names.inputs
+
+    @property
+    def indices(self) -> dict[str, str]:
+        """The header of the loop whose iteration number each symbol in an entry's `index` is."""
+        symbols = self.subject.analysis.symbols
+        used = (pair for entry in self.entries if entry.index for pair in entry.index.names.items())
+        origins = {name: symbols[variable] for variable, name in used if variable in symbols}
+        return {n: o.loop.header for n, o in sorted(origins.items()) if o.loop and o.role is Role.INDEX}
+
+    def __rich__(self) -> Page:
+        from tripcount.views.tape import Tape, tape_page
+
+        return tape_page(Tape(self))
+
+    def __str__(self) -> str:
+        return str(self.__rich__())
+
+    def _repr_html_(self) -> str:
+        from tripcount.views.tape import Tape, tape_html
+
+        return tape_html(Tape(self))
+
+    def to_json(self) -> str:
+        """What `tripcount cache --json` writes for one function."""
+        from tripcount.views.tape import Tape, tape_document
+
+        return tape_document(Tape(self))
 
     def __repr__(self) -> str:
         return f"<CachePlan {self._function.name}: {len(self.plan.fields)} entries, {self.bytes} bytes>"

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _LEAST_WIDTH = 20
-_ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "…": "...", "×": "x"})  # noqa: RUF001
+_TOPIC_WIDTH = 13
+_ASCII = str.maketrans({"├": "|", "└": "`", "│": "|", "─": "-", "→": "->", "…": "..."})
 
 
 class Style(StrEnum):
@@ -74,6 +75,11 @@ class Page:
     def add(self, *spans: Span | str, lead: str = "", hang: str | None = None) -> None:
         styled = tuple((span, Style.PLAIN) if isinstance(span, str) else span for span in spans)
         self.lines.append(Line(styled, lead, " " * len(lead) if hang is None else hang))
+
+    def row(self, guide: str, topic: str, *spans: Span | str) -> None:
+        """A fact after its topic."""
+        padded = f"{topic} ".ljust(_TOPIC_WIDTH)
+        self.add((padded, Style.FAINT), *spans, lead=guide, hang=guide + " " * len(padded))
 
     def table(self, rows: Sequence[Sequence[Span]], lead: str = "") -> None:
         """Columns as wide as their widest cells. Only the last one may wrap."""

@@ -41,15 +41,28 @@ def count_spans(count: Count, value: Value | None, unit: Callable[[int], str] = 
     return spans
 
 
+def line(location: Location) -> str:
+    return f"{PurePath(location.file).name}:{location.line}"
+
+
 def place(location: Location | None) -> str:
-    """`file:line`. Code inlined from a library is placed at the line that brought it in."""
+    """`file:line`. Inlined code also has the line that brought it in."""
     if location is None:
         return ""
     outermost = location
     while outermost.inlined_at is not None:
         outermost = outermost.inlined_at
-    own = f"{PurePath(location.file).name}:{location.line}"
-    return own if outermost is location else f"{own}, inlined at {place(outermost)}"
+    return line(location) if outermost is location else f"{line(location)}, inlined at {line(outermost)}"
+
+
+def title(name: str, inputs: Mapping[str, Input], location: Location | None) -> list[Span]:
+    arguments = [found.name for found in inputs.values() if found.is_argument]
+    spans = [(name, Style.TITLE)]
+    if arguments[:2] == ["retptr", "excinfo"]:  # Numba's, with each array in seven or more pieces
+        arguments = []
+    if arguments:
+        spans.append((f"({some(arguments, 8)})", Style.PLAIN))
+    return [*spans, (f"  {place(location)}", Style.FAINT)]
 
 
 def plural(number: int, noun: str) -> str:
@@ -74,3 +87,7 @@ def legend(
         elif (found := inputs.get(name)) is not None and not found.is_argument:
             rows.append((name, found.description))
     return rows
+
+
+def bindings(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in values.items())

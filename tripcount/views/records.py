@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -43,6 +44,7 @@ class LoopRecord:
     shared_iterations: Count | None
     exits: tuple[ExitRecord, ...]
     explanation: tuple[tuple[str, str], ...] = ()
+    source_text: str | None = None  # a kernel's line of Python
 
     @property
     def parent_header(self) -> str | None:
@@ -97,9 +99,14 @@ class FunctionRecord:
             yield from (inner.total_trips, inner.total_iterations)
 
     @property
+    def main_loops(self) -> tuple[LoopRecord, ...]:
+        """Without those on a kernel's error paths, of which Numba makes dozens."""
+        return tuple(loop for loop in self.loops if loop.from_source or not loop.doomed)
+
+    @property
     def is_plain(self) -> bool:
         """Whether there is nothing to say but that it has no loops."""
-        return not (self.loops or self.callee_loops or self.irreducible or self.error)
+        return not (self.main_loops or self.callee_loops or self.irreducible or self.error)
 
     def __rich__(self) -> Page:
         from tripcount.views.tree import function_page
@@ -109,16 +116,27 @@ class FunctionRecord:
     def __str__(self) -> str:
         return str(self.__rich__())
 
+    def _repr_html_(self) -> str:
+        from tripcount.views.to_html import function_html
+
+        return function_html(self)
+
+
+def is_kernel(report: FunctionReport) -> bool:
+    """Told without `KernelReport`, whose import brings in Numba."""
+    return hasattr(report, "lowered")
+
 
 def record(report: FunctionReport, *, explain: bool = False, callees: bool = True) -> FunctionRecord:
     loops: dict[Loop | None, LoopRecord] = {}
     for loop in report.loops:
-        loops[loop] = _loop(loop, loops.get(loop.parent), explain)
+        loops[loop] = _loop(loop, loops.get(loop.parent), explain, is_kernel(report))
     inner = tuple(map(_callee_loop, report.callee_loops)) if callees else ()
     return FunctionRecord(
         report.name,
         demangle(report.name),
         report.location,
+        is_kernel(report),
         loops=tuple(loops.values()),
         callee_loops=inner,
         unseen_calls=tuple(report.unseen_calls) if callees else (),
@@ -133,7 +151,8 @@ def _in_text_order(report: FunctionReport, labels: Iterable[str]) -> tuple[str, 
     return tuple(filter(set(labels).__contains__, report.function.blocks))
 
 
-def _loop(loop: Loop, parent: LoopRecord | None, explain: bool) -> LoopRecord:
+def _loop(loop: Loop, parent: LoopRecord | None, explain: bool, is_python: bool) -> LoopRecord:
+    at = loop.location if is_python else None
     return LoopRecord(
         loop.header,
         parent,
@@ -148,6 +167,7 @@ def _loop(loop: Loop, parent: LoopRecord | None, explain: bool) -> LoopRecord:
         loop.shared_iterations,
         tuple(map(_exit, loop.exits)),
         tuple(loop.explain().lines) if explain else (),
+        (linecache.getline(at.file, at.line).strip() or None) if at else None,
     )
 
 

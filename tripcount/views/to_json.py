@@ -24,10 +24,6 @@ def document(kind: str, **members: Any) -> str:
     return json.dumps({"format": f"tripcount-{kind}", "format_version": FORMAT_VERSION, **members}, indent=2)
 
 
-def analysis_document(options: Options, files: Iterable[Json]) -> str:
-    return document("analysis", options=options_json(options), files=list(files))
-
-
 def options_json(options: Options) -> Json:
     return {"success": options.success, "ignore_exits": options.ignore_exits, "assume": options.assume}
 
@@ -124,6 +120,7 @@ def _loop(loop: LoopRecord, at: Mapping[str, int]) -> Json:
         "depth": loop.depth,
         "index": loop.index_name,
         "location": location_json(loop.location),
+        "source_text": loop.source_text,
         "from_source": loop.from_source,
         "doomed": loop.doomed,
         "backedge_taken": count_json(loop.backedge_taken, at, reached),

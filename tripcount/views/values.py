@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from tripcount.arith.terms import FALSE, INFINITY, Term, Var
 from tripcount.errors import InputError
@@ -13,6 +14,7 @@ from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition
 
 _ITEM = re.compile(r"(.+)\[\d+\]")
+_SIZE = re.compile(r"(\d{1,30}(?:\.\d{1,30})?) ?(?:([kmgtpe])(i?b|i)?|b)?", re.IGNORECASE | re.ASCII)
 _UNITS = ("KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 _LONGEST = 10**30
 
@@ -108,6 +110,15 @@ def number_text(number: int) -> str:
     if abs(number) >= _LONGEST:
         return f"about 2**{number.bit_length() - 1}"
     return f"{number:,}"
+
+
+def parse_size(text: str) -> int:
+    """Bytes in "2GiB", "1.5 MB" or "4096". A bare K, M, G or T is binary."""
+    if (found := _SIZE.fullmatch(text.strip())) is None:
+        raise InputError(f"cannot read the size {text!r}; write it like 2GiB, 500MB or 4096")
+    number, prefix, suffix = (part.upper() for part in found.groups(""))
+    scale = (1000 if suffix == "B" else 1024) ** " KMGTPE".index(prefix or " ")
+    return int(Fraction(number) * scale)
 
 
 def size_text(size: int) -> str:

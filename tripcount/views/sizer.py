@@ -1,0 +1,151 @@
+"""A count as a function that is called the way the analysed function is."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
+
+from tripcount.ir.model import Type, TypeKind
+from tripcount.report.function import FunctionReport
+from tripcount.symbolic.count import Count
+from tripcount.symbolic.emit import Language, Parameter, emit, identifier
+from tripcount.views.records import is_kernel
+
+if TYPE_CHECKING:
+    from tripcount.kernels.report import KernelReport
+
+_C_TYPES = {"i1": "_Bool", "ptr": "const void *", "float": "float", "double": "double"} | {
+    f"i{bits}": f"int{bits}_t" for bits in (8, 16, 32, 64)
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Sizer:
+    source: str
+    takes_arguments: bool  # whether its first parameters are those of the analysed function
+    symbols: tuple[str, ...]  # its other parameters
+
+
+def sizer(report: FunctionReport, count: Count, language: Language, name: str) -> Sizer:
+    """Where an argument's type has no spelling in the language, it takes only the count's symbols."""
+    name, needed = identifier(name), _needed(report, count)
+    if is_kernel(report):
+        if language is Language.PYTHON:
+            return _for_kernel(cast("KernelReport", report), count, needed, name)
+    elif language is Language.PYTHON:
+        return _for_python(report, count, needed, name)
+    elif all(_can_spell(argument.type, language) for argument in report.function.arguments):
+        inner = identifier(f"{name}_of_symbols")
+        wrapper = _Wrapper(report, needed, name, inner)
+        outer = wrapper.in_llvm() if language is Language.LLVM else wrapper.in_c()
+        return Sizer(f"{emit(count, needed, language, inner)}\n{outer}", True, _names(wrapper.extras))
+    return Sizer(emit(count, needed, language, name), False, _names(needed))
+
+
+def _names(parameters: Iterable[Parameter]) -> tuple[str, ...]:
+    return tuple(parameter.name for parameter in parameters)
+
+
+def _needed(report: FunctionReport, count: Count) -> list[Parameter]:
+    """Arguments in their order, then other symbols, then arrays."""
+    inputs, used = report.names.inputs, sorted(count.names.values())
+    order = [*(name for name in report.names.arguments if name in used), *used]
+    widths = {array.name: array.width for array in report.context.options.hints.arrays.values()}
+    return [
+        *(Parameter(n, (inputs[n].bits if n in inputs else 0) or 64) for n in dict.fromkeys(order) if n),
+        *(Parameter(array, widths.get(array, 64), is_array=True) for array in count.array_names),
+    ]
+
+
+def _argument_names(report: FunctionReport) -> list[str]:
+    """Those without a symbol, such as floats, get a name that no symbol has."""
+    names: list[str] = []
+    for symbol, argument in zip(report.names.arguments, report.function.arguments, strict=True):
+        name = symbol or report.function.source_names.get(argument) or argument.name
+        while symbol is None and (name in report.names.inputs or name in names):
+            name += "_"
+        names.append(name)
+    return names
+
+
+def _for_python(report: FunctionReport, count: Count, needed: list[Parameter], name: str) -> Sizer:
+    by_name = {parameter.name: parameter for parameter in needed}
+    own = [by_name.pop(argument, Parameter(argument, 64)) for argument in _argument_names(report)]
+    return Sizer(emit(count, [*own, *by_name.values()], Language.PYTHON, name), True, tuple(by_name))
+
+
+def _for_kernel(report: KernelReport, count: Count, needed: list[Parameter], name: str) -> Sizer:
+    """A kernel's symbols are nearly Python already: `a.shape[0]`. They are read at the top of the function.
+
+    A second function would not do, since code under `njit` can call only what is jitted too.
+    """
+    header, body = emit(count, needed, Language.PYTHON, name).split("\n", 1)
+    local_names = re.findall(r"\w+", header.partition("(")[2])
+    own = dict(zip(names := list(report.lowered.parameters.parameters), _distinct(names), strict=True))
+    slots = {slot.name for slot in report.lowered.slots}
+    extras: dict[str, str] = {}
+    reads: dict[str, str] = {}
+    for parameter, local in zip(needed, local_names, strict=True):
+        root, *rest = re.split(r"(?=[.\[])", parameter.name, maxsplit=1)
+        if root in own and (parameter.is_array or parameter.name in slots):
+            reads[local] = own[root] + re.sub(r"\.data$", ".ctypes.data", "".join(rest))
+        else:
+            reads[local] = extras[parameter.name] = f"_symbol{len(extras)}"
+    lines = [f"def {name}({', '.join([*own.values(), *extras.values()])}):"]
+    if reads := {local: read for local, read in reads.items() if local != read}:
+        lines.append(f"    {', '.join(reads)} = {', '.join(reads.values())}")
+    return Sizer("\n".join([*lines, body]), True, tuple(extras))
+
+
+def _distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    found, seen = [], set(taken)
+    for name in map(identifier, names):
+        while name in seen:
+            name += "_"
+        seen.add(name)
+        found.append(name)
+    return found
+
+
+def _can_spell(type_: Type, language: Language) -> bool:
+    if language is Language.C:
+        return type_.text in _C_TYPES
+    return type_.kind is not TypeKind.OTHER and "%" not in type_.text
+
+
+class _Wrapper:
+    """Passes on, from the analysed function's arguments, those that the count needs."""
+
+    def __init__(self, report: FunctionReport, needed: list[Parameter], name: str, inner: str) -> None:
+        self._needed, self._name, self._inner = needed, name, inner
+        names = _argument_names(report)
+        self._types = {n: argument.type for n, argument in zip(names, report.function.arguments, strict=True)}
+        self.extras = [parameter for parameter in needed if parameter.name not in self._types]
+        names += _names(self.extras)
+        self._local = dict(zip(names, _distinct(names, [inner]), strict=True))
+
+    def in_llvm(self) -> str:
+        declared = [f"{type_} %{self._local[name]}" for name, type_ in self._types.items()]
+        declared += [f"i{extra.bits} %{self._local[extra.name]}" for extra in self.extras]
+        body, passed = [], []
+        for parameter in self._needed:
+            value, type_ = f"%{self._local[parameter.name]}", self._types.get(parameter.name)
+            if type_ is not None and type_.kind is TypeKind.POINTER:
+                body.append(f"  {value}.address = ptrtoint {type_} {value} to i{parameter.bits}")
+                value += ".address"
+            passed.append(f"i{parameter.bits} {value}")
+        body += [f"  %_count = call i64 @{self._inner}({', '.join(passed)})", "  ret i64 %_count"]
+        return "\n".join([f"define i64 @{self._name}({', '.join(declared)}) {{", *body, "}", ""])
+
+    def in_c(self) -> str:
+        declared = [f"{_C_TYPES[type_.text]} {self._local[name]}" for name, type_ in self._types.items()]
+        declared += [f"int64_t {self._local[extra.name]}" for extra in self.extras]
+        used = _names(self._needed)
+        body = [f"    (void){self._local[name]};" for name in self._types if name not in used]
+        # A symbol is the signed reading, which for one bit is 0 or -1.
+        casts = {name: {"ptr": "(intptr_t)", "i1": "-"}.get(t.text, "") for name, t in self._types.items()}
+        passed = ", ".join(casts.get(name, "") + self._local[name] for name in used)
+        head = f"int64_t {self._name}({', '.join(declared).replace('* ', '*') or 'void'}) {{"
+        return "\n".join([head, *body, f"    return {self._inner}({passed});", "}", ""])
