@@ -22,7 +22,9 @@ from fuzz.values import Feature
 @click.option("--seed", default=0, help="The first program's seed. Later programs count up from it.")
 @click.option("--seconds", type=float, help="Stop after this long.")
 @click.option("--programs", type=int, help="Stop after this many seeds.")
-@click.option("--feature", type=click.Choice([each.value for each in Feature]), help="Only programs about this.")
+@click.option(
+    "--feature", type=click.Choice([each.value for each in Feature]), help="Only programs about this."
+)
 @click.option("--patience", default=10.0, help="Seconds after which an analysis counts as too slow.")
 @click.option("--shrink", "attempts", default=300, help="Smaller programs to try for each failure.")
 @click.option("--save", type=click.Path(file_okay=False, path_type=Path), help="Write failures here too.")
@@ -56,7 +58,9 @@ def main(
     tally: Counter[str] = Counter()
     failures = 0
     try:
-        for finding in campaign(itertools.islice(seeds, programs), chosen, Settings(patience=patience), tally, attempts):
+        for finding in campaign(
+            itertools.islice(seeds, programs), chosen, Settings(patience=patience), tally, attempts
+        ):
             failures += 1
             click.echo(finding)
             if save is not None:

@@ -31,7 +31,11 @@ class Finding:
 
 
 def campaign(
-    seeds: Iterable[int], feature: Feature | None, settings: Settings, tally: Counter[str], attempts: int = 300
+    seeds: Iterable[int],
+    feature: Feature | None,
+    settings: Settings,
+    tally: Counter[str],
+    attempts: int = 300,
 ) -> Iterator[Finding]:
     """`attempts` limits the programs that are tried in shrinking one failure."""
     for seed in seeds:

@@ -16,7 +16,6 @@ from tripcount.report.context import Subject
 from tripcount.scev.symbols import Role
 
 _SYMPY_EVERY = 200  # claims; substitution takes milliseconds
-_POSITIONS = 40  # checked for each loop in a run
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +60,9 @@ class Claims:
                 continue
             if normal and exit.abnormal:
                 yield Failure("abnormal exit", f"a normal run takes {exit}")
-            yield from self._compare("exit", f"{loop.header} {exit}", loop, exit.backedge_taken, moment, taken)
+            yield from self._compare(
+                "exit", f"{loop.header} {exit}", loop, exit.backedge_taken, moment, taken
+            )
             if normal or loop.doomed:
                 yield from self._compare("loop", loop.header, loop, loop.backedge_taken, moment, taken)
         if normal:
@@ -94,8 +95,8 @@ class Claims:
         used: set[int] = set()
         try:
             total = loop.total_trips.evaluate(self._bind(loop.subject, loop.total_trips, moment))
-            for number, passes in enumerate(run.history[loop.header][:_POSITIONS] if total else ()):
-                then = _Moment(moment.inputs, moment.values, run.passes | passes)
+            for number, (passes, values) in enumerate(run.history[loop.header] if total else ()):
+                then = _Moment(moment.inputs, moment.values | values, run.passes | passes)
                 bindings = self._bind(loop.subject, position, then)
                 if (slot := position.evaluate(bindings)) is None:
                     return
@@ -123,7 +124,9 @@ class Claims:
             return
         self._tally[f"{kind} claims"] += 1
         if predicted < observed or (count.kind is Kind.EXACT and predicted != observed):
-            yield Failure(kind, f"{what}: {count!r} is {predicted} at {bindings}, but the run made {observed}")
+            yield Failure(
+                kind, f"{what}: {count!r} is {predicted} at {bindings}, but the run made {observed}"
+            )
         if self._sympy and self._seen % _SYMPY_EVERY == 0:
             self._tally["sympy claims"] += 1
             pairs = [(symbol, bindings[symbol.name]) for symbol in sorted(count.expr.free_symbols, key=str)]

@@ -111,7 +111,11 @@ class _Generator:
         v = self._v
         label, shape = v.name("L"), self._shape(scope)
         inside = Scope(scope.known, scope.counters + shape.counters, (*scope.loops, label))
-        going = v.join(shape.going, v.condition(inside)) if self._likely(Feature.EXITS, 0.2, 0.05) else shape.going
+        going = (
+            v.join(shape.going, v.condition(inside))
+            if self._likely(Feature.EXITS, 0.2, 0.05)
+            else shape.going
+        )
         work, end = self._work(inside, depth, shape), f"{label}.end"
         loop: Body
         match v.pick("top", "top", "top", "rotated", "rotated", "bottom", "middle", "old value"):

@@ -42,7 +42,9 @@ def draw(module: Module, function: Function, rng: random.Random) -> Inputs:
         if "noalias" in formal.attributes or rng.random() < 0.3:
             home, start = "own", memory.allocate(data(_BUFFER))
         else:
-            home, start = ("@g", globals["g"]) if "g" in globals and rng.random() < 0.2 else ("shared", shared)
+            home, start = (
+                ("@g", globals["g"]) if "g" in globals and rng.random() < 0.2 else ("shared", shared)
+            )
         offset = rng.choice((0, 0, 0, 1, 2, 3, 5, 8, 12)) * rng.choice((item, item, item, 1))
         arguments.append(start + offset)
         words.append(f"{formal.name}={start + offset:#x} ({home}+{offset})")

@@ -117,7 +117,9 @@ class _Lowering:
             self._branch(f"br {condition}, label %{labels[0]}, label %{labels[1]}", *labels)
         else:
             value = statement.value
-            cases = {key % (1 << value.bits): label for key, label in zip(statement.keys, labels, strict=True)}
+            cases = {
+                key % (1 << value.bits): label for key, label in zip(statement.keys, labels, strict=True)
+            }
             table = " ".join(f"{value.type} {key}, label %{label}" for key, label in cases.items())
             self._branch(f"switch {self._typed(value)}, label %{join} [ {table} ]", join, *cases.values())
         for arm, shortcut, label in zip(arms, shortcuts, labels, strict=True):
@@ -209,7 +211,10 @@ class _Lowering:
             cells = [f"%{slot.name}.addr = alloca [4 x i64]"]
             return [*cells, f"call void @llvm.memset.p0.i64(ptr %{slot.name}.addr, i8 0, i64 32, i1 false)"]
         start = self._read("entry", slot)
-        return [f"%{slot.name}.addr = alloca {slot.type}", f"store {slot.type} {start}, ptr %{slot.name}.addr"]
+        return [
+            f"%{slot.name}.addr = alloca {slot.type}",
+            f"store {slot.type} {start}, ptr %{slot.name}.addr",
+        ]
 
     # SSA form: a phi wherever a block reads what it has not written, and then the needless ones go.
 

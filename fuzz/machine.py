@@ -16,6 +16,8 @@ from tripcount.ir.model import Function, Global, Instruction, Integer, Module, T
 Place = tuple[tuple[str, ...], str]  # the text of each call on the way, and a block's label
 Values = dict[str, Any]  # by name: an integer, a pair, or None for poison
 
+_HISTORY = 40
+
 
 class OutOfFuel(Exception):
     pass
@@ -44,7 +46,8 @@ class Run:
     visits: list[Visit] = field(default_factory=list)
     executions: Counter[Place] = field(default_factory=Counter)
     repeats: Counter[Place] = field(default_factory=Counter)  # the executions that follow a back edge
-    history: dict[str, list[dict[str, int]]] = field(default_factory=lambda: defaultdict(list))  # of headers
+    # For each header, `passes` and `values` as they were at its first executions.
+    history: dict[str, list[tuple[dict[str, int], Values]]] = field(default_factory=lambda: defaultdict(list))
 
 
 def size_of(type: Type) -> int:
@@ -128,7 +131,8 @@ class Machine:
                 run.visits.append(Visit(header, (source, target), dict(run.passes), dict(values)))
         if target in loops:
             run.passes[target] = run.passes[target] + 1 if repeats else 0
-            run.history[target].append(dict(run.passes))
+            if len(run.history[target]) < _HISTORY:
+                run.history[target].append((dict(run.passes), dict(values)))
 
     def _read(self, value: Value, values: Values) -> Any:
         if isinstance(value, Integer):

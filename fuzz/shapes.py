@@ -37,7 +37,11 @@ def _either(v: Values, condition: Expr, then: tuple[Assign, ...], otherwise: tup
         return (If(condition, then, otherwise),)
     flag = var(v.name("c"), "i1")
     first = [Assign(a.place, select(flag, a.value, a.place)) for a in then]
-    return Assign(flag, condition), *first, *[Assign(a.place, select(flag, a.place, a.value)) for a in otherwise]
+    return (
+        Assign(flag, condition),
+        *first,
+        *[Assign(a.place, select(flag, a.place, a.value)) for a in otherwise],
+    )
 
 
 def upward(v: Values, scope: Scope) -> Shape:
@@ -79,7 +83,10 @@ def geometric(v: Values, scope: Scope) -> Shape:
         first = v.number(1, 1, 2, 3) if v.chance(0.6) else v.value(scope)
         going = v.compare(v.pick(v.signed("lt"), v.signed("le"), "ne"), i, v.value(scope), scope)
         return Shape((Assign(i, first),), going, (Assign(i, step),), (i,))
-    shifted, divided = op(v.pick("lshr", "ashr"), i, v.pick(1, 1, 2)), op(v.signed("div"), i, v.pick(2, 3, 10))
+    shifted, divided = (
+        op(v.pick("lshr", "ashr"), i, v.pick(1, 1, 2)),
+        op(v.signed("div"), i, v.pick(2, 3, 10)),
+    )
     rounded_up, cleared = op(v.signed("div"), v.add(i, 1), 2), op("and", i, op("add", i, -1))
     step = v.pick(shifted, shifted, divided, divided, rounded_up, cleared)
     going = v.compare(v.pick(v.signed("gt"), v.signed("ge"), "ne"), i, _low(v, scope), scope)
@@ -129,7 +136,9 @@ def inclusive(v: Values, scope: Scope) -> Shape:
 def search(v: Values, scope: Scope) -> Shape:
     low, high, middle = v.variable("lo"), v.variable("hi"), v.variable("mid")
     halve = v.pick(("lshr", 1), ("ashr", 1), (v.signed("div"), 2))
-    between = v.pick(op(halve[0], v.add(low, high), halve[1]), v.add(low, op(halve[0], v.sub(high, low), halve[1])))
+    between = v.pick(
+        op(halve[0], v.add(low, high), halve[1]), v.add(low, op(halve[0], v.sub(high, low), halve[1]))
+    )
     up = Assign(low, v.add(middle, v.pick(1, 1, 1, 0)))
     down = Assign(high, v.add(middle, v.pick(0, 0, -1)))
     advance = Assign(middle, between), *_either(v, v.unpredictable(scope), (up,), (down,))
@@ -193,4 +202,14 @@ def anything(v: Values, scope: Scope) -> Shape:
 Maker = Callable[[Values, Scope], Shape]
 PLAIN: tuple[Maker, ...] = (upward, upward, upward, downward)
 COUNTERS: tuple[Maker, ...] = (*PLAIN, geometric, geometric, quadratic, delayed, clamped, inclusive, anything)
-BRANCHING: tuple[Maker, ...] = (converging, search, merge, odometer, uneven, euclid, cursor, clamped, inclusive)
+BRANCHING: tuple[Maker, ...] = (
+    converging,
+    search,
+    merge,
+    odometer,
+    uneven,
+    euclid,
+    cursor,
+    clamped,
+    inclusive,
+)

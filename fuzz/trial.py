@@ -71,7 +71,9 @@ def _runs(machine: Machine, settings: Settings) -> list[tuple[Inputs, Run]]:
         fuel = _FUEL if endless < 4 else _FUEL // 6
         with suppress(Undefined):
             try:
-                runs.append((inputs, machine.run(SUBJECT, inputs.arguments, inputs.memory, inputs.globals, fuel)))
+                runs.append(
+                    (inputs, machine.run(SUBJECT, inputs.arguments, inputs.memory, inputs.globals, fuel))
+                )
             except OutOfFuel:
                 endless += 1
     return runs

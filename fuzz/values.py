@@ -122,7 +122,9 @@ class Values:
             case 11:
                 return select(self.condition(scope), x, other)
             case 12:
-                return op(self.signed(self.pick("add.sat", "sub.sat", "add.wrapped", "mul.wrapped")), x, other)
+                return op(
+                    self.signed(self.pick("add.sat", "sub.sat", "add.wrapped", "mul.wrapped")), x, other
+                )
             case 13:
                 narrow = replace(resize(x, f"i{self.bits // 2}"), flags=self.wrap_flags() * self.chance(0.3))
                 return resize(narrow, self.type, self.pick("sext", "zext"))
@@ -140,7 +142,9 @@ class Values:
             return Expr("call", self.type, (first, *rest), callee.name)
         name = self.pick("input", "anything", "scribble") if self.memory else "input"
         operands = (self.pointer(),) if name == "scribble" else ()
-        return resize(Expr("call", "i64", operands, name, ("range(i64 0, 12)",) * self.chance(0.3)), self.type)
+        return resize(
+            Expr("call", "i64", operands, name, ("range(i64 0, 12)",) * self.chance(0.3)), self.type
+        )
 
     def compare(self, predicate: str, left: Expr, right: Expr, scope: Scope) -> Expr:
         """Perhaps not quite the test that was asked for."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -24,9 +24,9 @@ from tripcount.symbolic.parse import parse_condition
 if TYPE_CHECKING:
     import networkx as nx
 
-    from tripcount.views.page import Page
-
     from tripcount.report.plan import CachePlan, PlanOptions
+    from tripcount.verify.results import Verification
+    from tripcount.views.page import Page
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,6 +246,17 @@ class FunctionReport:
         from tripcount.views import reports
 
         return reports.json(self.context, [self])
+
+    def verify(
+        self, *arguments: Any, at: Mapping[Any, Any] | None = None, timeout: float = 5.0
+    ) -> Verification:
+        """Execute the function in a child process, and give each count beside what was observed.
+
+        Without arguments, those that `at` does not name are generated. See `tripcount.verify.verify`.
+        """
+        from tripcount.verify import verify
+
+        return verify(self, arguments or None, at, timeout)
 
     def __repr__(self) -> str:
         return f"<FunctionReport {self.name}: {len(self.loops)} loops>"

@@ -1,0 +1,86 @@
+"""The values that a run gave to the symbols of a count."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from tripcount.arith.terms import Var
+from tripcount.counts.amount import Amount, Kind
+from tripcount.ir.model import TypeKind, Value
+from tripcount.report.function import FunctionReport
+from tripcount.scev.symbols import Role
+from tripcount.symbolic.count import Count
+from tripcount.verify.buffers import Arena
+from tripcount.verify.instrument import can_capture
+from tripcount.verify.probes import Probes, wide
+
+Words = Mapping[int, int] | Sequence[int]
+
+
+class Unreadable(Exception):
+    """Raised with the name of a symbol whose value the run does not show."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Source:
+    header: str | None = None  # of the loop whose index it is
+    value: Value | None = None  # in the user's function
+    address: Count | None = None  # of memory that has it when the function starts
+    bits: int = 0
+
+
+class Readings:
+    def __init__(self, report: FunctionReport, probes: Probes) -> None:
+        self._report, self._probes = report, probes
+        self._sources: dict[Var, _Source] = {}
+
+    def watch(self, count: Count) -> Iterator[int]:
+        """Add the probes that a count needs, and give their words."""
+        for variable in count.names:
+            source = self._source(variable)
+            if source.header is not None:
+                yield self._probes.passes[source.header]
+            if source.value is not None:
+                yield from self._probes.watch_value(source.value)
+            if source.address is not None:
+                yield from self.watch(source.address)
+
+    def _source(self, variable: Var) -> _Source:
+        if variable not in self._sources:
+            self._sources[variable] = self._find(variable)
+        return self._sources[variable]
+
+    def _find(self, variable: Var) -> _Source:
+        subject = self._report.subject
+        origin = subject.analysis.symbols[variable]
+        if origin.role is Role.INDEX and origin.loop is not None:
+            return _Source(header=origin.loop.header if origin.loop.header in self._probes.passes else None)
+        value = subject.prepared.user_value(origin.value) if origin.value else None
+        on_entry = origin.address is not None and origin.block is None
+        return _Source(
+            value=value if value is not None and can_capture(value) else None,
+            address=self._report.count(Amount(Kind.EXACT, origin.address)) if on_entry else None,
+            bits=origin.width,
+        )
+
+    def bind(self, count: Count, words: Words, arena: Arena) -> dict[str, int]:
+        return {name: self._read(variable, name, words, arena) for variable, name in count.names.items()}
+
+    def _read(self, variable: Var, name: str, words: Words, arena: Arena) -> int:
+        source, bits = self._source(variable), None
+        if source.header is not None:
+            return words[self._probes.passes[source.header]]
+        if source.value is not None and words[self._probes.values[source.value] + 2]:
+            bits = wide(words, self._probes.values[source.value])
+            if source.value.type.kind is TypeKind.POINTER:
+                return bits
+        elif source.address is not None:
+            address = source.address.evaluate(self.bind(source.address, words, arena))
+            bits = None if address is None else arena.read(address, (source.bits + 7) // 8)
+        elif source.value is not None:
+            return int(min(max(0, variable.low), variable.high))  # never computed, so it cannot matter
+        if bits is None:
+            raise Unreadable(name)
+        bits %= 1 << source.bits
+        return bits - (1 << source.bits) if variable.low < 0 and bits >> source.bits - 1 else bits
