@@ -15,6 +15,7 @@ from tripcount.cli.diff import diff
 from tripcount.cli.emit import emit
 from tripcount.cli.graph import graph
 from tripcount.cli.output import Status, complain, internal_error
+from tripcount.cli.verify import verify
 from tripcount.errors import InputError
 from tripcount.version import __version__
 
@@ -65,5 +66,5 @@ def main() -> None:
     gc.set_threshold(200_000, 20, 100)
 
 
-for _command in (analyze, cache, emit, graph, diff):
+for _command in (analyze, cache, emit, verify, graph, diff):
     main.add_command(_command)

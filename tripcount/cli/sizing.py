@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 from tripcount.cli.options import Planning, Request
 from tripcount.cli.output import Status
 from tripcount.cli.sources import Source
-from tripcount.cli.survey import Result
+from tripcount.cli.survey import Result, failure
 from tripcount.errors import InputError, UnknownNameError
-from tripcount.ir.demangle import demangle
 from tripcount.report.function import FunctionReport
-from tripcount.views.page import Page, Style
 from tripcount.views.tape import Tape, tape_json, tape_page
 from tripcount.views.values import value_of
 
@@ -54,9 +52,4 @@ class Sizing:
         return replace(tape, checkpointing=tape.plan.checkpointing(self.budget, tape.at, self.snapshot_bytes))
 
     def failed(self, name: str, error: str) -> Result:
-        if self.as_json:
-            return Result({"name": name, "demangled": demangle(name), "error": error})
-        page = Page()
-        page.add((demangle(name), Style.TITLE))
-        page.add((error, Style.FAULT), lead="  ")
-        return Result(page)
+        return failure(name, error, self.as_json)

@@ -15,8 +15,9 @@ from tripcount.errors import InputError
 from tripcount.ir.demangle import demangle
 from tripcount.report.function import FunctionReport
 from tripcount.views import to_json
-from tripcount.views.page import Page
+from tripcount.views.page import Page, Style
 from tripcount.views.phrases import some
+from tripcount.views.tree import module_page
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,15 @@ class Result:
 
     view: Page | to_json.Json | None
     complaints: Sequence[tuple[Status, str]] = ()
+
+
+def failure(name: str, error: str, as_json: bool) -> Result:
+    if as_json:
+        return Result({"name": name, "demangled": demangle(name), "error": error})
+    page = Page()
+    page.add((demangle(name), Style.TITLE))
+    page.add((error, Style.FAULT), lead="  ")
+    return Result(page)
 
 
 class Job(Protocol):
@@ -111,8 +121,6 @@ def _json(outcome: _Outcome) -> to_json.Json:
 
 
 def _page(outcome: _Outcome, job: Job) -> Page:
-    from tripcount.views.tree import module_page
-
     if not outcome.results and (outcome.error or job.request.functions):
         return Page()
     pages = [result.view for result in outcome.results.values() if isinstance(result.view, Page)]
