@@ -1,5 +1,8 @@
 """From the arguments of a call to their types, and to values for a report's symbols."""
 
+# mypy: disable-error-code="attr-defined"
+# Numba's stubs lack most of its types.
+
 from __future__ import annotations
 
 import inspect

@@ -32,7 +32,7 @@ class MarkingConvention(callconv.CPUCallConv):  # type: ignore[misc]
         caller's return. Otherwise it joins the normal path, and what follows seems to depend on it.
         """
         call, later = status.code, builder.block
-        first = getattr(call, "parent", None)
+        first: Any = getattr(call, "parent", None)
         if getattr(call, "opname", "") != "call" or first is later or not _leads_only_here(first, later):
             super().return_status_propagate(builder, status)
             return

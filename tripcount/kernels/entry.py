@@ -6,6 +6,9 @@ pointer is `noalias`, which `bind` checks. Unsigned integers arrive as 64 bits, 
 signed value is the user's number.
 """
 
+# mypy: disable-error-code="attr-defined"
+# Numba's stubs lack most of its types.
+
 from __future__ import annotations
 
 import re
@@ -44,6 +47,7 @@ def build_entry(
         if slot.part is Part.DATA:
             argument.add_attribute("noalias")
     builder = ir.IRBuilder(function.append_basic_block("entry"))
+    builder.store(function.args[1].type.pointee(None), function.args[1])  # `try` takes it to start empty
     passed = [value for leaf in leaves for value in _passed(context, builder, leaf, given[leaf])]
     builder.ret(builder.call(kernel, [*function.args[:2], *passed]))
     return str(module), [slot for slot, _ in typed]

@@ -6,7 +6,7 @@ The passes here neither rotate, unroll nor delete loops, and do not rewrite floa
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,36 +15,53 @@ import llvmlite.binding as llvm
 from tripcount.ir.demangle import demangle
 from tripcount.ir.tokens import unquote
 from tripcount.kernels.library import AGAIN
+from tripcount.kernels.shapes import declare_effects
 
 _DEFINITION = re.compile(r'^define [^@\n]*@("[^"]*")', re.MULTILINE)
 _CALL = re.compile(r' call [^@\n]*@("[^"]*")\(')
 _RECURSION = re.compile(rf'^declare [^@\n]*@"([^"]*){re.escape(AGAIN)}"\(.*\n', re.MULTILINE)
 _NO_OWNER = re.compile(r"^  call void @NRT_(?:in|de)cref\(ptr null\).*\n", re.MULTILINE)
+_VERSION_FLAG = '!"Debug Info Version"'
+_DEBUG_INFO = re.compile(
+    r',? !dbg !\d+|^!llvm\.(?:dbg\.cu|module\.flags) .*|^.*@"llvm\.dbg\..*', re.MULTILINE
+)
 _LARGEST_INLINED = 8_000_000  # characters, of a function with its callees
 
 
-def link(name: str, texts: Sequence[str]) -> str:
-    """`texts` has callees before callers. The last defines `name`, the only function that stays external."""
-    kept = _too_large(texts)
+def link(name: str, kernel: str, texts: Sequence[str]) -> str:
+    """`texts` has callees before callers. The last defines `name`, the one caller of `kernel`."""
     with llvm.create_context() as context, llvm.parse_assembly(texts[-1], context) as module:
         for text in (*texts[:-1], *_second_copies(texts)):
             module.link_in(_parse(text, context))
-        for function in module.functions:
-            if not function.is_declaration and function.name != name:
-                function.linkage = "internal"
-                if function.name not in kept and not function.name.endswith(AGAIN):
-                    _always_inline(function)
-                function.name = _short_name(function.name)
-        for variable in module.global_variables:
-            if not variable.is_declaration and not variable.name.startswith("llvm."):
-                variable.linkage = "internal"
         module.verify()
+        outermost = module.get_function(kernel)
+        _internalise(module, name, {kernel, *_too_large(texts)})
+        _simplify(module)
+        # Inlining folds constants as it copies, so the kernel's turn comes when its own are in the open.
+        _always_inline(outermost)
         _simplify(module)
         module.name = name
         return _NO_OWNER.sub("", str(module))
 
 
+def _internalise(module: Any, name: str, kept: Collection[str]) -> None:
+    for function in module.functions:
+        if not function.is_declaration and function.name != name:
+            function.linkage = "internal"
+            if function.name not in kept and not function.name.endswith(AGAIN):
+                _always_inline(function)
+            function.name = _short_name(function.name)
+    for variable in module.global_variables:
+        if not variable.is_declaration and not variable.name.startswith("llvm."):
+            variable.linkage = "internal"
+
+
 def _parse(text: str, context: Any) -> Any:
+    text = declare_effects(text)
+    if _VERSION_FLAG in text:
+        # With debug info, LLVM ends the process on an invalid module, such as a user's intrinsic may make.
+        with llvm.parse_assembly(_DEBUG_INFO.sub("", text), context) as plain:
+            plain.verify()
     module = llvm.parse_assembly(text, context)
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.linkage == llvm.Linkage.external:
@@ -71,7 +88,7 @@ def _too_large(texts: Sequence[str]) -> set[str]:
     """Functions that each call the next twice would otherwise double in size at every level."""
     sizes: dict[str, int] = {}
     kept = set()
-    for text in texts[:-2]:
+    for text in texts[:-1]:
         size = len(text) + sum(sizes.get(callee, 0) for callee in _CALL.findall(text))
         for name in _DEFINITION.findall(text):
             if size > _LARGEST_INLINED:

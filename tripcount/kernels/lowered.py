@@ -1,5 +1,8 @@
 """A kernel as IR: from a dispatcher and argument types to the text that the engine reads."""
 
+# mypy: disable-error-code="attr-defined"
+# Numba's stubs lack most of its types.
+
 from __future__ import annotations
 
 import inspect
@@ -60,7 +63,10 @@ def lower(kernel: Any, argument_types: Sequence[Any], return_type: Any = None) -
         target = result.target_context
         entry, slots = build_entry(target, result.fndesc, name, found, true_strides)
         loops = {number: loop for library in libraries for number, loop in library.loops.items()}
-        text, marks = harvest(link(name, [*texts, entry]), loops)
+        try:
+            text, marks = harvest(link(name, result.fndesc.mangled_name, [*texts, entry]), loops)
+        except RuntimeError as error:  # LLVM's complaint about the IR
+            raise _refusal(error, result.signature.args, location) from None
         returned = result.signature.return_type
         size = target.get_abi_sizeof(target.call_conv.get_return_type(returned).pointee)
     converts = not getattr(kernel, "_can_compile", True)

@@ -1,5 +1,8 @@
 """Numba's lowering of the user's functions, with line numbers and marks added."""
 
+# mypy: disable-error-code="attr-defined"
+# Numba's stubs lack most of its types.
+
 from __future__ import annotations
 
 import itertools
@@ -7,7 +10,7 @@ import operator
 from typing import Any
 
 from llvmlite import ir as llvm
-from numba.core import debuginfo, lowering, types
+from numba.core import cgutils, debuginfo, lowering, types
 from numba.cpython.numbers import static_power_impl
 
 from tripcount.kernels import marks
@@ -42,25 +45,37 @@ class LineTable(debuginfo.DummyDIBuilder):  # type: ignore[misc]
             emissionKind=llvm.DIToken("LineTablesOnly"),
         )
         self._module.add_named_metadata("llvm.dbg.cu", unit)
-        self._module.add_named_metadata("llvm.module.flags", [word(2), "Debug Info Version", word(3)])
+        if self._scope is None:  # a generator is lowered as several functions
+            self._module.add_named_metadata("llvm.module.flags", [word(2), "Debug Info Version", word(3)])
         type = self._node("DISubroutineType", types=self._module.add_metadata([]))
         self._scope = self._node("DISubprogram", name=qualname, file=file, line=line, type=type, unit=unit)
         function.set_metadata("dbg", self._scope)
 
     def mark_location(self, builder: Any, line: int) -> None:
-        """Code that Numba inlines from its own library stays on the user's line."""
-        if self._scope is None or (builder.debug_metadata and not is_users(self.file)):
+        """Code that Numba inlines from its own library or templates stays on the user's line."""
+        is_borrowed = self.file != self._own_file and (self.file == "<string>" or not is_users(self.file))
+        if self._scope is None or (builder.debug_metadata and is_borrowed):
             return
         scope = self._scope
-        if self.file != self._own_file and is_users(self.file):
+        if self.file != self._own_file and not is_borrowed:
             scope = self._node("DILexicalBlockFile", scope=scope, file=self._file(self.file), discriminator=0)
         builder.debug_metadata = self._node("DILocation", line=max(line or 0, 0), scope=scope)
+
+    def name_value(self, builder: Any, value: Any, name: str) -> None:
+        """So that a symbol or a cache entry for the value is called by the user's variable."""
+        if builder.debug_metadata is None or self.file != self._own_file:
+            return
+        type_ = llvm.FunctionType(llvm.VoidType(), [llvm.MetaDataType()] * 3)
+        record = cgutils.get_or_insert_function(self._module, type_, "llvm.dbg.value")
+        variable = self._node("DILocalVariable", name=name, scope=self._scope)
+        builder.call(record, [value, variable, self._node("DIExpression")])
 
 
 class MarkingLower(lowering.Lower):  # type: ignore[misc]
     def init(self) -> None:
         super().init()
         self.debuginfo = LineTable(self.module, self.func_ir.loc.filename)
+        self._variables = frozenset(self.func_ir.func_id.code.co_varnames)
         self._marks: dict[Any, list[tuple[str, int]]] = {}
         blocks = self.func_ir.blocks
         if any(e.attr == "strides" for block in blocks.values() for e in block.find_exprs("getattr")):
@@ -95,6 +110,13 @@ class MarkingLower(lowering.Lower):  # type: ignore[misc]
         constant = signature.return_type(signature.args[0], types.Omitted(exponent))
         power = static_power_impl(self.context, self.builder, constant, (base, exponent))
         return self.context.cast(self.builder, power, signature.return_type, resty)
+
+    def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
+        super().storevar(value, name, argidx)
+        written = name.partition(".")[0]  # Numba numbers the versions of a variable
+        is_number = isinstance(self.typeof(name), types.Integer | types.Float)
+        if is_number and isinstance(value, llvm.Instruction) and written in self._variables:
+            self.debuginfo.name_value(self.builder, value, written)
 
     def lower_inst(self, inst: Any) -> None:
         self.debuginfo.file = inst.loc.filename

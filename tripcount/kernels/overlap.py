@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,10 +26,9 @@ class Apart:
     other: Leaf
 
     def check(self, arguments: Sequence[Any]) -> None:
+        arrays = self.written.pick(arguments), self.other.pick(arguments)
         try:
-            shared = np.shares_memory(
-                self.written.pick(arguments), self.other.pick(arguments), max_work=_WORK
-            )  # type: ignore[arg-type]
+            shared = np.shares_memory(*arrays, max_work=_WORK)  # type: ignore[arg-type]
         except np.exceptions.TooHardError:
             shared = True
         if shared:
@@ -39,17 +38,17 @@ class Apart:
             )
 
 
-def find_apart(analysis: Analysis, slots: Sequence[Slot]) -> list[Apart]:
+def written_arrays(analysis: Analysis, slots: Sequence[Slot]) -> list[Leaf]:
+    """The array arguments that the kernel may write to."""
     pairs = zip(slots, analysis.function.arguments[2:], strict=True)
-    arrays = {argument: slot.leaf for slot, argument in pairs if slot.part is Part.DATA}
-    if len(arrays) < 2:
-        return []
-    written = {array for array in _written(analysis, list(arrays)) if arrays[array].type.mutable}
-    return [
-        Apart(arrays[a], arrays[b]) if a in written else Apart(arrays[b], arrays[a])
-        for a, b in itertools.combinations(arrays, 2)
-        if a in written or b in written
-    ]
+    arrays = {a: slot.leaf for slot, a in pairs if slot.part is Part.DATA and slot.leaf.type.mutable}
+    written = _written(analysis, list(arrays)) if arrays else set()
+    return [leaf for argument, leaf in arrays.items() if argument in written]
+
+
+def find_apart(leaves: Sequence[Leaf], written: Collection[Leaf]) -> list[Apart]:
+    pairs = itertools.combinations((leaf for leaf in leaves if leaf.is_array), 2)
+    return [Apart(a, b) if a in written else Apart(b, a) for a, b in pairs if a in written or b in written]
 
 
 def _written(analysis: Analysis, arrays: Sequence[Argument]) -> set[Value]:

@@ -1,5 +1,8 @@
 """A kernel's parameters, taken apart into the scalars that the analysed function receives."""
 
+# mypy: disable-error-code="attr-defined"
+# Numba's stubs lack most of its types.
+
 from __future__ import annotations
 
 import inspect

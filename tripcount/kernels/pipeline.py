@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -23,7 +24,7 @@ class MarkingLowering(typed_passes.NativeLowering):  # type: ignore[misc]
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class UseCopies(FunctionPass):  # type: ignore[misc]
-    """Numba inlines `inline="always"` functions before typing, so their copies are put in place here."""
+    """Puts in place what globals stand for, before Numba inlines the functions marked `inline="always"`."""
 
     _name = "tripcount_use_copies"
 
@@ -31,16 +32,33 @@ class UseCopies(FunctionPass):  # type: ignore[misc]
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        tests = state.metadata[WHILE_TESTS] = list(getattr(state.func_id.func, "while_tests", ()))
-        for block in state.func_ir.blocks.values():
-            for assignment in block.find_insts(ir.Assign):
-                if isinstance(source := assignment.value, ir.Global | ir.FreeVar | ir.Const):
-                    if isinstance(source.value, dispatcher.LiftedWith):
-                        raise NeedsObjectMode(state.func_id.func_name)
-                    if _is_inlined(source.value):
-                        source.value = state.typingctx.private_type(types.Dispatcher(source.value)).dispatcher
-                        tests += getattr(source.value, "while_tests", ())
+        function = state.func_id.func
+        tests = state.metadata[WHILE_TESTS] = list(getattr(function, "while_tests", ()))
+        frozen = _frozen(getattr(function, "compiled", {}).get(state.args))
+        for source in _constants(state.func_ir.blocks):
+            source.value = frozen.get(_place(source), source.value)
+            if isinstance(source.value, dispatcher.LiftedWith):
+                raise NeedsObjectMode(state.func_id.func_name)
+            if _is_inlined(source.value):
+                source.value = state.typingctx.private_type(types.Dispatcher(source.value)).dispatcher
+                tests += getattr(source.value, "while_tests", ())
         return False
+
+
+def _constants(blocks: dict[int, Any]) -> Iterator[Any]:
+    sources = (each.value for block in blocks.values() for each in block.find_insts(ir.Assign))
+    return (source for source in sources if isinstance(source, ir.Global | ir.FreeVar | ir.Const))
+
+
+def _place(source: Any) -> tuple[str, int, str | None]:
+    return source.loc.filename, source.loc.line, getattr(source, "name", None)
+
+
+def _frozen(compiled: Any) -> dict[tuple[str, int, str | None], Any]:
+    """A function that has been compiled goes on using the globals of that time. Its annotation has them."""
+    blocks = getattr(getattr(compiled, "type_annotation", None), "blocks", {})
+    named = (source for source in _constants(blocks) if not isinstance(source, ir.Const))
+    return {_place(source): source.value for source in named}
 
 
 def _is_inlined(value: object) -> bool:
@@ -58,8 +76,8 @@ def marking_pipeline(base: Any) -> Any:
                     (MarkingLowering if step is typed_passes.NativeLowering else step, description)
                     for step, description in manager.passes
                 ]
-                if any(step is untyped_passes.WithLifting for step, _ in manager.passes):
-                    manager.add_pass_after(UseCopies, untyped_passes.WithLifting)
+                if any(step is untyped_passes.InlineClosureLikes for step, _ in manager.passes):
+                    manager.add_pass_after(UseCopies, untyped_passes.InlineClosureLikes)
                 manager.finalize()
             return managers
 

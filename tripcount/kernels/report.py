@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.errors import UnknownNameError
+from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Location
 from tripcount.ir.modules import read_module
 from tripcount.kernels import binding, overlap
 from tripcount.kernels.loops import KernelLoop, SourceMap
 from tripcount.kernels.lowered import Lowered
+from tripcount.kernels.names import KernelNames
 from tripcount.kernels.parameters import Part, hints, items_name, items_of
 from tripcount.report.context import Context, Options, Subject
 from tripcount.report.function import FunctionReport
@@ -23,16 +26,23 @@ from tripcount.symbolic.parse import parse_condition
 class KernelReport(FunctionReport):
     """`loops` has the loops of the kernel's callees too, once for each call."""
 
+    names: KernelNames
+
     def __init__(self, lowered: Lowered, assume: tuple[str, ...] = ()) -> None:
         self.lowered = lowered
         # LLVM has just printed this text, so it needs no second check.
         module = read_module(lowered.text, lowered.location.file, None, ())
-        options = Options(assume=assume, hints=hints(lowered.slots))
-        super().__init__(Context(module, options), lowered.name, Inline.ALL)
+        context = Context(module, Options(hints=hints(lowered.slots)))
+        super().__init__(context, lowered.name, Inline.ALL)
+        self.names = KernelNames(self.subject, lowered.slots)
+        context.options = replace(context.options, assume=assume)  # facts are read with these names
+        if assume:
+            self._assume()
         for text in assume:
             if text not in self.assumptions:
                 parse_condition(text, self.lookup)  # which says what is wrong with it
-        self.apart = overlap.find_apart(self.subject.analysis, lowered.slots)
+        self.written = overlap.written_arrays(self.subject.analysis, lowered.slots)
+        self.apart = overlap.find_apart(lowered.leaves, self.written)
         self.overlap_assumption = overlap.describe(self.apart)
         if self.overlap_assumption:
             self.assumptions += (self.overlap_assumption,)
@@ -52,6 +62,15 @@ class KernelReport(FunctionReport):
     @property
     def location(self) -> Location:
         return self.lowered.location
+
+    @property
+    def unseen_calls(self) -> list[tuple[str, str]]:
+        """With compiled functions that have no IR here, such as those made by `numba.vectorize`."""
+        module = self.context.module
+        foreign = [name for name in module.functions if name.startswith("_ZN") and name not in module.defined]
+        return super().unseen_calls + [
+            (demangle(name), "only its machine code is at hand") for name in foreign
+        ]
 
     def ir_arguments(self, names: Iterable[str]) -> list[str]:
         """The arguments of `function` that hold the values of these parameters or members of tuples."""
@@ -88,4 +107,9 @@ class KernelReport(FunctionReport):
         for leaf in self.lowered.leaves:
             if name := items_name(leaf):
                 bindings[name] = items_of(leaf, leaf.pick(values))
+        if any(map(items_name, self.written)):
+            self.counts()  # which names the items that they read
+        for name, item in self.names.first_values.items():
+            if (number := item.read(values)) is not None:
+                bindings[symbol(name)] = number
         return bindings

@@ -48,7 +48,7 @@ def find_loops(blocks: dict[int, Any], tests: Sequence[WhileTest]) -> Iterator[F
         known = (t for t in tests if t.file == place.filename and t.first <= place.line <= t.last)
         test = next(known, None) or _written_test(place.filename, line)
         inside = [label for label in graph.topo_order() if label in loop.body]
-        yield Found(place.filename, line, header, test and _while_body(blocks, inside, test))
+        yield Found(place.filename, line, header, _while_body(blocks, inside, test) if test else None)
 
 
 def _while_body(blocks: dict[int, Any], inside: list[int], test: WhileTest) -> int | None:

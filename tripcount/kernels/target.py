@@ -16,7 +16,10 @@ from typing import Any
 from numba.core import cgutils, compiler, cpu, dispatcher, registry, target_extension, types, typing
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing.context import CallFrame, CallStack
+from numba.np.ufunc.ufunc_base import UfuncBase
+from numba.stencils.stencil import StencilFunc, StencilFuncLowerer
 
+from tripcount.kernels import odometers, shapes
 from tripcount.kernels.bytecode import normalise
 from tripcount.kernels.convention import MarkingConvention
 from tripcount.kernels.library import AGAIN, RecordingCodegen
@@ -57,7 +60,12 @@ class _Typing(typing.Context):  # type: ignore[misc]
         self.copies: dict[Any, Copy] = {}
 
     def resolve_value_type(self, val: Any) -> Any:
-        return self.private_type(super().resolve_value_type(val))
+        if isinstance(val, StencilFunc):
+            val = _private_stencil(val)
+        try:
+            return self.private_type(super().resolve_value_type(val))
+        except ValueError:  # jitclasses and ufuncs make themselves known to the CPU's context alone
+            return registry.cpu_target.typing_context.resolve_value_type(val)
 
     def resolve_function_type(self, func: Any, args: Any, kws: Any) -> Any:
         return super().resolve_function_type(self.private_type(func), args, kws)
@@ -73,6 +81,7 @@ class _Typing(typing.Context):  # type: ignore[misc]
             copy = self.copies[original] = Copy(
                 original.py_func, original.locals, original.targetoptions, pipeline
             )
+            vars(copy.py_func)["compiled"] = original.overloads
             if not original._can_compile:  # its arguments are converted to the declared types
                 for signature in original.nopython_signatures:
                     copy.compile(signature)
@@ -81,6 +90,8 @@ class _Typing(typing.Context):  # type: ignore[misc]
 
 
 class _Lowering(cpu.CPUContext):  # type: ignore[misc]
+    _reshaped_axes: int | None = None  # of the result of the `reshape` that is being lowered
+
     def init(self) -> None:
         self.is32bit = registry.cpu_target.target_context.is32bit
         self._internal_codegen = RecordingCodegen(_NAME)
@@ -103,10 +114,43 @@ class _Lowering(cpu.CPUContext):  # type: ignore[misc]
         """The methods of a jitclass are typed through their own dispatchers, so their copies may be new."""
         if (private := self.typing_context.private_type(fn)) is not fn:
             private.dispatcher.get_call_template(sig.args, {})
-        return super().get_function(private, sig, _firstcall)
+        if isinstance(fn, types.BoundFunction) and fn.typing_key == "array.reshape":
+            self._reshaped_axes = sig.return_type.ndim
+        if _firstcall:
+            self._borrow(private)
+        implementation = super().get_function(private, sig, _firstcall)
+        return odometers.adapt(self, fn, sig, implementation) if _firstcall else implementation
+
+    def _borrow(self, function: Any) -> None:
+        """Ufuncs likewise give their lowering to the CPU's context alone."""
+        if isinstance(function, types.Function) and isinstance(key := function.typing_key, UfuncBase):
+            self._defns[key] = registry.cpu_target.target_context._defns[key]
+
+    def get_getattr(self, typ: Any, attr: str) -> Any:
+        implementation = super().get_getattr(typ, attr)
+        if attr != "flat" or not isinstance(typ, types.Array) or typ.layout == "C":
+            return implementation
+
+        def start(context: Any, builder: Any, *rest: Any) -> Any:
+            iterator = implementation(context, builder, *rest)
+            return odometers.counted(context, builder, types.NumpyFlatType(typ), iterator)
+
+        return start
+
+    def compile_internal(self, builder: Any, impl: Any, sig: Any, args: Any, locals: Any = None) -> Any:
+        from numba.np import arrayobj, npyimpl
+
+        if impl is npyimpl._broadcast_onto:
+            return shapes.broadcast_onto(builder, *args)
+        if impl is arrayobj.normalize_reshape_value and self._reshaped_axes is not None:
+            shape = self.make_helper(builder, sig.args[1], args[1]).data
+            shapes.complete_shape(self, builder, args[0], shape, self._reshaped_axes)
+            self._reshaped_axes = None
+            return self.get_dummy_value()
+        return super().compile_internal(builder, impl, sig, args, locals)
 
     def call_internal(self, builder: Any, fndesc: Any, sig: Any, args: Any) -> Any:
-        if fndesc is getattr(self, "fndesc", None):
+        if fndesc is self.fndesc:
             return self.call_unresolved(builder, fndesc.mangled_name, sig, args)
         return super().call_internal(builder, fndesc, sig, args)
 
@@ -130,7 +174,7 @@ class _Descriptor(registry.CPUTarget):  # type: ignore[misc]
         return _Lowering(self.typing_context, _NAME)
 
 
-class Copy(dispatcher.Dispatcher):  # type: ignore[misc]
+class Copy(dispatcher.Dispatcher):
     """A dispatcher on the private target. It cannot be called."""
 
     targetdescr = _Descriptor(_NAME)
@@ -163,6 +207,16 @@ def _normalised(function: Any) -> tuple[Any, Any]:
     copy.__module__ = function.__module__
     vars(copy).update(vars(function))
     return copy, tests
+
+
+@cache
+def _private_stencil(stencil: Any) -> Any:
+    """A stencil compiles itself, with the contexts that it holds."""
+    private = object.__new__(StencilFunc)
+    vars(private).update(vars(stencil), _type_cache={}, _lower_me=StencilFuncLowerer(private))
+    private._typingctx, private._targetctx = Copy.targetdescr.typing_context, Copy.targetdescr.target_context
+    private._install_type(private._typingctx)
+    return private
 
 
 def _jit(**options: Any) -> Callable[[Any], Copy]:
