@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint
+.PHONY: run test lint corpus bench shapes picture fuzz
 
 run: $(VENV)/installed
 	$(BIN)/tripcount analyze ll_samples/bounds_check.ll
@@ -14,6 +14,23 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Runs until it is interrupted, or as in: make fuzz FUZZ="--seed 5000 --seconds 600"
+fuzz: $(VENV)/installed
+	$(BIN)/python -m fuzz $(FUZZ)
+
+# These need clang-22, opt-22 and rustc, and the picture needs Graphviz.
+corpus: $(VENV)/installed
+	$(BIN)/python -m benchmarks.corpus
+
+bench: $(VENV)/installed
+	$(BIN)/python -m benchmarks.speed
+
+shapes: $(VENV)/installed
+	$(BIN)/python -m benchmarks.shapes
+
+picture: $(VENV)/installed
+	$(BIN)/tripcount graph ll_samples/triangle.ll --assume 'n > 0' -o docs/graph.svg
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

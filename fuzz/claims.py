@@ -12,6 +12,7 @@ from fuzz.semantics import Undefined, signed
 from tripcount import Count, FunctionReport, Kind, Loop
 from tripcount.arith.terms import Var
 from tripcount.counts.amount import Amount
+from tripcount.ir.model import Global
 from tripcount.report.context import Subject
 from tripcount.scev.symbols import Role
 
@@ -143,8 +144,8 @@ class Claims:
             if subject.prepared.function.blocks[origin.loop.header].calls:
                 raise _Unbound
             return moment.passes.get(origin.loop.header, 0)
-        if origin.role is Role.ADDRESS:
-            return moment.inputs.globals[origin.name.removeprefix("&")]
+        if isinstance(origin.value, Global):
+            return moment.inputs.globals[origin.value.name]
         if known.ir_name is not None and known.ir_name[1:] in moment.values:
             value = moment.values[known.ir_name[1:]]
         elif origin.address is not None and origin.block is None:

@@ -33,7 +33,8 @@ def draw(module: Module, function: Function, rng: random.Random) -> Inputs:
         content = fixed.data if isinstance(fixed, Bytes) else data(size_of(variable.value_type))
         globals[name] = memory.allocate(content, variable.constant)
     shared = memory.allocate(data(_BUFFER))
-    arguments, words = [], []
+    arguments: list[int] = []
+    words = []
     for formal in function.arguments:
         if formal.type.kind is not TypeKind.POINTER:
             arguments.append(_integer(formal.type.bits, arguments, rng))

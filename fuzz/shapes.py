@@ -117,7 +117,7 @@ def clamped(v: Values, scope: Scope) -> Shape:
         v.add(i, op(v.signed("min"), stride, v.sub(limit, i))),
         op(v.signed("add.sat"), i, stride),
         select(test(v.signed("add.overflows"), i, stride), limit, op("add", i, stride)),
-        op("urem", stepped, v.pick(limit, 7, 8)),
+        op("urem", stepped, v.operand(limit, 7, 8)),
         op("and", stepped, v.pick(7, 15)),
     )
     going = v.compare(v.pick(v.signed("lt"), "ne"), i, limit, scope)

@@ -63,7 +63,8 @@ def examine(text: str, success: int | None, settings: Settings, tally: Counter[s
 
 
 def _runs(machine: Machine, settings: Settings) -> list[tuple[Inputs, Run]]:
-    rng, runs, endless = random.Random(0), [], 0
+    rng, endless = random.Random(0), 0
+    runs: list[tuple[Inputs, Run]] = []
     for attempt in range(settings.runs):
         if attempt == _FIRST_LOOK and settings.must_loop and not any(_loops(run) for _, run in runs):
             return []

@@ -48,6 +48,9 @@ class Values:
     def pick(self, *choices: T) -> T:
         return self.rng.choice(choices)
 
+    def operand(self, *choices: Expr | int) -> Expr | int:
+        return self.rng.choice(choices)
+
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
 
@@ -108,15 +111,17 @@ class Values:
             case 3 | 4:
                 return self.sub(*self.pick((x, other), (other, x)))
             case 5:
-                return op("mul", x, self.pick(other, 2, 3, -1), self.wrap_flags())
+                return op("mul", x, self.operand(other, 2, 3, -1), self.wrap_flags())
             case 6:
-                return op(self.signed(self.pick("div", "rem")), x, self.pick(other, 2, 3, 4, -2))
+                return op(self.signed(self.pick("div", "rem")), x, self.operand(other, 2, 3, 4, -2))
             case 7:
-                return op(self.pick("lshr", "ashr"), x, self.pick(1, 1, 2, self.bits - 1, other), exact)
+                return op(self.pick("lshr", "ashr"), x, self.operand(1, 1, 2, self.bits - 1, other), exact)
             case 8:
-                return op("shl", *self.pick((x, 1), (x, 2), (self.number(1), x)), self.wrap_flags())
+                return op("shl", *self.pick((x, self.number(1, 2)), (self.number(1), x)), self.wrap_flags())
             case 9:
-                return op(self.pick("and", "and", "or", "xor"), x, self.pick(1, 3, 7, -2, -4, -1, 6, other))
+                return op(
+                    self.pick("and", "and", "or", "xor"), x, self.operand(1, 3, 7, -2, -4, -1, 6, other)
+                )
             case 10:
                 return op(self.signed(self.pick("min", "max")), x, other)
             case 11:

@@ -35,7 +35,8 @@ class Plan:
         self.ignored = [label for label in report.context.options.ignore_exits if label in blocks]
         self.assumed = {
             text: report.count(Amount(Kind.EXACT, ONE, parse_condition(text, report.lookup)))
-            for text in report.assumptions
+            for text in report.context.options.assume
+            if text in report.assumptions
         }
         naturals = {natural.header: natural for natural in self.flow.loops}
         self.loops = [loop for loop in report.loops if loop.header in naturals]

@@ -122,7 +122,7 @@ class _Instrumenter:
             first = listing.opening[self._function.entry.label]
             code = listing.after[value] if isinstance(value, Instruction) else first
             self._capture(code, value, listing.spelling(value) or "", word)
-            code.append(f"store i64 1, ptr {self._word(code, word + 2)}")
+            code.append(f"store i64 1, ptr {self._word(code, word + words.COMPUTED)}")
         numbers = {instruction: n for n, instruction in enumerate(self._function.instructions, 1)}
         watch_for_poison(
             listing,

@@ -7,13 +7,14 @@ import re
 from collections import defaultdict
 
 from tripcount.ir.functions import LINKAGES
-from tripcount.ir.model import Block, Function, Instruction, Integer, Module, TypeKind, Value
+from tripcount.ir.model import Block, Function, Global, Instruction, Integer, Module, TypeKind, Value
 from tripcount.ir.tokens import NAME, Cursor, spell
 
 _DEFINE = re.compile(r"^define ", re.MULTILINE)
 _LABEL = re.compile(rf"({NAME}):")
 _RESULT = re.compile(rf"  (%{NAME}) = ")
 _START = re.compile(r"  [^ \]]")  # of an instruction; its other lines are indented further
+_ATTRIBUTE_GROUP = re.compile(r'("[^"]*")| #\d+')
 _NOT_IN_A_CALL = LINKAGES | {"dso_local", "hidden", "protected", "dllimport", "dllexport"}
 
 
@@ -71,7 +72,9 @@ class Listing:
         return self._labels[block]
 
     def spelling(self, value: Value) -> str | None:
-        """None for a constant other than an integer."""
+        """None for a constant other than an integer or a global."""
+        if isinstance(value, Global):
+            return '@"' + "".join(f"\\{byte:02X}" for byte in value.name.encode()) + '"'
         if isinstance(value, Integer) and value.type.kind is TypeKind.INTEGER:
             return str(value.signed)
         return self._names.get(value)
@@ -87,7 +90,8 @@ class Listing:
 
     def text(self) -> str:
         """The whole module."""
-        lines = [self._header]
+        # Its attributes may say that it has no effects, and then a call of it would be dropped.
+        lines = [_ATTRIBUTE_GROUP.sub(lambda found: found[1] or "", self._header)]
         for label, block in self.function.blocks.items():
             lines += [f"{self._labels[label][1:]}:", *self.phis[label]]
             leading = list(

@@ -15,7 +15,8 @@ DOUBTFUL = 2  # the number of an instruction that let poison out of sight
 RESULT = 3  # and the word after it
 _FIRST_FREE = 5
 
-VALUE_WORDS = 3  # a value's two halves, and whether it has been computed
+VALUE_WORDS = 3
+COMPUTED = 2  # after a value's two halves comes a word that is 1 once it has been computed
 VALUE_BITS = 128
 VISITS_KEPT = 5000  # for each exit
 LOG_WORDS = 1 << 23

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from tripcount.arith.terms import Var
 from tripcount.counts.amount import Amount, Kind
-from tripcount.ir.model import TypeKind, Value
+from tripcount.ir.model import Global, Value
 from tripcount.report.function import FunctionReport
 from tripcount.scev.symbols import Role
 from tripcount.symbolic.count import Count
 from tripcount.verify.buffers import Arena
 from tripcount.verify.instrument import can_capture
-from tripcount.verify.probes import Probes, wide
+from tripcount.verify.probes import COMPUTED, Probes, wide
 
 Words = Mapping[int, int] | Sequence[int]
 
@@ -57,6 +57,8 @@ class Readings:
         if origin.role is Role.INDEX and origin.loop is not None:
             return _Source(header=origin.loop.header if origin.loop.header in self._probes.passes else None)
         value = subject.prepared.user_value(origin.value) if origin.value else None
+        if isinstance(origin.value, Global) and not origin.value.name.isdigit():  # numbers may have changed
+            value = origin.value
         on_entry = origin.address is not None and origin.block is None
         return _Source(
             value=value if value is not None and can_capture(value) else None,
@@ -68,19 +70,27 @@ class Readings:
         return {name: self._read(variable, name, words, arena) for variable, name in count.names.items()}
 
     def _read(self, variable: Var, name: str, words: Words, arena: Arena) -> int:
-        source, bits = self._source(variable), None
+        source = self._source(variable)
         if source.header is not None:
             return words[self._probes.passes[source.header]]
-        if source.value is not None and words[self._probes.values[source.value] + 2]:
-            bits = wide(words, self._probes.values[source.value])
-            if source.value.type.kind is TypeKind.POINTER:
-                return bits
-        elif source.address is not None:
-            address = source.address.evaluate(self.bind(source.address, words, arena))
-            bits = None if address is None else arena.read(address, (source.bits + 7) // 8)
-        elif source.value is not None:
-            return int(min(max(0, variable.low), variable.high))  # never computed, so it cannot matter
+        bits = self._on_entry(source, words, arena)
+        if bits is None and source.value is not None:
+            word = self._probes.values[source.value]
+            if words[word + COMPUTED]:
+                bits = wide(words, word)
+            elif source.address is None:
+                return int(min(max(0, variable.low), variable.high))  # never computed, so it cannot matter
         if bits is None:
             raise Unreadable(name)
         bits %= 1 << source.bits
         return bits - (1 << source.bits) if variable.low < 0 and bits >> source.bits - 1 else bits
+
+    def _on_entry(self, source: _Source, words: Words, arena: Arena) -> int | None:
+        """What a buffer held. A load may see something else, where a count's condition is false."""
+        if source.address is None:
+            return None
+        try:
+            address = source.address.evaluate(self.bind(source.address, words, arena))
+        except Unreadable:
+            return None
+        return None if address is None else arena.read(address, (source.bits + 7) // 8)
