@@ -87,6 +87,10 @@ def _symbols_in(fact: str) -> list[str]:
     return names
 
 
+def _unknown_in(fact: str, inputs: Mapping[str, Input]) -> list[str]:
+    return [name for name in _symbols_in(fact) if not resolve({name: 0}, inputs).used]
+
+
 def _kernel_report(reference: str, request: Request) -> FunctionReport:
     if request.success is not None or request.ignore_exits:
         raise InputError("--success and --ignore-exit are for IR; a kernel's errors are known", reference)
@@ -94,7 +98,10 @@ def _kernel_report(reference: str, request: Request) -> FunctionReport:
     from tripcount.kernels.api import analyze_kernel
 
     try:
-        return analyze_kernel(kernel, signature=request.signature, assume=request.assume)
+        report = analyze_kernel(kernel, signature=request.signature)
+        # The other facts may be about other files.
+        facts = tuple(text for text in request.assume if not _unknown_in(text, report.named_inputs))
+        return type(report)(report.lowered, facts) if facts else report
     except InputError as error:
         cause = error.cause.replace("example arguments or a signature", "--signature")
         raise InputError(cause, error.file or reference, error.line) from None
@@ -197,7 +204,7 @@ class Source:
                 continue
             inputs = {name: i for report in self._reports.values() for name, i in report.named_inputs.items()}
             miss = Miss(f"--assume {text}", "symbol", "", tuple(inputs))
-            if unknown := [name for name in _symbols_in(text) if not resolve({name: 0}, inputs).used]:
+            if unknown := _unknown_in(text, inputs):
                 yield replace(miss, name=unknown[0])
             else:
                 yield replace(miss, cause=f"no one function has all the symbols of {text!r}")

@@ -195,7 +195,7 @@ class _Comparer:
             found.insert(0, Difference(Change.CHANGED, self._name(old), reason=reason))
         order = list(Change)
         yield from sorted(found, key=lambda difference: order.index(difference.change))[:1]
-        if not any(difference.change is Change.CHANGED for difference in found):
+        if all(difference.change is Change.UNKNOWN for difference in found):
             yield from self._exits(old, new)
 
     def _exits(self, old: Loop, new: Loop) -> Iterator[Difference]:

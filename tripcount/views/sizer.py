@@ -73,7 +73,18 @@ def _argument_names(report: FunctionReport) -> list[str]:
 def _for_python(report: FunctionReport, count: Count, needed: list[Parameter], name: str) -> Sizer:
     by_name = {parameter.name: parameter for parameter in needed}
     own = [by_name.pop(argument, Parameter(argument, 64)) for argument in _argument_names(report)]
-    return Sizer(emit(count, [*own, *by_name.values()], Language.PYTHON, name), True, tuple(by_name))
+    parameters = [*own, *by_name.values()]
+    header, local_names, body = _python_parts(count, parameters, name)
+    # A symbol is the signed reading, in which True is -1.
+    flags = [local for local, p in zip(local_names, parameters, strict=True) if p.bits == 1]
+    lines = [header, *(f"    {flag} = -1 if {flag} else 0" for flag in flags), body]
+    return Sizer("\n".join(lines), True, tuple(by_name))
+
+
+def _python_parts(count: Count, parameters: list[Parameter], name: str) -> tuple[str, list[str], str]:
+    """The `def` line, the identifiers of the parameters, and the body."""
+    header, body = emit(count, parameters, Language.PYTHON, name).split("\n", 1)
+    return header, re.findall(r"\w+", header.partition("(")[2]), body
 
 
 def _for_kernel(report: KernelReport, count: Count, needed: list[Parameter], name: str) -> Sizer:
@@ -81,8 +92,7 @@ def _for_kernel(report: KernelReport, count: Count, needed: list[Parameter], nam
 
     A second function would not do, since code under `njit` can call only what is jitted too.
     """
-    header, body = emit(count, needed, Language.PYTHON, name).split("\n", 1)
-    local_names = re.findall(r"\w+", header.partition("(")[2])
+    _, local_names, body = _python_parts(count, needed, name)
     own = dict(zip(names := list(report.lowered.parameters.parameters), _distinct(names), strict=True))
     slots = {slot.name for slot in report.lowered.slots}
     extras: dict[str, str] = {}

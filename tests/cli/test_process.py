@@ -1,0 +1,97 @@
+"""What shows only in a process of its own."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import tripcount
+from tests.cli.helper import COMMAND, counted, run, sample, spawn
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
+
+
+def imported(*arguments):
+    done = spawn(*arguments, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    assert done.returncode == 0
+    return {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+
+
+def on_a_terminal(*arguments, **variables):
+    import pty
+
+    ours, theirs = pty.openpty()
+    environment = {
+        "PATH": os.environ["PATH"],
+        "TERM": "xterm",
+        "COLUMNS": "60",
+        "PYTHONUTF8": "1",
+        **variables,
+    }
+    process = subprocess.Popen([*COMMAND, *arguments], stdout=theirs, stderr=theirs, env=environment)
+    os.close(theirs)
+    shown = b""
+    with open(ours, "rb", buffering=0) as terminal:
+        try:
+            while chunk := terminal.read(4096):
+                shown += chunk
+        except OSError:  # how Linux says that the other end has closed
+            pass
+    assert process.wait(60) == 0
+    return shown.decode()
+
+
+def test_version():
+    assert run("--version").stdout == f"tripcount {tripcount.__version__}\n"
+
+
+def test_help_and_analyze_import_nothing_heavy():
+    heavy = {"sympy", "networkx", "llvmlite", "numba", "numpy", "rich"}
+    assert "click" in (modules := imported("--help"))
+    assert not modules & heavy
+    assert not imported("analyze", sample("triangle"), "--json", "--at", "n=9") & heavy
+
+
+def test_the_output_depends_on_neither_jobs_nor_hash_seed():
+    files = [sample(name) for name in ("stride", "bounds_check", "openmp", "rust_index")]
+    spread = spawn("analyze", "--json", "-j2", *files, env={**os.environ, "PYTHONHASHSEED": "7"})
+    assert (spread.stderr, spread.stdout.decode()) == (b"", run("analyze", "--json", "-j1", *files).stdout)
+
+
+def test_an_ascii_stream_gets_ascii():
+    ir = counted(name='"größe"').encode()
+    done = spawn("analyze", "-", input=ir, env={**os.environ, "PYTHONIOENCODING": "ascii"})
+    assert b"gr\\xf6\\xdfe(n, m)\n`- loop head" in done.stdout
+
+
+@posix
+def test_a_terminal_gets_colour_and_progress_unless_told_otherwise():
+    coloured = on_a_terminal("analyze", "-j1", sample("search"), sample("stride"))
+    assert "\x1b[32m" in coloured
+    assert "2/2" in coloured
+    plain = on_a_terminal("analyze", sample("search"), NO_COLOR="1")
+    assert "\x1b" not in plain
+    assert max(map(len, plain.splitlines())) <= 60
+
+
+@posix
+def test_a_closed_pipe_ends_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*COMMAND, "analyze", sample("stride")], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@posix
+def test_an_interrupt_ends_quietly(tmp_path):
+    os.mkfifo(slow := tmp_path / "slow.ll")
+    starter = "import signal, tripcount.cli as c; signal.signal(2, signal.default_int_handler); c.main()"
+    command = [sys.executable, "-c", starter, "analyze", "-j2", slow, sample("stride")]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE)
+    with open(slow, "w"):  # returns once a worker is reading
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=60)[1] == b""
+    assert process.returncode == 130
