@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import permutations
 
 from tripcount.cache.control import Control
 from tripcount.cache.regions import Regions
@@ -22,7 +23,8 @@ from tripcount.cache.rules import (
     transfer_of,
 )
 from tripcount.counts.analysis import Analysis
-from tripcount.ir.model import Argument, Global, Instruction, Type, TypeKind, Value
+from tripcount.ir.model import Argument, Global, Instruction, Integer, Metadata, Type, TypeKind, Value
+from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Overlap
 from tripcount.memory.calls import Calls
 from tripcount.memory.constants import is_constant_global
@@ -35,6 +37,9 @@ class _Object:
 
 _Node = Value | _Object
 _Graph = Mapping[_Node, list[_Node]]
+_UNSEEN = Value(Type(TypeKind.OTHER, "memory that other code can reach"))
+_ANY = Value(Type(TypeKind.OTHER, "any object"))
+_MOST_PAIRS = 50_000  # of objects that may be one; with more, all are taken to be
 
 
 class Activity:
@@ -92,6 +97,18 @@ class Activity:
             if call in self._useful and call not in self._varied and self._aliasing.read(call) is None
         ]
 
+    @property
+    def taken_as_integers(self) -> list[Value]:
+        """Buffers that get integer stores which an optimiser could have made from stores of floats."""
+        found: dict[Value, None] = {}
+        for store in self._control.instructions:
+            if store.opcode == "store" and "tbaa" not in store.metadata and self.transfer(store) is None:
+                value, address = store.operands
+                is_plain = is_opcode(value, "load") or (isinstance(value, Integer) and not value.value)
+                if is_plain and value.type.kind is TypeKind.INTEGER and value.type.bits in (32, 64):
+                    found |= {r: None for r in self._regions.of(address) if isinstance(r, Argument | Global)}
+        return list(found)
+
     def transfer(self, instruction: Instruction) -> Transfer | None:
         """What an instruction does to memory, unless it only handles integers and pointers."""
         transfer = transfer_of(instruction)
@@ -102,27 +119,29 @@ class Activity:
             return transfer
         if not may_carry_floats(value.type) or transfer.target is None:
             return None
-        pointers = [instruction.operands[transfer.target]]
-        if isinstance(value, Instruction) and value.opcode == "load":
-            pointers.append(value.operands[0])
-        was_float = isinstance(value, Instruction) and value.opcode == "bitcast"
-        near_floats = any(not self._floats.isdisjoint(self._aliasing.roots(each)) for each in pointers)
-        return transfer if was_float or near_floats else None
+        near_floats = not self._floats.isdisjoint(self._aliasing.roots(instruction.operands[transfer.target]))
+        return transfer if near_floats else None
 
     def _float_objects(self) -> set[Value]:
-        """The objects in which floats are seen. Only there can an integer be the bits of one."""
-        found = set(self._inputs or ())
-        for instruction in self._control.instructions:
-            if (transfer := transfer_of(instruction)) is not None:
-                moved = instruction if transfer.value is None else instruction.operands[transfer.value]
-                address = transfer.source if transfer.target is None else transfer.target
-                if holds_floats(moved.type) and address is not None:
-                    found |= self._aliasing.roots(instruction.operands[address])
-            elif instruction.opcode == "bitcast" and holds_floats(instruction.type):
-                bits = instruction.operands[0]
-                if isinstance(bits, Instruction) and bits.opcode == "load":
-                    found |= self._aliasing.roots(bits.operands[0])
-        return found
+        """Where floats are seen, or copied to or from. Only there can an integer be the bits of one."""
+        roots = self._aliasing.roots
+        seen: list[_Node] = list(self._inputs or ())
+        copies: defaultdict[_Node, list[_Node]] = defaultdict(list)
+        for each in self._control.instructions:
+            if (transfer := transfer_of(each)) is not None:
+                ends = [each.operands[n] for n in (transfer.source, transfer.target) if n is not None]
+                moved = each if transfer.value is None else each.operands[transfer.value]
+                if _is_float_result(moved) or _is_tagged_float(each):
+                    seen += [root for end in ends for root in roots(end)]
+                elif moved is not each and (source := _loaded_from(moved)) is not None:
+                    ends.append(source)
+                for a, b in permutations(ends, 2):
+                    for root in roots(a):
+                        copies[root] += roots(b)
+            elif each.opcode == "bitcast" and holds_floats(each.type):
+                source = _loaded_from(each.operands[0])
+                seen += roots(source) if source is not None else ()
+        return {root for root in _closure(seen, copies) if isinstance(root, Value)}
 
     # The graph
 
@@ -153,9 +172,10 @@ class Activity:
         elif self._is_opaque(instruction):
             self._connect_opaque(instruction)
         if instruction.opcode == "store":  # whoever can see the holder can see what it points to
-            for held in self._memory(*_pointers_in(operands[:1])):
-                if isinstance(held, _Object) and self._aliasing.is_local(held.root):
-                    self._link([held], self._memory(operands[1]))
+            held = self._memory(*_pointers_in(operands[:1]))
+            self._link(held, self._memory(operands[1]) if held else [])
+            if any(isinstance(root, Global) for root in self._aliasing.roots(operands[1])):
+                self._link(held, [_UNSEEN])
 
     def _connect_transfer(self, instruction: Instruction) -> None:
         if (transfer := self.transfer(instruction)) is None:
@@ -175,14 +195,19 @@ class Activity:
 
     def _is_opaque(self, instruction: Instruction) -> bool:
         if instruction.callee is None:
-            return instruction.opcode in ("atomicrmw", "va_arg") and holds_floats(instruction.type)
-        if is_inert(instruction) or self._calls.known(instruction) is not None:
+            moved = (instruction, *instruction.operands)
+            return instruction.opcode in ("atomicrmw", "cmpxchg", "va_arg") and any(
+                map(_is_float_result, moved)
+            )
+        if is_inert(instruction):
             return False
+        if self._calls.known(instruction) is not None:
+            return holds_floats(instruction.type)
         is_intrinsic = instruction.callee_name.startswith("llvm.")
         return not is_intrinsic or holds_floats(instruction.type) or bool(self._aliasing.written(instruction))
 
     def _connect_opaque(self, call: Instruction) -> None:
-        """Anything that it can read may reach anything that it can write."""
+        """Anything that it can touch may reach anything that it can write."""
         self._opaque.append(call)
         handed = _pointers_in(call.operands)
         read, written = (
@@ -190,29 +215,32 @@ class Activity:
             for accesses in (self._aliasing.read(call), self._aliasing.written(call))
         )
         floats = [value for value in call.operands if _is_float_result(value)]
-        self._link([*floats, *self._memory(*read)], [call])
+        self._link([*floats, *self._memory(*read, *written)], [call])
         self._link([call], self._memory(*written, *_pointers_in([call])))
         if self._aliasing.written(call) is None:
             self._outputs.append(call)
 
     def _connect_unseen(self) -> None:
-        """Code that is not here can also reach globals, and whatever an earlier call was handed."""
+        """Code that is not here can also reach globals, and what they point to."""
         globals_ = self._regions.ordered(root for root in self._floats if isinstance(root, Global))
-        hub = Value(Type(TypeKind.OTHER, "unseen"))
-        self._link(self._memory(*globals_), [hub])
+        self._link(self._memory(*globals_), [_UNSEEN])
         for call in self._opaque:
             if self._aliasing.read(call) is None:
-                self._link([hub], [call])
+                self._link([_UNSEEN], [call])
             if self._aliasing.written(call) is None:
-                self._link([call], [hub, *self._memory(*globals_)])
+                self._link([call], [_UNSEEN, *self._memory(*globals_)])
 
     def _connect_aliases(self) -> None:
         objects = list(self._objects.values())
-        for one in objects:
-            if self._regions.is_opaque(one.root):
-                same = [o for o in objects if self._regions.overlap(one.root, o.root) is Overlap.MAY]
-                self._link([one], same)
-                self._link(same, [one])
+        opaque = [each for each in objects if self._regions.is_opaque(each.root)]
+        if len(opaque) * len(objects) > _MOST_PAIRS:
+            self._link([_ANY], objects)
+            self._link(objects, [_ANY])
+            return
+        for one in opaque:
+            same = [o for o in objects if self._regions.overlap(one.root, o.root) is Overlap.MAY]
+            self._link([one], same)
+            self._link(same, [one])
 
     # Inputs
 
@@ -241,6 +269,19 @@ def _is_float_result(value: Value) -> bool:
     if isinstance(value, Instruction) and value.opcode == "bitcast":
         return holds_floats(value.type) or holds_floats(value.operands[0].type)
     return holds_floats(value.type)
+
+
+def _loaded_from(value: Value) -> Value | None:
+    if isinstance(value, Instruction) and value.opcode == "load" and may_carry_floats(value.type):
+        return value.operands[0]
+    return None
+
+
+def _is_tagged_float(access: Instruction) -> bool:
+    """Type-based alias metadata still says `double` when an optimiser has made the access an integer's."""
+    tag = access.metadata.get("tbaa")
+    accessed = tag.operands[1] if tag is not None and len(tag.operands) > 1 else None
+    return isinstance(accessed, Metadata) and accessed.operands[:1] in (("double",), ("float",))
 
 
 def _holds_pointers(type: Type) -> bool:

@@ -17,7 +17,7 @@ from tripcount.cache.state import loop_state
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.headroom import headroom
-from tripcount.ir.model import Location
+from tripcount.ir.model import Location, Value
 
 Evaluate = Callable[[Amount, str], int]  # raises, naming the second argument, if there is no number
 
@@ -69,7 +69,12 @@ class Checkpointing:
 
 
 def fit(
-    planner: Planner, plan: Plan, budget: int, evaluate: Evaluate, snapshot_bytes: int | None
+    planner: Planner,
+    plan: Plan,
+    budget: int,
+    evaluate: Evaluate,
+    snapshot_bytes: int | None,
+    name: Callable[[Value], str],
 ) -> Checkpointing:
     tape = evaluate(plan.bytes, "the size of the tape")
     whole = Checkpointing(budget, tape, tape)
@@ -80,14 +85,17 @@ def fit(
     if not shares.total():
         return whole
     loop, share = shares.most_common(1)[0]
-    state = loop_state(planner, loop)
-    if whole.fits and any(part.bytes.term is None for part in (*state.snapshot, *state.once)):
+    state, is_vouched = loop_state(planner, loop), snapshot_bytes is not None
+    if (
+        whole.fits
+        and not is_vouched
+        and any(part.bytes.term is None for part in (*state.snapshot, *state.once))
+    ):
         return whole
-    once = 0
+    what = f"the size of a snapshot of {loop.header}"
     if snapshot_bytes is None:
-        what = f"the size of a snapshot of {loop.header}"
         snapshot_bytes = sum(evaluate(part.bytes, what) for part in state.snapshot)
-        once = sum(evaluate(part.bytes, what) for part in state.once)
+    once = sum(evaluate(part.bytes, what) for part in state.once if part.bytes.term or not is_vouched)
     steps = _steps(planner, loop, evaluate)
     inside = [field for field in plan.fields if _outermost(field) is loop]
     step = sum(_step_bytes(planner, field, steps, evaluate) for field in inside)
@@ -97,7 +105,7 @@ def fit(
         return replace(whole, least_budget=min(least, tape))
     room = (budget - fixed - step) // snapshot_bytes if snapshot_bytes else steps
     snapshots = max(min(room, steps - 1), 1)
-    names = tuple(part.name for part in state.snapshot)
+    names = tuple(name(part.value) for part in state.snapshot)
     return Checkpointing(
         budget, tape, least, loop.header, None, steps, snapshots, snapshot_bytes, step, fixed, names
     )

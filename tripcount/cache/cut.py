@@ -20,7 +20,7 @@ def cheapest_cut(
     graph: Graph, wanted: Collection[Need], cost: Callable[[Need], int], barred: Collection[Need]
 ) -> set[Need]:
     """`barred` needs are never kept. They must have recipes."""
-    lost = _lost(graph)
+    lost = list(graph.origins)
     if all(need in graph.obstacles and need in wanted for need in lost):
         return set(lost)
     import networkx
@@ -45,12 +45,3 @@ def cheapest_cut(
         _, (before, _) = networkx.minimum_cut(network, _SOURCE, _SINK)
         kept.update(need for need in needs if number[need] in before and number[need] + 1 not in before)
     return kept
-
-
-def _lost(graph: Graph) -> list[Need]:
-    """The needs that cannot be had with nothing kept."""
-    lost: dict[Need, None] = {}
-    for need in graph.order:
-        if need in graph.obstacles or any(each in lost for each in graph.inputs(need)):
-            lost[need] = None
-    return list(lost)

@@ -8,6 +8,7 @@ from tripcount.arith.fold import residue
 from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import Term, Var, by_key
 from tripcount.cache.control import Control, Scope
+from tripcount.cache.latches import Latches
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.analysis import Analysis
 from tripcount.counts.headroom import headroom
@@ -21,21 +22,26 @@ Sources = Mapping[Var, Instruction | NaturalLoop]  # the value that a symbol equ
 class Forms:
     def __init__(self, analysis: Analysis, control: Control) -> None:
         self._analysis, self._control, self._symbols = analysis, control, analysis.symbols
+        self._latches = Latches(analysis.counter().evolution)
         self._known: dict[tuple[Value, str], Term] = {}
 
     def at(self, value: Value, block: str) -> Term:
         """An integer or pointer, modulo 2**width, whenever the block runs."""
         if (value, block) not in self._known:
-            term = self._analysis.value_at(value, block).term
-            if term.size > 1 and not all(isinstance(f, Var) for atom, _ in term.parts for f in atom.factors):
-                with headroom:
-                    evolution = self._analysis.counter().evolution
-                    facts = evolution.facts(block)
-                    if (loop := self._control.scope(block)) is not None:
-                        facts = facts.assume(*evolution.progress(loop))
-                    term = residue(simplify(term, facts), 1 << value.type.bits)
-            self._known[value, block] = term
+            with headroom:
+                self._known[value, block] = self._at(value, block)
         return self._known[value, block]
+
+    def _at(self, value: Value, block: str) -> Term:
+        term, evolution = self._analysis.value_at(value, block).term, self._analysis.counter().evolution
+        if not term.parts:
+            return term
+        facts = evolution.facts(block)
+        term = self._latches.release(term, facts)
+        if not all(isinstance(factor, Var) for atom, _ in term.parts for factor in atom.factors):
+            loop = self._control.scope(block)
+            term = simplify(term, facts.assume(*evolution.progress(loop)) if loop else facts)
+        return residue(term, 1 << value.type.bits)
 
     def sources(self, term: Term, blocks: Sequence[str], user: Instruction | None = None) -> Sources | None:
         """Where each symbol that is not given comes from. That must run before the blocks, and `user`."""
@@ -58,8 +64,9 @@ class Forms:
         if origin.role is Role.INDEX:
             return origin.loop if origin.loop is not None and has_run(origin.loop.header) else None
         candidates = [origin.value]
-        if origin.role is Role.MEMORY and origin.loop is None:
-            candidates += self._analysis.counter().evolution.values.contents.loads.get(variable, [])
+        if origin.role is Role.MEMORY:  # not a load that gives it only if buffers are apart
+            loads = self._analysis.counter().evolution.values.contents.loads.get(variable, [])
+            candidates = [load for load in loads if origin.loop is None or load is origin.value]
         for value in candidates:
             if not isinstance(value, Instruction) or value not in control.rank:
                 continue

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from tripcount.cache.control import Control
 from tripcount.cache.needs import Demand, Need, block_of
 from tripcount.cache.recipes import Recipe
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Graph:
     order: tuple[Need, ...]  # inputs before their users
     recipes: Mapping[Need, Recipe]
@@ -18,6 +19,17 @@ class Graph:
 
     def inputs(self, need: Need) -> tuple[Need, ...]:
         return self.recipes[need].inputs if need in self.recipes else ()
+
+    @cached_property
+    def origins(self) -> Mapping[Need, Need]:
+        """For each need that cannot be had with nothing kept, one without a recipe that it rests on."""
+        origins: dict[Need, Need] = {}
+        for need in self.order:
+            if need in self.obstacles:
+                origins[need] = need
+            elif (lost := next((each for each in self.inputs(need) if each in origins), None)) is not None:
+                origins[need] = origins[lost]
+        return origins
 
 
 @dataclass(frozen=True, slots=True)

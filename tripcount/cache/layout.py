@@ -19,7 +19,7 @@ from tripcount.cache.forms import GIVEN
 from tripcount.cache.needs import Cursor, Datum, Need, Size
 from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.analysis import Analysis
-from tripcount.counts.totals import Executions
+from tripcount.counts.totals import Executions, Level
 from tripcount.ir.model import Type, integer_type
 
 _ONCE = Amount(Kind.EXACT, ONE)
@@ -57,6 +57,7 @@ class Field:
     weight: int
     known_in: str | None = None  # the block in which the size becomes known, if not on entry
     offset: Amount = _UNPLACED
+    portion: Level | None = None  # of an entry that grows: the outermost loop whose visits can be sized
 
     @property
     def bytes(self) -> Amount:
@@ -100,13 +101,21 @@ class Layout:
         field = Field(
             datum, scope, site, type, bits or 0, alignment, slots, index, kept.needed, kept.reason, weight
         )
-        return replace(field, known_in=self._known_in(slots))
+        portion = self._portion(site) if slots.term is None and bits else None
+        return replace(field, known_in=self._known_in(slots), portion=portion)
+
+    def _portion(self, site: Step) -> Level | None:
+        levels = self._runs(site).levels
+        return levels[-1] if levels else None
+
+    def _runs(self, site: Step) -> Executions:
+        return self._analysis.executions(first_block(site), repeats=isinstance(site, str))
 
     def _slots(self, site: Step, scope: Scope) -> tuple[Amount, Term | None]:
         if scope is None:
             return _ONCE, ZERO
         for step in dict.fromkeys((site, scope.header)):
-            runs = self._analysis.executions(first_block(step), repeats=isinstance(step, str))
+            runs = self._runs(step)
             if self._is_indexed(runs, scope):
                 return runs.amount, runs.position
         return runs.amount, None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +21,8 @@ from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.memory.addresses import is_opcode, is_plain
 from tripcount.memory.alias import Overlap
 
-_BUDGET = 300_000  # questions about single writers; after that, loads are kept
+_BUDGET = 3_000_000  # writers that are looked at; after that, loads are kept
+_QUESTION = 10  # of those, for one question to the oracle
 _CANDIDATES = 4  # earlier accesses to an address that are tried
 _LONGEST_STRIDE = 1 << 20  # so that no run is long enough to take an address full circle
 MOST_TRUSTED = 8  # a longer list of trusted writers is not complete
@@ -70,8 +72,12 @@ class Loads:
             return Fate(f"{quote(trusted[0])} overwrites it later if the two buffers overlap")
         return Fate(None, tuple(trusted))
 
-    def _verdict(self, writer: Instruction, load: Instruction) -> Overlap:
+    def _can_scan(self) -> bool:
         self._budget -= 1
+        return self._budget >= 0
+
+    def _verdict(self, writer: Instruction, load: Instruction) -> Overlap:
+        self._budget -= _QUESTION
         return self._aliasing.may_overwrite(writer, load) if self._budget >= 0 else Overlap.MAY
 
     @cached_property
@@ -92,6 +98,8 @@ class Loads:
         """Writers of other buffers are left out once there are too many `trusted` ones to list."""
         start = self._flow.position[first_block(self._control.step(load.block or "", None))]
         for written, writers in self._writers.items():
+            if not self._can_scan():
+                yield writers[0]
             verdicts = (Overlap.MAY if written is None else self._regions.overlap(written, r) for r in roots)
             worst = max(verdicts, default=Overlap.NO)
             for writer in writers if worst is not Overlap.NO else ():
@@ -99,7 +107,7 @@ class Loads:
                     break
                 if worst is Overlap.IF_OVERLAPPING and len(trusted) > MOST_TRUSTED:
                     break
-                if self._control.may_follow(load, writer):
+                if not self._can_scan() or self._control.may_follow(load, writer):
                     yield writer
 
     @cached_property
@@ -180,7 +188,9 @@ class Loads:
             return False
         writers = [w for b in sorted(blocks) for w in self._aliasing.writers[b]]
         for block in dict.fromkeys((first, last)):
-            writers += [w for w in self._aliasing.writers[block] if rank[earlier] < rank[w] < rank[load]]
+            own = self._aliasing.writers[block]
+            low, high = (bisect(own, rank[end], key=rank.__getitem__) for end in (earlier, load))
+            writers += own[low:high]
         same_pass = self._control.scope(first) is self._control.scope(last)
         return not any(self._disturbs(writer, load, same_pass) for writer in writers)
 

@@ -13,12 +13,13 @@ from tripcount.cache.costs import Costs
 from tripcount.cache.cut import cheapest_cut
 from tripcount.cache.extents import Extents
 from tripcount.cache.forms import Forms
-from tripcount.cache.graph import Graph, explore, find_uses
+from tripcount.cache.graph import Graph, Use, explore, find_uses
 from tripcount.cache.layout import Field, Kept, Layout
 from tripcount.cache.loads import Loads
-from tripcount.cache.needs import Demand, Need, block_of, find_demands, need_of
+from tripcount.cache.needs import Datum, Demand, Need, block_of, find_demands, need_of
 from tripcount.cache.recipes import Recipe, Recipes
 from tripcount.cache.regions import Regions, describe
+from tripcount.cfg.doom import is_numba_function
 from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.analysis import Analysis
 from tripcount.counts.obstacles import quote
@@ -49,7 +50,7 @@ class Plan:
 class Planner:
     def __init__(self, analysis: Analysis, request: Request, skipped: Mapping[Instruction, str]) -> None:
         """`skipped` says why calls of defined functions were left in place."""
-        self.analysis, self._request, self._skipped = analysis, request, skipped
+        self.analysis, self.request, self._skipped = analysis, request, skipped
         self.control = Control(analysis.flow, analysis.doom)
         self.regions = Regions(analysis)
         self.forms = Forms(analysis, self.control)
@@ -86,8 +87,30 @@ class Planner:
         return f"{quote(instruction)} is active and has no derivative rule"
 
     def _choose(self, demands: list[Demand]) -> tuple[list[Kept], dict[Need, Recipe]]:
-        request, control = self._request, self.control
-        wanted = dict.fromkeys(demand.need for demand in demands)
+        graph = self._explore(demands)
+        reached = {need.datum for need in graph.order}
+        if unneeded := sorted(self.request.keep - reached, key=self.control.rank.__getitem__):
+            demands = demands + [self._requested(value) for value in unneeded]
+            graph = self._explore(demands)
+        forced = [need for need in graph.order if need.datum in self.request.keep]
+        wanted = {*(demand.need for demand in demands), *forced}
+        chosen = cheapest_cut(graph, wanted, self.costs, self._barred(graph)).union(forced)
+        uses = find_uses(self.control, graph, demands, chosen)
+        uses |= {
+            need: Use(block_of(need.datum), self._requested(need.datum))
+            for need in forced
+            if need not in uses
+        }
+        used = [need for need in graph.order if need in uses]
+        kept = [_kept(graph, need, uses[need]) for need in used if need in chosen]
+        return kept, {need: graph.recipes[need] for need in used if need not in chosen}
+
+    def _requested(self, datum: Datum) -> Demand:
+        block = block_of(datum)
+        return Demand(need_of(self.control, datum, self.control.scope(block)), block, _REQUESTED)
+
+    def _explore(self, demands: list[Demand]) -> Graph:
+        request, wanted = self.request, dict.fromkeys(demand.need for demand in demands)
 
         def recipe_for(need: Need) -> Recipe | str:
             if need.datum in request.keep:
@@ -96,33 +119,10 @@ class Planner:
                 return "everything is kept by request"
             return self.recipe_for(need)
 
-        graph = explore(wanted, recipe_for)
-        reached = {need.datum for need in graph.order}
-        for value in sorted(request.keep - reached, key=control.rank.__getitem__):
-            block = block_of(value)
-            demands.append(Demand(need_of(control, value, control.scope(block)), block, _REQUESTED))
-            wanted[demands[-1].need] = None
-        if not request.keep <= reached:
-            graph = explore(wanted, recipe_for)
-        forced = {need for need in graph.order if need.datum in request.keep}
-        chosen = cheapest_cut(graph, {*wanted, *forced}, self.costs, self._barred(graph)) | forced
-        uses = find_uses(control, graph, demands, chosen)
-        origins = _origins(graph)
-        kept = []
-        for need in graph.order:
-            if need in chosen and (need in uses or need in forced):
-                use = uses.get(need)
-                block = use.block if use else block_of(need.datum)
-                needed = _REQUESTED if use is None else use.demand.why
-                if use is not None and use.demand.need != need:
-                    needed += ", by way of values that are recomputed from it"
-                kept.append(Kept(need, block, needed, _why_kept(graph, need, origins[need])))
-        return kept, {
-            need: graph.recipes[need] for need in graph.order if need in uses and need not in chosen
-        }
+        return explore(wanted, recipe_for)
 
     def _barred(self, graph: Graph) -> set[Need]:
-        barred = [need for need in graph.order if need.datum in self._request.recompute]
+        barred = [need for need in graph.order if need.datum in self.request.recompute]
         for need in barred:
             if need in graph.obstacles and isinstance(need.datum, Instruction):
                 cause = f"cannot recompute {quote(need.datum)}: {graph.obstacles[need]}"
@@ -148,8 +148,10 @@ class Planner:
                 found.append(
                     f"what is read from {buffers([load.operands[0]])} is apart from {buffers(written)}"
                 )
-        if self._request.active is not None:
+        if self.request.active is not None:
             found.append("buffers that are not named as active do not overlap those that are")
+        elif not is_numba_function(self.analysis.function) and (plain := self.activity.taken_as_integers):
+            found.append(f"no floats are in {buffers(plain)}, where only integers are seen")
         for call in self.activity.taken_as_constant:
             found.append(
                 f"{call.callee_name or quote(call)} is handed nothing active, so it has no derivative"
@@ -157,18 +159,13 @@ class Planner:
         return tuple(dict.fromkeys(found))
 
 
-def _origins(graph: Graph) -> dict[Need, Need]:
-    """For each need that cannot be had for nothing, one without a recipe that it rests on."""
-    origins: dict[Need, Need] = {}
-    for need in graph.order:
-        if need in graph.obstacles:
-            origins[need] = need
-        elif (lost := next((each for each in graph.inputs(need) if each in origins), None)) is not None:
-            origins[need] = origins[lost]
-    return origins
+def _kept(graph: Graph, need: Need, use: Use) -> Kept:
+    indirectly = "" if use.demand.need.datum == need.datum else ", by way of what is recomputed from it"
+    return Kept(need, use.block, use.demand.why + indirectly, _why_kept(graph, need))
 
 
-def _why_kept(graph: Graph, need: Need, origin: Need) -> str:
+def _why_kept(graph: Graph, need: Need) -> str:
+    origin = graph.origins[need]
     if origin.datum == need.datum:
         return graph.obstacles[origin]
     source = (

@@ -11,18 +11,17 @@ from tripcount.cache.control import Control, Scope
 from tripcount.cache.forms import Forms, Sources
 from tripcount.cache.loads import Loads
 from tripcount.cache.needs import Choice, Datum, Need, Trips, Way, computed, need_of
-from tripcount.cache.rules import function_name, transfer_of
+from tripcount.cache.rules import is_repeatable, transfer_of
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.amount import Kind
 from tripcount.counts.analysis import Analysis
-from tripcount.ir.model import Instruction, TypeKind, Value
-from tripcount.memory.calls import Calls, Mode, Permission
+from tripcount.ir.model import Instruction, Value
+from tripcount.memory.calls import Calls
 from tripcount.scev.poison import may_be_poison
 
 _UNREPEATABLE = frozenset(
     ("alloca", "atomicrmw", "cmpxchg", "va_arg", "landingpad", "catchpad", "cleanuppad", "callbr")
 )
-_TOUCHES_NOTHING = Permission(Mode.NONE, Mode.NONE, Mode.NONE)
 
 
 class Method(StrEnum):
@@ -127,19 +126,10 @@ class Recipes:
             return "freezing poison twice may give two values"
         if value.opcode in _UNREPEATABLE:
             return f"`{value.opcode}` cannot be done twice"
-        if value.callee is not None and not self._is_pure(value):
+        if value.callee is not None and not is_repeatable(value, self._calls):
             return f"{value.callee_name or 'the callee'} may have side effects, so it is not called again"
-        return self._from(
-            Method.OPERATION, computed(*value.operands, value.callee or value.operands[0]), scope
-        )
-
-    def _is_pure(self, call: Instruction) -> bool:
-        if function_name(call) is not None and not self._calls.is_defined(call.callee_name):
-            return all(operand.type.kind is not TypeKind.POINTER for operand in call.operands)
-        known = self._calls.known(call)
-        if known is not None and known.returns is not None and not known.writes:
-            return call.callee_name.startswith("llvm.")
-        return self._calls.permission(call) == _TOUCHES_NOTHING and not self._calls.has(call, "convergent")
+        callee = [] if value.callee is None else [value.callee]
+        return self._from(Method.OPERATION, computed(*value.operands, *callee), scope)
 
     def _phi(self, phi: Instruction, scope: Scope) -> Recipe | str:
         block, incoming = phi.block or "", self._control.incoming(phi)

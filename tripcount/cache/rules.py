@@ -11,7 +11,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
 
-from tripcount.ir.model import Instruction, Type, TypeKind
+from tripcount.ir.model import Instruction, Opaque, Type, TypeKind
+from tripcount.memory.calls import Calls
 
 
 class Own(Enum):
@@ -93,9 +94,11 @@ _SVML = re.compile(r"__svml_(\w+?)(?:2|4|8|16|32)(?:_ha)?")
 
 _INERT = re.compile(
     r"""llvm\.(assume|lifetime|dbg|invariant|prefetch|stack|experimental\.noalias|fake|donothing|sideeffect).*
-    | NRT_.* | numba_rnd_.* | numba_get_\w+_random_state | numba_gil_.* | __kmpc_(for_static|barrier|global).*
+    | NRT_(?!.*[Rr]ealloc).* | numba_rnd_.* | numba_get_\w+_random_state | numba_gil_.*
+    | __kmpc_(for_static|dispatch|barrier|global).*
     | f?printf | f?puts | putchar | fflush | fwrite | s?rand | s?random | [dlms]rand48 | clock | time
-    | omp_get_\w+ | memcmp | bcmp | strlen | strn?cmp""",
+    | omp_get_\w+ | memcmp | bcmp | strlen | strn?cmp
+    | .*__rust_(de)?alloc(_zeroed)? | __cxa_(begin|end)_catch | _ZSt\d+__throw_.*""",
     re.VERBOSE,
 )
 
@@ -151,6 +154,17 @@ def transfer_of(instruction: Instruction) -> Transfer | None:
 def is_inert(call: Instruction) -> bool:
     """Whether a function is known to pass no derivative on, whatever it is handed."""
     return _INERT.fullmatch(call.callee_name) is not None
+
+
+def is_repeatable(call: Instruction, calls: Calls) -> bool:
+    """Whether a call has no effect, and gives the same result for the same arguments at any time."""
+    if isinstance(call.callee, Opaque) or calls.has(call, "convergent"):
+        return False
+    if function_name(call) is not None and not calls.is_defined(call.callee_name):
+        return all(operand.type.kind is not TypeKind.POINTER for operand in call.operands)
+    callee = calls.callee(call)
+    effects = (each.attributes.get("memory") for each in (call, callee) if each is not None)
+    return not call.bundles and any(text in ("none", "errnomem: write") for text in effects)
 
 
 def holds_floats(type: Type) -> bool:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from tripcount.arith.fold import both, maximum, minimum
 from tripcount.arith.terms import Term
 from tripcount.cache.extents import Extent
-from tripcount.cache.needs import Need
+from tripcount.cache.graph import explore
+from tripcount.cache.needs import Need, computed
 from tripcount.cache.planner import Planner
-from tripcount.cache.regions import describe
-from tripcount.cache.rules import function_name
+from tripcount.cache.rules import is_repeatable
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.obstacles import quote
@@ -26,14 +26,14 @@ _Touches = dict[Value, list[tuple[Instruction, Access]]]  # by object
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    name: str
+    value: Value  # the value itself, or an object in memory
     bytes: Amount
 
 
 @dataclass(frozen=True, slots=True)
 class State:
     snapshot: tuple[Part, ...]  # what the loop carries, and the memory that it both reads and writes
-    once: tuple[Part, ...]  # memory that it only reads, but that is gone or changed after the call
+    once: tuple[Part, ...]  # values and memory that it reads, and that are lost when the call returns
 
 
 def loop_state(planner: Planner, loop: NaturalLoop) -> State:
@@ -49,26 +49,43 @@ class _Survey:
 
     def state(self) -> State:
         reads, writes = self._touches(writing=False), self._touches(writing=True)
-        changed = [w for w in writes if any(self._regions.overlap(w, r) is Overlap.MAY for r in reads)]
+        changed = [written for written in writes if any(self._may_meet(written, read) for read in reads)]
         snapshot = [*self._effects(), *self._carried(), *(self._part(r, writes[r]) for r in changed)]
         once = [self._part(root, found) for root, found in reads.items() if self._is_lost(root)]
-        return State(tuple(snapshot), tuple(once))
+        return State(tuple(snapshot), (*self._lost_values(), *once))
+
+    def _may_meet(self, written: Value, read: Value) -> bool:
+        harmless = Overlap.IF_OVERLAPPING if self._planner.request.no_overlap else Overlap.NO
+        return self._regions.overlap(written, read) > harmless
 
     def _effects(self) -> Iterator[Part]:
         calls = Calls(self._analysis.module)
         for call in self._inside:
-            if call.callee is None or function_name(call) or calls.known(call):
+            if call.callee is None or is_repeatable(call, calls) or calls.known(call):
                 continue
-            if self._aliasing.written(call) is None or self._aliasing.read(call) is None:
-                yield Part(call.callee_name, Amount.unknown(f"{quote(call)} may have side effects"))
+            if not call.callee_name.startswith(("llvm.experimental.noalias", "NRT_")):
+                yield Part(call, Amount.unknown(f"{quote(call)} may have side effects"))
 
-    def _carried(self) -> Iterator[Part]:
-        for phi in self._phis:
-            if isinstance(self._planner.recipe_for(Need(phi, self._loop)), str):
-                size = self._analysis.module.layout.alloc_size(phi.type)
-                unknown = Amount.unknown(f"the size of {phi.type} is not a constant")
-                name = self._analysis.function.source_names.get(phi, describe(phi))
-                yield Part(name, unknown if size is None else Amount(Kind.EXACT, Term(size)))
+    def _carried(self) -> list[Part]:
+        """What has a closed form follows from the number of the pass."""
+        recipe_for = self._planner.recipe_for
+        return [self._value(phi) for phi in self._phis if isinstance(recipe_for(Need(phi, self._loop)), str)]
+
+    def _lost_values(self) -> list[Part]:
+        operands = computed(*[operand for each in self._inside for operand in each.operands])
+        used = dict.fromkeys(Need(value, None) for value in operands if self._is_before(value))
+        lost = explore(used, self._planner.recipe_for).origins
+        return [
+            self._value(need.datum) for need in used if need in lost and isinstance(need.datum, Instruction)
+        ]
+
+    def _is_before(self, value: Instruction) -> bool:
+        return value in self._planner.control.rank and value.block not in self._loop.blocks
+
+    def _value(self, value: Instruction) -> Part:
+        size = self._analysis.module.layout.alloc_size(value.type)
+        unknown = Amount.unknown(f"the size of {value.type} is not a constant")
+        return Part(value, unknown if size is None else Amount(Kind.EXACT, Term(size)))
 
     def _touches(self, writing: bool) -> _Touches:
         """An object that is made in one pass and not handed on to the next is no part of the state."""
@@ -99,19 +116,18 @@ class _Survey:
                 if (accesses := self._aliasing.written(writer)) is None:
                     return True
                 roots = (each for access in accesses for each in self._regions.of(access.pointer))
-                if any(self._regions.overlap(each, root) is Overlap.MAY for each in roots):
+                if any(self._may_meet(each, root) for each in roots):
                     return True
         return False
 
     def _part(self, root: Value, touches: list[tuple[Instruction, Access]]) -> Part:
-        name = self._analysis.hints.names.get(getattr(root, "name", ""), describe(root))
         extents = []
         for instruction, access in touches:
             if (extent := self._extent(root, instruction, access)) is None:
-                return Part(name, Amount.unknown(f"the addresses of {quote(instruction)} have no bound"))
+                return Part(root, Amount.unknown(f"the addresses of {quote(instruction)} have no bound"))
             extents.append(extent)
         span = maximum(*[each.past for each in extents]) - minimum(*[each.first for each in extents])
-        return Part(name, Amount(Kind.BOUND, maximum(span, 0), both(*[each.condition for each in extents])))
+        return Part(root, Amount(Kind.BOUND, maximum(span, 0), both(*[each.condition for each in extents])))
 
     def _extent(self, root: Value, instruction: Instruction, access: Access) -> Extent | None:
         """From the start of the object. A pointer that only holds starts of objects will do for that."""
@@ -136,6 +152,6 @@ class _Survey:
                 fresh = set(current.operands[current.opcode == "select" :]) - seen
                 seen |= fresh
                 pending += fresh
-            elif not is_opcode(current, "load") and not self._aliasing.roots(current) <= {current}:
+            elif not is_opcode(current, "load", "call") and not self._aliasing.roots(current) <= {current}:
                 return False
         return True

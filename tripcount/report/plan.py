@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import operator
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -16,15 +14,17 @@ from tripcount.cache.budget import Checkpointing, fit
 from tripcount.cache.control import first_block
 from tripcount.cache.layout import Field, Sized
 from tripcount.cache.needs import Choice, Cursor, Datum, Size, Trips, Way
-from tripcount.cache.planner import Planner, Request
-from tripcount.cfg.doom import is_numba_function
+from tripcount.cache.planner import Planner
+from tripcount.cache.regions import describe
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.amount import Amount, Kind
-from tripcount.errors import InputError, UnknownNameError
-from tripcount.ir.model import Argument, Global, Instruction, Location, TypeKind, Value
+from tripcount.counts.headroom import headroom
+from tripcount.errors import InputError
+from tripcount.ir.model import Instruction, Location, Value
 from tripcount.report.context import Subject
 from tripcount.report.loops import Loop
-from tripcount.report.names import Input, Names, ir_name
+from tripcount.report.names import Input, Names
+from tripcount.report.plan_options import PlanOptions, Resolver, plain_name, spelling
 from tripcount.scev.symbols import Role
 from tripcount.symbolic.count import Count
 
@@ -92,28 +92,6 @@ class UnknownCall:
 
 
 @dataclass(frozen=True, slots=True)
-class PlanOptions:
-    active: tuple[str, ...] | None = None
-    keep: tuple[str, ...] = ()
-    recompute: tuple[str, ...] = ()
-    keep_everything: bool = False
-    no_overlap: bool = False
-
-    @staticmethod
-    def of(
-        active: Iterable[str] | None,
-        keep: Iterable[str],
-        recompute: Iterable[str],
-        everything: bool,
-        apart: bool,
-    ) -> PlanOptions:
-        named = None if active is None else _names("active", active)
-        return PlanOptions(
-            named, _names("keep", keep), _names("recompute", recompute), bool(everything), bool(apart)
-        )
-
-
-@dataclass(frozen=True, slots=True)
 class _Label:
     name: str
     kind: EntryKind
@@ -127,11 +105,11 @@ class CachePlan:
     def __init__(self, subject: Subject, names: Names, options: PlanOptions, given: tuple[str, ...]) -> None:
         self.subject, self.options, self._names = subject, options, names
         self._function, self._file = subject.prepared.function, subject.analysis.module.file
-        self.planner = Planner(
-            subject.analysis, _Resolver(subject).request(options), subject.prepared.skipped
-        )
-        self.plan = self.planner.plan()
-        self.bytes = self._count(self.plan.bytes)
+        with headroom:
+            request = Resolver(subject).request(options)
+            self.planner = Planner(subject.analysis, request, subject.prepared.skipped)
+            self.plan = self.planner.plan()
+        self.bytes = self._count(self._total())
         self.assumptions = (*given, *self.plan.assumptions)
         self.alignment = max((field.alignment for field in self.plan.fields), default=1)
 
@@ -178,10 +156,25 @@ class CachePlan:
             return number
 
         given = None if snapshot_bytes is None else _size("snapshot_bytes", snapshot_bytes)
-        found = fit(self.planner, self.plan, _size("budget", budget), evaluate, given)
+        found = fit(self.planner, self.plan, _size("budget", budget), evaluate, given, self._name)
         if found.loop is None:
             return found
         return replace(found, location=self._location(self.subject.analysis.flow.loop_at[found.loop]))
+
+    def _total(self) -> Amount:
+        growing = next((field for field in self.plan.fields if field.sized is Sized.GROWS), None)
+        if growing is None or self.plan.unknown:
+            return self.plan.bytes
+        return Amount.unknown(
+            f"the entry for {self._label(growing.content).name} must grow: {growing.slots.reason}"
+        )
+
+    def _name(self, value: Value) -> str:
+        return (
+            plain_name(self.subject, value)
+            if isinstance(value, Instruction)
+            else describe(value).removeprefix("%")
+        )
 
     def _count(self, amount: Amount) -> Count:
         return self._names.count(self.subject, amount)
@@ -214,15 +207,21 @@ class CachePlan:
 
     def _sized_when(self, field: Field) -> str:
         if field.sized is Sized.GROWS:
-            return f"must grow: {field.slots.reason}"
+            if (portion := field.portion) is None:
+                return f"must grow: {field.slots.reason}"
+            slots = Count(portion.amount, lambda variable: self._names.name(self.subject, variable))
+            return f"must grow, by {slots} slots on each entry to {portion.loop.header}: {field.slots.reason}"
         if field.known_in is None:
             return "on entry"
         symbols = self.subject.analysis.symbols
-        late = [
-            name for v, name in self._count(field.slots).names.items() if symbols[v].block == field.known_in
-        ]
-        verb = "is" if len(late) == 1 else "are"
-        return f"in {field.known_in}, once {' and '.join(sorted(late))} {verb} known"
+        late = {
+            n: symbols[v]
+            for v, n in self._count(field.slots).names.items()
+            if symbols[v].block == field.known_in
+        }
+        loop = next((origin.loop for origin in late.values() if origin.loop is not None), None)
+        place = f"in {field.known_in}" if loop is None else f"after the loop {loop.header}"
+        return f"{place}, once {' and '.join(sorted(late))} {'is' if len(late) == 1 else 'are'} known"
 
     def _location(self, loop: NaturalLoop) -> Location | None:
         return Loop(self.subject, self._names, loop, None).location
@@ -244,8 +243,8 @@ class CachePlan:
                 name = self._names.name(self.subject, variable, listed=True)
                 return _Label(name, EntryKind.SIZE, None, self._names.inputs[name].description)
         assert isinstance(content, Instruction)
-        name = _plain_name(self.subject, content)
-        text = content.text or f"{_spelling(self.subject, content)} = {content.opcode} {content.type}"
+        name = plain_name(self.subject, content)
+        text = content.text or f"{spelling(self.subject, content)} = {content.opcode} {content.type}"
         return _Label(name, EntryKind.VALUE, self._value_location(content), text)
 
     def _loop_label(self, loop: NaturalLoop, kind: EntryKind, phrase: str) -> _Label:
@@ -292,100 +291,6 @@ class CachePlan:
 
     def __repr__(self) -> str:
         return f"<CachePlan {self._function.name}: {len(self.plan.fields)} entries, {self.bytes} bytes>"
-
-
-class _Resolver:
-    """From the names in the options to values of the prepared function."""
-
-    def __init__(self, subject: Subject) -> None:
-        self._subject, self._analysis = subject, subject.analysis
-        self._function, self._file = subject.prepared.function, subject.analysis.module.file
-
-    def request(self, options: PlanOptions) -> Request:
-        active = (
-            None if options.active is None else frozenset(v for n in options.active for v in self._input(n))
-        )
-        keep, recompute = (
-            frozenset(value for name in names for value in self._value(name, verb))
-            for names, verb in ((options.keep, "keep"), (options.recompute, "recompute"))
-        )
-        if clash := sorted(_spelling(self._subject, value) for value in keep & recompute):
-            raise InputError(f"cannot both keep and recompute {clash[0]}", self._file)
-        return Request(active, keep, recompute, options.keep_everything, options.no_overlap)
-
-    @cached_property
-    def _inputs(self) -> Mapping[str, list[Value]]:
-        """A Numba array is several arguments, `x.data` or `arg.x.4` among them, which all answer to `x`."""
-        found: defaultdict[str, list[Value]] = defaultdict(list)
-        for argument in self._function.arguments:
-            own = argument.name.removeprefix("arg.")
-            wholes = [own[: cut.start()] for cut in re.finditer(r"[.\[]|$", own)]
-            numbered = f"arg{argument.name}" if argument.name.isdigit() else None
-            for name in (argument.name, *wholes, numbered, self._function.source_names.get(argument)):
-                if name:
-                    found[name].append(argument)
-        operands = [operand for each in self._function.instructions for operand in each.operands]
-        for operand in operands:
-            if isinstance(operand, Instruction) and operand.block is None:
-                operands += operand.operands
-            elif isinstance(operand, Global) and operand.name in self._analysis.module.variables:
-                found[f"@{operand.name}"] = [operand]
-        return dict(found)
-
-    def _input(self, name: str) -> list[Value]:
-        found = self._inputs.get(name.removeprefix("%")) or self._inputs.get(f"@{name}")
-        if found is None:
-            raise UnknownNameError.among("argument or global", name, self._inputs, self._file)
-        if all(value.type.kind is TypeKind.INTEGER for value in found):
-            raise InputError(f"{name} cannot be active: it is an integer", self._file)
-        return found
-
-    @cached_property
-    def _values(self) -> Mapping[str, list[Instruction]]:
-        found: defaultdict[str, list[Instruction]] = defaultdict(list)
-        for label in self._analysis.flow.order:
-            for value in (
-                self._function.blocks[label].instructions if label not in self._analysis.doom.blocks else ()
-            ):
-                if value.type.kind is not TypeKind.VOID:
-                    for name in (_spelling(self._subject, value), _plain_name(self._subject, value)):
-                        if name:
-                            found[name].append(value)
-        return dict(found)
-
-    def _value(self, name: str, verb: str) -> list[Instruction]:
-        if found := self._values.get(name) or self._values.get(f"%{name}"):
-            return found
-        if any(isinstance(value, Argument) for value in self._inputs.get(name.removeprefix("%"), ())):
-            raise InputError(f"cannot {verb} {name}: arguments are always at hand", self._file)
-        raise UnknownNameError.among("value", name, self._values, self._file)
-
-
-def _spelling(subject: Subject, value: Instruction) -> str:
-    return ir_name(subject.prepared.user_value(value)) or ir_name(value) or value.opcode
-
-
-def _plain_name(subject: Subject, value: Instruction) -> str:
-    """The name in the source if there is one. A Numba user has never seen the IR, so gets a guess at it."""
-    function = subject.prepared.function
-    if value in function.source_names:
-        return function.source_names[value]
-    if is_numba_function(function):
-        stem = (value.name or "").split(".")[0]
-        roots = subject.analysis.aliasing.roots(value.operands[0]) if value.opcode == "load" else ()
-        if roots and all(isinstance(root, Argument) and root.name.endswith(".data") for root in roots):
-            arrays = sorted(root.name.removesuffix(".data") for root in roots if isinstance(root, Argument))
-            return "|".join(f"{array}[]" for array in arrays)
-        if value.opcode == "phi" and stem.isidentifier():
-            return stem
-    return _spelling(subject, value)
-
-
-def _names(what: str, given: Iterable[str]) -> tuple[str, ...]:
-    found = (given,) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(given)
-    if not all(isinstance(item, str) for item in found):
-        raise InputError(f"{what} takes names, not {given!r}")
-    return tuple(sorted(set(found)))
 
 
 def _size(what: str, given: Any) -> int:

@@ -1,0 +1,303 @@
+"""The reverse pass. It is given the arguments, the final memory and the tape, and nothing else of the run.
+
+It follows the plan for how to get each value, but its derivatives are its own: a value that they need and
+the plan does not provide is a KeyError.
+"""
+
+import math
+
+from tests.cache.machine import (
+    Fault,
+    choice_of,
+    compute,
+    constant,
+    lanes,
+    members,
+    operation_name,
+    signed,
+    target_of,
+)
+from tests.cache.tape import Place, as_symbol
+from tripcount.cache.control import enclosing
+from tripcount.cache.layout import Sized
+from tripcount.cache.needs import Choice, Cursor, Need, Size, Trips, Way, computed, need_of
+from tripcount.cache.recipes import Method
+from tripcount.scev.symbols import Role
+
+R, C = "result", "choice"
+ONE = ((), lambda: 1.0)
+PRODUCT = [((1,), lambda b: b), ((0,), lambda a: a)]
+WINNER = [((C,), lambda first: first), ((C,), lambda first: 1 - first)]
+SIGN = [((C,), lambda same: 2 * same - 1)]
+PARTIALS = {  # for each operand: what its partial derivative reads, and the formula
+    "fadd": [ONE, ONE],
+    "fsub": [ONE, ((), lambda: -1.0)],
+    "fneg": [((), lambda: -1.0)],
+    "fmul": PRODUCT,
+    "fdiv": [((1,), lambda b: 1 / b), ((1, R), lambda b, r: -r / b)],
+    "frem": [ONE, ((0, 1), lambda a, b: -int(a / b))],
+    "select": [None, ((0,), lambda c: c), ((0,), lambda c: 1 - c)],
+    "sin": [((0,), math.cos)],
+    "cos": [((0,), lambda a: -math.sin(a))],
+    "exp": [((R,), lambda r: r)],
+    "log": [((0,), lambda a: 1 / a)],
+    "sqrt": [((R,), lambda r: 0.5 / r)],
+    "tanh": [((R,), lambda r: 1 - r * r)],
+    "atan": [((0,), lambda a: 1 / (1 + a * a))],
+    "erf": [((0,), lambda a: 2 / math.sqrt(math.pi) * math.exp(-a * a))],
+    "pow": [((0, 1), lambda a, b: b * a ** (b - 1)), ((0, 1), lambda a, b: a**b * math.log(a))],
+    "atan2": [((0, 1), lambda a, b: b / (a * a + b * b)), ((0, 1), lambda a, b: -a / (a * a + b * b))],
+    "hypot": [((0, 1), lambda a, b: a / math.hypot(a, b)), ((0, 1), lambda a, b: b / math.hypot(a, b))],
+    **dict.fromkeys(("fpext", "fptrunc", "bitcast", "freeze"), (ONE,)),
+    **dict.fromkeys(("fma", "fmuladd"), (*PRODUCT, ONE)),
+    **dict.fromkeys(("maxnum", "minnum", "fmax", "fmin"), WINNER),
+    **dict.fromkeys(("fabs", "copysign"), SIGN),
+}
+
+
+class Reader:
+    """Values of the forward pass, as of the passes that are being reversed."""
+
+    def __init__(self, plan, arguments, addresses, arrays, memory, tape):
+        self.control, self.symbols = plan.planner.control, plan.subject.analysis.symbols
+        self.function, self.recipes = plan.subject.prepared.function, plan.plan.recipes
+        self.fields = {Need(field.content, field.scope): field for field in plan.plan.fields}
+        self.given = dict(zip(self.function.arguments, arguments, strict=True))
+        self.addresses, self.arrays, self.memory, self.tape = addresses, arrays, memory, tape
+        self.indices, self.known = {}, {}
+        self.cursors = {
+            field.scope: tape.growing.get(field.scope, 0)
+            if field.sized is Sized.GROWS
+            else self._stored(Need(Cursor(field.scope), None))
+            for field in plan.plan.fields
+            if field.index is None
+        }
+
+    def enter(self, loop, index):
+        self.indices[loop], self.known = index, {}
+        if loop in self.cursors:
+            self.cursors[loop] -= 1
+
+    def value(self, value, scope):
+        if computed(value):
+            return self.get(need_of(self.control, value, scope))
+        return (
+            self.given[value] if value in self.given else constant(value, self.addresses, self.memory.layout)
+        )
+
+    def has(self, need):
+        return need in self.fields or need in self.recipes
+
+    def get(self, need):
+        if need not in self.known:
+            self.known[need] = self._stored(need) if need in self.fields else self._recomputed(need)
+        return self.known[need]
+
+    def _point(self, scope, otherwise):
+        current = {self.symbols.index(loop): self.indices[loop] for loop in enclosing(scope)}
+
+        def find(variable):
+            if (origin := self.symbols[variable]).role in (Role.ARGUMENT, Role.ADDRESS):
+                return as_symbol(origin.value.type, self.value(origin.value, None))
+            return current[variable] if variable in current else otherwise(variable)
+
+        return Place(find, self.arrays)
+
+    def _size(self, variable):
+        stored = self._stored(Need(Size(variable), None))
+        return signed(stored, 64) if variable.low < 0 else stored
+
+    def _stored(self, need):
+        field, point = self.fields[need], self._point(need.scope, self._size)
+        index = self.cursors[field.scope] if field.index is None else point.value(field.index)
+        return self.tape.read(field, index, point)
+
+    def _recomputed(self, need):
+        recipe, datum, scope = self.recipes[need], need.datum, need.scope
+
+        def symbol(variable):
+            source = recipe.symbols[variable]
+            return (
+                self.get(source)
+                if isinstance(source.datum, Trips)
+                else as_symbol(source.datum.type, self.get(source))
+            )
+
+        match recipe.method, datum:
+            case Method.FORMULA, _:
+                number = self._point(scope, symbol).value(recipe.term)
+                return number if isinstance(datum, Trips) else number % (1 << datum.type.bits)
+            case Method.COPY, _:
+                return self.get(recipe.inputs[0]) if recipe.inputs else self.value(recipe.constant, scope)
+            case Method.RELOAD, _:
+                return self.memory.load(datum.type, self.value(datum.operands[0], scope))
+            case Method.MERGE, _:
+                start = self.control.step(self.control.flow.idom[datum.block], scope)
+                _, edge = self.path(scope, start, lambda step: step == datum.block)[-2]
+                return self.value(self.control.incoming(datum)[edge], scope)
+            case _, Way(block):
+                terminator = self.function.blocks[block].terminator
+                target = target_of(terminator, [self.value(terminator.operands[0], scope)])
+                return self.control.ways(block).index((block, target))
+            case _, Choice(call):
+                return choice_of(call, [self.value(each, scope) for each in call.operands])
+        return compute(datum, [self.value(each, scope) for each in datum.operands], self.memory.layout)
+
+    def path(self, scope, start, is_goal):
+        """The steps of this pass, each with its way out. Where the plan has no direction, any will do."""
+        leads = {}
+
+        def leads_there(step):
+            if step not in leads:
+                onward = () if step is None else self.control.ways(step)
+                leads[step] = is_goal(step) or any(leads_there(self.control.after(w, scope)) for w in onward)
+            return leads[step]
+
+        found, step = [], start
+        while not is_goal(step):
+            ways = self.control.ways(step)
+            open_ways = [way for way in ways if leads_there(self.control.after(way, scope))]
+            is_asked = len(open_ways) > 1 and self.has(Need(Way(step), scope))
+            found.append((step, ways[self.get(Need(Way(step), scope))] if is_asked else open_ways[0]))
+            step = self.control.after(found[-1][1], scope)
+        return [*found, (step, None)]
+
+
+def _add(a, b):
+    if a is None or b is None:
+        return b if a is None else a
+    return tuple(map(_add, a, b)) if isinstance(a, tuple) else a + b
+
+
+def _lane(count, index, adjoint):
+    return tuple(adjoint if lane == index else None for lane in range(count))
+
+
+class Sweep:
+    """`shadow` maps the address of each float to its adjoint. None is an adjoint of zero."""
+
+    def __init__(self, plan, reader, shadow, seed):
+        self.reader, self.shadow, self.seed = reader, shadow, seed
+        self.control, self.activity, self.blocks = (
+            reader.control,
+            plan.planner.activity,
+            reader.function.blocks,
+        )
+        self.adjoints = {}
+
+    def run(self):
+        start = self.control.step(self.control.flow.entry, None)
+        path = self.reader.path(None, start, lambda step: step is not None and not self.control.ways(step))
+        self._steps(path, None)
+        return self.adjoints
+
+    def _steps(self, path, leaving):
+        for step, way in reversed(path):
+            if way is not None:
+                self._edge(way)
+            if isinstance(step, str):
+                for instruction in reversed(self.blocks[step].instructions):
+                    self._instruction(instruction, self.control.scope(step))
+            elif step is not None and self._has_work(step):
+                self._loop(step, way or leaving)
+
+    def _has_work(self, loop):
+        return any(self.activity.has_work(each) for b in loop.blocks for each in self.blocks[b].instructions)
+
+    def _loop(self, loop, leaving):
+        trips = self.reader.get(Need(Trips(loop), loop.parent))
+        last = self.control.step(leaving[0], loop)
+        for index in range(trips, -1, -1):
+            self.reader.enter(loop, index)
+            goal = last if index == trips else None
+            self._steps(self.reader.path(loop, loop.header, lambda step, goal=goal: step == goal), leaving)
+
+    def _edge(self, edge):
+        phis = [phi for phi in self.blocks[edge[1]].phis if self.activity.is_active(phi)]
+        for phi, adjoint in [(phi, self.adjoints.pop(phi, None)) for phi in phis]:
+            self._credit(self.control.incoming(phi)[edge], adjoint)
+
+    def _credit(self, value, adjoint):
+        if self.activity.is_active(value):
+            self.adjoints[value] = _add(self.adjoints.get(value), adjoint)
+
+    def _instruction(self, instruction, scope):
+        name, operands = operation_name(instruction), instruction.operands
+        if name == "ret" and operands:
+            self._credit(operands[0], self.seed)
+        if name == "phi" or not self.activity.has_work(instruction):
+            return
+
+        def read(what):
+            if what == C:
+                return self.reader.get(Need(Choice(instruction), scope))
+            return self.reader.value(instruction if what == R else operands[what], scope)
+
+        if name in ("store", "memcpy", "memmove", "memset"):
+            self._write(name, operands, read)
+            return
+        adjoint = self.adjoints.pop(instruction, None)
+        if name == "load":
+            self._scatter(instruction.type, read(0), adjoint)
+        elif name in PARTIALS:
+            for operand, partial in zip(operands, PARTIALS[name], strict=False):
+                if partial is not None and self.activity.is_active(operand):
+                    self._credit(operand, _scaled(adjoint, partial[1], list(map(read, partial[0]))))
+        elif adjoint is not None:
+            self._rearrange(name, instruction, adjoint, read)
+
+    def _write(self, name, operands, read):
+        if name == "store":
+            self._credit(operands[0], self._gather(operands[0].type, read(1)))
+            return
+        target = read(0)
+        moved = [(at, self.shadow.pop(target + at)) for at in range(read(2)) if target + at in self.shadow]
+        if name != "memset" and self.activity.is_active_memory(operands[1]):
+            for at, adjoint in moved:
+                self.shadow[read(1) + at] = _add(self.shadow.get(read(1) + at), adjoint)
+
+    def _gather(self, type, address):
+        if type.elements:
+            return tuple(
+                self._gather(part, address + at) for part, at in members(self.reader.memory.layout, type)
+            )
+        if not 0 < address < len(self.reader.memory.data):
+            raise Fault(address)
+        return self.shadow.pop(address, None)
+
+    def _scatter(self, type, address, adjoint):
+        if not type.elements:
+            self.shadow[address] = _add(self.shadow.get(address), adjoint)
+        elif adjoint is not None:
+            for (part, at), item in zip(members(self.reader.memory.layout, type), adjoint, strict=True):
+                self._scatter(part, address + at, item)
+
+    def _rearrange(self, name, instruction, adjoint, read):
+        first, last = instruction.operands[0], instruction.operands[-1]
+        count = first.type.count or len(first.type.elements)
+        match name:
+            case "extractelement" | "extractvalue":
+                self._credit(first, _lane(count, (instruction.indices or [read(1)])[0], adjoint))
+            case "insertelement" | "insertvalue":
+                (index,) = instruction.indices or [read(2)]
+                self._credit(first, (*adjoint[:index], None, *adjoint[index + 1 :]))
+                self._credit(instruction.operands[1], adjoint[index])
+            case "shufflevector":
+                for lane, item in zip(read(2), adjoint, strict=True):
+                    self._credit(instruction.operands[lane // count], _lane(count, lane % count, item))
+            case "reduce.fadd":
+                self._credit(first, adjoint)
+                self._credit(last, (adjoint,) * last.type.count)
+            case "reduce.fmul":
+                factors = (read(0), *read(1))
+                shares = [adjoint * math.prod(factors[:n] + factors[n + 1 :]) for n in range(len(factors))]
+                self._credit(first, shares[0])
+                self._credit(last, tuple(shares[1:]))
+            case _:
+                raise NotImplementedError(name)
+
+
+def _scaled(adjoint, partial, values):
+    if isinstance(adjoint, tuple):
+        return tuple(map(_scaled, adjoint, [partial] * len(adjoint), lanes(values, len(adjoint))))
+    return None if adjoint is None else adjoint * partial(*values)

@@ -1,0 +1,136 @@
+"""The options of a cache plan, and the names by which users and plans speak of values."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tripcount.cache.planner import Request
+from tripcount.cfg.doom import is_numba_function
+from tripcount.errors import InputError, UnknownNameError
+from tripcount.ir.model import Argument, Global, Instruction, TypeKind, Value
+from tripcount.report.context import Subject
+from tripcount.report.names import ir_name
+
+if TYPE_CHECKING:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class PlanOptions:
+    active: tuple[str, ...] | None = None
+    keep: tuple[str, ...] = ()
+    recompute: tuple[str, ...] = ()
+    keep_everything: bool = False
+    no_overlap: bool = False
+
+    @staticmethod
+    def of(
+        active: Iterable[str] | None,
+        keep: Iterable[str],
+        recompute: Iterable[str],
+        everything: bool,
+        apart: bool,
+    ) -> PlanOptions:
+        named = None if active is None else _names("active", active)
+        return PlanOptions(
+            named, _names("keep", keep), _names("recompute", recompute), bool(everything), bool(apart)
+        )
+
+
+class Resolver:
+    """From the names in the options to values of the prepared function."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject, self._analysis = subject, subject.analysis
+        self._function, self._file = subject.prepared.function, subject.analysis.module.file
+
+    def request(self, options: PlanOptions) -> Request:
+        active = (
+            None if options.active is None else frozenset(v for n in options.active for v in self._input(n))
+        )
+        keep, recompute = (
+            frozenset(value for name in names for value in self._value(name, verb))
+            for names, verb in ((options.keep, "keep"), (options.recompute, "recompute"))
+        )
+        if clash := sorted(spelling(self._subject, value) for value in keep & recompute):
+            raise InputError(f"cannot both keep and recompute {clash[0]}", self._file)
+        return Request(active, keep, recompute, options.keep_everything, options.no_overlap)
+
+    @cached_property
+    def _inputs(self) -> Mapping[str, list[Value]]:
+        """A Numba array is several arguments, `x.data` or `arg.x.4` among them, which all answer to `x`."""
+        found: defaultdict[str, list[Value]] = defaultdict(list)
+        for argument in self._function.arguments:
+            own = argument.name.removeprefix("arg.")
+            wholes = [own[: cut.start()] for cut in re.finditer(r"[.\[]|$", own)]
+            numbered = f"arg{argument.name}" if argument.name.isdigit() else None
+            for name in (argument.name, *wholes, numbered, self._function.source_names.get(argument)):
+                if name:
+                    found[name].append(argument)
+        operands = [operand for each in self._function.instructions for operand in each.operands]
+        for operand in operands:
+            if isinstance(operand, Instruction) and operand.block is None:
+                operands += operand.operands
+            elif isinstance(operand, Global) and operand.name in self._analysis.module.variables:
+                found[f"@{operand.name}"] = [operand]
+        return dict(found)
+
+    def _input(self, name: str) -> list[Value]:
+        found = self._inputs.get(name.removeprefix("%")) or self._inputs.get(f"@{name}")
+        if found is None:
+            raise UnknownNameError.among("argument or global", name, self._inputs, self._file)
+        if all(value.type.kind is TypeKind.INTEGER for value in found):
+            raise InputError(f"{name} cannot be active: it is an integer", self._file)
+        return found
+
+    @cached_property
+    def _values(self) -> Mapping[str, list[Instruction]]:
+        found: defaultdict[str, list[Instruction]] = defaultdict(list)
+        for label in self._analysis.flow.order:
+            for value in (
+                self._function.blocks[label].instructions if label not in self._analysis.doom.blocks else ()
+            ):
+                if value.type.kind is not TypeKind.VOID:
+                    for name in (spelling(self._subject, value), plain_name(self._subject, value)):
+                        if name:
+                            found[name].append(value)
+        return dict(found)
+
+    def _value(self, name: str, verb: str) -> list[Instruction]:
+        if found := self._values.get(name) or self._values.get(f"%{name}"):
+            return found
+        if any(isinstance(value, Argument) for value in self._inputs.get(name.removeprefix("%"), ())):
+            raise InputError(f"cannot {verb} {name}: arguments are always at hand", self._file)
+        raise UnknownNameError.among("value", name, self._values, self._file)
+
+
+def spelling(subject: Subject, value: Instruction) -> str:
+    return ir_name(subject.prepared.user_value(value)) or ir_name(value) or value.opcode
+
+
+def plain_name(subject: Subject, value: Instruction) -> str:
+    """The name in the source if there is one. A Numba user has never seen the IR, so gets a guess at it."""
+    function = subject.prepared.function
+    if value in function.source_names:
+        return function.source_names[value]
+    if is_numba_function(function):
+        stem = (value.name or "").split(".")[0]
+        roots = subject.analysis.aliasing.roots(value.operands[0]) if value.opcode == "load" else ()
+        if roots and all(isinstance(root, Argument) and root.name.endswith(".data") for root in roots):
+            arrays = sorted(root.name.removesuffix(".data") for root in roots if isinstance(root, Argument))
+            return "|".join(f"{array}[]" for array in arrays)
+        if value.opcode == "phi" and stem.isidentifier():
+            return stem
+    return spelling(subject, value)
+
+
+def _names(what: str, given: Iterable[str]) -> tuple[str, ...]:
+    found = (given,) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(given)
+    if not all(isinstance(item, str) for item in found):
+        raise InputError(f"{what} takes names, not {given!r}")
+    return tuple(sorted(set(found)))
