@@ -1,4 +1,7 @@
-"""What the prover knows about each kind of atom, as conditions that hold for all values."""
+"""What the prover knows about each kind of atom, as conditions that hold for all values.
+
+Some are built with `Eq` and `Ge` directly, since folding would turn a test of the atom into one of its operands.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,7 @@ from tripcount.arith.terms import (
     Eq,
     Extreme,
     Floor,
+    Ge,
     Mod,
     Power,
     Product,
@@ -38,6 +42,7 @@ def _axioms(atom: Atom, z: Term) -> list[Cond]:
                 either(le(d), within(x - z * d, 0, d - 1)),
                 either(ge(d), within(x - z * d, d + 1, 0)),
                 *_signs(d, z),
+                either(le(d, 1), lt(x), le(z * 2, x)),
             ]
         case Mod(x, d) if not d.parts:
             return [eq(z, x - floor(x, d) * d)]
@@ -51,14 +56,13 @@ def _axioms(atom: Atom, z: Term) -> list[Cond]:
             bounds = [ge((z - operand) * atom.sign) for operand in operands]
             return [*bounds, either(*[le((z - operand) * atom.sign) for operand in operands])]
         case Select(condition, then, otherwise):
-            # Not `eq`, which would fold a test of this very atom into its condition.
             return [either(both(condition, Eq(z - then)), both(~condition, Eq(z - otherwise)))]
         case Product((first, *rest)):
             return [*_signs(first.term, product(rest).term), *_signs(product(rest).term, first.term)]
         case Power(x, base):
-            return [gt(z, x), either(gt(x), eq(z, 1)), either(le(x), ge(z, base))]
+            return [gt(z, x), either(gt(x), Eq(z - 1)), either(le(x), Ge(z - base))]
         case Digits(x, _) | Root(x, _):
-            return [either(both(le(x), le(z)), within(z, 1, x))]
+            return [either(both(le(x), Ge(-z)), both(Ge(z - 1), le(z, x)))]
         case BitAnd(x, y):
             return [
                 either(lt(x), within(z, 0, x)),
@@ -66,6 +70,7 @@ def _axioms(atom: Atom, z: Term) -> list[Cond]:
                 either(ge(x), ge(y), both(le(z, x), le(z, y), gt(z, x + y))),
                 either(ge(x), gt(z, x + y)),
                 either(ge(y), gt(z, x + y)),
+                either(ne(x + y), eq(x), gt(z)),
             ]
     return []
 
@@ -78,6 +83,7 @@ def _signs(scale: Term, x: Term) -> list[Cond]:
         either(lt(scale), ge(x), le(z, -scale)),
         either(gt(scale), le(x), le(z, scale)),
         either(gt(scale), ge(x), ge(z, -scale)),
+        either(lt(scale), le(x, 1), ge(z, scale * 2)),
         either(ne(x), eq(z)),
         either(ne(x, 1), eq(z, scale)),
     ]

@@ -52,6 +52,9 @@ class Facts:
         """The conditions that are linked to these variables, directly or through others."""
         return self._group(variables).conditions
 
+    def size_about(self, variables: frozenset[Var]) -> int:
+        return self._group(variables).size
+
     def _group(self, variables: frozenset[Var]) -> _Group:
         if (group := self._groups.get(variables)) is None:
             linked, growing = variables, True
@@ -71,10 +74,11 @@ class Facts:
 class _Group:
     """Conditions that share variables, with the answers found so far."""
 
-    __slots__ = ("_answers", "conditions")
+    __slots__ = ("_answers", "conditions", "size")
 
     def __init__(self, conditions: tuple[Cond, ...]) -> None:
         self.conditions = conditions
+        self.size = sum([condition.size for condition in conditions])
         self._answers: dict[Cond, bool] = {}
 
     def proves(self, goal: Cond) -> bool:

@@ -29,6 +29,7 @@ from tripcount.arith.terms import (
     Max,
     Min,
     Mod,
+    Ne,
     Or,
     Power,
     Root,
@@ -319,6 +320,13 @@ def ne(left: Term | int, right: Term | int = 0) -> Cond:
     return ~eq(left, right)
 
 
+def as_inequality(test: Cond) -> Cond:
+    """`x != 0` as `x > 0` where x cannot be negative, and likewise the other way."""
+    if isinstance(test, Ne) and 0 in (test.term.low, test.term.high):
+        return gt(test.term) if test.term.low == 0 else lt(test.term)
+    return test
+
+
 def within(term: Term, low: Term | int, high: Term | int) -> Cond:
     """low <= term <= high."""
     return both(ge(term, low), le(term, high))
@@ -337,7 +345,20 @@ def _not_negative(term: Term) -> Cond:
     atom, factor = term.parts[0]
     if len(term.parts) == 1 and isinstance(atom, Floor) and not atom.divisor.parts:
         return without_floor(term - atom.term * factor, factor, atom)
+    if len(term.parts) == 1 and isinstance(atom, Unary):
+        reaches = _reaches(atom, -term.constant if factor > 0 else term.constant + 1)
+        if reaches is not None:
+            return reaches if factor > 0 else ~reaches
     return Ge(term)
+
+
+def _reaches(atom: Unary, level: int) -> Cond | None:
+    """`atom >= level` as a test of its operand. The level is above the atom's least value."""
+    if isinstance(atom, Power):
+        return ge(atom.operand, Digits.apply(level - 1, atom.base))
+    if isinstance(atom, Root):
+        return ge(atom.operand, level**atom.base)
+    return ge(atom.operand, atom.base ** (level - 1)) if level <= 256 else None
 
 
 def without_floor(rest: Term, sign: int, quotient: Floor) -> Cond:

@@ -32,8 +32,9 @@ from tripcount.arith.terms import (
     total,
 )
 
-_MOST_STEPS = 250  # atoms and conditions looked at in one call, large ones counting for more
+_MOST_STEPS = 300  # atoms and conditions looked at in one call, large ones counting for more
 _LARGE = 12
+_LARGE_QUESTION = 25
 _WRAPPING = 1 << 5  # a smaller modulus is the program's own arithmetic, not a bit width
 
 
@@ -50,6 +51,16 @@ def cases(atom: Atom) -> list[tuple[Cond, Term]]:
     first, rest = atom.operands[0], fold.extreme(type(atom), atom.operands[1:])
     wins = ge((first - rest) * atom.sign)
     return [(wins, first), (~wins, rest)]
+
+
+def arms(term: Term) -> Iterator[Term]:
+    """What the term can come to, for each way that the choices at its top can go."""
+    for atom, factor in term.parts:
+        if isinstance(atom, Select | Extreme):
+            for _, arm in cases(atom):
+                yield from arms(term + (arm - atom.term) * factor)
+            return
+    yield term
 
 
 def split(condition: Comparison, atom: Atom) -> Cond:
@@ -73,9 +84,10 @@ def readings(term: Term, modulus: int, facts: Facts) -> Iterator[Term]:
     signed = [atom for atom, _ in term.parts for atom in atom.factors if _period(atom) % modulus == 0]
     unsigned = {atom: fold.mod(atom.term, _period(atom)) for atom in signed}
     for atom, _ in term.parts:  # a shifted number has two readings too
-        if isinstance(atom, Floor) and not atom.divisor.parts and (inner := atom.dividend.atom) is not None:
-            if _period(inner) % (modulus * atom.divisor.constant) == 0:
-                unsigned[atom] = fold.floor(fold.mod(inner.term, _period(inner)), atom.divisor)
+        if not isinstance(atom, Floor) or atom.divisor.parts or (inner := atom.dividend.atom) is None:
+            continue
+        if _period(inner) % (modulus * atom.divisor.constant) == 0:
+            unsigned[atom] = fold.floor(fold.mod(inner.term, _period(inner)), atom.divisor)
     if unsigned:
         yield _reread(term, unsigned)
     if 1 < len(unsigned) <= 3:
@@ -137,6 +149,16 @@ class _Simplifier:
     def _assuming(self, *conditions: Cond) -> _Simplifier:
         return _Simplifier(self._facts.assume(*conditions), self._steps)
 
+    def _proves(self, condition: Cond) -> bool:
+        """A proof that fails is the costly kind, and more so among large facts."""
+        if self._steps[0] <= 0:
+            return condition is TRUE
+        if not (proved := self._facts.proves(condition)):
+            self._steps[0] -= (
+                1 + (condition.size + self._facts.size_about(condition.variables)) // _LARGE_QUESTION
+            )
+        return proved
+
     def __call__(self, node: N) -> N:
         if isinstance(node, Term):
             if all(isinstance(atom, Var) for atom, _ in node.parts):
@@ -149,15 +171,20 @@ class _Simplifier:
         return cast(Cond, done)
 
     def _rounded_up(self, term: Term) -> Term:
-        """x // d + (x % d != 0) is how programs write a ceiling."""
+        """x // d + (x % d != 0), or with `> 0`, is how programs write a ceiling."""
         for atom, factor in term.parts:
-            if isinstance(atom, Floor) and len(term.parts) > 1:
-                x, d = atom.dividend, atom.divisor
-                for uneven in (ne(fold.mod(x, d)), gt(fold.mod(x, d))):
-                    for extra in (fold.indicator(uneven), 1 - fold.indicator(~uneven)):
-                        rest = term - (atom.term + extra) * factor
-                        if len(rest.parts) == len(term.parts) - 2 and self._facts.proves(gt(d)):
-                            return rest + fold.ceiling(x, d) * factor
+            if not isinstance(atom, Floor) or len(term.parts) == 1:
+                continue
+            x, d = atom.dividend, atom.divisor
+            for uneven, otherwise in ((gt(fold.mod(x, d)), atom.term), (ne(fold.mod(x, d)), None)):
+                for extra in (fold.indicator(uneven), 1 - fold.indicator(~uneven)):
+                    rest = term - (atom.term + extra) * factor
+                    if len(rest.parts) != len(term.parts) - 2:
+                        continue
+                    if self._proves(gt(d)):
+                        return rest + fold.ceiling(x, d) * factor
+                    if otherwise is not None:
+                        return rest + fold.select(gt(d), fold.ceiling(x, d), otherwise) * factor
         return term
 
     def _atom(self, atom: Atom) -> Term:
@@ -189,7 +216,7 @@ class _Simplifier:
     def _division(self, atom: Atom) -> Term:
         if not isinstance(atom, Floor | Mod):
             return atom.term
-        x, d, proves = atom.dividend, atom.divisor, self._facts.proves
+        x, d, proves = atom.dividend, atom.divisor, self._proves
         if not d.parts:
             return self._remainder(atom) if isinstance(atom, Mod) else self._quotient(atom)
         if proves(within(x, 0, d - 1)):
@@ -200,7 +227,7 @@ class _Simplifier:
         return fold.mod(rest, d) if isinstance(atom, Mod) else whole + fold.floor(rest, d)
 
     def _remainder(self, atom: Mod) -> Term:
-        x, m, proves = atom.dividend, atom.divisor.constant, self._facts.proves
+        x, m, proves = atom.dividend, atom.divisor.constant, self._proves
         if m < _WRAPPING and (self._facts.about(x.variables) and proves(eq(atom.term))):
             return ZERO
         for reading in readings(x, m, self._facts):
@@ -218,14 +245,14 @@ class _Simplifier:
             atom: atom.dividend
             for part, _ in term.parts
             for atom in part.factors
-            if isinstance(atom, Mod) and self._facts.proves(within(atom.dividend, 0, atom.divisor - 1))
+            if isinstance(atom, Mod) and self._proves(within(atom.dividend, 0, atom.divisor - 1))
         }
         return substitute(term, cast("dict[Atom, Term]", plain)) if plain else term
 
     def _quotient(self, atom: Floor) -> Term:
         x, d = atom.dividend, atom.divisor.constant
         for value in (0, -1) if self._facts.about(x.variables) else ():
-            if self._facts.proves(within(x, value * d, value * d + d - 1)):
+            if self._proves(within(x, value * d, value * d + d - 1)):
                 return Term(value)
         whole, rest = _divide(x, atom.divisor)
         return whole + fold.floor(rest, d)
@@ -237,9 +264,17 @@ class _Simplifier:
         kept = list(folded.atom.operands)
         for operand in sorted(kept, key=lambda term: -term.size):
             others = [other for other in kept if other is not operand]
-            if others and self._facts.proves(fold.either(*[ge((o - operand) * kind.sign) for o in others])):
+            if others and self._proves(fold.either(*[ge((o - operand) * kind.sign) for o in others])):
                 kept = others
-        return _factored(kind, kept)
+        plain = _factored(kind, kept)
+        choice = next((term.atom for term in kept if isinstance(term.atom, Select)), None)
+        if (
+            choice is not None and len(kept) == 2 and not all(term.parts for term in kept)
+        ):  # max(0, c ? a : b)
+            (other,) = [term for term in kept if not term.parts]
+            arms = [fold.extreme(kind, (other, arm)) for arm in (choice.then, choice.otherwise)]
+            return min(plain, self(fold.select(choice.condition, *arms)), key=lambda term: term.size)
+        return plain
 
     def _select(self, atom: Select) -> Term:
         condition = self(atom.condition)
@@ -251,17 +286,17 @@ class _Simplifier:
             if isinstance(condition, And):  # a part is idle if the arms are equal where it alone fails
                 for part in condition.operands:
                     rest = fold.both(*[other for other in fold.conjuncts(condition) if other is not part])
-                    if rest is not TRUE and self._facts.assume(rest, ~part).proves(eq(then, otherwise)):
+                    if rest is not TRUE and self._assuming(rest, ~part)._proves(eq(then, otherwise)):
                         condition = rest
                 no = self._assuming(~condition)
                 yes = self._assuming(condition)
-            if no._facts.proves(eq(then, otherwise)):
+            if no._proves(eq(then, otherwise)):
                 return then
-            if yes._facts.proves(eq(then, otherwise)):
+            if yes._proves(eq(then, otherwise)):
                 return otherwise
-            if yes._facts.proves(ge(then, otherwise)) and no._facts.proves(le(then, otherwise)):
+            if yes._proves(ge(then, otherwise)) and no._proves(le(then, otherwise)):
                 return fold.maximum(then, otherwise)
-            if yes._facts.proves(le(then, otherwise)) and no._facts.proves(ge(then, otherwise)):
+            if yes._proves(le(then, otherwise)) and no._proves(ge(then, otherwise)):
                 return fold.minimum(then, otherwise)
         return fold.select(condition, then, otherwise)
 
@@ -271,9 +306,9 @@ class _Simplifier:
         plain = rebuild_condition(condition, self, self)
         if not isinstance(plain, Comparison):
             return plain if plain.size >= condition.size else self(plain)
-        if self._facts.proves(plain):
+        if self._proves(plain):
             return TRUE
-        if self._facts.proves(~plain):
+        if self._proves(~plain):
             return FALSE
         for atom, _ in plain.term.parts:
             if isinstance(atom, Select | Extreme) and atom.size < 40:
@@ -309,15 +344,15 @@ class _Simplifier:
 
 def _factored(kind: type[Extreme], operands: list[Term]) -> Term:
     """min(max(0, a), max(0, b)) = max(0, min(a, b))."""
-    inner = [term.atom for term in operands if isinstance(term.atom, Extreme)]
-    if len(inner) == len(operands) > 1 and all(atom.sign != kind.sign for atom in inner):
-        if shared := [term for term in inner[0].operands if all(term in atom.operands for atom in inner)]:
+    inner = [term.atom for term in operands if isinstance(term.atom, Extreme) and term.atom.sign != kind.sign]
+    if len(inner) == len(operands) > 1:
+        shared = [term for term in inner[0].operands if all(term in atom.operands for atom in inner)]
+        rests = [tuple(term for term in atom.operands if term not in shared) for atom in inner]
+        if shared and all(rests):
             dual = type(inner[0])
-            rests = [tuple(term for term in atom.operands if term not in shared) for atom in inner]
-            if all(rests):
-                return fold.extreme(
-                    dual, (*shared, fold.extreme(kind, tuple(fold.extreme(dual, r) for r in rests)))
-                )
+            return fold.extreme(
+                dual, (*shared, fold.extreme(kind, tuple(fold.extreme(dual, r) for r in rests)))
+            )
     return fold.extreme(kind, tuple(operands))
 
 

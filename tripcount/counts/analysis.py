@@ -187,9 +187,10 @@ class Analysis:
         known: dict[Var, Term] = {}
         for index in amount.term.variables | amount.condition.variables:
             origin = self.symbols[index]
-            if origin.role is Role.INDEX and origin.loop is not None and not origin.loop.contains(loop):
-                if (count := self._by_counter(counter, origin.loop, index)) is not None:
-                    known[index] = count
+            if origin.role is not Role.INDEX or origin.loop is None or origin.loop.contains(loop):
+                continue
+            if (count := self._by_counter(counter, origin.loop, index)) is not None:
+                known[index] = count
         if not known:
             return amount
         return replace(

@@ -6,17 +6,17 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import TypeVar
 
-from tripcount.arith.facts import Facts
+from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import both, conjuncts, either, eq, le, maximum
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import FALSE, TRUE, Cond, Node, Var
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Node, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
-from tripcount.counts import ranking
 from tripcount.counts.concrete import ConcreteRun
 from tripcount.counts.problem import Problem, Solution
-from tripcount.counts.ranking import Ceiling, State
+from tripcount.counts.ranking import Ceiling, rank
 from tripcount.counts.solvers import SOLVERS
+from tripcount.counts.state import State
 from tripcount.scev.evolution import Evolution
 from tripcount.scev.recurrence import Step
 from tripcount.scev.symbols import Role
@@ -121,8 +121,8 @@ class Exits:
         faithful = solution.enough or substitute(solution.faithful, {self.index: solution.first})
         entry = self._evolution.entry_facts(self.loop)
         condition = simplify(both(solution.exists, faithful), entry)
-        if condition is FALSE:
-            return None
+        if condition is FALSE or (condition is not TRUE and not solution.exact and solution.first is ZERO):
+            return None  # the second says no more than that the loop may not start
         witness = ~test if self.is_passed_every_time(edge[0]) else FALSE
         return Ceiling(maximum(solution.first, 0), condition, witness, solution.method)
 
@@ -133,10 +133,16 @@ class Exits:
     def ranked(self) -> list[Ceiling]:
         def work() -> list[Ceiling]:
             state = self.state()
-            quantities = state.quantities(self._stays())
-            return ranking.rank(state, quantities, self.full_repeat_facts()) if quantities else []
+            return rank(state, self._stays(), self.full_repeat_facts()) if state.steps else []
 
         return self._once("ranked", work, [])
+
+    def normal_facts(self) -> list[Cond]:
+        """What holds all through each pass of a normal run: with one normal exit, every pass gets to its test."""
+        if len(self.normal) != 1 or not self.is_passed_every_time(self.normal[0][0]):
+            return []
+        facts = self.test_facts(self.normal[0]).conditions
+        return [fact for fact in facts if self.varying(fact) == [self.index]][-2 * _MOST_CONSULTED :]
 
     # From pass to pass
 
@@ -145,7 +151,7 @@ class Exits:
 
     def state(self) -> State:
         """What the exits, and the loops inside, may depend on and has no closed form."""
-        return self._once("state", self._state, State((), self.index, self.varying))
+        return self._once("state", self._state, State((), self.index, self.varying, NOTHING))
 
     def _state(self) -> State:
         evolution = self._evolution
@@ -160,7 +166,7 @@ class Exits:
             if len(steps) < _MOST_CARRIED and (step := self.step(variable)) is not None:
                 steps.append(step)
                 pending += [other for other in self.varying(step.successor.term) if other not in pending]
-        return State(steps, self.index, self.varying)
+        return State(steps, self.index, self.varying, evolution.repeat_facts(self.loop) if steps else NOTHING)
 
     def _repeat_facts(self) -> Facts:
         """What holds on a back edge, with what the inner loops that ran on the way have left."""
@@ -196,6 +202,6 @@ class Exits:
         earlier = [fact for fact in earlier if self.varying(fact) in ([], [self.index])]
         found.append(either(eq(k), substitute(both(*earlier[-_MOST_CONSULTED:]), {self.index: k - 1})))
         if (state := self.state()).steps:
-            quantities = state.quantities(self._stays())
-            found += ranking.invariants(state, quantities, entry, self._repeat_facts().assume(*found))
+            quantities = [*state.quantities(self._stays()), *state.sizes(self._stays())]
+            found += state.invariants(quantities, entry, self._repeat_facts().assume(*found))
         return tuple(part for fact in found for part in conjuncts(fact))

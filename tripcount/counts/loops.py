@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import both, either, eq, le, maximum, minimum, within
@@ -14,6 +15,7 @@ from tripcount.cfg.doom import Doom
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.exits import Exits
+from tripcount.counts.objects import object_ceilings
 from tripcount.counts.obstacles import Obstacle, find_obstacle
 from tripcount.counts.problem import Solution
 from tripcount.counts.ranking import Ceiling
@@ -94,11 +96,12 @@ class LoopCounter:
 
     def outer_limits(self, loop: NaturalLoop | None) -> list[Cond]:
         """A normal run leaves each enclosing loop by a normal exit, so no index is past its count."""
-        limits = []
-        while loop is not None and len(limits) < 4:
+        limits, depth = [], 0
+        while loop is not None and depth < 4:
             if (outer := self.normal(loop)).term is not None:
                 limits.append(either(~outer.condition, le(self.symbols.index(loop).term, outer.term)))
-            loop = loop.parent
+            limits += self.exits(loop).normal_facts()
+            loop, depth = loop.parent, depth + 1
         return limits
 
     def leaving_by(self, loop: NaturalLoop, edges: tuple[Edge, ...]) -> Amount:
@@ -107,14 +110,34 @@ class LoopCounter:
             ("count", loop, edges), lambda: self._leaving_by(loop, edges), _PENDING
         )
 
-    def solution(self, loop: NaturalLoop, edges: Sequence[Edge]) -> Solution | None:
+    def solution(
+        self, loop: NaturalLoop, edges: Sequence[Edge], late: Container[Edge] = ()
+    ) -> Solution | None:
+        """For leaving by any of the edges. Each `late` one counts as if it were taken a pass later."""
         exits = self.exits(loop)
-        if len(edges) == 1:
+        if len(edges) == 1 and not late:
             return exits.solution(edges[0])
         found = [exits.solution(edge) if place < _MOST_COMBINED else None for place, edge in enumerate(edges)]
         # An exit that is never reached may have any `first`. Then the loop was left on pass 0.
-        return earliest(
-            [s and replace(s, first=maximum(s.first, 0)) for s in found], self.evolution.entry_facts(loop)
+        shifted = [
+            s and replace(s, first=maximum(s.first, 0) + int(e in late))
+            for s, e in zip(found, edges, strict=True)
+        ]
+        return earliest(shifted, self.evolution.entry_facts(loop))
+
+    def passes_exactly(self, loop: NaturalLoop, block: str) -> Term | None:
+        """How many passes of a normal visit get to a block that lies between exits, if the loop's count is exact."""
+        exits, dominates = self.exits(loop), self.flow.dominates
+        if not all(exits.is_passed_every_time(source) for source, _ in exits.normal):
+            return None
+        solution = self.solution(
+            loop, exits.normal, [edge for edge in exits.normal if dominates(block, edge[0])]
+        )
+        if solution is None or not solution.exact:
+            return None
+        return simplify(
+            solution.first,
+            self.evolution.entry_facts(loop).assume(solution.exists, self.normal(loop).condition),
         )
 
     def _leaving_by(self, loop: NaturalLoop, edges: tuple[Edge, ...]) -> Amount:
@@ -154,7 +177,8 @@ class LoopCounter:
         if sure := [ceiling for ceiling in own if ceiling.condition is TRUE]:
             return sure[:4]
         checks = exits.ceilings(abnormal=True)
-        return [ceiling for ceiling in checks if ceiling.condition is TRUE][:2] or [*own, *checks][:1]
+        sure = [ceiling for ceiling in checks if ceiling.condition is TRUE][:2]
+        return sure or [*own, *checks][:1] or list(islice(object_ceilings(self.evolution, exits), 2))
 
     def _leaving_facts(self, loop: NaturalLoop, edges: tuple[Edge, ...]) -> Facts:
         if len(edges) == 1 and self.flow.loop_of[edges[0][0]] is loop:
@@ -231,6 +255,6 @@ def without_overflow(amount: Amount) -> Amount:
 
 
 def _is_signed_wrap(atom: Atom) -> bool:
-    if not isinstance(atom, Mod) or atom.divisor.parts or atom.divisor.constant < 1 << 60:
+    if not isinstance(atom, Mod) or atom.divisor.parts or atom.divisor.constant < 1 << 30:
         return False
     return abs(atom.dividend.constant) > atom.divisor.constant // 4

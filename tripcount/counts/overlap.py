@@ -43,19 +43,23 @@ def buffers_apart(counter: LoopCounter, nest: NaturalLoop) -> Cond:
     while fresh := [pair for pair in assumed if pair not in done]:  # bounding one can trust another
         done.update(fresh)
         for writer, load in fresh:
-            address = evolution.value_at(load.operands[0], load.block or "").unsigned
-            place = _Extent(address, address + load.type.bits // 8)
+            place = _extent(counter, load, Access(load.operands[0], load.type.bits // 8), nest)
             accesses = evolution.values.contents.aliasing.written(writer)
-            found = [_extent(counter, writer, access, assumed[writer, load]) for access in accesses or ()]
+            found = [_extent(counter, writer, access, nest) for access in accesses or ()]
             extents = [e for e in found if e is not None and _is_fixed(counter, e, nest)]
-            if accesses is None or len(extents) < len(found) or not _is_fixed(counter, place, nest):
+            if (
+                accesses is None
+                or len(extents) < len(found)
+                or not place
+                or not _is_fixed(counter, place, nest)
+            ):
                 conditions.append(_by_flag(counter, writer, load))
                 continue
             for extent in extents:
                 buffer = place, extent.first - extent.first.constant
                 hull = hulls.get(buffer, extent)
                 hulls[buffer] = _Extent(minimum(hull.first, extent.first), maximum(hull.past, extent.past))
-                conditions.append(extent.valid)
+                conditions += [extent.valid, place.valid]
     for (place, _), hull in hulls.items():
         conditions.append(
             either(le(place.past, hull.first), le(hull.past, place.first), le(hull.past, hull.first))
@@ -68,9 +72,9 @@ def _is_fixed(counter: LoopCounter, extent: _Extent, nest: NaturalLoop) -> bool:
     return not any(counter.symbols.varying(node, nest) for node in (extent.first, extent.past, extent.valid))
 
 
-def _extent(counter: LoopCounter, writer: Instruction, access: Access, scope: NaturalLoop) -> _Extent | None:
-    """What is written in one visit to `scope`, or by a write before it."""
-    evolution, block = counter.evolution, writer.block
+def _extent(counter: LoopCounter, user: Instruction, access: Access, scope: NaturalLoop) -> _Extent | None:
+    """What an instruction touches in one visit to `scope`, or before it."""
+    evolution, block = counter.evolution, user.block
     if access.size is None or block is None or block in counter.flow.in_irreducible:
         return None
     size = (

@@ -14,6 +14,7 @@ from tripcount.arith.terms import TRUE, Atom, Cond, Node, Term, Var, as_term
 from tripcount.scev.recurrence import Step
 
 _MOST_SUBPROBLEMS = 80
+_MOST_STEPS = 5
 
 
 class Shape(Enum):
@@ -89,6 +90,18 @@ class Problem:
         """A problem whose index counts something else, so that facts about passes do not carry over."""
         facts = Facts(tuple(fact for fact in self.facts.conditions if not self.varying(fact)))
         return Problem(test, self.index, self.solvers, self.varying, facts, spent=self.spent)
+
+    def steps(self) -> dict[Var, Step]:
+        """All that the test depends on, if that is only the index and a few things that the loop carries."""
+        pending = self.varying(self.test)
+        steps: dict[Var, Step] = {}
+        for variable in pending:
+            if variable is not self.index:
+                if len(steps) == _MOST_STEPS or (step := self.step(variable)) is None:
+                    return {}
+                steps[variable] = step
+                pending += [other for other in self.varying(step.successor.term) if other not in pending]
+        return steps
 
     def is_known(self, node: Node) -> bool:
         """Whether it depends on the pass only through the index."""

@@ -9,18 +9,17 @@ has to fall only if it leaves the quantity non-negative, since otherwise it is t
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import bit_and, digits, floor, ge, gt, le, maximum, mod, ne
-from tripcount.arith.rewrite import N, Substitution, atoms, literals
-from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import FALSE, TRUE, ZERO, Atom, Cond, Eq, Floor, Ge, Mod, Node, Term, Var
+from tripcount.arith.fold import bit_and, digits, floor, ge, gt, le, maximum, ne
+from tripcount.arith.rewrite import atoms
+from tripcount.arith.simplify import arms
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Floor, Term
+from tripcount.counts.state import State
 from tripcount.scev import bits
-from tripcount.scev.recurrence import Step, assignment
-
-_MOST_QUANTITIES = 6
+from tripcount.scev.recurrence import Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,93 +32,32 @@ class Ceiling:
     method: str
 
 
-class State:
-    """The variables of a loop that have no closed form, and its index."""
-
-    def __init__(self, steps: Sequence[Step], index: Var, varying: Callable[[Node], list[Var]]) -> None:
-        self.steps, self.index, self._varying = steps, index, varying
-        self.variables = frozenset(step.variable for step in steps)
-        first: dict[Atom, Term] = {index: ZERO}
-        following: dict[Atom, Term] = {index: index.term + 1}
-        for step in steps:
-            first |= assignment(step.variable, step.start)
-            following |= assignment(step.variable, step.successor)
-        self._first, self._following = Substitution(first), Substitution(following)
-
-    def first(self, node: N) -> N:
-        return self._first(node)
-
-    def following(self, node: N) -> N:
-        return self._following(node)
-
-    def determines(self, node: Node) -> bool:
-        """Whether nothing else in the node changes from pass to pass."""
-        return all(variable in self.variables or variable is self.index for variable in self._varying(node))
-
-    def quantities(self, stays: Sequence[Cond]) -> list[Term]:
-        """Terms in the state that these conditions for going round suggest are non-negative."""
-        found: list[Term] = []
-        for literal in (literal for stay in stays for literal in literals(stay)):
-            if isinstance(literal, Eq):
-                continue
-            term = self._one_pass_earlier(literal.term)
-            if self.variables.isdisjoint(term.variables) or not self.determines(term):
-                continue
-            if isinstance(literal, Ge):
-                found.append(term)
-            else:
-                found += [term - 1, -term - 1]
-                found += [mod(term, 1 << s.start.width) - 1 for s in self.steps if term.atom is s.variable]
-        return [term for term in dict.fromkeys(found) if term.high >= 0][:_MOST_QUANTITIES]
-
-    def _one_pass_earlier(self, term: Term) -> Term:
-        """A test at the bottom of a loop is of next values. Put the variables themselves in their place."""
-        for step in self.steps:
-            for signed, sign in itertools.product((True, False), (1, -1)):
-                following = step.successor.read(signed)
-                marks = [
-                    part
-                    for part in following.parts
-                    if not isinstance(part[0], Var) or not self.determines(part[0])
-                ]
-                if marks and all(term.coefficient(atom) == sign * factor for atom, factor in marks):
-                    term += (step.current.read(signed) - following) * sign
-                    break
-        return term
-
-
-def invariants(state: State, quantities: Sequence[Term], entry: Facts, repeats: Facts) -> list[Cond]:
-    """The largest set of guesses that hold on entry and that every back edge preserves."""
-    guesses = [ge(quantity + slack) for quantity in quantities for slack in (0, 1)]
-    for step in state.steps:
-        for signed in dict.fromkeys((step.variable.low < 0, step.successor.promised(False) is None)):
-            now, first = step.current.read(signed), step.start.read(signed)
-            guesses += [ge(now, first), le(now, first)]
-    kept = [
-        guess for guess in dict.fromkeys(guesses) if guess is not TRUE and entry.proves(state.first(guess))
-    ]
-    while True:
-        given = repeats.assume(*kept)
-        preserved = [guess for guess in kept if given.proves(state.following(guess))]
-        if len(preserved) == len(kept):
-            return kept
-        kept = preserved
-
-
-def rank(state: State, quantities: Sequence[Term], repeats: Facts) -> list[Ceiling]:
-    """`repeats` holds on every back edge."""
+def rank(state: State, stays: Sequence[Cond], repeats: Facts) -> list[Ceiling]:
+    """`repeats` holds on every back edge, and `stays` are the loop's tests for going round."""
+    if known := [
+        c for step in state.steps if (c := _bit_clearing(step, repeats) or _euclid(state, step, repeats))
+    ]:
+        return known
+    quantities = state.quantities(stays)
     found = [ceiling for quantity in quantities if (ceiling := _ceiling(state, quantity, repeats))]
-    if found:
+    if any(ceiling.condition is TRUE for ceiling in found):
         return found
+    for quantity in _combinations(quantities, state.sizes(stays), repeats):
+        if ceiling := _ceiling(state, quantity, repeats):
+            return [ceiling, *found]
+    return found
+
+
+def _combinations(quantities: Sequence[Term], sizes: Sequence[Term], repeats: Facts) -> Iterator[Term]:
     groups = [*itertools.combinations(quantities, 2), *itertools.combinations(quantities[:4], 3)]
     for group in groups:
-        whole = sum(group, ZERO)
-        for slack in range(len(group) + 1):
-            if whole.parts and repeats.proves(ge(whole + slack)):
-                if ceiling := _ceiling(state, whole + slack, repeats):
-                    return [ceiling]
-                break
-    return []
+        if (whole := sum(group, ZERO)).parts:
+            yield from itertools.islice(
+                (whole + n for n in range(len(group) + 1) if repeats.proves(ge(whole + n))), 1
+            )
+            yield sum((maximum(part + 1, 0) for part in group), ZERO) - 1  # one part may run out first
+    if len(sizes) > 1:
+        yield sum(sizes, ZERO)
 
 
 def _ceiling(state: State, f: Term, repeats: Facts) -> Ceiling | None:
@@ -128,81 +66,87 @@ def _ceiling(state: State, f: Term, repeats: Facts) -> Ceiling | None:
     if not tested_after and not repeats.proves(ge(f)):
         return None
     going_on = repeats.assume(ge(after))
-    if not going_on.proves(gt(f, after)):
-        return None
     witness = FALSE if tested_after else ge(f)
-    if fast := _by_factor(state, f, going_on):
-        term, condition, method = fast
-        return Ceiling(maximum(term - int(tested_after), 0), condition, witness, method)
-    fall = _least_fall(f - after, going_on)
-    term = maximum(floor(first, fall) + int(not tested_after), 0)
-    return Ceiling(term, TRUE, witness, f"a quantity that falls by at least {fall} on every pass")
+
+    def ceiling(passes: Term, method: str, condition: Cond = TRUE) -> Ceiling:
+        """`passes` bounds how many passes can start with f >= 0."""
+        return Ceiling(maximum(passes - int(tested_after), 0), condition, witness, f"{method} on every pass")
+
+    falls = going_on.proves(gt(f, after))
+    if falls and (factor := _shrinks_by(f + 1, after + 1, going_on)):
+        return ceiling(digits(first + 1, factor), f"a quantity that is divided by at least {factor}")
+    if (growth := _growth(state, f, going_on)) and (growth[1] is TRUE or not falls):
+        return ceiling(growth[0], "a position that at least doubles", growth[1])
+    if not falls:
+        return None
+    return ceiling(floor(first, _least_fall(state, f - after, going_on)) + 1, "a quantity that falls")
 
 
-def _least_fall(fall: Term, facts: Facts) -> int:
+def _least_fall(state: State, fall: Term, facts: Facts) -> Term:
+    for stride in itertools.islice(arms(fall), 4):
+        is_fixed = state.first(stride) is stride and state.determines(stride)
+        if stride.parts and is_fixed and facts.proves(ge(fall, stride)) and facts.proves(gt(stride)):
+            return maximum(stride, 1)
     least, step = 1, 1
     while step and least < 1 << 20:
         if facts.proves(ge(fall, least + step)):
             least, step = least + step, step * 2
         else:
             step //= 4 if step > 2 else 2
-    return least
+    return Term(least)
 
 
-def _by_factor(state: State, f: Term, facts: Facts) -> tuple[Term, Cond, str] | None:
-    """A logarithmic limit on the number of passes that start with f >= 0."""
-    size, after = f + 1, state.following(f + 1)
+def _shrinks_by(size: Term, after: Term, facts: Facts) -> int | None:
     divisors = {
         atom.divisor.constant for atom in atoms(after) if isinstance(atom, Floor) and not atom.divisor.parts
     }
-    for factor in sorted(divisors | {2}, reverse=True):
-        if facts.proves(le(after * factor, size)):
-            return (
-                digits(state.first(size), factor),
-                TRUE,
-                f"a quantity that is divided by at least {factor} on every pass",
-            )
+    return next((c for c in sorted(divisors | {2}, reverse=True) if facts.proves(le(after * c, size))), None)
+
+
+def _growth(state: State, f: Term, facts: Facts) -> tuple[Term, Cond] | None:
+    """f = limit - p*x, where x plus a little at least doubles once it is positive: a walk down a heap."""
     for step in state.steps:
-        if len(state.variables & f.variables) == 1 and step.variable in f.variables:
-            if _clears_lowest_bit(step) and facts.proves(ne(step.current.signed)):
-                return digits(step.start.unsigned, 2), TRUE, "one set bit cleared on every pass"
-            if growth := _by_growth(state, step, f, facts):
-                return growth
-    if any(isinstance(atom, Mod) and atom.divisor.parts for atom in atoms(after)) and state.determines(after):
-        twice = state.following(after)
-        if facts.assume(gt(twice)).proves(le(twice * 2, size)):
-            return (
-                digits(state.first(size), 2) * 2,
-                TRUE,
-                "a remainder that at least halves every second pass",
-            )
+        for x in dict.fromkeys((step.current.signed, step.current.unsigned)):
+            p = -f.coefficient(x.parts[0][0]) if x.parts else 0
+            limit = f + x * p
+            if p <= 0 or state.first(limit) is not limit:
+                continue
+            for lift in (2, 1, 0):
+                if facts.assume(gt(x + lift)).proves(ge(state.following(x) + lift, (x + lift) * 2)):
+                    start = state.first(x) + lift
+                    passes = digits(floor(floor(limit, p) + lift, maximum(start, 1)), 2)
+                    return passes, TRUE if facts.proves(gt(start)) else gt(start)
     return None
 
 
-def _clears_lowest_bit(step: Step) -> bool:
-    """x & (x - 1), or x - (x & -x)."""
+def _bit_clearing(step: Step, repeats: Facts) -> Ceiling | None:
+    """x & (x - 1), or x - (x & -x), while x is not 0."""
     x, width = step.current.signed, step.start.width
     forms = [bit_and(x, less) for less in (x - 1, bits.make(width, x - 1).signed)]
     forms += [x - bit_and(x, minus) for minus in (-x, bits.make(width, -x).signed)]
-    return any(step.successor.term is bits.make(width, form).term for form in forms)
+    if not any(step.successor.term is bits.make(width, form).term for form in forms):
+        return None
+    if not repeats.proves(ne(x)):
+        return None
+    return Ceiling(digits(step.start.unsigned, 2), TRUE, ne(x), "one set bit cleared on every pass")
 
 
-def _by_growth(state: State, step: Step, f: Term, facts: Facts) -> tuple[Term, Cond, str] | None:
-    """f = limit - p*x, where x, or x + 1, at least doubles: a walk down a heap."""
-    for x in dict.fromkeys((step.current.signed, step.current.unsigned)):
-        p = -f.coefficient(x.parts[0][0])
-        limit = f + x * p
-        if p <= 0 or step.variable in limit.variables or state.index in limit.variables:
+def _euclid(state: State, step: Step, repeats: Facts) -> Ceiling | None:
+    """(a, b) becomes (b, a rem b). If r is the new b, then |r| < |b|, and |b rem r| is below half of |b|."""
+    b = step.current
+    for other in state.steps:
+        if other is step or other.successor.term is not b.term or not repeats.proves(ne(b.signed)):
             continue
-        for lift in (1, 0):
-            if facts.assume(gt(x + lift)).proves(ge(state.following(x) + lift, (x + lift) * 2)):
-                start = state.first(x) + lift
-                if facts.proves(gt(start)):
-                    passes = digits(floor(floor(limit, p) + lift, maximum(start, 1)), 2)
-                    return simplify(passes, Facts()), TRUE, "a position that at least doubles on every pass"
+        for opcode, size in (
+            ("urem", step.start.unsigned),
+            ("srem", maximum(step.start.signed, -step.start.signed)),
+        ):
+            remainder = Step(step.variable, step.start, bits.divide(opcode, other.current, b))
+            if step.successor.term in (
+                remainder.successor.term,
+                remainder.simplified(state.repeats).successor.term,
+            ):
+                return Ceiling(
+                    digits(size, 2) * 2, TRUE, ne(b.signed), "a remainder that halves every second pass"
+                )
     return None
-
-
-def amortized(state: State, allowance: Term, spent: Term, repeats: Facts) -> bool:
-    """Whether what one pass spends of an allowance is gone from the next pass's allowance."""
-    return state.determines(allowance) and repeats.proves(le(state.following(allowance) + spent, allowance))

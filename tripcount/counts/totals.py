@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -35,13 +36,13 @@ from tripcount.arith.terms import (
     Floor,
     Ge,
     Power,
+    Product,
     Sum,
     Term,
     Var,
     total,
 )
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts import ranking
 from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.loops import LoopCounter, without_overflow
 from tripcount.counts.obstacles import blame, quote, source_of
@@ -59,6 +60,7 @@ class Level:
     index: Var
     amount: Amount
     per_pass: Term | None  # None where passes share one allowance
+    on_last_pass: bool = True  # whether the pass that leaves can get to the block
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,26 @@ class Executions:
             facts = level.amount.facts.assume(level.amount.condition)
             pieces.append(sum_below(level.per_pass, level.index, level.index.term, facts))
         return total(pieces)
+
+
+@dataclass(frozen=True, slots=True)
+class _Guards:
+    """When a pass that repeats, and when the last pass, may reach a block; and why, if that is not sure."""
+
+    going: Cond
+    leaving: Cond
+    doubt: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Passes:
+    """A block is reached on the first `number` passes where `guard` holds, and on the next if `last_guard` does."""
+
+    number: Term
+    condition: Cond
+    guard: Cond
+    last_guard: Cond = FALSE
+    facts: Sequence[Cond] = ()  # true on each of those passes
 
 
 class Totals:
@@ -118,71 +140,61 @@ class Totals:
     # One loop
 
     def _over(self, loop: NaturalLoop, block: str, each: Amount, inner: Level | None) -> Level:
-        """`block`, which is in `loop` or heads a loop directly inside it, is worth `each` whenever it is reached."""
-        counter, index = self._counter, self._symbols.index(loop)
-        count = counter.normal(loop)
+        """`block` is in `loop`, or heads a loop directly inside it, and is worth `each` whenever it is reached."""
+        index, count = self._symbols.index(loop), self._counter.normal(loop)
         if count.term is None:
-            reason = (
-                count.reason
-                if inner is None
-                else f"the enclosing loop {loop.header} has no count: {count.reason}"
-            )
-            return Level(loop, index, Amount.unknown(reason or ""), None)
-        going, leaving, doubt = self._guards(loop, block)
+            prefix = "" if inner is None else f"the enclosing loop {loop.header} has no count: "
+            return Level(loop, index, Amount.unknown(f"{prefix}{count.reason}"), None)
         if not self._is_known(loop, each):
             if (shared := self._amortized(loop, block, each, inner)) is not None:
                 return Level(loop, index, shared, None)
             each = self._at_most(loop, block, each)
         if each.term is None:
             return Level(loop, index, each, None)
-        exact = count.kind is Kind.EXACT and each.kind is Kind.EXACT and doubt is None
-        facts = self._fixed_facts(loop, count).assume(count.condition)
-        if count.kind is Kind.EXACT:
-            passes, condition = count.term + int(leaving is not FALSE), count.condition
-            worth = each.term if doubt is None else maximum(each.term, 0)
-            per_pass, term = self._exact_sum(loop, worth, going, leaving, count.term, facts)
-        else:
-            reach = counter.passes(loop, block)
-            assert reach.term is not None
-            passes, condition = (
-                (count.term, count.condition) if leaving is FALSE else (reach.term, reach.condition)
-            )
-            per_pass = simplify(select(either(going, leaving), maximum(each.term, 0), 0), facts)
-            term = sum_below(per_pass, index, passes, facts)
-        reason = each.reason or count.reason or doubt
+        guards = self._guards(loop, block)
+        passes = self._passes(loop, block, count, guards)
+        reason = each.reason or count.reason or guards.doubt
+        facts = self._fixed_facts(loop, count)
+        given = facts.assume(passes.condition, ge(passes.number))
+        # Past what really runs, a number that is right where it does run may be negative.
+        worth = each.term if count.kind is Kind.EXACT and guards.doubt is None else maximum(each.term, 0)
+        inside = given.assume(lt(index.term, passes.number), *passes.facts)
+        per_pass = simplify(select(passes.guard, worth, 0), inside)
+        term = (
+            sum_below(per_pass, index, passes.number, given) if per_pass.parts else per_pass * passes.number
+        )
         if (
             _has_geometric_sum(term)
-            and (bound := bound_sum(per_pass, index, passes, facts)) is not None
-            and (going is leaving or leaving is FALSE)
+            and (bound := bound_sum(per_pass, index, passes.number, given)) is not None
         ):
-            term, exact, reason = (
-                bound,
-                False,
-                reason or f"a sum over the shrinking counter of {loop.header} is bounded",
-            )
-        always = self._on_every_pass(loop, either(~either(going, leaving), each.condition), passes, facts)
-        condition = both(condition, always)
-        kind = Kind.EXACT if exact else Kind.BOUND
-        facts = self._fixed_facts(loop, count)
-        amount = Amount(
-            kind, simplify(term, facts.assume(condition)), condition, None if exact else reason, facts
-        )
-        return Level(loop, index, amount, per_pass)
+            term, reason = bound, reason or f"a sum over the shrinking counter of {loop.header} is bounded"
+        term += substitute(select(passes.last_guard, worth, 0), {index: passes.number})
+        needed = either(~either(guards.going, guards.leaving), each.condition)
+        reached = passes.number + int(passes.last_guard is not FALSE)
+        condition = both(passes.condition, self._on_every_pass(loop, needed, reached, given))
+        kind = Kind.EXACT if reason is None else Kind.BOUND
+        amount = Amount(kind, simplify(term, facts.assume(condition)), condition, reason, facts)
+        return Level(loop, index, amount, per_pass, guards.leaving is not FALSE)
 
-    def _exact_sum(
-        self, loop: NaturalLoop, worth: Term, going: Cond, leaving: Cond, count: Term, facts: Facts
-    ) -> tuple[Term, Term]:
-        """The worth of one pass that repeats, and of a whole visit."""
-        index = self._symbols.index(loop)
-        facts = facts.assume(ge(count))
-        passes = count + int(going is leaving)
-        per_pass = select(going, worth, 0)
-        if per_pass.parts:
-            per_pass = simplify(per_pass, facts.assume(lt(index.term, passes)))
-        term = sum_below(per_pass, index, passes, facts) if index in per_pass.variables else per_pass * passes
-        if going is not leaving:
-            term += substitute(select(leaving, worth, 0), {index: count})
-        return per_pass, term
+    def _passes(self, loop: NaturalLoop, block: str, count: Amount, guards: _Guards) -> _Passes:
+        assert count.term is not None
+        going, leaving = guards.going, guards.leaving
+        if count.kind is not Kind.EXACT:
+            reach = count if leaving is FALSE else self._counter.passes(loop, block)
+            assert reach.term is not None
+            return _Passes(reach.term, reach.condition, either(going, leaving))
+        facts = self._unwrapped(loop)
+        if going is leaving:
+            return _Passes(count.term + 1, count.condition, going, FALSE, facts)
+        if going is TRUE and leaving is not FALSE and (number := self._counter.passes_exactly(loop, block)):
+            return _Passes(number, count.condition, TRUE, FALSE, facts)
+        return _Passes(count.term, count.condition, going, leaving, facts)
+
+    def _unwrapped(self, loop: NaturalLoop) -> list[Cond]:
+        """What holds on each pass of a normal run, given the condition of the loop's exact count."""
+        exits = self._counter.exits(loop)
+        solution = exits.solution(exits.normal[0]) if len(exits.normal) == 1 else None
+        return [*exits.normal_facts(), *([solution.faithful] if solution and solution.exact else [])]
 
     def _fixed_facts(self, loop: NaturalLoop, count: Amount) -> Facts:
         facts = self._evolution.entry_facts(loop).assume(*self._counter.outer_limits(loop.parent))
@@ -197,8 +209,7 @@ class Totals:
             v is index for node in (amount.term, amount.condition) for v in self._symbols.varying(node, loop)
         )
 
-    def _guards(self, loop: NaturalLoop, block: str) -> tuple[Cond, Cond, str | None]:
-        """When a pass that repeats, and when the last pass, may reach the block; and why, if that is not sure."""
+    def _guards(self, loop: NaturalLoop, block: str) -> _Guards:
         evolution, header, index = self._evolution, loop.header, self._symbols.index(loop)
         doubts: list[str] = []
 
@@ -220,7 +231,7 @@ class Totals:
                     evolution.facts(header).assume(*evolution.progress(loop)) if reached.size > 1 else Facts()
                 )
                 guards.append(map_literals(simplify(evolution.close(reached, header), facts), weaken))
-        return guards[0], guards[1], doubts[0] if doubts else None
+        return _Guards(guards[0], guards[1], doubts[0] if doubts else None)
 
     def _on_every_pass(self, loop: NaturalLoop, condition: Cond, passes: Term, facts: Facts) -> Cond:
         index = self._symbols.index(loop)
@@ -247,11 +258,19 @@ class Totals:
             return None
         allowance = maximum(visit.term, 0)
         spent = select(evolution.close(ran, loop.header), evolution.close(inner.index.term, loop.header), 0)
-        if not ranking.amortized(exits.state(), allowance, spent, exits.full_repeat_facts()):
+        state, repeats = exits.state(), exits.full_repeat_facts()
+        if not state.determines(allowance):
             return None
-        # A visit runs its header once more than it takes back edges; a block behind a test may not.
-        extra = ZERO if each.facts.proves(le(each.term, visit.term)) else visits.term
-        term = simplify(exits.state().first(allowance) + extra, visits.facts.assume(visits.condition))
+        gained = (
+            state.following(allowance) + spent - allowance
+        )  # what a pass puts back, as pattern matching does
+        if (refill := next((n for n in range(3) if repeats.proves(le(gained, n))), None)) is None:
+            return None
+        extra = visits.term if inner.on_last_pass else ZERO  # the last pass takes no back edge
+        passes = counter.passes(loop, loop.header)
+        assert passes.term is not None
+        term = state.first(allowance) + extra + (passes.term - 1) * refill
+        term = simplify(term, visits.facts.assume(visits.condition))
         reason = each.reason or f"the visits to {inner.loop.header} share one cursor"
         return Amount(Kind.BOUND, term, visits.condition, reason, visits.facts)
 
@@ -274,9 +293,10 @@ class Totals:
         guesses = [exits.state().first(term)]
         for variable in exits.varying(term):
             for fact in (*exits.progress(), *self._evolution.repeat_facts(loop).conditions):
-                if isinstance(fact, Ge) and abs(factor := fact.term.coefficient(variable)) == 1:
-                    if abs(fact.term.constant) < _USEFUL:
-                        guesses.append(substitute(term, {variable: variable.term - fact.term * factor}))
+                if not isinstance(fact, Ge) or abs(fact.term.constant) >= _USEFUL:
+                    continue
+                if abs(factor := fact.term.coefficient(variable)) == 1:
+                    guesses.append(substitute(term, {variable: variable.term - fact.term * factor}))
         return [*guesses[:6], *([Term(int(term.high))] if term.high < _USEFUL else [])]
 
     # The whole call
@@ -345,5 +365,8 @@ def _with_positive_divisors(term: Term, facts: Facts) -> Term:
 
 
 def _has_geometric_sum(term: Term) -> bool:
-    sums = [atom for atom in atoms(term) if isinstance(atom, Sum)]
-    return any(isinstance(atom, Power) and s.index in atom.variables for s in sums for atom in atoms(s.body))
+    """Whether an open sum is of a halving term. Times something that grows, it has no bound worth having."""
+    moving = [a for s in atoms(term) if isinstance(s, Sum) for a in atoms(s.body) if s.index in a.variables]
+    return any(isinstance(atom, Power) for atom in moving) and not any(
+        isinstance(atom, Product) for atom in moving
+    )

@@ -120,17 +120,20 @@ class Names:
         return base if isinstance(base, Var) and subject.analysis.symbols[base].block is None else None
 
     def _place(self, subject: Subject, origin: Origin) -> str | None:
-        """`v[1]` is the second item of this size at `v`, `N` a global, and `v.byte3` anything out of step."""
+        """`v[0]` is what `v` points to, `v.at8` what is 8 bytes further on, and `N` the value of a global."""
         assert origin.address is not None
         if (base := self._base(subject, origin.address)) is None:
             return None
         name, offset = self.name(subject, base), origin.address.constant
         if subject.analysis.symbols[base].role is Role.ADDRESS:
-            name = name.removeprefix("&")
+            name = name.removesuffix(".address")
             if offset == 0:
                 return name
-        index, rest = divmod(offset, origin.width // 8)
-        return f"{name}.byte{offset}" if rest else f"{name}[{index}]"
+        if isinstance(argument := subject.analysis.symbols[base].value, Argument):
+            array = subject.analysis.hints.arrays.get(argument.name)
+            if array is not None and isinstance(array.stride, int) and offset % array.stride == 0:
+                return f"{name}[{offset // array.stride}]"
+        return f"{name}.at{offset}".replace("at-", "before") if offset else f"{name}[0]"
 
     def _describe(self, subject: Subject, name: str, variable: Var, user: Value | None) -> Input:
         origin = subject.analysis.symbols[variable]
@@ -143,6 +146,8 @@ class Names:
                 where = f"offset {origin.address.constant} from {self.name(subject, base)}"
             when = "on entry" if origin.block is None else f"in {origin.block}"
             description = f"the {origin.width}-bit value at {where}, {when}"
+        if origin.role is Role.MEMORY and origin.name:
+            description = "set by the OpenMP runtime for this thread"
         pointer = origin.value is not None and origin.value.type.kind is TypeKind.POINTER
         return Input(
             name,

@@ -51,7 +51,7 @@ class Contents:
         writers = (writer for block in self._flow.order for writer in aliasing.writers.get(block, ()))
         self._writers = [writer for writer in writers if not aliasing.releases(writer)]
         self._conflicts: dict[Instruction, dict[Instruction, Overlap]] = {}
-        self.assumed: dict[tuple[Instruction, Instruction], NaturalLoop] = {}  # (writer, load): where
+        self.assumed: dict[tuple[Instruction, Instruction], None] = {}  # (writer, load), in order
         self.loads: dict[Var, list[Instruction]] = {}  # those that give a place's symbol
         self.doubted: set[NaturalLoop] = set()
 
@@ -78,7 +78,7 @@ class Contents:
             effects = declared.get("memory", "readwrite")
             if callee is None or "write" in effects or "inaccessible" in effects or "convergent" in declared:
                 return home
-            writers = [] if effects == "none" else self._writers
+            writers = list(self._conflicts_with(reader)) if effects != "none" else []
         loop: NaturalLoop | None = home
         while loop is not None and not any(writer.block in loop.blocks for writer in writers):
             loop = loop.parent
@@ -99,7 +99,8 @@ class Contents:
         result = self._before(place, load.block, load, 0)
         if isinstance(variable := result.term.atom, Var) and self._symbols[variable].address is address:
             self.loads.setdefault(variable, []).append(load)
-            self._symbols.note_load(variable, self._representative(variable))
+            if self._trusted is None:  # on trust, a load equals the symbol only if the condition holds
+                self._symbols.note_load(variable, self._representative(variable))
         return result
 
     def _representative(self, variable: Var) -> Instruction | None:
@@ -260,7 +261,7 @@ class Contents:
             return False
         if not inside and self._flow.in_cycle(writer.block):
             return False
-        self.assumed[writer, place.load] = shared
+        self.assumed[writer, place.load] = None
         return True
 
     def _is_same_place(self, writer: Instruction, place: _Place) -> bool:

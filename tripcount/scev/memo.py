@@ -12,20 +12,20 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-_DEEPEST = 14
-_MOST_RETRIES = 12  # then a provisional answer stays, so that deep nests cost no more than a constant factor
+_DEEPEST = 18
+_MOST_RETRIES = 2  # then a provisional answer lasts as long as the outermost question, which bounds the work
 
 
 @dataclass(slots=True)
 class _Frame:
-    leans_on: int  # the outermost open question that this one has asked
-    provisional: list[Hashable] = field(default_factory=list)
+    leans_on: int = 0  # the open questions whose weak answers it has used, as a set of bits by depth
+    provisional: list[Hashable] = field(default_factory=list)  # to forget when this one is answered
 
 
 class Memo:
     def __init__(self) -> None:
         self._answers: dict[Hashable, Any] = {}
-        self._leaning: dict[Hashable, int] = {}  # open or provisional: the frame that it rests on
+        self._leaning: dict[Hashable, int] = {}  # for open questions and provisional answers
         self._retries: dict[Hashable, int] = {}
         self._frames: list[_Frame] = []
 
@@ -34,16 +34,16 @@ class Memo:
 
     def get(self, question: Hashable, work: Callable[[], T], weak: T) -> T:
         frames = self._frames
-        if (level := self._leaning.get(question)) is not None:
-            frames[-1].leans_on = min(frames[-1].leans_on, level)
+        if (leans_on := self._leaning.get(question)) is not None:
+            frames[-1].leans_on |= leans_on
             return self._answers.get(question, weak)  # type: ignore[no-any-return]
         if question in self._answers:
             return self._answers[question]  # type: ignore[no-any-return]
         if len(frames) >= _DEEPEST:
-            frames[-1].leans_on = 0
+            frames[-1].leans_on |= 1
             return weak
-        level = self._leaning[question] = len(frames)
-        frames.append(frame := _Frame(level))
+        own = self._leaning[question] = 1 << len(frames)
+        frames.append(frame := _Frame())
         try:
             answer = work()
         finally:
@@ -51,11 +51,12 @@ class Memo:
             del self._leaning[question]
             for stale in frame.provisional:
                 del self._leaning[stale], self._answers[stale]
+            if not frames:
+                self._retries.clear()
         self._answers[question] = answer
-        if frame.leans_on < level:
+        if leans_on := frame.leans_on & (own - 1):
+            frames[-1].leans_on |= leans_on
             retries = self._retries[question] = self._retries.get(question, 0) + 1
-            frames[-1].leans_on = min(frames[-1].leans_on, frame.leans_on)
-            if retries <= _MOST_RETRIES:
-                self._leaning[question] = frame.leans_on
-                frames[-1].provisional.append(question)
+            self._leaning[question] = leans_on if retries <= _MOST_RETRIES else 1
+            frames[self._leaning[question].bit_length() - 1].provisional.append(question)
         return answer

@@ -98,9 +98,8 @@ def _own_promises(current: Value, value: Callable[[Value], Bits], module: Module
     if opcode in ("shl", "lshr", "ashr"):
         yield Promise(value(current.operands[1]).unsigned, 0, result.width - 1)
     if "exact" in flags and isinstance(by := current.operands[1], Integer):
-        if opcode.endswith("div") or by.value < result.width:
-            divisor = by.signed if opcode == "sdiv" else by.value if opcode == "udiv" else 1 << by.value
-            yield Promise(fold.mod(value(current.operands[0]).read(opcode[0] in "sa"), divisor), 0, 0)
+        divisor = {"sdiv": by.signed, "udiv": by.value}.get(opcode, 1 << min(by.value, result.width))
+        yield Promise(fold.mod(value(current.operands[0]).read(opcode[0] in "sa"), divisor), 0, 0)
 
 
 def may_be_poison(value: Value, is_input: Callable[[Instruction], bool]) -> bool:

@@ -9,16 +9,17 @@ any earlier x, so no step overflowed.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from tripcount.arith import fold
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import eq, floor, power
-from tripcount.arith.rewrite import affine, atoms, substitute
-from tripcount.arith.simplify import cases, simplify
+from tripcount.arith.rewrite import Substitution, affine, atoms, substitute
+from tripcount.arith.simplify import arms, simplify
 from tripcount.arith.summation import sum_polynomial
-from tripcount.arith.terms import ZERO, Atom, Comparison, Cond, Extreme, Floor, Select, Term, Var
+from tripcount.arith.terms import ZERO, Atom, Comparison, Cond, Floor, Mod, Term, Var
 from tripcount.scev import bits
 from tripcount.scev.bits import Bits
 
@@ -67,7 +68,7 @@ def assignment(variable: Var, value: Bits) -> dict[Atom, Term]:
 def closed_form(step: Step, index: Var, is_fixed: Callable[[Term], bool]) -> Closed | None:
     """`is_fixed` says whether a term stays the same while the loop runs, but for its use of the index."""
     rules = _Rules(step, index, is_fixed)
-    for rule in (rules.added, rules.delayed, rules.multiplied, rules.divided):
+    for rule in (rules.added, rules.delayed, rules.cycled, rules.multiplied, rules.divided):
         if (value := rule()) is not None:
             return Closed(value)
     return None
@@ -113,13 +114,36 @@ class _Rules:
         start, successor = self._step.start, self._step.successor
         if not all(self._is_fixed(t) for t in (successor.term, successor.signed, successor.unsigned)):
             return None
-        before = successor.map(lambda term: substitute(term, {self._index: self._k - 1}))
-        first = before.map(lambda term: substitute(term, {self._index: ZERO}))
-        if first.term is not start.term:
+        before = successor.map(Substitution({self._index: self._k - 1}))
+        first = Substitution({self._index: ZERO})
+        if bits.make(self._width, first(before.term)).term is not start.term:
             return bits.select(eq(self._k), start, before)
-        signed = before.as_signed if first.as_signed is start.signed else None
-        unsigned = before.as_unsigned if first.as_unsigned is start.unsigned else None
+        signed = before.signed if first(before.signed) is start.signed else None
+        unsigned = before.unsigned if first(before.unsigned) is start.unsigned else None
         return bits.make(self._width, before.term, signed, unsigned)
+
+    def cycled(self) -> Bits | None:
+        """x' = (x + c) mod m: an index into a ring. Only the first value may be outside it."""
+        step = self._step
+        ring = step.successor.term.atom
+        if (
+            not isinstance(ring, Mod)
+            or not self._is_constant(ring.divisor)
+            or step.successor.unsigned is not ring.term
+        ):
+            return None
+        for signed in (True, False):
+            if self._is_constant(c := ring.dividend - step.current.read(signed)):
+                if signed and ring.high >= 1 << self._width - 1:
+                    return None
+                first = step.start.read(signed)
+                later = bits.from_reading(self._width, fold.mod(first + c * self._k, ring.divisor), False)
+                return (
+                    later
+                    if fold.mod(first, ring.divisor) is first
+                    else bits.select(eq(self._k), step.start, later)
+                )
+        return None
 
     def multiplied(self) -> Bits | None:
         """x' = c*x + d, so (c - 1)*x + d is multiplied by c."""
@@ -168,9 +192,9 @@ def clamped_form(
         r = Var("reading", *bits.limits(step.start.width, signed))
         renamed = assignment(step.variable, bits.from_reading(step.start.width, r.term, signed))
         known = Facts(tuple(substitute(fact, renamed) for fact in facts.about(stay.variables)))
-        test = _as_inequality(simplify(substitute(stay, renamed), Facts()))
+        test = fold.as_inequality(simplify(substitute(stay, renamed), Facts()))
         following = simplify(substitute(step.successor.read(signed), renamed), known)
-        for arm in _arms(following):
+        for arm in arms(following):
             line = affine(arm, r)
             if line is None or line[1].value != 1 or not is_constant(stride := line[0]):
                 continue
@@ -184,22 +208,6 @@ def clamped_form(
     return None
 
 
-def _as_inequality(test: Cond) -> Cond:
-    """`x != 0` for an x that cannot be negative, in a form that also stops a negative one."""
-    if isinstance(test, Comparison) and test is fold.ne(test.term) and 0 in (test.term.low, test.term.high):
-        return fold.gt(test.term) if test.term.low == 0 else fold.lt(test.term)
-    return test
-
-
-def _arms(term: Term) -> Iterator[Term]:
-    for atom, factor in term.parts:
-        if isinstance(atom, Select | Extreme):
-            for _, arm in cases(atom):
-                yield from _arms(term + (arm - atom.term) * factor)
-            return
-    yield term
-
-
 def chain(term: Term, index: Var) -> list[Term] | None:
     """[a, b, c] for the add-recurrence {a,+,b,+,c}, or None if the term is no polynomial in the index."""
     if sum_polynomial(term, index) is None:
@@ -208,7 +216,7 @@ def chain(term: Term, index: Var) -> list[Term] | None:
     links = []
     while values:
         links.append(values[0])
-        values = [after - before for before, after in zip(values, values[1:], strict=False)]
+        values = [after - before for before, after in pairwise(values)]
     while len(links) > 1 and links[-1] is ZERO:
         links.pop()
     return links if len(links) < 8 else None

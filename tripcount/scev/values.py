@@ -167,7 +167,9 @@ class Values:
                 Role.ARGUMENT, value.name, f"argument {value.position + 1} ({value.type})", width, value
             )
         if isinstance(value, Global):
-            return Origin(Role.ADDRESS, "&" + value.name, f"the address of @{value.name}", width, value)
+            return Origin(
+                Role.ADDRESS, f"{value.name}.address", f"the address of @{value.name}", width, value
+            )
         if not isinstance(value, Instruction) or value.block is None:
             name = "undef" if isinstance(value, Undefined) else "constant"
             return Origin(Role.OPAQUE, name, "a constant whose value the IR does not give", width, value)

@@ -1,6 +1,7 @@
 """One solver for each shape of exit test. Each gives a `Solution`, or None if the shape is not its own."""
 
 from tripcount.counts.solvers.affine import solve_affine, solve_fixed
+from tripcount.counts.solvers.by_cases import solve_by_cases
 from tripcount.counts.solvers.certain import solve_certain_part
 from tripcount.counts.solvers.geometric import solve_geometric
 from tripcount.counts.solvers.last_step import solve_last_step
@@ -22,6 +23,7 @@ SOLVERS = (
     solve_geometric,
     solve_one_wrap,
     solve_by_running,
+    solve_by_cases,
     solve_piecewise,
     solve_unwrapped,
     solve_odometer,

@@ -5,7 +5,21 @@ for (i = lo; i < n; i += s)        leaves when  (lo - n) + s*k >= 0
 
 from __future__ import annotations
 
-from tripcount.arith.fold import both, ceiling, either, eq, floor, ge, gt, le, maximum, mod, ne, select
+from tripcount.arith.fold import (
+    as_inequality,
+    both,
+    ceiling,
+    either,
+    eq,
+    floor,
+    ge,
+    gt,
+    le,
+    maximum,
+    mod,
+    ne,
+    select,
+)
 from tripcount.arith.rewrite import affine
 from tripcount.arith.terms import ZERO, Comparison, Eq, Ge, Term
 from tripcount.counts.problem import Problem, Shape, Solution
@@ -18,7 +32,7 @@ def solve_fixed(problem: Problem) -> Solution | None:
 
 
 def solve_affine(problem: Problem) -> Solution | None:
-    test, proves = problem.test, problem.facts.proves
+    test, proves = as_inequality(problem.test), problem.facts.proves
     if not isinstance(test, Comparison) or not problem.is_known(test):
         return None
     if (line := affine(test.term, problem.index)) is None:

@@ -13,18 +13,17 @@ from dataclasses import replace
 
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import either, indicator, minimum
-from tripcount.arith.rewrite import atoms, literals, substitute
+from tripcount.arith.rewrite import Substitution, atoms, literals, substitute
 from tripcount.arith.simplify import cases
 from tripcount.arith.terms import Atom, Cond, Extreme, Select, Term, Var
 from tripcount.counts.problem import Problem, Shape, Solution
 from tripcount.scev.recurrence import Step, assignment, closed_form
 
-_MOST_VARIABLES = 4
 _MOST_CONDITIONS = 4
 
 
 def solve_last_step(problem: Problem) -> Solution | None:
-    if not (steps := _steps(problem)):
+    if not (steps := problem.steps()):
         return None
     following: dict[Atom, Term] = {problem.index: problem.index.term + 1}
     for step in steps.values():
@@ -50,25 +49,12 @@ def solve_last_step(problem: Problem) -> Solution | None:
     return None
 
 
-def _steps(problem: Problem) -> dict[Var, Step]:
-    """All that the test depends on, if it is nothing but what the loop carries."""
-    pending = problem.varying(problem.test)
-    steps = {}
-    for variable in pending:
-        if variable is not problem.index:
-            if len(steps) == _MOST_VARIABLES or (step := problem.step(variable)) is None:
-                return {}
-            steps[variable] = step
-            pending += [other for other in problem.varying(step.successor.term) if other not in pending]
-    return steps
-
-
 def _regular_forms(problem: Problem, steps: dict[Var, Step], facts: Facts) -> dict[Atom, Term] | None:
     forms: dict[Atom, Term] = {}
     pending = [step.simplified(facts) for step in steps.values()]
     while pending:
         for step in pending:
-            known = replace(step, successor=step.successor.map(lambda term: substitute(term, forms)))
+            known = replace(step, successor=step.successor.map(Substitution(forms)))
             if closed := closed_form(known, problem.index, problem.is_known):
                 forms |= assignment(step.variable, closed.value)
                 pending.remove(step)

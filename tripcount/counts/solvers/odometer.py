@@ -21,12 +21,10 @@ from tripcount.scev.recurrence import Step, assignment, closed_form
 
 
 def solve_odometer(problem: Problem) -> Solution | None:
-    variables = problem.varying(problem.test)
-    steps = {variable: step for variable in variables if (step := problem.step(variable)) is not None}
-    if not 1 < len(steps) == len(variables) <= 5:
+    if len(steps := problem.steps()) < 2:
         return None
     for wheel in steps.values():
-        for choice in atoms(wheel.successor.term):
+        for choice in (atom for step in steps.values() for atom in atoms(step.successor.term)):
             if isinstance(choice, Select) and problem.varying(choice.condition) == [wheel.variable]:
                 for turns in (choice.condition, ~choice.condition):
                     if solution := _with_wheel(problem, wheel, turns, steps):

@@ -31,11 +31,7 @@ def _without_choice(problem: Problem, test: Comparison) -> Cond | None:
 
 def _without_quotient(problem: Problem, test: Comparison) -> Cond | None:
     for atom, factor in problem.moving(test.term):
-        if (
-            not isinstance(atom, Floor)
-            or problem.varying(atom.divisor)
-            or not problem.facts.proves(gt(atom.divisor))
-        ):
+        if not isinstance(atom, Floor) or not problem.facts.proves(gt(atom.divisor)):
             continue
         rest = test.term - atom.term * factor
         if abs(factor) > 1 and problem.varying(rest):

@@ -30,7 +30,9 @@ def solve_polynomial(problem: Problem) -> Solution | None:
     if c > 0:
         first = ceiling(root(discriminant - 1) + 1 - half, lead)
         shape = Shape.RISING if problem.facts.proves(ge(b + c)) else Shape.OTHER
-        return Solution(select(ge(a), 0, first), TRUE, "a quadratic test", shape)
+        # Rising from the start, the formula is at most 0 wherever the test holds at once.
+        first = maximum(first, 0) if problem.facts.proves(ge(b, 1)) else select(ge(a), 0, first)
+        return Solution(first, TRUE, "a quadratic test", shape)
     first = maximum(ceiling(half - root(discriminant), -lead), 0)
     return Solution(select(ge(a), 0, first), either(ge(a), problem.at(test, first)), "a quadratic test")
 

@@ -82,8 +82,10 @@ def _conditional(problem: Problem, solution: Solution, unwrapped: Cond, still: C
     """If `unwrapped` holds on pass 0, and each pass that repeats hands it on, it is no condition at all."""
     following = problem.at(unwrapped, problem.index.term + 1)
     starts = problem.facts.proves(problem.at(unwrapped, 0))
-    if starts and problem.repeats().assume(unwrapped, ~problem.test).proves(following):
+    if starts and problem.repeats().assume(unwrapped).proves(following):
         return solution
+    if starts and problem.repeats().assume(unwrapped, ~problem.test).proves(following):
+        return replace(solution, shape=Shape.OTHER)  # nothing is known past the first time that it holds
     faithful, forever = both(solution.faithful, unwrapped), both(solution.forever, still)
     return replace(solution, method=_METHOD, faithful=faithful, forever=forever, enough=None)
 
