@@ -64,6 +64,7 @@ def main() -> None:
     """
     # The model of the IR is many small objects that live to the end; looking for cycles in it is wasted.
     gc.set_threshold(200_000, 20, 100)
+    sys.set_int_max_str_digits(0)  # a count such as 2**n is written out in JSON
 
 
 for _command in (analyze, cache, emit, verify, graph, diff):

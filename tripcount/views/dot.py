@@ -71,6 +71,8 @@ class _Drawing:
         title = _text(function.demangled, _INK, 15, bold=True) + _text(
             phrases.place(function.location), _FAINT
         )
+        for assumption in function.assumptions:
+            title += _text(f"assuming {assumption}", _FAINT)
         yield "digraph tripcount {"
         yield f'  graph [label={_label(title)}, labelloc=t, fontname="Helvetica", bgcolor=white, pad=0.2,'
         yield "         nodesep=0.35, ranksep=0.3, newrank=true];"
@@ -155,12 +157,14 @@ class _Drawing:
                 lines += _text((leaving and leaving.why) or self._why(self._reasons[edge]), _RED)
         elif (loop := self._flow.loop_at.get(target)) is not None and source in loop.blocks:
             looks += [f'color="{_BLUE}"', "penwidth=1.4"]
+            if source != target:  # round the side, where it crosses least
+                looks += ["tailport=w", "headport=w"]
         else:
             looks.append("weight=4")
         if leaving is not None and leaving.backedge_taken.kind is not Kind.UNKNOWN:
             lines += self._count("after ", leaving.backedge_taken)
         if lines:
-            looks.append(f"label={_label(lines, 'left')}")
+            looks.append(f"label={_label([f'&#160;{line}' for line in lines], 'left')}")
         start, end = self._flow.position[source], self._flow.position[target]
         if end < start:  # Graphviz ranks best when every edge is written downward
             start, end = end, start
