@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 import sys
 import time
 from collections import Counter
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from fuzz.campaign import campaign, claims_checked
+from fuzz.campaign import campaign, claims_checked, options_in
 from fuzz.generate import generate
 from fuzz.lower import lower
 from fuzz.trial import Settings, examine
@@ -29,7 +28,6 @@ from fuzz.values import Feature
 @click.option("--shrink", "attempts", default=300, help="Smaller programs to try for each failure.")
 @click.option("--save", type=click.Path(file_okay=False, path_type=Path), help="Write failures here too.")
 @click.option("--show", is_flag=True, help="Print the seed's program and stop.")
-@click.option("--replay", is_flag=True, help="Check FILES, which are saved failures, and stop.")
 @click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def main(
     seed: int,
@@ -40,18 +38,18 @@ def main(
     attempts: int,
     save: Path | None,
     show: bool,
-    replay: bool,
     files: tuple[Path, ...],
 ) -> None:
     """Check tripcount's claims about random programs against a reference interpreter.
 
-    With no limit it runs until it is interrupted. The exit status is 1 if anything failed.
+    With no limit it runs until it is interrupted. Given FILES, which are saved failures, it
+    checks those instead. The exit status is 1 if anything failed.
     """
     chosen = Feature(feature) if feature else None
     if show:
         click.echo(lower(generate(seed, chosen)))
         return
-    if replay or files:
+    if files:
         sys.exit(1 if sum(_replay(file, patience) for file in files) else 0)
     deadline = time.monotonic() + (seconds or float("inf"))
     seeds = itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.count(seed))
@@ -76,9 +74,8 @@ def main(
 
 def _replay(file: Path, patience: float) -> bool:
     text = file.read_text()
-    success = re.search(r"^; success: (-?\d+)$", text, re.MULTILINE)
     settings = Settings(runs=200, patience=patience, sympy=True, must_loop=False)
-    failure = examine(text, int(success[1]) if success else None, settings, Counter())
+    failure = examine(text, options_in(text), settings, Counter())
     click.echo(f"{file}: {failure.kind}: {failure.message}" if failure else f"{file}: ok")
     return failure is not None
 

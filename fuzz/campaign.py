@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from fuzz.claims import Failure
 from fuzz.generate import generate
 from fuzz.lower import lower
 from fuzz.shrink import shrink
-from fuzz.tree import Program
+from fuzz.tree import Options, Program
 from fuzz.trial import Settings, examine
 from fuzz.values import Feature
 
@@ -24,10 +25,21 @@ class Finding:
     program: Program
 
     def __str__(self) -> str:
-        """IR that `python -m fuzz --replay` takes, with what went wrong in comments."""
+        """IR that `python -m fuzz FILE` takes, with what went wrong in comments."""
         notes = [f"seed {self.seed}: {self.failure.kind}", *self.failure.message.splitlines()]
-        notes += [f"success: {self.program.success}"] * (self.program.success is not None)
+        options = self.program.options
+        notes += [f"success: {options.success}"] * (options.success is not None)
+        notes += [f"ignore: {label}" for label in options.ignore_exits]
+        notes += [f"assume: {fact}" for fact in options.assume]
         return "".join(f"; {note}\n" for note in notes) + lower(self.program)
+
+
+def options_in(text: str) -> Options:
+    """Those that a printed finding notes."""
+    success, ignored, facts = (
+        re.findall(rf"(?m)^; {key}: (.*)$", text) for key in ("success", "ignore", "assume")
+    )
+    return Options(int(success[0]) if success else None, tuple(ignored), tuple(facts))
 
 
 def campaign(
@@ -40,7 +52,7 @@ def campaign(
     """`attempts` limits the programs that are tried in shrinking one failure."""
     for seed in seeds:
         program, chosen = generate(seed, feature), replace(settings, sympy=seed % _SYMPY_EVERY == 0)
-        if failure := examine(lower(program), program.success, chosen, tally):
+        if failure := examine(lower(program), program.options, chosen, tally):
             yield _shrunk(Finding(seed, failure, program), chosen, 0 if failure.kind == "slow" else attempts)
 
 
@@ -48,8 +60,8 @@ def _shrunk(finding: Finding, settings: Settings, attempts: int) -> Finding:
     settings = replace(settings, must_loop=False, sympy=finding.failure.kind.startswith(("sympy", "crash")))
     failures = [finding.failure]
 
-    def still_fails(text: str) -> bool:
-        failure = examine(text, finding.program.success, settings, Counter())
+    def still_fails(text: str, options: Options) -> bool:
+        failure = examine(text, options, settings, Counter())
         if failure is not None and failure.kind == finding.failure.kind:
             failures.append(failure)
         return failure is failures[-1]

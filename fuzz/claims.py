@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fuzz.inputs import Inputs
 from fuzz.machine import Place, Run, Values
 from fuzz.semantics import Undefined, signed
+from fuzz.tree import Options
 from tripcount import Count, FunctionReport, Kind, Loop
 from tripcount.arith.terms import Var
 from tripcount.counts.amount import Amount
@@ -39,8 +40,8 @@ class _Unbound(Exception):
 
 
 class Claims:
-    def __init__(self, report: FunctionReport, success: int | None, tally: Counter[str], sympy: bool) -> None:
-        self._report, self._success, self._tally, self._sympy = report, success, tally, sympy
+    def __init__(self, report: FunctionReport, options: Options, tally: Counter[str], sympy: bool) -> None:
+        self._report, self._options, self._tally, self._sympy = report, options, tally, sympy
         self._seen = 0
         self._positions = {loop.header: self._position(loop) for loop in report.loops}
         self._addresses: dict[Var, Count] = {}
@@ -51,7 +52,8 @@ class Claims:
             str(loop.total_trips), str(loop.total_iterations)
 
     def check(self, inputs: Inputs, run: Run) -> Iterator[Failure]:
-        normal = run.returned and run.result is not None and self._success in (None, run.result)
+        succeeded = run.returned and run.result is not None and self._options.success in (None, run.result)
+        normal = succeeded and not any(run.executions[(), label] for label in self._options.ignore_exits)
         for visit in run.visits:
             loop, taken = self._report.loop(visit.header), visit.passes[visit.header]
             moment = _Moment(inputs, visit.values, visit.passes)

@@ -7,8 +7,26 @@ from dataclasses import replace
 
 from fuzz import shapes
 from fuzz.lower import lower
-from fuzz.tree import Assign, Assume, Body, Expr, If, Jump, Program, Repeat, Routine, Switch, const, op, var
-from fuzz.values import Feature, Scope, Values
+from fuzz.tree import (
+    Assign,
+    Assume,
+    Body,
+    Expr,
+    Fill,
+    If,
+    Jump,
+    Options,
+    Program,
+    Repeat,
+    Routine,
+    Switch,
+    const,
+    op,
+    resize,
+    select,
+    var,
+)
+from fuzz.values import LINK, ROAMING, Feature, Scope, Values
 
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
 _SIZES = (50, 70, 70, 90, 90, 120, 200)  # in lines: small programs check more claims in a second
@@ -40,8 +58,23 @@ class _Generator:
         depth = v.pick(2, 2, 3) if self._likely(Feature.NESTS, 1, 0.1) else 1
         body = self._sequence(Scope(integers), depth, v.pick(1, 1, 1, 2, 2, 3) if depth < 3 else 1)
         parameters = [replace(each, flags=self._attributes(each)) for each in (*integers, *self._pointers())]
-        routine = Routine("f", tuple(parameters), body, const(0, "i32"), self._style())
-        return Program((*v.callees, routine), 0 if "error" in self._failures and v.chance(0.85) else None)
+        routine = Routine("f", tuple(parameters), self._prologue() + body, const(0, "i32"), self._style())
+        return Program((*v.callees, routine), self._options())
+
+    def _options(self) -> Options:
+        v = self._v
+        assume: tuple[str, ...] = ()
+        while v.chance(0.12):
+            left, right = v.rng.sample("abn", 2)
+            assume += (f"{left} {v.pick('>', '>=', '<', '<=', '!=')} {v.pick(right, '0', '1', '7')}",)
+        if "error" not in self._failures or v.chance(0.1):
+            return Options(assume=assume)
+        return Options(None, ("error",), assume) if v.chance(0.15) else Options(0, (), assume)
+
+    def _prologue(self) -> Body:
+        if not self._v.indirect:
+            return ()
+        return Assign(ROAMING, var("q", "ptr")), Assign(self._v.pick(LINK, ROAMING), self._v.pointer())
 
     def _pointers(self) -> tuple[Expr, ...]:
         return (var("p", "ptr"), var("q", "ptr")) if self._v.memory else ()
@@ -61,7 +94,7 @@ class _Generator:
         v = self._v
         x, y, result = (var(name, v.type) for name in ("x", "y", "result"))
         scope = Scope((y, x))
-        body: Body = ()
+        body = self._prologue()
         if v.chance(0.3):
             body += (If(v.condition(scope), (Jump(v.pick("abort", "abort", "error")),)),)
         if v.memory and v.chance(0.5):
@@ -186,6 +219,15 @@ class _Generator:
         v = self._v
         if v.chance(0.12):
             return (Assign(v.variable("r"), v.call(scope, v.atom(scope))),)
+        if v.indirect and v.chance(0.25):
+            chosen = v.pick(v.pointer(), select(v.unpredictable(scope), v.pointer(), v.pointer()))
+            return (Assign(v.pick(LINK, ROAMING), chosen),)
+        if v.chance(0.1):
+            size = (
+                const(v.pick(0, 1, 2, 4, 8), "i64") if v.chance(0.7) else resize(v.atom(scope), "i64", "zext")
+            )
+            source = v.pick(const(v.pick(0, 0, 1, 3), "i8"), v.cell().operands[0])
+            return (Fill(v.pick(v.cell(), v.item(scope, writable=True)).operands[0], source, size),)
         place = v.cell() if v.chance(0.5) else v.item(scope, writable=True)
         if v.odd(0.1):
             store = Assign(replace(place, type="i8"), const(v.pick(0, 1, 5), "i8"))

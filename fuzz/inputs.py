@@ -33,6 +33,8 @@ def draw(module: Module, function: Function, rng: random.Random) -> Inputs:
         content = fixed.data if isinstance(fixed, Bytes) else data(size_of(variable.value_type))
         globals[name] = memory.allocate(content, variable.constant)
     shared = memory.allocate(data(_BUFFER))
+    if "link" in globals:
+        memory.store(globals["link"], 64, shared + rng.choice((0, 0, 1, 2, 8)) * item)
     arguments: list[int] = []
     words = []
     for formal in function.arguments:

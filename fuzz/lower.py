@@ -6,7 +6,7 @@ import itertools
 import re
 from collections import defaultdict
 
-from fuzz.tree import Assign, Assume, Body, Expr, If, Jump, Program, Repeat, Routine, Statement, Switch
+from fuzz.tree import Assign, Assume, Body, Expr, Fill, If, Jump, Program, Repeat, Routine, Statement, Switch
 
 BINARY = ("add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor")
 PREDICATES = ("eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge")
@@ -16,6 +16,7 @@ _TABLE = ", ".join(f"i8 {item}" for item in (3, 1, 4, 1, 5, 9, 2, 6, 0, -3, 5, 8
 _OUTSIDE = {
     "@g": "@g = global [64 x i8] zeroinitializer",
     "@h": "@h = global i64 0",
+    "@link": "@link = global ptr null",
     "@table": f"@table = constant [16 x i8] [{_TABLE}]",
     "@abort": "declare void @abort() noreturn",
     "@input": "declare i64 @input() memory(inaccessiblemem: readwrite)",
@@ -100,6 +101,10 @@ class _Lowering:
                 self._latest[self._block or "", place.name] = self._value(value)
             case Assume(condition):
                 self._emit(f"call void @llvm.assume({self._typed(condition)})")
+            case Fill(target, source, size):
+                callee = "memmove.p0.p0" if source.type == "ptr" else "memset.p0"
+                operands = ", ".join(map(self._typed, (target, source, size)))
+                self._emit(f"call void @llvm.{callee}.i64({operands}, i1 false)")
             case Jump(target) if target in self._open:
                 self._branch(f"br label %{target}", target)
             case If() | Switch():

@@ -17,6 +17,7 @@ Place = tuple[tuple[str, ...], str]  # the text of each call on the way, and a b
 Values = dict[str, Any]  # by name: an integer, a pair, or None for poison
 
 _HISTORY = 40
+_LARGEST_FILL = 1 << 10  # more bytes than any object has
 
 
 class OutOfFuel(Exception):
@@ -184,19 +185,27 @@ class Machine:
                 if not operands[0]:
                     raise Undefined
                 return None
-            case "llvm.memset.p0.i64":
-                for offset in range(operands[2]):
-                    self._memory.store(operands[0] + offset, 8, operands[1])
-                return None
+            case "llvm.memset.p0.i64" | "llvm.memmove.p0.p0.i64":
+                return self._fill("move" in name, *operands[:3])
             case "scribble":
                 self._memory.store(operands[0], 8, self._random.randrange(12))
             case "anything":
-                for address in (self._globals[g] for g in ("g", "h") if g in self._globals):
+                reachable = [self._globals.get("g"), self._globals.get("h")]
+                if "link" in self._globals:
+                    reachable.append(self._memory.load(self._globals["link"], 64))
+                for address in filter(self._memory.holds, reachable):
                     self._memory.store(address, 8, self._random.randrange(12))
             case _ if name.startswith("llvm."):
                 operation, bits = name[5:].rpartition(".")[0], call.operands[0].type.bits
                 return None if None in operands else semantics.intrinsic(operation, bits, *operands)
         return self._random.randrange(12)
+
+    def _fill(self, copies: bool, target: int | None, source: int | None, size: int | None) -> None:
+        if target is None or source is None or size is None or size > _LARGEST_FILL:
+            raise Undefined
+        data = [self._memory.load(source + offset, 8) if copies else source for offset in range(size)]
+        for offset, byte in enumerate(data):
+            self._memory.store(target + offset, 8, byte)
 
 
 def _successor(terminator: Instruction, operands: list[int | None]) -> str:

@@ -9,7 +9,7 @@ _SPACING = 1 << 36
 
 class Memory:
     def __init__(self) -> None:
-        self._objects: dict[int, list[int | None]] = {}  # by start; a byte may be poison
+        self._objects: dict[int, list[int | None]] = {}  # by number; a byte may be poison
         self._constant: set[int] = set()
 
     def copy(self) -> Memory:
@@ -51,6 +51,10 @@ class Memory:
             raise Undefined
         data = [None] * size if value is None else list(value.to_bytes(size, "little"))
         self._objects[found[0]][found[1] : found[1] + size] = data
+
+    def holds(self, address: int | None) -> bool:
+        found = self._find(address, 1)
+        return found is not None and found[0] not in self._constant
 
     def step(self, base: int, offset: int, flags: frozenset[str]) -> int | None:
         """`getelementptr`, where `offset` is the true product of the signed index and the item size."""

@@ -7,20 +7,37 @@ from dataclasses import replace
 from typing import TypeVar
 
 from fuzz.lower import lower
-from fuzz.tree import Assign, Assume, Body, Expr, If, Program, Repeat, Routine, Statement, Switch, const
+from fuzz.tree import (
+    Assign,
+    Assume,
+    Body,
+    Expr,
+    If,
+    Options,
+    Program,
+    Repeat,
+    Routine,
+    Statement,
+    Switch,
+    const,
+)
 
 T = TypeVar("T")
 
 
-def shrink(program: Program, still_fails: Callable[[str], bool], attempts: int) -> Program:
-    """`still_fails` is asked about the text of at most `attempts` smaller programs."""
-    tried, done = {lower(program)}, 0  # `done` candidates were no good, so a success need not repeat them
+def shrink(program: Program, still_fails: Callable[[str, Options], bool], attempts: int) -> Program:
+    """`still_fails` is asked about at most `attempts` smaller programs."""
+    tried, done = {(lower(program), program.options)}, 0  # after a success, `done` candidates are skipped
     while len(tried) <= attempts:
         for number, candidate in enumerate(_programs(program)):
-            if number < done or (text := lower(candidate)) in tried or len(tried) > attempts:
+            if (
+                number < done
+                or (case := (lower(candidate), candidate.options)) in tried
+                or len(tried) > attempts
+            ):
                 continue
-            tried.add(text)
-            if still_fails(text):
+            tried.add(case)
+            if still_fails(*case):
                 program, done = candidate, number
                 break
         else:
@@ -41,7 +58,9 @@ def _without_one(items: tuple[T, ...]) -> Iterator[tuple[T, ...]]:
 
 
 def _programs(program: Program) -> Iterator[Program]:
-    return (replace(program, routines=each[::-1]) for each in _each(program.routines[::-1], _routines))
+    for facts in _without_one(program.options.assume):
+        yield replace(program, options=replace(program.options, assume=facts))
+    yield from (replace(program, routines=each[::-1]) for each in _each(program.routines[::-1], _routines))
 
 
 def _routines(routine: Routine) -> Iterator[Routine]:

@@ -34,6 +34,15 @@ class Assume:
 
 
 @dataclass(frozen=True, slots=True)
+class Fill:
+    """`memset` if `source` is a byte, and `memmove` if it is a pointer."""
+
+    target: Expr
+    source: Expr
+    size: Expr
+
+
+@dataclass(frozen=True, slots=True)
 class If:
     condition: Expr
     then: Body
@@ -66,7 +75,7 @@ class Jump:
     target: str
 
 
-Statement = Assign | Assume | If | Switch | Repeat | Jump
+Statement = Assign | Assume | Fill | If | Switch | Repeat | Jump
 Body = tuple[Statement, ...]
 
 
@@ -82,9 +91,18 @@ class Routine:
 
 
 @dataclass(frozen=True, slots=True)
+class Options:
+    """As `tripcount.analyze` takes them. An assumption compares two arguments, or one with a number."""
+
+    success: int | None = None
+    ignore_exits: tuple[str, ...] = ()
+    assume: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Program:
     routines: tuple[Routine, ...]  # callees first; the last is the one that is analysed
-    success: int | None = None
+    options: Options
 
 
 def const(value: int, type: str) -> Expr:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import random
 import signal
 import traceback
@@ -15,9 +16,13 @@ import tripcount
 from fuzz.claims import Claims, Failure
 from fuzz.inputs import Inputs, draw
 from fuzz.machine import Machine, OutOfFuel, Run
-from fuzz.semantics import Undefined
+from fuzz.semantics import Undefined, signed
+from fuzz.tree import Options
+from tripcount.ir.model import Function
+from tripcount.ir.reader import read
 
 SUBJECT = "f"
+_RELATIONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "!=": operator.ne}
 _FUEL = 5000  # instructions in one run
 _FIRST_LOOK = 8  # runs, after which a program that has not looped is given up
 
@@ -34,20 +39,21 @@ class _TooSlow(BaseException):
     pass
 
 
-def examine(text: str, success: int | None, settings: Settings, tally: Counter[str]) -> Failure | None:
+def examine(text: str, options: Options, settings: Settings, tally: Counter[str]) -> Failure | None:
     """The first thing that is wrong with the analysis of `@f`. The same text gets the same verdict."""
-    module = tripcount.analyze(text, success)
-    machine = Machine(module.context.module)
-    if not (runs := _runs(machine, settings)):
+    machine = Machine(read(text))
+    blocks = machine.module.functions[SUBJECT].blocks
+    ignored = tuple(label for label in options.ignore_exits if label in blocks)
+    if not (runs := _runs(machine, options, settings)):
         return None
     tally["programs"] += 1
     tally["runs"] += len(runs)
     try:
         with _limit(settings.patience):
-            report = module[SUBJECT]
+            report = tripcount.analyze(text, options.success, ignored, options.assume)[SUBJECT]
             if {loop.header for loop in report.loops} != set(machine.loops[SUBJECT]):
                 return Failure("loops", f"the headers are {sorted(machine.loops[SUBJECT])}")
-            claims = Claims(report, success, tally, settings.sympy)
+            claims = Claims(report, options, tally, settings.sympy)
             for inputs, run in runs:
                 for failure in claims.check(inputs, run):
                     return Failure(failure.kind, f"{failure.message}\nwith {inputs.description}")
@@ -62,13 +68,15 @@ def examine(text: str, success: int | None, settings: Settings, tally: Counter[s
     return None
 
 
-def _runs(machine: Machine, settings: Settings) -> list[tuple[Inputs, Run]]:
+def _runs(machine: Machine, options: Options, settings: Settings) -> list[tuple[Inputs, Run]]:
     rng, endless = random.Random(0), 0
     runs: list[tuple[Inputs, Run]] = []
     for attempt in range(settings.runs):
         if attempt == _FIRST_LOOK and settings.must_loop and not any(_loops(run) for _, run in runs):
             return []
         inputs = draw(machine.module, machine.module.functions[SUBJECT], rng)
+        if not all(_holds(fact, machine.module.functions[SUBJECT], inputs) for fact in options.assume):
+            continue
         fuel = _FUEL if endless < 4 else _FUEL // 6
         with suppress(Undefined):
             try:
@@ -78,6 +86,12 @@ def _runs(machine: Machine, settings: Settings) -> list[tuple[Inputs, Run]]:
             except OutOfFuel:
                 endless += 1
     return runs
+
+
+def _holds(fact: str, function: Function, inputs: Inputs) -> bool:
+    values = {a.name: signed(inputs.arguments[a.position], a.type.bits) for a in function.arguments}
+    left, relation, right = fact.split()
+    return bool(_RELATIONS[relation](values[left], values[right] if right in values else int(right)))
 
 
 def _loops(run: Run) -> bool:

@@ -12,6 +12,9 @@ from fuzz.tree import Expr, Routine, address, const, load, op, resize, select, t
 
 T = TypeVar("T")
 
+LINK = load(Expr("global", "ptr", name="link"), "ptr")  # through which locals and arguments escape
+ROAMING = var("roaming", "ptr")
+
 
 class Feature(StrEnum):
     """What a program is mostly about. Any may have a little of the others."""
@@ -42,6 +45,7 @@ class Values:
         self.sign = self.pick("s", "u")
         self.wildness = self.pick(0.3, 0.3, 1, 1, 2)  # a tame program is likelier to get an answer
         self.flagged = self.pick(0, 0.5, 0.9)
+        self.indirect = self.memory and self.chance(0.35)  # whether pointers are copied about
         self.callees: list[Routine] = []
         self._names = 0
 
@@ -192,6 +196,8 @@ class Values:
 
     def pointer(self) -> Expr:
         p, q = var("p", "ptr"), var("q", "ptr")
+        if self.indirect and self.chance(0.35):
+            return self.pick(LINK, ROAMING)
         others = (Expr("global", "ptr", name="g"), Expr("global", "ptr", name="h"))
         return self.pick(p, p, p, q, q, *others, Expr("local", "ptr", name="local"))
 
