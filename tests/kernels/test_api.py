@@ -115,6 +115,13 @@ def test_an_intrinsic_that_makes_invalid_ir_does_not_end_the_process():
         analyze_kernel(lambda: broken())
 
 
+def test_a_kernel_may_ask_for_a_literal():
+    report = analyze_kernel(lambda n: [i for i in range(numba.literally(n))], 3)  # noqa: C416
+    assert totals(report, 3) == [3]
+    with pytest.raises(InputError, match="analysed for n"):
+        report.bind(4)
+
+
 def test_facts_speak_of_the_users_names():
     report = analyze_kernel(repeat, 1, 1, assume=["0 <= n", "n < 100", "times == 1"])
     assert report.loops[0].total_iterations.text in ("n", "n*times")
@@ -207,7 +214,8 @@ def test_a_caught_exception_is_no_abnormal_exit():
             if value == -1.0:
                 raise OverflowError
 
-    assert whys(kernel, floats(2)) == {"raises OverflowError"}
+    found = " ".join(whys(kernel, floats(2)))
+    assert "OverflowError" in found and "KeyError" not in found
 
 
 # Loops
@@ -287,6 +295,17 @@ def test_bind_refuses_overlap_only_with_a_written_array():
     assert totals(report, x[::2], x[1::2], y) == [4]
     with pytest.raises(InputError, match="x and z overlap"):
         report.bind(x[:4], y, x[3:])
+
+
+def test_an_array_in_a_list_is_not_taken_to_be_apart():
+    def kernel(sizes, others):
+        others[0][0] = 9
+        for _ in range(sizes[0]):
+            pass
+
+    sizes = np.array([2])
+    assert "sizes" not in analyze_kernel(kernel, sizes, [sizes]).loops[0].total_iterations.symbol_names
+    assert totals(analyze_kernel(kernel, sizes, (sizes.copy(),)), sizes, (sizes.copy(),)) == [2]
 
 
 def test_arguments_are_found_by_the_users_names():

@@ -6,13 +6,13 @@ import inspect
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from numba.core import registry
+from numba.core import registry, types
 from numba.core.compiler_lock import global_compiler_lock
 
 from tripcount.api import strings
 from tripcount.errors import InputError
 from tripcount.kernels.binding import in_order, types_of
-from tripcount.kernels.lowered import lower
+from tripcount.kernels.lowered import Lowered, NeedsLiterals, lower
 from tripcount.kernels.report import KernelReport
 from tripcount.kernels.signatures import read_signature
 
@@ -31,11 +31,25 @@ def analyze_kernel(
         raise InputError(f"a kernel is a function or a result of numba.njit, not {type(kernel).__name__}")
     facts = strings("assume", assume)
     if signature is None:
-        return KernelReport(lower(kernel, _inferred(kernel, function, example_arguments)), facts)
+        return KernelReport(_for_examples(kernel, function, example_arguments), facts)
     if example_arguments:
         raise InputError("give example arguments or a signature, not both")
     arguments, returned = read_signature(signature)
     return KernelReport(lower(kernel, _completed(function, arguments), returned), facts)
+
+
+def _for_examples(kernel: Any, function: Any, examples: Sequence[Any]) -> Lowered:
+    found = list(_inferred(kernel, function, examples))
+    while True:
+        try:
+            return lower(kernel, found)
+        except NeedsLiterals as error:
+            values = in_order(function.__name__, inspect.signature(function), examples, {})
+            before = list(found)
+            for position in error.positions:
+                found[position] = types.maybe_literal(values[position]) or found[position]
+            if found == before:
+                raise
 
 
 def _inferred(kernel: Any, function: Any, examples: Sequence[Any]) -> tuple[Any, ...]:

@@ -27,12 +27,12 @@ _IDLE = frozenset({"NOP", "EXTENDED_ARG", "NOT_TAKEN"})
 
 @dataclass(frozen=True, slots=True)
 class WhileTest:
-    """The lines that the test of a `while` statement takes up."""
+    """The lines that the test of a `while` statement takes up, and those on which its body may start."""
 
     file: str
     first: int
     last: int
-    is_constant: bool = False
+    body: range | None  # None for `while True`, whose body starts with the loop
 
 
 @lru_cache(maxsize=512)
@@ -82,9 +82,20 @@ class _Listing:
             bodies = [self._target(j) for j in self._backward if j > place and top < self._target(j) <= place]
             if bodies and self._write_jump(self._start(place), self._start(top)):
                 dead.update(second for _, second in pairs)
-                lines = [line for first, _ in pairs if first < min(bodies) and (line := self._line(first))]
-                tests.append(WhileTest(self._code.co_filename, min(lines), max(lines)))
+                tests.append(self._test({first for first, _ in pairs}, min(bodies)))
         return tests
+
+    def _test(self, places: set[int], body: int) -> WhileTest:
+        """CPython may also copy what follows the loop in among the test, but that never leads to the body."""
+        leading = {self._effective(body)}
+        for place in sorted(places, reverse=True):
+            if place < body and not leading.isdisjoint(map(self._effective, self._meaning(place)[1])):
+                leading.add(place)
+        start = self._line(body) or 0
+        lines = [line for place in leading & places if place < body and (line := self._line(place))] or [
+            start
+        ]
+        return WhileTest(self._code.co_filename, min(lines), max(lines), range(start, start + 1))
 
     def restore_headers(self) -> list[WhileTest]:
         tests = []
@@ -95,7 +106,7 @@ class _Listing:
                 has_room = self.patched[jump.offset] == jump.opcode and self.patched[jump.offset + 1] < 255
                 if self._line(before) == line and has_room:
                     self.patched[jump.offset + 1] += 1
-                    tests.append(WhileTest(self._code.co_filename, line, line, is_constant=True))
+                    tests.append(WhileTest(self._code.co_filename, line, line, None))
         return tests
 
     def _in_step(self, first: int, second: int) -> set[tuple[int, int]] | None:

@@ -40,11 +40,12 @@ def build_entry(
         argument.name = label
         argument.add_attribute("noalias")
         argument.add_attribute("captures(none)")
+    hides_arrays = any(s.part is Part.OPAQUE and _may_hold_arrays(s.leaf.type) for s, _ in typed)
     given: dict[Leaf, list[tuple[Part, Any]]] = {leaf: [] for leaf in leaves}
     for argument, (slot, _) in zip(function.args[2:], typed, strict=True):
         argument.name = slot.name
         given[slot.leaf].append((slot.part, argument))
-        if slot.part is Part.DATA:
+        if slot.part is Part.DATA and not hides_arrays:
             argument.add_attribute("noalias")
     builder = ir.IRBuilder(function.append_basic_block("entry"))
     builder.store(function.args[1].type.pointee(None), function.args[1])  # `try` takes it to start empty
@@ -59,6 +60,13 @@ def entry_name(function: Any, taken: Sequence[str]) -> str:
     return (
         f"{name}.kernel" if any(f'@"{name}"' in text for text in taken) or name.startswith("NRT_") else name
     )
+
+
+def _may_hold_arrays(type_: Any) -> bool:
+    """`bind` cannot see an array in a list or an object, so nothing may rest on its being apart."""
+    if isinstance(type_, types.List | types.ListType | types.Set):
+        return not isinstance(type_.dtype, types.Number)
+    return not isinstance(type_, types.UnicodeType | types.Dispatcher | types.NumPyRandomGeneratorType)
 
 
 def _slots(context: Any, leaf: Leaf, true_strides: bool) -> list[tuple[Slot, Any]]:

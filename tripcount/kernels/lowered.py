@@ -8,7 +8,7 @@ from __future__ import annotations
 import inspect
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,15 @@ from tripcount.kernels.target import Copy, private_target
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NOISE = ("Failed in nopython mode", "Internal error at")
+
+
+class NeedsLiterals(InputError):
+    """The kernel calls `numba.literally`, and so is compiled for the values of these arguments."""
+
+    def __init__(self, positions: Collection[int], location: Location) -> None:
+        cause = "the kernel is compiled for each value of an argument, so give example arguments"
+        super().__init__(cause, location.file, location.line)
+        self.positions = positions
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +103,8 @@ def _compile(context: Any, kernel: Any, arguments: tuple[Any, ...], returned: An
                 copy.disable_compile(False)
                 copy.compile(arguments if returned is None else returned(*arguments))
             return copy.overloads[arguments]
+    except errors.ForceLiteralArg as error:
+        raise NeedsLiterals(error.requested_args, location) from None
     except NeedsObjectMode as error:
         message = f"{error} needs object mode, where loops run in the interpreter and have no IR"
         raise InputError(message, location.file, location.line) from None

@@ -13,6 +13,7 @@ from typing import Any
 import numba
 from numba.core import ir
 from numba.core.analysis import compute_cfg_from_blocks
+from numba.core.unsafe.eh import exception_check
 
 from tripcount.kernels.bytecode import WhileTest
 
@@ -35,8 +36,12 @@ def is_users(file: str) -> bool:
 
 def find_loops(blocks: dict[int, Any], tests: Sequence[WhileTest]) -> Iterator[Found]:
     graph = compute_cfg_from_blocks(blocks)
-    for header, loop in sorted(graph.loops().items()):
+    loops = graph.loops()
+    for header, loop in sorted(loops.items()):
         block = blocks[header]
+        if isinstance(block.terminator, ir.Jump) and block.terminator.target not in loops:
+            following = blocks[block.terminator.target]  # a long jump's prefix is a block of its own
+            block = following if any(following.find_exprs("iternext")) and _is_idle(block) else block
         step = next(block.find_exprs("iternext"), None)
         place = step.loc if step else block.loc
         if not is_users(place.filename):
@@ -51,33 +56,38 @@ def find_loops(blocks: dict[int, Any], tests: Sequence[WhileTest]) -> Iterator[F
         yield Found(place.filename, line, header, _while_body(blocks, inside, test) if test else None)
 
 
+def _is_idle(block: Any) -> bool:
+    return not any(block.find_exprs())
+
+
 def _while_body(blocks: dict[int, Any], inside: list[int], test: WhileTest) -> int | None:
     """`inside` starts with the header, and has each block before those that follow it in a pass."""
-    if test.is_constant:
+    if test.body is None:
         return inside[0]
-    for label in inside[1:]:
-        place = blocks[label].loc
-        if place.filename == test.file and place.line > test.last and _is_between(blocks, inside, label):
-            return label
-    # A body on the line of its test has no branches that leave, so it ends as often as it starts.
+    if test.body.start > test.last:
+        places = ((label, blocks[label].loc) for label in inside[1:])
+        first = next(
+            (label for label, at in places if at.filename == test.file and at.line in test.body), None
+        )
+        return first if first is not None and _is_on_every_pass(blocks, inside, first) else None
+    # A body on the line of its test ends as often as it starts, unless an exception is caught outside it.
+    values = (each.value for label in inside for each in blocks[label].find_insts(ir.Assign))
+    if any(isinstance(value, ir.Global) and value.value is exception_check for value in values):
+        return None
     latches = [label for label in inside if inside[0] in blocks[label].terminator.get_targets()]
-    is_one_line = all(blocks[label].loc.line <= test.last for label in inside)
-    return latches[0] if is_one_line and len(latches) == 1 and latches != inside[:1] else None
+    return latches[0] if len(latches) == 1 and latches != inside[:1] else None
 
 
-def _is_between(blocks: dict[int, Any], inside: list[int], label: int) -> bool:
-    """Whether a block comes straight after a decision, and every pass that goes round runs it."""
-    header, seen, pending = inside[0], {label}, [inside[0]]
-    follows_test = False
+def _is_on_every_pass(blocks: dict[int, Any], inside: list[int], label: int) -> bool:
+    header, unseen = inside[0], set(inside[1:]) - {label}
+    pending = [header]
     while pending:
-        terminator = blocks[pending.pop()].terminator
-        if header in terminator.get_targets():
+        targets = blocks[pending.pop()].terminator.get_targets()
+        if header in targets:
             return False
-        follows_test |= label in terminator.get_targets()
-        fresh = [target for target in terminator.get_targets() if target in inside and target not in seen]
-        seen.update(fresh)
-        pending += fresh
-    return follows_test
+        pending += unseen.intersection(targets)
+        unseen.difference_update(targets)
+    return True
 
 
 def _statement_line(file: str, line: int) -> int:
@@ -97,5 +107,8 @@ def _written_test(file: str, line: int) -> WhileTest | None:
         return None
     for node in ast.walk(tree):
         if isinstance(node, ast.While) and node.lineno == line:
-            return WhileTest(file, line, node.test.end_lineno or line, isinstance(node.test, ast.Constant))
+            first = node.body[0]
+            body = range(first.lineno, (first.end_lineno or first.lineno) + 1)
+            last = node.test.end_lineno or line
+            return WhileTest(file, line, last, None if isinstance(node.test, ast.Constant) else body)
     return None
