@@ -1,0 +1,59 @@
+"""The promise in `Solution`'s docstring, tried on every pass of every run of a small loop."""
+
+from dataclasses import replace
+from functools import partial
+
+from tests.rules.passes import ENTRY, INDEX, before, from_here
+from tripcount.arith.facts import Facts
+from tripcount.counts.problem import Problem, Shape
+
+
+class _Table:
+    def __init__(self, entries):
+        self._entries = entries
+
+    def value(self, variable, _):
+        return self._entries[0] if variable is ENTRY else None
+
+    def advance(self, _):
+        self._entries = self._entries[1:] + self._entries[:1]
+
+
+def problem_of(loop, solvers):
+    facts = Facts().assume(*loop.facts)
+    repeats = facts.assume(*loop.repeats)
+    data = partial(_Table, loop.table) if loop.table else None
+    return Problem(loop.test, INDEX, solvers, loop.varying, facts, lambda: repeats, loop.step, data)
+
+
+def afresh(problem):
+    return replace(problem, spent=[0])
+
+
+def check(loop, run, solution):
+    """Returns the number of passes on which the solution claimed something."""
+    grid, reached = run
+
+    def require(good, among, what):
+        return grid.require(good, among, lambda: f"{what}\n{loop}\n{solution}")
+
+    for part in (solution.first, solution.exists, solution.forever, solution.enough or solution.forever):
+        assert not loop.varying(part), f"it changes from pass to pass: {part}\n{loop}"
+    k, test, first, exists = grid(INDEX), grid(loop.test), grid(solution.first), grid(solution.exists)
+    claimed = from_here(grid(solution.faithful), grid) | grid(solution.forever)
+    if solution.enough is not None:
+        claimed = claimed | (grid(solution.enough) & (k <= first))
+    claimed = claimed & reached
+    staying = claimed & before(~test, grid)
+    require(first >= 0, exists & claimed, "the first pass is negative")
+    compared = require(test, staying & exists & (k == first), "the test is false on pass `first`")
+    if solution.exact:
+        compared += require(~test, staying & (~exists | (k < first)), "the test is true too soon")
+    # A shape matters when the test is one operand of an `and`, and the loop goes on after it is true.
+    if solution.shape is Shape.RISING:
+        require(test, claimed & exists & (k >= first), "it does not stay true")
+    elif solution.shape is Shape.POINT and solution.exact:
+        require(~test, claimed & (k > first), "it is true twice")
+    elif solution.shape is Shape.FALLING and solution.exact:
+        require(before(test, grid), claimed & test, "it comes true after being false")
+    return compared

@@ -1,0 +1,155 @@
+"""No run of a small loop breaks an invariant or passes a ceiling. A new rule needs a line in DIRECTED."""
+
+import random
+from dataclasses import replace
+from functools import partial
+
+from tests.rules.ledger import Ledger
+from tests.rules.passes import INDEX, Loop, carried
+from tests.rules.steps import COIN, WIDTH, A, B, choose, flagged, op, random_test, random_update, word
+from tripcount.arith.facts import Facts
+from tripcount.arith.fold import both, conjuncts, eq, gt
+from tripcount.arith.terms import Var
+from tripcount.counts import ranking, state
+
+HEADS = eq(COIN.term)
+STRIDE = word(Var("stride", 0, 3).term)
+
+
+def _check(loop):
+    stays, entry = conjuncts(~loop.test), Facts().assume(*loop.facts)
+    repeats = entry.assume(*stays)
+    carrying = state.State(loop.steps, INDEX, loop.varying, repeats)
+    invariants = carrying.invariants([*carrying.quantities(stays), *carrying.sizes(stays)], entry, repeats)
+    ceilings = ranking.rank(carrying, stays, repeats.assume(*invariants))
+    grid, reached = loop.run()
+    for invariant in invariants:
+        grid.require(grid(invariant), reached, f"{invariant} in {loop}")
+    compared = 0
+    for ceiling in ceilings:
+        assert not loop.varying(ceiling.term) and not loop.varying(ceiling.condition), (ceiling, loop)
+        below = grid(INDEX) + grid(ceiling.witness) <= grid(ceiling.term)
+        compared += grid.require(below, reached & grid(ceiling.condition), f"{ceiling} in {loop}")
+    return compared
+
+
+def bounded(starts, following, stay, *facts):
+    """`following` takes the variables and gives their next values; `stay` takes both."""
+    steps = [carried(f"x{place}", WIDTH, start, lambda x: x) for place, start in enumerate(starts)]
+    now = [step.current for step in steps]
+    after = [word(value) for value in following(*now)]
+    steps = tuple(replace(step, successor=value) for step, value in zip(steps, after, strict=True))
+    goes_on = stay(*now, *after)
+    return RULES.attempt(partial(_check, Loop(~goes_on, facts, (goes_on,), steps, (COIN,), passes=20)))
+
+
+def both_ends(start, following, predicate, limit, *facts):
+    """A loop of one variable, tested at the top and then at the bottom."""
+    tests = (lambda x, _: op(predicate, x, limit)), (lambda _, x: op(predicate, x, limit))
+    return sum(bounded([start], lambda x: [following(x)], test, *facts) for test in tests)
+
+
+def either_of(text, first, second):
+    return lambda x: choose(HEADS, op(text, x, first), op(text, x, second))
+
+
+def bisect(parts, step):
+    def following(low, high):
+        middle = op("add nsw", low, op("sdiv", op("sub nsw", high, low), parts))
+        return choose(HEADS, op("add nsw", middle, step), low), choose(HEADS, high, middle)
+
+    return following
+
+
+def merge(i, j):
+    return choose(HEADS, op("add nsw", i, 1), i), choose(HEADS, j, op("add nsw", j, 1))
+
+
+def subtract(a, b):
+    larger = op("sgt", a, b)
+    return choose(larger, op("sub nsw", a, b), a), choose(larger, b, op("sub nsw", b, a))
+
+
+def heap(flags, offset):
+    return lambda x: op("add" + flags, op("shl" + flags, x, 1), choose(HEADS, offset, offset + 1))
+
+
+DIRECTED = {
+    "uneven strides": lambda: [
+        both_ends(A, either_of(o, c, 3), p, B)
+        for o in flagged("add")
+        for c in (0, 1, 2)
+        for p in ("slt", "ule")
+    ],
+    "strides known at run time": lambda: [
+        both_ends(A, either_of("add nsw", STRIDE, op("add nsw", STRIDE, e)), "slt", B, *facts)
+        for e in (1, -1)
+        for facts in ((), (gt(STRIDE.term),))
+    ],
+    "divided": lambda: [
+        both_ends(A, either_of(o, c, 4), p, 0)
+        for o in ("udiv", "sdiv")
+        for c in (1, 2, 3)
+        for p in ("ne", "sgt")
+    ],
+    "bisection": lambda: [
+        bounded([A, B], bisect(parts, step), lambda *v, p=p, n=n: op(p, v[n], v[n + 1]))
+        for parts in (2, 3)
+        for step in (0, 1)
+        for p in ("slt", "sle")
+        for n in (0, 2)
+    ],
+    "merging": lambda: [
+        bounded([0, 0], merge, lambda *v, n=n: both(op("slt", v[n], A), op("slt", v[n + 1], B)))
+        for n in (0, 2)
+    ],
+    "subtracting": lambda: [
+        bounded([A, B], subtract, lambda a, b, *_: op("ne", a, b), *facts)
+        for facts in ((), (gt(A.term), gt(B.term)))
+    ],
+    "heaps": lambda: [
+        both_ends(start, heap(flags, offset), "slt", B)
+        for flags in ("", " nsw")
+        for offset in (-1, 0, 1)
+        for start in (A, 0, 1)
+    ],
+    "clearing bits": lambda: [
+        both_ends(A, lambda x, o=o: op("and", x, op(o, x, 1)), p, 0)
+        for o in flagged("sub")
+        for p in ("ne", "sgt", "sge")
+    ],
+    "clearing the lowest bit": lambda: [
+        both_ends(A, lambda x: op("sub", x, op("and", x, op("sub", 0, x))), p, 0) for p in ("ne", "sgt")
+    ],
+    "remainders": lambda: [
+        bounded([A, B], lambda a, b, o=o: (b, op(o, a, b)), lambda *v, p=p: op(p, v[1], 0))
+        for o in ("urem", "srem")
+        for p in ("ne", "sgt")
+    ],
+}
+
+
+def at_random(seed):
+    rng = random.Random(seed)
+
+    def following(*now):
+        updates = [[random_update(rng, x, *now, depth=1) for _ in range(2)] for x in now]
+        return [choose(HEADS, p, rng.choice((p, q, q, x))) for x, (p, q) in zip(now, updates, strict=True)]
+
+    def stay(*values):
+        return both(*[random_test(rng, x, *values[:1]) for x in rng.sample(values, rng.choice((1, 2)))])
+
+    return [bounded(rng.choice(([A], [A], [1], [A, B], [0, A])), following, stay) for _ in range(25)]
+
+
+CHECKS = DIRECTED | {f"random {seed}": partial(at_random, seed) for seed in range(3)}
+RULES = Ledger([ranking, state], {name: lambda run=run: sum(run()) for name, run in CHECKS.items()})
+
+
+@RULES.each()
+def test_no_run_passes_a_ceiling(name):
+    RULES.run(name)
+
+
+def test_every_ceiling_is_checked():
+    RULES.assert_complete()
