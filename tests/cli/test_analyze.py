@@ -85,6 +85,19 @@ def test_at_gives_no_number_for_a_loop_that_is_not_entered():
     assert loop["backedge_taken"]["value"] is None
 
 
+def test_at_does_not_add_up_an_endless_sum():
+    inner = """%step = add nsw i64 %i, 1
+      br label %inner
+    inner:
+      %j = phi i64 [ 0, %body ], [ %k, %inner ]
+      %k = add nsw i64 %j, %step
+      %again = icmp slt i64 %k, %n
+      br i1 %again, label %inner, label %after
+    after:"""
+    assert "= 33" in analyze(counted(body=inner), "--at", "n=10").stdout
+    assert "too long to add up" in analyze(counted(body=inner), "--at", "n=10**12").stdout
+
+
 def test_at_takes_the_unsigned_reading_and_tests_the_condition():
     def total(n, step):
         stored = run_json("analyze", sample("stride"), "--at", f"n={n}", "--at", f"step={step}")

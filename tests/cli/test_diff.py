@@ -98,10 +98,26 @@ def test_opaque_limits_are_matched_by_how_they_are_computed(diff):
     assert "1 undecided" in shown
 
 
+def test_a_loop_without_a_count_is_undecided_once_its_test_changes(diff):
+    text = (SAMPLES / "search.ll").read_text()
+    _, found = diff(text, re.sub(r"(icmp ne i8 %\w+), 0", r"\1, 10", text), status=1)
+    assert [(each["function"], each["change"]) for each in found] == [("length", "undecided")]
+
+
 def test_a_call_with_other_arguments_is_a_change(diff):
     caller = "define void @g(i64 %k) {{\n call void @f(i64 {}, i64 0)\n ret void\n}}"
     _, found = diff(counted() + caller.format("%k"), counted() + caller.format("3"), status=1)
     assert [(each["function"], each["subject"]) for each in found] == [("g", "a loop in f")]
+
+
+def test_a_kernels_arrays_may_be_renamed(tmp_path):
+    source = "def f({0}):\n    for i in range(len({0})):\n        for _ in range({0}[i]):\n            pass\n"
+    for name in ("sizes", "lengths"):
+        (tmp_path / f"by_{name}.py").write_text(source.format(name))
+    shown = run(
+        "diff", f"{tmp_path}/by_sizes.py:f", f"{tmp_path}/by_lengths.py:f", "--signature=(int32[::1],)"
+    )
+    assert shown.stdout == "no loop or tape changed in 1 function\n"
 
 
 def test_functions_come_and_go(diff):

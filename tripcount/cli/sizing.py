@@ -11,7 +11,7 @@ from tripcount.cli.survey import Result, failure
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.report.function import FunctionReport
 from tripcount.views.tape import Tape, tape_json, tape_page
-from tripcount.views.values import value_of
+from tripcount.views.values import TOO_LONG, value_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,9 @@ class Sizing:
     def _fitted(self, tape: Tape) -> Tape:
         if self.budget is None:
             return tape
-        if missing := value_of(tape.plan.bytes, tape.at).missing:
+        if (size := value_of(tape.plan.bytes, tape.at)) is TOO_LONG:
+            raise InputError(f"--budget needs the tape's size, but {size.obstacle}")
+        if missing := size.missing:
             raise InputError(f"--budget needs --at for {', '.join(missing)}")
         return replace(tape, checkpointing=tape.plan.checkpointing(self.budget, tape.at, self.snapshot_bytes))
 

@@ -125,7 +125,9 @@ def _page(outcome: _Outcome, job: Job) -> Page:
         return Page()
     pages = [result.view for result in outcome.results.values() if isinstance(result.view, Page)]
     plain = dict.fromkeys(demangle(name) for name, result in outcome.results.items() if result.view is None)
-    return module_page(outcome.file, outcome.notes, pages, f"{job.nothing} in {some(plain)}" if plain else "")
+    return module_page(
+        outcome.file, outcome.notes, pages, f"{job.nothing} in {some(plain, 4)}" if plain else ""
+    )
 
 
 def _complain(outcomes: Sequence[_Outcome], *more: tuple[Status, str]) -> Status:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -193,10 +193,17 @@ class _Comparer:
         if old.doomed != new.doomed:
             reason = "no normal run enters it now" if new.doomed else "no normal run entered it before"
             found.insert(0, Difference(Change.CHANGED, self._name(old), reason=reason))
+        if old.backedge_taken.kind is Kind.UNKNOWN and self._tests(old) != self._tests(new):
+            reason = "it had no count, and its exit tests are computed differently now"
+            found.append(Difference(Change.UNDECIDED, self._name(old), reason=reason))
         order = list(Change)
         yield from sorted(found, key=lambda difference: order.index(difference.change))[:1]
         if all(difference.change is Change.UNKNOWN for difference in found):
             yield from self._exits(old, new)
+
+    def _tests(self, loop: Loop) -> Counter[str]:
+        shapes = self._versions[loop].shapes(loop.subject)
+        return Counter(shapes.test(source) for source, _ in loop.natural.exits)
 
     def _exits(self, old: Loop, new: Loop) -> Iterator[Difference]:
         def ordered(loop: Loop) -> list[Exit]:

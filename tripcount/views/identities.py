@@ -9,14 +9,15 @@ from dataclasses import replace
 from functools import cached_property
 
 from tripcount.arith.facts import NOTHING
-from tripcount.arith.rewrite import N, Substitution, atoms
-from tripcount.arith.terms import Atom, Element, Term, Var
+from tripcount.arith.rewrite import N, rebuild_atom, rebuild_condition
+from tripcount.arith.terms import Atom, Element, Term, Var, total
 from tripcount.cfg.flow import Flow, NaturalLoop
 from tripcount.ir import model
 from tripcount.report.context import Subject
 from tripcount.report.function import FunctionReport
 from tripcount.scev.symbols import Role
 from tripcount.symbolic.count import Count
+from tripcount.symbolic.evaluate import array_names
 
 _ROUNDS = 4  # each carries a difference once more round a loop
 _COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "fadd", "fmul", "phi"})
@@ -66,6 +67,10 @@ class _Shapes:
     def branch(self, label: str | None) -> Hashable:
         block = self._subject.prepared.function.blocks.get(label or "")
         return block and self.key(block.terminator)
+
+    def test(self, label: str) -> str:
+        """The digest of the branch that ends a block."""
+        return self._keys[self._subject.prepared.function.blocks[label].terminator][0]
 
     def _digest(self, instruction: model.Instruction) -> str:
         operands = [self._operand(operand) for operand in instruction.operands]
@@ -147,14 +152,20 @@ class Version:
         return Count(amount, lambda variable: self._name(variable, subject, loop, count.name_of(variable)))
 
     def _with_shared_arrays(self, node: N) -> N:
-        items: dict[Atom, Term] = {
-            item: Element(
-                self._arrays[item.array], self._with_shared_arrays(item.index), item.low, item.high
-            ).term
-            for item in atoms(node)
-            if isinstance(item, Element) and item.array in self._arrays
-        }
-        return Substitution(items)(node) if items else node
+        rename = self._with_shared_arrays
+
+        def atom(old: Atom) -> Term:
+            if isinstance(old, Element):
+                return Element(
+                    self._arrays.get(old.array, old.array), rename(old.index), old.low, old.high
+                ).term
+            return rebuild_atom(old, rename, rename) if array_names(old) else old.term
+
+        if not array_names(node):
+            return node
+        if isinstance(node, Term):
+            return total(atom(part) * factor for part, factor in node.parts) + node.constant
+        return rebuild_condition(node, rename, rename)
 
     def _name(self, variable: Var, subject: Subject, loop: NaturalLoop | None, own: str) -> str:
         symbols = subject.analysis.symbols

@@ -40,4 +40,4 @@ def _sorted_out(module: ModuleReport) -> tuple[list[FunctionRecord], str]:
     functions = [record(report) for report in module.values()]
     plain = dict.fromkeys(function.demangled for function in functions if function.is_plain)
     shown = [function for function in functions if not function.is_plain]
-    return shown, f"no loops in {phrases.some(plain)}" if plain else ""
+    return shown, f"no loops in {phrases.some(plain, 4)}" if plain else ""

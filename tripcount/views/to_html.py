@@ -23,7 +23,8 @@ def text(content: str, tag: str = "span") -> str:
 
 def formula(count: Count) -> str:
     reason = f"<br>{text(count.reason, 'small')}" if count.reason else ""
-    return f"${html.escape(count.latex)}${reason}"
+    latex = "".join(character if character.isprintable() else "?" for character in count.latex)
+    return f"${html.escape(latex)}${reason}"
 
 
 def table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[str]], notes: Iterable[str]) -> str:

@@ -13,6 +13,7 @@ from tripcount.views.values import NOT_REACHED, Value, value_of
 
 _MOST_EXITS = 5  # of each kind, before the list is folded
 _MOST_CALLEE_LOOPS = 12
+_SHORT_REASON = 40  # one of up to this many characters stays on its exit's line
 _DEEPEST = 8  # loops below this depth are not indented further
 
 
@@ -119,6 +120,9 @@ class _Tree:
     def _count(self, guide: str, topic: str, count: Count, reached: bool = True) -> None:
         self._page.row(guide, topic, *phrases.count_spans(count, self._value(count, reached)))
         self._shown.append(count)
+        self._qualify(guide, count)
+
+    def _qualify(self, guide: str, count: Count) -> None:
         if (condition := phrases.condition(count)) and condition in self._said:
             self._page.row(guide, "  provided", ("the same", Style.BOUND))
         elif condition:
@@ -135,7 +139,9 @@ class _Tree:
         if self._function.is_kernel:
             self._raises(loop, abnormal, guide)
             return
-        for edges in (normal, abnormal):
+        # An inner loop's abnormal exits leave this loop too, and are listed there.
+        own = [edge for edge in abnormal if self._innermost[edge.source, edge.target] is loop]
+        for edges in (normal, own if self._fold else abnormal):
             shown = edges[: _MOST_EXITS - 1] if self._fold and len(edges) > _MOST_EXITS else edges
             for edge in shown:
                 self._exit(loop, edge, guide, reached)
@@ -143,6 +149,9 @@ class _Tree:
                 causes = dict.fromkeys(edge.why for edge in rest if edge.why)
                 told = f": {phrases.some(causes, 3)}" if causes else ""
                 self._page.row(guide, "", (f"and {len(rest):,} more{told} (--all lists them)", Style.FAINT))
+
+        if self._fold and (inner := len(abnormal) - len(own)):
+            self._page.row(guide, "abnormal", (f"{inner:,} from inner loops, listed there", Style.FAINT))
 
     def _raises(self, loop: LoopRecord, abnormal: list[ExitRecord], guide: str) -> None:
         """A kernel's abnormal exits by their lines. Those of an inner loop are left to it."""
@@ -160,18 +169,17 @@ class _Tree:
         if edge.why:
             spans.append((f"  {edge.why}", Style.FAULT))
         is_repeat = phrases.statement(count) == phrases.statement(loop.backedge_taken)
-        if not is_repeat or len(loop.exits) > 1:
+        if count.text is None and count.reason and len(count.reason) <= _SHORT_REASON:
+            spans.append((f"  ({count.reason})", Style.FAINT))
+            self._said.add(count.reason)
+        elif count.text is not None and (not is_repeat or len(loop.exits) > 1):
             spans += [("  after ", Style.FAINT), *phrases.count_spans(count, self._value(count, reached))]
             self._shown.append(count)
+        elif not is_repeat:
+            spans.append(("  no count", Style.UNKNOWN))
         self._page.row(guide, "abnormal" if edge.abnormal else "exit", *spans)
-        if (condition := phrases.condition(count)) and not is_repeat:
-            self._page.row(
-                guide, "  provided", ("the same" if condition in self._said else condition, Style.BOUND)
-            )
-            self._said.add(condition)
-        if count.reason and count.reason not in self._said:
-            self._page.row(guide, "  because", count.reason)
-            self._said.add(count.reason)
+        if not is_repeat or len(loop.exits) > 1:
+            self._qualify(guide, count)
 
     def _callee_loops(self) -> None:
         loops = self._function.callee_loops

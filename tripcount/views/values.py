@@ -7,7 +7,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from tripcount.arith.terms import FALSE, INFINITY, Term, Var
+from tripcount.arith.rewrite import atoms, substitute
+from tripcount.arith.terms import FALSE, INFINITY, Node, Sum, Term, Var
+from tripcount.counts.amount import Amount, Kind
 from tripcount.errors import InputError
 from tripcount.report.names import Input
 from tripcount.symbolic.count import Count
@@ -17,6 +19,7 @@ _ITEM = re.compile(r"(.+)\[\d+\]")
 _SIZE = re.compile(r"(\d{1,30}(?:\.\d{1,30})?) ?(?:([kmgtpe])(i?b|i)?|b)?", re.IGNORECASE | re.ASCII)
 _UNITS = ("KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 _LONGEST = 10**30
+_MOST_ADDITIONS = 20_000_000  # some seconds of work
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,7 @@ class Value:
         return f"needs {', '.join(self.missing)}" if self.missing else self.obstacle
 
 
+TOO_LONG = Value(obstacle="the sum is too long to add up here; `tripcount emit` writes faster code for it")
 NOT_REACHED = Value(obstacle="not reached at these values")
 
 
@@ -41,8 +45,11 @@ def value_of(count: Count, at: Mapping[str, int]) -> Value:
     arrays = count.array_names
     if missing := [name for name in count.symbol_names if name not in at and name not in arrays]:
         return Value(missing=tuple(missing))
+    bindings = {**{name: {} for name in arrays if not _has_items(name, at)}, **at}
+    if _additions(count, bindings) > _MOST_ADDITIONS:
+        return TOO_LONG
     try:
-        number = count.evaluate({**{name: {} for name in arrays if not _has_items(name, at)}, **at})
+        number = count.evaluate(bindings)
     except InputError as error:
         return Value(obstacle=error.cause)
     if number is None:
@@ -50,6 +57,25 @@ def value_of(count: Count, at: Mapping[str, int]) -> Value:
         return Value(obstacle=failed)
     # A count for one visit or one edge promises nothing where that visit or edge cannot happen.
     return NOT_REACHED if number < 0 else Value(number)
+
+
+def _additions(count: Count, bindings: Mapping[str, object]) -> int:
+    """About how many terms its unevaluated sums have. An inner sum is taken at the middle of the outer."""
+
+    def length(series: Sum) -> int:
+        try:
+            return max(Count(Amount(Kind.EXACT, series.count), count.name_of).evaluate(bindings) or 0, 0)
+        except InputError:  # evaluating the whole will say what is wrong
+            return 0
+
+    def terms(node: Node) -> int:
+        found = 0
+        for series in atoms(node):
+            if isinstance(series, Sum) and series.variables <= node.variables and (size := length(series)):
+                found += size * (1 + terms(substitute(series.body, {series.index: Term(size // 2)})))
+        return found
+
+    return sum(terms(node) for node in (count.amount.term, count.amount.condition) if node is not None)
 
 
 def _has_items(array: str, at: Mapping[str, int]) -> bool:
