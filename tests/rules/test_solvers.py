@@ -72,6 +72,13 @@ def inclusive(low, high, stride=1, flags=NSW):
     return Loop(either(done.current.truth, gt(i.current.signed, high)), steps=(i, done))
 
 
+def latching(onward):
+    """x stops at B, and a flag that is set when it does ends the loop."""
+    x = carried("x", WIDTH, 1, lambda x: choose(op("eq", x, B), x, onward(x)))
+    done = carried("done", 1, 0, lambda _: bits.from_truth(op("eq", x.current, B)))
+    return Loop(done.current.truth, steps=(x, done))
+
+
 def stepping(start, following, test, **more):
     step = carried("x", 5, start, following)
     return Loop(test(step.current.signed), steps=(step,), **more)
@@ -196,6 +203,9 @@ DIRECTED = {
     ],
     "an irregular last step": lambda: [
         inclusive(a, b, stride, flags) for stride in (1, 2, p) for flags in (NSW, frozenset())
+    ],
+    "an irregular step that never comes unless it wraps": lambda: [
+        latching(lambda x, o=o: op(o, x, 3)) for o in ("shl", "mul", "add")
     ],
     "tables": lambda: [Loop(eq(ENTRY.term, limit), table=(3, 1, 4, 1, 5, 9)) for limit in (4, 9, k, a)],
     "data alone": lambda: [Loop(either(ge(d, 2), ge(k, a)), data=(DATUM,))],
