@@ -236,3 +236,13 @@ def test_an_irreducible_cycle_has_no_size():
         }""")["f"]
     assert "irreducible" in report.cache_plan().bytes.reason
     assert report.cache_plan(active=[]).bytes.evaluate() == 0
+
+
+def test_an_integer_store_clears_a_derivative_in_memory_that_is_copied():
+    copy = "call void @llvm.memcpy.p0.p0.i64(ptr {}, ptr {}, i64 96, i1 false)"
+    report = loop(
+        "%q = getelementptr i64, ptr %t, i64 %i; store i64 0, ptr %q",
+        before="%t = alloca [12 x double]\n" + copy.format("%t", "%y"),
+        after=copy.format("%y", "%t"),
+    )
+    prove(report, tight=False)

@@ -131,7 +131,8 @@ class Activity:
             if (transfer := transfer_of(each)) is not None:
                 ends = [each.operands[n] for n in (transfer.source, transfer.target) if n is not None]
                 moved = each if transfer.value is None else each.operands[transfer.value]
-                if _is_float_result(moved) or _is_tagged_float(each):
+                is_untyped = transfer.value is None and len(ends) == 2  # memcpy may move anything
+                if is_untyped or _is_float_result(moved) or _is_tagged_float(each):
                     seen += [root for end in ends for root in roots(end)]
                 elif moved is not each and (source := _loaded_from(moved)) is not None:
                     ends.append(source)

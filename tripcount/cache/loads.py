@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -92,12 +92,23 @@ class Loads:
                     found[root].append(writer)
         return dict(found)
 
+    @cached_property
+    def _shared(self) -> list[Value | None]:
+        """What is written, but for the objects that the function makes."""
+        return [root for root in self._writers if root is None or not self._aliasing.is_local(root)]
+
+    def _rivals(self, roots: list[Value]) -> Iterable[Value | None]:
+        if any(map(self._regions.is_opaque, roots)):
+            return self._writers
+        return dict.fromkeys([*(root for root in roots if root in self._writers), *self._shared])
+
     def _later_writers(
         self, load: Instruction, roots: list[Value], trusted: list[Instruction]
     ) -> Iterator[Instruction]:
         """Writers of other buffers are left out once there are too many `trusted` ones to list."""
         start = self._flow.position[first_block(self._control.step(load.block or "", None))]
-        for written, writers in self._writers.items():
+        for written in self._rivals(roots):
+            writers = self._writers[written]
             if not self._can_scan():
                 yield writers[0]
             verdicts = (Overlap.MAY if written is None else self._regions.overlap(written, r) for r in roots)
