@@ -11,6 +11,7 @@ import platform
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,11 +84,15 @@ def growth(repeat):
         show(what, large - idle, max(small - idle, 0.001), "size 300", 15)
 
 
+def save_large_module():
+    return saved("large.ll", synthetic.large_module(LARGE))
+
+
 def large_module(_repeat):
-    text = synthetic.large_module(LARGE)
-    path = saved("large.ll", text)
-    print(f"{len(text) / 1e6:.0f} MB module of {text.count('define '):,} functions:")
-    del text
+    # Made elsewhere, because a child's peak memory starts at its parent's.
+    with ProcessPoolExecutor(1) as pool:
+        path = pool.submit(save_large_module).result()
+    print(f"{path.stat().st_size / 1e6:.0f} MB module:")
     whole, one, theirs = run([*ANALYZE, path]), run([*ANALYZE, "--function=f0", path]), run(opt(path))
     show("  every function", whole.seconds, theirs.seconds, "opt-22")
     show("  --function", one.seconds, whole.seconds, "every function")

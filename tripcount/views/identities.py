@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.rewrite import N, rebuild_atom, rebuild_condition
-from tripcount.arith.terms import Atom, Element, Term, Var, total
+from tripcount.arith.terms import Atom, Element, Node, Term, Var, total
 from tripcount.cfg.flow import Flow, NaturalLoop
 from tripcount.ir import model
 from tripcount.report.context import Subject
@@ -163,9 +164,12 @@ class Version:
 
         if not array_names(node):
             return node
-        if isinstance(node, Term):
-            return total(atom(part) * factor for part, factor in node.parts) + node.constant
-        return rebuild_condition(node, rename, rename)
+        rebuilt: Node = (
+            total(atom(part) * factor for part, factor in node.parts) + node.constant
+            if isinstance(node, Term)
+            else rebuild_condition(node, rename, rename)
+        )
+        return cast(N, rebuilt)
 
     def _name(self, variable: Var, subject: Subject, loop: NaturalLoop | None, own: str) -> str:
         symbols = subject.analysis.symbols
