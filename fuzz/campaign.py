@@ -16,6 +16,7 @@ from fuzz.trial import Settings, examine
 from fuzz.values import Feature
 
 _SYMPY_EVERY = 8  # programs
+_SLOW_ATTEMPTS = 3  # after which shrinking is given up
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,10 +59,12 @@ def campaign(
 
 def _shrunk(finding: Finding, settings: Settings, attempts: int) -> Finding:
     settings = replace(settings, must_loop=False, sympy=finding.failure.kind.startswith(("sympy", "crash")))
-    failures = [finding.failure]
+    failures, slow = [finding.failure], 0
 
     def still_fails(text: str, options: Options) -> bool:
-        failure = examine(text, options, settings, Counter())
+        nonlocal slow
+        failure = None if slow >= _SLOW_ATTEMPTS else examine(text, options, settings, Counter())
+        slow += failure is not None and failure.kind == "slow"
         if failure is not None and failure.kind == finding.failure.kind:
             failures.append(failure)
         return failure is failures[-1]

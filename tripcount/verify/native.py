@@ -97,6 +97,7 @@ def execute(program: Program, calls: Sequence[bytes], timeout: float) -> list[Tr
 
 def _in_child(work: Callable[[], None], output: IO[bytes], seconds: float, leader: bool) -> int | None:
     """The child's wait status, or None if its time ran out. A `leader` takes its descendants with it."""
+    ctypes.CDLL(None).fflush(None)  # or the child would write what is pending a second time
     alive, held = os.pipe()
     with warnings.catch_warnings():
         # Python warns of forking with threads. If a lock is caught that way, the time limit ends it.
@@ -111,8 +112,9 @@ def _in_child(work: Callable[[], None], output: IO[bytes], seconds: float, leade
         finished = bool(watcher.poll(min(seconds * 1000, (1 << 31) - 1)))
     finally:
         os.close(alive)
-        with contextlib.suppress(OSError):
-            os.killpg(child, signal.SIGKILL) if leader else None
+        if leader:
+            with contextlib.suppress(OSError):  # it may not have made its group yet
+                os.killpg(child, signal.SIGKILL)
         os.kill(child, signal.SIGKILL)  # which leaves the status of one that is already exiting as it is
         status = os.waitpid(child, 0)[1]
     return status if finished else None
