@@ -54,9 +54,8 @@ def main() -> None:
     for name, ratio in ratios.items():
         print(f"{name:22}{numba[name]:8.2f}{ours[name]:11.2f}{ratio:7.2f}")
     over = sum(ratio > TARGET for ratio in ratios.values())
-    print(
-        f"in all {sum(ours.values()) / sum(numba.values()):.2f}, median {statistics.median(ratios.values()):.2f}"
-    )
+    whole, median = sum(ours.values()) / sum(numba.values()), statistics.median(ratios.values())
+    print(f"in all {whole:.2f}, median {median:.2f}")
     print(f"{over} of {len(ratios)} take more than {TARGET} times as long")
 
 

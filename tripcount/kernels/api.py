@@ -6,8 +6,9 @@ import inspect
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from numba.core import registry, types
+from numba.core import registry
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.types import maybe_literal  # type: ignore[attr-defined]
 
 from tripcount.api import strings
 from tripcount.errors import InputError
@@ -47,7 +48,7 @@ def _for_examples(kernel: Any, function: Any, examples: Sequence[Any]) -> Lowere
             values = in_order(function.__name__, inspect.signature(function), examples, {})
             before = list(found)
             for position in error.positions:
-                found[position] = types.maybe_literal(values[position]) or found[position]
+                found[position] = maybe_literal(values[position]) or found[position]
             if found == before:
                 raise
 

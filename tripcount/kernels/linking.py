@@ -25,7 +25,8 @@ _VERSION_FLAG = '!"Debug Info Version"'
 _DEBUG_INFO = re.compile(
     r',? !dbg !\d+|^!llvm\.(?:dbg\.cu|module\.flags) .*|^.*@"llvm\.dbg\..*', re.MULTILINE
 )
-_LARGEST_INLINED = 8_000_000  # characters, of a function with its callees
+# A function with its callees may have this many characters, and this multiple of all that was lowered.
+_ALLOWANCE, _GROWTH = 1_000_000, 30
 
 
 def link(name: str, kernel: str, texts: Sequence[str]) -> str:
@@ -87,11 +88,11 @@ def _second_copies(texts: Sequence[str]) -> list[str]:
 def _too_large(texts: Sequence[str]) -> set[str]:
     """Functions that each call the next twice would otherwise double in size at every level."""
     sizes: dict[str, int] = {}
-    kept = set()
+    kept, limit = set(), _ALLOWANCE + _GROWTH * sum(map(len, texts))
     for text in texts[:-1]:
         size = len(text) + sum(sizes.get(callee, 0) for callee in _CALL.findall(text))
         for name in _DEFINITION.findall(text):
-            if size > _LARGEST_INLINED:
+            if size > limit:
                 kept.add(unquote(name))
             else:
                 sizes[name] = size
