@@ -21,7 +21,8 @@ def _check(loop):
     repeats = entry.assume(*stays)
     carrying = state.State(loop.steps, INDEX, loop.varying, repeats)
     invariants = carrying.invariants([*carrying.quantities(stays), *carrying.sizes(stays)], entry, repeats)
-    ceilings = ranking.rank(carrying, stays, repeats.assume(*invariants))
+    repeats = repeats.assume(*invariants)
+    ceilings = ranking.rank(carrying.knowing(repeats), stays, repeats)
     grid, reached = loop.run()
     for invariant in invariants:
         grid.require(grid(invariant), reached, f"{invariant} in {loop}")
