@@ -39,6 +39,7 @@ def _axioms(atom: Atom, z: Term) -> list[Cond]:
             return [ge(x, z * d), lt(x, z * d + d)]
         case Floor(x, d):
             return [
+                either(le(d), within(z, 0, x), within(z, x, -1)),
                 either(le(d), within(x - z * d, 0, d - 1)),
                 either(ge(d), within(x - z * d, d + 1, 0)),
                 *_signs(d, z),

@@ -17,10 +17,10 @@ from tripcount.arith.axioms import axioms, between_products
 from tripcount.arith.fold import gt, lt
 from tripcount.arith.guess import Guess
 from tripcount.arith.linear import Contradiction, Row
-from tripcount.arith.terms import And, Atom, Comparison, Cond, Eq, Ge, Ne, Or, Product, Var, by_key
+from tripcount.arith.terms import INFINITY, And, Atom, Comparison, Cond, Eq, Ge, Ne, Or, Product, Var, by_key
 
 # Rows, summed over the linear systems of one question. Among large conditions a proof is short or hopeless.
-_MOST_WORK, _LEAST_WORK, _LARGE = 900, 120, 250
+_WORK_BY_SIZE = ((250, 900), (500, 450), (INFINITY, 120))
 _MOST_PAIRED_PRODUCTS = 5
 _FAR = 1 << 30  # a row with a number this large rarely matters, so it waits until it is violated
 
@@ -123,7 +123,8 @@ class _State:
 class _Search:
     def __init__(self, conditions: Sequence[Cond]) -> None:
         self._conditions = conditions
-        self._work = _MOST_WORK if sum(condition.size for condition in conditions) < _LARGE else _LEAST_WORK
+        size = sum([condition.size for condition in conditions])
+        self._work = next(work for limit, work in _WORK_BY_SIZE if size < limit)
 
     def run(self, state: _State, level: int) -> Guess | Contradiction | None:
         while self._work > 0:

@@ -21,9 +21,14 @@ from weakref import ref
 Limit: TypeAlias = int | float  # an integer, or an infinity
 INFINITY = math.inf
 _HUGE = 1 << 1000  # arithmetic that mixes larger integers with an infinity overflows
+_MOST_PRODUCTS = 400
 _NO_VARIABLES: frozenset[Var] = frozenset()
 
 by_key = attrgetter("key")
+
+
+class TooLargeError(ArithmeticError):
+    """Multiplying out a product would make more monomials than any useful formula has."""
 
 
 class _Entry(ref[Any]):
@@ -178,6 +183,8 @@ class Term(Node):
             return self * other.constant
         if not self.parts:
             return other * self.constant
+        if len(self.parts) * len(other.parts) > _MOST_PRODUCTS:
+            raise TooLargeError
         parts = {atom: factor * other.constant for atom, factor in self.parts}
         for right, scale in other.parts:
             parts[right] = parts.get(right, 0) + scale * self.constant

@@ -37,11 +37,10 @@ class Returns:
 
     def calls_setjmp(self, function: Function) -> bool:
         """Whether control can come back into `function` along an edge that its graph does not have."""
-        return any(
-            call.callee_name in _RETURN_TWICE or self.has_attribute(call, "returns_twice")
-            for call in function.instructions
-            if call.opcode in CALLS
-        )
+        return any(self.returns_twice(call) for call in function.instructions if call.opcode in CALLS)
+
+    def returns_twice(self, call: Instruction) -> bool:
+        return call.callee_name in _RETURN_TWICE or self.has_attribute(call, "returns_twice")
 
     def _settled(self, name: str) -> bool | None:
         if name not in self._known:

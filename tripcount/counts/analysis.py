@@ -13,15 +13,17 @@ from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import Cond, Term, Var, by_key
 from tripcount.cfg.doom import Doom
 from tripcount.cfg.flow import Edge, Flow, NaturalLoop
+from tripcount.cfg.returns import Returns
 from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.headroom import headroom
 from tripcount.counts.loops import LoopCounter
+from tripcount.counts.obstacles import quote
 from tripcount.counts.overlap import buffers_apart
 from tripcount.counts.totals import Executions, Totals
 from tripcount.ir.model import Instruction, Module, Value
 from tripcount.memory.alias import Aliasing
 from tripcount.memory.effects import Effects
-from tripcount.scev import openmp
+from tripcount.scev import bits, openmp
 from tripcount.scev.bits import Bits
 from tripcount.scev.regions import Paths
 from tripcount.scev.symbols import Hints, Role, Symbols
@@ -48,6 +50,17 @@ class Analysis:
     def aliasing(self) -> Aliasing:
         return Aliasing(self.module, self.flow, self._effects)
 
+    @cached_property
+    def _landings(self) -> list[Instruction]:
+        """Calls such as setjmp, which can return again and so run what follows them again."""
+        calls = (i for label in self.flow.order for i in self.function.blocks[label].instructions if i.callee)
+        return list(filter(Returns(self.module).returns_twice, calls))
+
+    @property
+    def _first_landing(self) -> int:
+        block = self._landings[0].block or ""
+        return 0 if self.flow.in_cycle(block) else self.flow.position[block]
+
     def assume(self, conditions: Sequence[Cond]) -> None:
         """Start again with these facts about the inputs. Variables keep their meanings."""
         self._assumed = tuple(conditions)
@@ -65,8 +78,9 @@ class Analysis:
         """Loops are counted in program order, so that a long chain of them needs no deep recursion."""
         counter, loops, position = self.counter(normal, trusted), self.flow.loops, self.flow.position
         done = self._counted.get(counter, 0)
-        while done < len(loops) and position[loops[done].header] < position[loop.header]:
+        while done < len(loops) and position[loops[done].header] <= position[loop.header]:
             if trusted is None or trusted.contains(loops[done]):
+                counter.exits(loops[done]).settle()
                 counter.normal(loops[done])
             done += 1
         self._counted[counter] = done
@@ -83,6 +97,10 @@ class Analysis:
     ) -> tuple[LoopCounter, Amount]:
         """Ask plainly; and if memory stood in the way, ask again on the condition that buffers are apart."""
         counter = self._ready(loop, normal)
+        if self._landings and any(
+            i.callee for b in loop.blocks for i in self.function.blocks[b].instructions
+        ):
+            return counter, Amount.unknown(_jumped_into(self._landings[0]))
         amount = ask(counter)
         nest = loop
         while nest.parent is not None:
@@ -120,6 +138,12 @@ class Analysis:
                 self._totals[counter] = Totals(counter)
             return self._totals[counter].executions(block, repeats)
 
+        if (
+            self._landings
+            and block not in self.doom.blocks
+            and self.flow.position[block] >= self._first_landing
+        ):
+            return Executions(Amount.unknown(_jumped_into(self._landings[0])))
         with headroom:
             if (loop := self.flow.loop_of.get(block)) is None:
                 return run(self.counter())
@@ -198,13 +222,23 @@ class Analysis:
         )
 
     def _by_counter(self, counter: LoopCounter, loop: NaturalLoop, index: Var) -> Term | None:
-        phis: list[Instruction] = [
-            phi for phi in self.function.blocks[loop.header].phis if phi.type.is_scalar
+        """Only the counter that later code reads will do: any other may have overflowed into poison."""
+        evolution, values = counter.evolution, counter.evolution.values
+        own = [
+            v
+            for v in evolution.read_afterwards
+            if self.symbols[v].loop is loop and self.symbols[v].address is None
         ]
-        for phi in phis:
-            own, closed = counter.evolution.values(phi), counter.evolution.value_at(phi, loop.header)
-            for signed in (True, False):
-                line = affine(closed.read(signed), index)
+        for variable in own if len(own) == 1 else ():
+            closed = evolution.solution(variable)
+            for signed in (True, False) if closed else ():
+                assert closed is not None
+                line = affine(closed.value.read(signed), index)
                 if line is not None and line[1].value:
-                    return floor(own.read(signed) - line[0], line[1])
+                    last = bits.from_variable(values.carried[variable].width, variable)
+                    return floor(last.read(signed) - line[0], line[1])
         return None
+
+
+def _jumped_into(call: Instruction) -> str:
+    return f"{quote(call)} can return more than once"

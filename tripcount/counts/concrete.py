@@ -22,6 +22,7 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
 }
 _ORDERS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _HARMLESS = frozenset(("nnan", "ninf", "nsz"))  # other fast-math flags let the compiler change the result
+_LEAST_NORMAL = {"float": 2.0**-126, "double": 2.0**-1022}
 _DEEPEST = 12
 
 
@@ -98,4 +99,5 @@ class ConcreteRun:
                 (result,) = struct.unpack("f", struct.pack("f", result))
         except (OverflowError, ZeroDivisionError):
             return None
-        return result if math.isfinite(result) else None
+        is_tiny = 0 < abs(result) < _LEAST_NORMAL[value.type.text]  # a machine may flush it to zero
+        return result if math.isfinite(result) and not is_tiny else None

@@ -17,6 +17,8 @@ from tripcount.counts.problem import Problem, Solution
 from tripcount.counts.ranking import Ceiling, rank
 from tripcount.counts.solvers import SOLVERS
 from tripcount.counts.state import State
+from tripcount.ir.model import Instruction
+from tripcount.scev.bits import Bits
 from tripcount.scev.evolution import Evolution
 from tripcount.scev.recurrence import Step
 from tripcount.scev.symbols import Role
@@ -32,7 +34,13 @@ class Exits:
         self.loop, self.index, self._doomed = loop, evolution.symbols.index(loop), doomed
         self.normal = tuple(edge for edge in loop.exits if edge not in doomed)
         own = [edge for edge in loop.exits if edge in doomed and self.is_passed_every_time(edge[0])]
-        self._consulted = [*self.normal[: 2 * _MOST_CONSULTED], *own[:_MOST_CONSULTED]]
+        hopeful = sorted(self.normal, key=self._is_on_floats)
+        self._consulted = [*hopeful[: 2 * _MOST_CONSULTED], *own[:_MOST_CONSULTED]]
+        self._consulted += [edge for edge in hopeful[2 * _MOST_CONSULTED :] if edge[0] in loop.latches][:1]
+
+    def _is_on_floats(self, edge: Edge) -> bool:
+        tested = self._flow.function.blocks[edge[0]].terminator.operands[:1]
+        return any(isinstance(value, Instruction) and value.opcode == "fcmp" for value in tested)
 
     def _once(self, question: Hashable, work: Callable[[], T], weak: T) -> T:
         return self._evolution.memo.get((self.loop, question), work, weak)
@@ -133,7 +141,10 @@ class Exits:
     def ranked(self) -> list[Ceiling]:
         def work() -> list[Ceiling]:
             state = self.state()
-            return rank(state, self._stays(), self.full_repeat_facts()) if state.steps else []
+            if not state.steps:
+                return []
+            repeats = self.full_repeat_facts()
+            return rank(state.knowing(repeats, self._tested_before_repeating()), self._stays(), repeats)
 
         return self._once("ranked", work, [])
 
@@ -146,6 +157,16 @@ class Exits:
 
     # From pass to pass
 
+    def settle(self) -> None:
+        """Answer the questions that a loop and those inside it ask of each other, so that the rest have no cycles."""
+        if self.loop.children:
+            self._carried()
+            self.progress()
+
+    def _carried(self) -> list[Bits]:
+        phis = [phi for phi in self._flow.function.blocks[self.loop.header].phis if phi.type.is_scalar]
+        return [self._evolution.value_at(phi, self.loop.header) for phi in phis[: 2 * _MOST_CARRIED]]
+
     def _stays(self) -> list[Cond]:
         return [~test for edge in self._consulted if (test := self.test(edge)) is not None]
 
@@ -157,16 +178,26 @@ class Exits:
         evolution = self._evolution
         pending = [variable for stay in self._stays() for variable in self.varying(stay)]
         if self.loop.children:
-            phis = [phi for phi in self._flow.function.blocks[self.loop.header].phis if phi.type.is_scalar]
-            for phi in phis[: 2 * _MOST_CARRIED]:
-                pending += self.varying(evolution.value_at(phi, self.loop.header).term)
+            pending += [variable for value in self._carried() for variable in self.varying(value.term)]
         pending = list(dict.fromkeys(pending))
         steps: list[Step] = []
         for variable in pending:
             if len(steps) < _MOST_CARRIED and (step := self.step(variable)) is not None:
                 steps.append(step)
                 pending += [other for other in self.varying(step.successor.term) if other not in pending]
-        return State(steps, self.index, self.varying, evolution.repeat_facts(self.loop) if steps else NOTHING)
+        if not steps:
+            return State((), self.index, self.varying, NOTHING)
+        tested = evolution.tested_variables(self.loop.header)
+        return State(steps, self.index, self.varying, evolution.repeat_facts(self.loop), tested)
+
+    def _tested_before_repeating(self) -> set[object]:
+        """What is not poison on any pass but perhaps the last, which is enough for a bound."""
+        tested: set[object] = set(self._evolution.tested_variables(self.loop.header))
+        for source, _ in self._consulted:
+            onward = [block for block in self._flow.successors[source] if block in self.loop.blocks]
+            if self.is_passed_every_time(source):
+                tested |= self._evolution.tested_variables(source, onward[0] if len(onward) == 1 else None)
+        return tested
 
     def _repeat_facts(self) -> Facts:
         """What holds on a back edge, with what the inner loops that ran on the way have left."""

@@ -27,7 +27,7 @@ _MOST_COMBINED = 16  # exits in one count
 _LONGEST_SEARCH = 200
 _LARGEST_COUNT = 1200
 _LARGEST_TIDIED = 60
-_PENDING = Amount.unknown("the count depends on itself")
+_PENDING = Amount.unknown("the analysis ran out of budget, on a formula too large or a nest too tangled")
 
 
 class LoopCounter:

@@ -13,6 +13,7 @@ from tripcount.arith.terms import FALSE, TRUE, Term
 from tripcount.counts.exits import Exits
 from tripcount.counts.ranking import Ceiling
 from tripcount.ir.model import Global, Instruction
+from tripcount.scev import bits
 from tripcount.scev.evolution import Evolution
 
 _MOST_BLOCKS = 40
@@ -39,11 +40,12 @@ def _ceiling(evolution: Evolution, exits: Exits, access: Instruction, label: str
         return None  # only a definition that the linker must keep says how large the object is
     size = module.layout.alloc_size(variable.value_type)
     width = module.layout.store_size(access.type if access.opcode == "load" else access.operands[0].type)
-    offset = evolution.value_at(pointer, label).unsigned - evolution.values(array).unsigned
-    line = affine(offset, exits.index)
+    offset = bits.ring("sub", evolution.value_at(pointer, label), evolution.values(array))
+    line = affine(offset.term, exits.index)
     if not size or not width or line is None or exits.varying(line[0]) or not (stride := line[1].value):
         return None
-    if any(evolution.symbols[other].value is array for other in offset.variables):
+    if any(evolution.symbols[other].value is array for other in offset.term.variables):
         return None
-    room: Term = size - width - line[0] if stride > 0 else line[0]
+    first = bits.make(offset.width, line[0]).signed
+    room: Term = size - width - first if stride > 0 else first
     return Ceiling(maximum(floor(room, abs(stride)) + 1, 0), TRUE, FALSE, f"the size of @{variable.name}")

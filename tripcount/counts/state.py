@@ -3,25 +3,38 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import ge, le, mod
+from tripcount.arith.fold import ge, le, mod, within
 from tripcount.arith.rewrite import N, Substitution, literals
 from tripcount.arith.terms import TRUE, ZERO, Atom, Cond, Eq, Ge, Node, Term, Var
+from tripcount.scev.bits import Bits, limits
 from tripcount.scev.recurrence import Step, assignment
 
 _MOST_QUANTITIES = 6
 
 
 class State:
-    """The variables without a closed form, and the index. `repeats` holds on every back edge."""
+    """The variables without a closed form, and the index. `repeats` holds on every back edge.
+
+    A variable is taken to fit its type on every pass. So a step may be read as not overflowing only if
+    the facts show it, or if the variable is `tested`: branched on, where poison would be undefined.
+    """
 
     def __init__(
-        self, steps: Sequence[Step], index: Var, varying: Callable[[Node], list[Var]], repeats: Facts
+        self,
+        steps: Sequence[Step],
+        index: Var,
+        varying: Callable[[Node], list[Var]],
+        repeats: Facts,
+        tested: Container[object] = (),
     ) -> None:
         self._as_written, self.index, self._varying, self.repeats = steps, index, varying, repeats
-        self.steps = [step.simplified(repeats) for step in steps]
+        safe = [
+            step if step.variable in tested else _without_doubtful_readings(step, repeats) for step in steps
+        ]
+        self.steps = [step.simplified(repeats) for step in safe]
         self.variables = frozenset(step.variable for step in steps)
         first: dict[Atom, Term] = {index: ZERO}
         following: dict[Atom, Term] = {index: index.term + 1}
@@ -29,6 +42,10 @@ class State:
             first |= assignment(step.variable, step.start)
             following |= assignment(step.variable, step.successor)
         self._first, self._following = Substitution(first), Substitution(following)
+
+    def knowing(self, repeats: Facts, tested: Container[object]) -> State:
+        """The same state, with its steps as plain as stronger facts make them."""
+        return State(self._as_written, self.index, self._varying, repeats, tested)
 
     def first(self, node: N) -> N:
         return self._first(node)
@@ -97,3 +114,14 @@ class State:
             if len(preserved) == len(kept):
                 return kept
             kept = preserved
+
+
+def _without_doubtful_readings(step: Step, repeats: Facts) -> Step:
+    def checked(value: Bits) -> Bits:
+        promised = [(reading, signed) for signed in (True, False) if (reading := value.promised(signed))]
+        fits = all(
+            repeats.proves(within(reading, *limits(value.width, signed))) for reading, signed in promised
+        )
+        return value if fits else value.without_promises()
+
+    return Step(step.variable, checked(step.start), checked(step.successor))

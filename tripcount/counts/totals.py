@@ -39,6 +39,7 @@ from tripcount.arith.terms import (
     Product,
     Sum,
     Term,
+    TooLargeError,
     Var,
     total,
 )
@@ -49,6 +50,7 @@ from tripcount.counts.obstacles import blame, quote, source_of
 from tripcount.scev.regions import OUTSIDE, Region
 
 _LARGEST_TOTAL = 1500
+_TOO_LARGE = Amount.unknown("the total's formula is too large")
 _USEFUL = 1 << 24  # a larger bound on data is only the limit of its type
 
 
@@ -117,7 +119,11 @@ class Totals:
         if loop is not None and loop.header == block and not repeats:
             loop = loop.parent
         if (found := self._known.get((block, loop))) is None:
-            found = self._known[block, loop] = self._executions(block, loop)
+            try:
+                found = self._executions(block, loop)
+            except TooLargeError:
+                found = Executions(_TOO_LARGE)
+            self._known[block, loop] = found
         return found
 
     def _executions(self, block: str, loop: NaturalLoop | None) -> Executions:
@@ -132,7 +138,7 @@ class Totals:
             if level.amount.term is None:
                 return Executions(level.amount, tuple(levels))
             if level.amount.term.size > _LARGEST_TOTAL:
-                return Executions(Amount.unknown("the total's formula is too large"), tuple(levels))
+                return Executions(_TOO_LARGE, tuple(levels))
             levels.append(level)
             amount, block, loop = level.amount, loop.header, loop.parent
         return Executions(self._in_function(block, amount), tuple(levels))

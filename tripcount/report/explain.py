@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import either, ge, le
 from tripcount.arith.rewrite import literals
-from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Term, Var
+from tripcount.arith.simplify import simplify, split
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Extreme, Ge, Term, Var
 from tripcount.cfg.flow import Edge
 from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.headroom import headroom
@@ -144,7 +144,11 @@ class _Explainer:
         checks = count + int(source != last and self._evolution.flow.dominates(source, last))
         facts = self._evolution.entry_facts(self._natural)
         runs = simplify(ge(checks, 1), facts)
-        implied = simplify(either(~ceiling.condition, le(checks, ceiling.term)), facts.assume(runs))
+        running = facts.assume(runs)
+        limit = le(simplify(checks, running), ceiling.term)
+        for atom, _ in limit.term.parts if isinstance(limit, Ge) else ():
+            limit = split(limit, atom) if isinstance(atom, Extreme) and isinstance(limit, Ge) else limit
+        implied = simplify(either(~ceiling.condition, limit), running)
         if implied is not TRUE:
             unless = "" if runs is TRUE else f", unless {self._test(simplify(~runs, NOTHING))}"
             yield "implies", f"a normal run has {self._test(implied)}{unless}"

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 
 from tripcount.arith.terms import Term, Var
-from tripcount.counts.amount import Amount
+from tripcount.counts.amount import Amount, Kind
 from tripcount.ir.model import Argument, Instruction, TypeKind, Value
 from tripcount.report.context import Subject
 from tripcount.scev.symbols import Origin, Role
@@ -70,16 +71,7 @@ class Names:
         origin = symbols[variable]
         user = subject.prepared.user_value(origin.value) if origin.value else None
         wanted = self._suggest(subject, origin, user)
-        shared = origin.role is Role.INDEX or (
-            origin.block is None and origin.role not in (Role.OPAQUE, Role.APART)
-        )
-        identity = (
-            (origin.role, wanted, origin.width)
-            if shared
-            else (user or subject.analysis, None if user else variable)
-        )
-        if origin.role is Role.ARGUMENT:
-            identity = (origin.role, origin.description)
+        identity = self._identity(subject, variable, user)
         if (name := self._names.get(identity)) is None:
             name, copy = wanted, 1
             while name in self._taken:
@@ -92,6 +84,24 @@ class Names:
         if subject is self._first:
             self.variables.setdefault(name, variable)
         return name
+
+    def _identity(self, subject: Subject, variable: Var, user: Value | None) -> Hashable:
+        """Equal for variables of the function's several analyses only if they are surely one quantity."""
+        origin = subject.analysis.symbols[variable]
+        if origin.role in (Role.ARGUMENT, Role.ADDRESS, Role.REGISTER, Role.INDEX):
+            return origin.role, origin.description
+        if (
+            origin.address is not None
+            and origin.block is None
+            and (base := self._base(subject, origin.address))
+        ):
+            return (
+                self._identity(subject, base, None),
+                origin.address.constant,
+                origin.width,
+                variable.low < 0,
+            )
+        return user if user and origin.address is None else (subject.analysis, variable)
 
     def _suggest(self, subject: Subject, origin: Origin, user: Value | None) -> str:
         if origin.role is Role.INDEX and origin.loop is not None:
@@ -141,7 +151,7 @@ class Names:
         if origin.role is Role.INDEX and origin.loop is not None:
             description += " (after that loop, the back edges it took)"
         if origin.address is not None:
-            where = "an address that the function computes"
+            where = f"address {Count(Amount(Kind.EXACT, origin.address), partial(self.name, subject)).text}"
             if (base := self._base(subject, origin.address)) is not None:
                 where = f"offset {origin.address.constant} from {self.name(subject, base)}"
             when = "on entry" if origin.block is None else f"in {origin.block}"

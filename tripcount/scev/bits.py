@@ -64,6 +64,13 @@ class Bits:
         """Whether an i1 is set."""
         return fold.ne(self.as_unsigned or self.signed)
 
+    def without_promises(self) -> Bits:
+        """The same bits, with only the readings that are right even if the value is poison."""
+        signed, unsigned = (
+            None if self.promised(s) else r for s, r in ((True, self.as_signed), (False, self.as_unsigned))
+        )
+        return make(self.width, self.term, signed, unsigned)
+
     def map(self, change: Callable[[Term], Term]) -> Bits:
         signed, unsigned = self.as_signed, self.as_unsigned
         return make(self.width, change(self.term), signed and change(signed), unsigned and change(unsigned))
@@ -204,11 +211,11 @@ def _prefers_signed(a: Bits, b: Bits) -> bool:
 
 
 def select(condition: Cond, a: Bits, b: Bits) -> Bits:
-    if a.width == 1:
-        return from_truth(fold.choose(condition, a.truth, b.truth))
     if a.term is b.term:  # a flag counts only if both sides have it
         signed = a.as_signed if a.as_signed is b.as_signed else None
         return make(a.width, a.term, signed, a.as_unsigned if a.as_unsigned is b.as_unsigned else None)
+    if a.width == 1:
+        return from_truth(fold.choose(condition, a.truth, b.truth))
     signed = fold.select(condition, a.signed, b.signed)
     unsigned = fold.select(condition, a.unsigned, b.unsigned)
     for reading, is_signed in ((signed, True), (unsigned, False)):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tripcount.arith import fold
@@ -73,16 +74,33 @@ class Contents:
                 return home
             writers = list(self._conflicts_with(reader))
         else:
-            callee = self._values.module.functions.get(reader.callee_name)
-            declared = {**(callee.attributes if callee else {}), **reader.attributes}
-            effects = declared.get("memory", "readwrite")
-            if callee is None or "write" in effects or "inaccessible" in effects or "convergent" in declared:
+            effects = self._effects(reader)
+            if "write" in effects or "inaccessible" in effects:
                 return home
             writers = list(self._conflicts_with(reader)) if effects != "none" else []
+            if effects.startswith("read"):  # that includes memory which only other calls can get at
+                writers += self._writing_calls
         loop: NaturalLoop | None = home
         while loop is not None and not any(writer.block in loop.blocks for writer in writers):
             loop = loop.parent
         return loop
+
+    def _effects(self, call: Instruction) -> str:
+        """What its `memory(...)` attribute says, for a call whose result depends on nothing else."""
+        callee = self._values.module.functions.get(call.callee_name)
+        declared = {**(callee.attributes if callee else {}), **call.attributes}
+        return (
+            "readwrite" if callee is None or "convergent" in declared else declared.get("memory", "readwrite")
+        )
+
+    @cached_property
+    def _writing_calls(self) -> list[Instruction]:
+        calls = [instruction for instruction in self._flow.function.instructions if instruction.callee]
+        return [
+            call
+            for call in calls
+            if not call.callee_name.startswith("llvm.") and "write" in self._effects(call)
+        ]
 
     def load(self, load: Instruction) -> Bits | None:
         assert load.block is not None

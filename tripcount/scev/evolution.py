@@ -9,13 +9,24 @@ from tripcount.arith import fold
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.rewrite import N, Substitution
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import TRUE, Atom, Comparison, Cond, Node, Term, Var, by_key
+from tripcount.arith.terms import (
+    TRUE,
+    Atom,
+    Comparison,
+    Cond,
+    Node,
+    Product,
+    Term,
+    TooLargeError,
+    Var,
+    by_key,
+)
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.ir.model import Instruction, Integer, Value
 from tripcount.scev import bits
 from tripcount.scev.bits import Bits
 from tripcount.scev.memo import Memo
-from tripcount.scev.poison import promises
+from tripcount.scev.poison import Promise, promises
 from tripcount.scev.recurrence import Closed, Step, assignment, clamped_form, closed_form
 from tripcount.scev.symbols import Role
 from tripcount.scev.values import Values
@@ -42,6 +53,7 @@ class Evolution:
     def __init__(self, values: Values, counter: Counter, assumed: Iterable[Cond] = ()) -> None:
         self.values, self.flow, self.symbols, self.paths = values, values.flow, values.symbols, values.paths
         self.memo = Memo()
+        self.read_afterwards: set[Var] = set()  # carried variables whose last value something uses
         self._counter = counter
         self._assumed = NOTHING.assume(*assumed)
 
@@ -56,12 +68,20 @@ class Evolution:
 
     def close(self, node: N, block: str) -> N:
         """Put in closed forms for what loops carry, and counts for the loops that ended before the block."""
+        try:
+            return self._close(node, block)
+        except TooLargeError:
+            return node
+
+    def _close(self, node: N, block: str) -> N:
         replacements: dict[Atom, Term] = {}
         tests: dict[Cond, Cond] = {}
         for variable in self._with_role(node, Role.CARRIED):
             if (closed := self.solution(variable)) is not None:
                 replacements |= assignment(variable, closed.value)
                 tests |= closed.tests
+                if self._is_over(variable, block):
+                    self.read_afterwards.add(variable)
         if replacements:
             node = Substitution(replacements, tests)(node)
         tried: set[Var] = set()
@@ -83,8 +103,8 @@ class Evolution:
         assert loop is not None
         return loop
 
-    def _is_over(self, index: Var, block: str) -> bool:
-        return block not in self._loop_of(index).blocks
+    def _is_over(self, variable: Var, block: str) -> bool:
+        return block not in self._loop_of(variable).blocks
 
     def solution(self, variable: Var) -> Closed | None:
         """A carried variable's value on pass k, in the index k and what the loop does not change."""
@@ -122,7 +142,13 @@ class Evolution:
         return closed
 
     def _is_hopeful(self, step: Step, loop: NaturalLoop) -> bool:
-        """Facts can settle a choice or a wrap, but they do not turn data into a stride."""
+        """Facts can settle a choice or a wrap, but they do not turn data or a square into a stride."""
+        if step.successor.term.size > _LARGEST_JOIN or any(
+            len(self.symbols.varying(atom, loop)) > 1 or atom.factors.count(step.variable) > 1
+            for atom, _ in step.successor.term.parts
+            if isinstance(atom, Product)
+        ):
+            return False
         return any(
             not isinstance(atom, Var) or (atom is not step.variable and not self.symbols.varies(atom, loop))
             for atom, _ in step.successor.term.parts
@@ -215,26 +241,32 @@ class Evolution:
             if instruction.callee_name not in _ASSUMPTIONS:
                 return []
             tested = instruction.operands[0]
-            return [self.close(self.values(tested).truth, block), *self._promises(tested, True, block)]
+            found = promises(tested, True, self.values, self.values.module, self.flow.loop_at)
+            return [self.close(self.values(tested).truth, block), *self._as_facts(found, block)]
         divisor = instruction.operands[1]
         if isinstance(divisor, Integer) or not divisor.type.is_scalar:
             return []
         zero = bits.make(divisor.type.bits, 0)
         return [self.close(bits.compare("ne", self.values(divisor), zero), block)]
 
-    def _promises(self, tested: Value, outcome: bool | None, block: str) -> list[Cond]:
-        found = promises(tested, outcome, self.values, self.values.module)
+    def _as_facts(self, found: list[Promise], block: str) -> list[Cond]:
         return [fold.within(self.close(term, block), low, high) for term, low, high in dict.fromkeys(found)]
 
-    def tested_facts(self, block: str, target: str | None = None) -> list[Cond]:
-        """What holds because the block's branch, perhaps to a known target, was not on poison."""
+    def _branch_promises(self, block: str, target: str | None) -> list[Promise]:
         terminator = self.flow.function.blocks[block].terminator
         if terminator.opcode not in ("br", "switch") or not terminator.operands:
             return []
         known = target is not None and terminator.opcode == "br" and len(self.flow.successors[block]) == 2
-        return self._promises(
-            terminator.operands[0], target == terminator.labels[0] if known else None, block
-        )
+        outcome = target == terminator.labels[0] if known else None
+        return promises(terminator.operands[0], outcome, self.values, self.values.module, self.flow.loop_at)
+
+    def tested_facts(self, block: str, target: str | None = None) -> list[Cond]:
+        """What holds because the block's branch, perhaps to a known target, was not on poison."""
+        return self._as_facts(self._branch_promises(block, target), block)
+
+    def tested_variables(self, block: str, target: str | None = None) -> set[Atom | None]:
+        """Variables that are not poison for the same reason."""
+        return {promise.term.atom for promise in self._branch_promises(block, target)}
 
     def branch_facts(self, edge: Edge) -> list[Cond]:
         def work() -> list[Cond]:

@@ -11,9 +11,12 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from tripcount.arith.terms import TooLargeError
+
 T = TypeVar("T")
 _DEEPEST = 18
 _MOST_RETRIES = 2  # then a provisional answer lasts as long as the outermost question, which bounds the work
+_MOST_ATTEMPTS = 8  # under all questions together; then it stays for good
 
 
 @dataclass(slots=True)
@@ -27,6 +30,7 @@ class Memo:
         self._answers: dict[Hashable, Any] = {}
         self._leaning: dict[Hashable, int] = {}  # for open questions and provisional answers
         self._retries: dict[Hashable, int] = {}
+        self._attempts: dict[Hashable, int] = {}
         self._frames: list[_Frame] = []
 
     def __contains__(self, question: Hashable) -> bool:
@@ -46,6 +50,8 @@ class Memo:
         frames.append(frame := _Frame())
         try:
             answer = work()
+        except TooLargeError:
+            answer = weak
         finally:
             frames.pop()
             del self._leaning[question]
@@ -55,6 +61,9 @@ class Memo:
                 self._retries.clear()
         self._answers[question] = answer
         if leans_on := frame.leans_on & (own - 1):
+            self._attempts[question] = self._attempts.get(question, 0) + 1
+            if self._attempts[question] > _MOST_ATTEMPTS:
+                return answer
             frames[-1].leans_on |= leans_on
             retries = self._retries[question] = self._retries.get(question, 0) + 1
             self._leaning[question] = leans_on if retries <= _MOST_RETRIES else 1

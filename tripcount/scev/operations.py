@@ -13,6 +13,7 @@ from tripcount.scev.bits import Bits
 
 _CHECKED = re.compile(r"llvm\.([su])(add|sub|mul)\.with\.overflow\.")
 _SATURATING = re.compile(r"llvm\.([su])(add|sub)\.sat\.")
+_MOST_MONOMIALS = 36
 _BINARY = {
     **dict.fromkeys(("add", "sub", "mul"), bits.ring),
     **dict.fromkeys(("udiv", "sdiv", "urem", "srem"), bits.divide),
@@ -45,6 +46,10 @@ class Operations:
             return None
         value, width = self._operand, instruction.type.bits
         match opcode:
+            case "mul" if (
+                len(value(operands[0]).term.parts) * len(value(operands[1]).term.parts) > _MOST_MONOMIALS
+            ):
+                return None
             case _ if opcode in _BINARY:
                 return _BINARY[opcode](opcode, value(operands[0]), value(operands[1]), flags)
             case "icmp":
@@ -57,7 +62,9 @@ class Operations:
                 return value(operands[0])
             case "select":
                 arms = [arm for arm in operands[1:] if not isinstance(arm, Undefined)] or [operands[1]]
-                return bits.select(value(operands[0]).truth, value(arms[0]), value(arms[-1]))
+                if len(arms) == 1:  # undef may be given the other arm's value, but not its poison
+                    return value(arms[0]).without_promises()
+                return bits.select(value(operands[0]).truth, *map(value, arms))
             case "getelementptr":
                 return self._address(instruction)
         return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from tripcount.arith import fold
@@ -46,9 +46,16 @@ class Promise(NamedTuple):
 
 
 def promises(
-    condition: Value, outcome: bool | None, value: Callable[[Value], Bits], module: Module
+    condition: Value,
+    outcome: bool | None,
+    value: Callable[[Value], Bits],
+    module: Module,
+    headers: Container[str],
 ) -> list[Promise]:
-    """What holds because `condition` is not poison and, for an i1, came out as `outcome`."""
+    """What holds because `condition` is not poison and, for an i1, came out as `outcome`.
+
+    A phi in one of the loop `headers` has its operand from an earlier pass, so the search stops there.
+    """
     found: list[Promise] = []
     pending = [(condition, outcome)]
     seen = {condition}
@@ -57,14 +64,16 @@ def promises(
             continue
         found += _own_promises(current, value, module)
         if isinstance(current, Instruction):
-            for operand, known in _sources(current, truth):
+            for operand, known in _sources(current, truth, headers):
                 if operand not in seen and len(seen) < _MOST_VISITED:
                     seen.add(operand)
                     pending.append((operand, known))
     return found
 
 
-def _sources(instruction: Instruction, truth: bool | None) -> list[tuple[Value, bool | None]]:
+def _sources(
+    instruction: Instruction, truth: bool | None, headers: Container[str]
+) -> list[tuple[Value, bool | None]]:
     """The operands that would have passed poison on, each with its truth if that is known."""
     operands = instruction.operands
     if instruction.opcode == "select":
@@ -72,6 +81,9 @@ def _sources(instruction: Instruction, truth: bool | None) -> list[tuple[Value, 
             if truth is not None and isinstance(other, Integer) and bool(other.value) != truth:
                 return [(operands[0], way), (arm, truth)]
         return [(operands[0], None)]
+    if instruction.opcode == "phi" and truth is not None:  # how unoptimised code writes `&&`
+        possible = [o for o in operands if not isinstance(o, Integer) or bool(o.value) == truth]
+        return [(possible[0], truth)] if len(possible) == 1 and instruction.block not in headers else []
     if instruction.opcode in _STRICT or (instruction.opcode == "phi" and len(operands) == 1):
         return [(operand, None) for operand in operands]
     return []

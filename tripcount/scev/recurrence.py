@@ -194,6 +194,8 @@ def clamped_form(
         known = Facts(tuple(substitute(fact, renamed) for fact in facts.about(stay.variables)))
         test = fold.as_inequality(simplify(substitute(stay, renamed), Facts()))
         following = simplify(substitute(step.successor.read(signed), renamed), known)
+        if not all(other is r or is_constant(other.term) for other in following.variables):
+            continue
         for arm in arms(following):
             line = affine(arm, r)
             if line is None or line[1].value != 1 or not is_constant(stride := line[0]):
@@ -212,11 +214,13 @@ def chain(term: Term, index: Var) -> list[Term] | None:
     """[a, b, c] for the add-recurrence {a,+,b,+,c}, or None if the term is no polynomial in the index."""
     if sum_polynomial(term, index) is None:
         return None
-    values = [substitute(term, {index: Term(k)}) for k in range(8)]
+    degree = max([atom.factors.count(index) for atom in atoms(term)], default=0)
+    quotients = sum(isinstance(atom, Floor) for atom in atoms(term))  # each may multiply the others
+    values = [substitute(term, {index: Term(k)}) for k in range((degree + 1) * (quotients + 1) ** 2 + 1)]
     links = []
     while values:
         links.append(values[0])
         values = [after - before for before, after in pairwise(values)]
     while len(links) > 1 and links[-1] is ZERO:
         links.pop()
-    return links if len(links) < 8 else None
+    return links

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from tripcount.arith import fold
-from tripcount.arith.terms import TRUE, Cond, Term, Var
+from tripcount.arith.terms import TRUE, Cond, Term, TooLargeError, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.ir.model import Argument, Global, Instruction, Integer, Module, TypeKind, Undefined, Value
 from tripcount.memory.alias import Aliasing
@@ -25,8 +25,9 @@ from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 _DEEPEST = 12  # values in progress before the deepest is put first; it bounds Python's stack
 _LARGEST_TERM = 500  # a value with a larger expression becomes a symbol
 _MOST_ARMS = 12
+_MOST_SOURCES = 40
 _IMPURE = frozenset(
-    ("phi", "load", "alloca", "freeze", "atomicrmw", "cmpxchg", "va_arg", "landingpad", "invoke", "callbr")
+    ("phi", "alloca", "freeze", "atomicrmw", "cmpxchg", "va_arg", "landingpad", "invoke", "callbr")
 )
 
 
@@ -96,6 +97,8 @@ class Values:
         self._depth += 1
         try:
             result = self._compute(value)
+        except TooLargeError:
+            result = None
         finally:
             self._depth -= 1
             self._started.discard(value)
@@ -180,32 +183,28 @@ class Values:
 
     def _scope(self, instruction: Instruction) -> NaturalLoop | None:
         """The innermost loop in which an instruction's result changes. Pure ones follow their operands."""
-        around = self.flow.loop_of.get(instruction.block or "")
-        inner: NaturalLoop | None = None
-        seen: set[Value] = {instruction}
-        pending = [instruction]
-        while pending and inner is not around:
-            current = pending.pop()
+        if (around := self.flow.loop_of.get(instruction.block or "")) is None:
+            return None
+        scopes: list[NaturalLoop | None] = []
+        readers: list[tuple[Instruction, NaturalLoop]] = []  # asking about memory is costly, so they wait
+        sources = [instruction]
+        for current in sources:
             home = self.flow.loop_of.get(current.block or "")
-            while home is not None and around is not None and not home.contains(around):
+            while home is not None and not home.contains(around):
                 home = home.parent
-            if home is None or around is None:
+            if home is None:
                 continue
-            if len(seen) > 40:
+            is_impure = current.opcode in _IMPURE or current.opcode.endswith("pad")
+            if len(sources) > _MOST_SOURCES or (is_impure and home is around):
                 return around
-            own = self._own_scope(current, home)
-            if own is not None and (inner is None or own.depth > inner.depth):
-                inner = own
-            fresh = [o for o in current.operands if isinstance(o, Instruction) and o not in seen]
-            seen.update(fresh)
-            pending += fresh if own is not home else []
-        return inner
-
-    def _own_scope(self, instruction: Instruction, home: NaturalLoop) -> NaturalLoop | None:
-        """The innermost loop, from `home` outward, in which equal operands may give unequal results."""
-        if instruction.opcode == "load" or instruction.opcode == "call":
-            return self.contents.changes_in(instruction, home)
-        return home if instruction.opcode in _IMPURE or instruction.opcode.endswith("pad") else None
+            if is_impure:
+                scopes.append(home)
+                continue
+            if current.opcode in ("load", "call"):
+                readers.append((current, home))
+            sources += [o for o in current.operands if isinstance(o, Instruction) and o not in sources]
+        scopes += [self.contents.changes_in(reader, home) for reader, home in readers]
+        return max(filter(None, scopes), key=lambda loop: loop.depth, default=None)
 
     # Control flow
 
@@ -279,7 +278,9 @@ class Values:
         edges = self.paths.entering(phi.block)
         if phi.block in self.flow.in_irreducible and len(edges) > 1:
             return None
-        return self.merge(self.flow.idom[phi.block], edges, incoming)
+        merged = self.merge(self.flow.idom[phi.block], edges, incoming)
+        has_undef = any(isinstance(sources[source], Undefined) for source, _ in edges)
+        return merged.without_promises() if merged and has_undef else merged  # undef may not become poison
 
     def start(self, variable: Var) -> Bits:
         """What a carried variable is on the first pass."""

@@ -124,8 +124,8 @@ class Preparer:
 
 
 def _in_step(flow: Flow, value: Instruction, user: Instruction) -> bool:
-    """In another loop, a value would pass through states that the user's instruction never has."""
-    return flow.loop_of.get(value.block or "") is flow.loop_of.get(user.block or "")
+    """In a cycle, an instruction in another block may be a pass behind the value, or never run at all."""
+    return value.block == user.block or not any(flow.in_cycle(each.block or "") for each in (value, user))
 
 
 def _invites_work(instruction: Instruction) -> bool:

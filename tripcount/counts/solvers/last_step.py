@@ -12,7 +12,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import either, indicator, minimum
+from tripcount.arith.fold import either, indicator, minimum, select
 from tripcount.arith.rewrite import Substitution, atoms, literals, substitute
 from tripcount.arith.simplify import cases
 from tripcount.arith.terms import Atom, Cond, Extreme, Select, Term, Var
@@ -70,11 +70,12 @@ def _until(problem: Problem, irregular: Cond, forms: dict[Atom, Term]) -> Soluti
     regular = replace(problem, facts=facts).solve(either(test, substitute(irregular, forms)))
     if regular is None or not regular.exact:
         return None
+    k = problem.index.term
     return replace(
         regular,
         first=regular.first + indicator(~problem.at(test, regular.first)),
         method=f"{regular.method} with an irregular last step",
         shape=Shape.OTHER,
-        faithful=problem.at(regular.faithful, minimum(problem.index.term, regular.first)),
+        faithful=problem.at(regular.faithful, select(regular.exists, minimum(k, regular.first), k)),
         enough=None,
     )

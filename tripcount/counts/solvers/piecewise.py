@@ -6,22 +6,39 @@ i / 4 >= n          is   i >= 4*n
 
 from __future__ import annotations
 
-from tripcount.arith.fold import both, floor, gt, without_floor
-from tripcount.arith.rewrite import atoms
+from typing import cast
+
+from tripcount.arith.fold import both, either, floor, gt, within, without_floor
+from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.simplify import simplify, split
-from tripcount.arith.terms import Comparison, Cond, Eq, Extreme, Floor, Ge, Select
+from tripcount.arith.terms import Comparison, Cond, Eq, Extreme, Floor, Ge, Mod, Select
 from tripcount.counts.problem import Problem, Solution
 
 
 def solve_piecewise(problem: Problem) -> Solution | None:
     test = problem.test
-    if (
-        not isinstance(test, Comparison)
-        or (plainer := _without_quotient(problem, test) or _without_choice(problem, test)) is None
-    ):
+    if not isinstance(test, Comparison) or (plainer := _rewritten(problem, test)) is None:
         return None
     plainer = simplify(plainer, problem.facts)
     return None if plainer is test else problem.solve(plainer)
+
+
+def _rewritten(problem: Problem, test: Comparison) -> Cond | None:
+    return _without_quotient(problem, test) or _without_choice(problem, test) or _without_wrap(problem, test)
+
+
+def _without_wrap(problem: Problem, test: Comparison) -> Cond | None:
+    """A remainder of something that stays within a few laps: how compilers test for a range."""
+    for atom, _ in problem.moving(test.term):
+        if not isinstance(atom, Mod) or (m := atom.divisor.value) is None:
+            continue
+        x = atom.dividend
+        if x.high - x.low < 2 * m:
+            laps = [x - lap * m for lap in range(int(x.low) // m, int(x.high) // m + 1)]
+            return either(
+                *[both(within(lap, 0, m - 1), substitute(cast(Cond, test), {atom: lap})) for lap in laps]
+            )
+    return None
 
 
 def _without_choice(problem: Problem, test: Comparison) -> Cond | None:

@@ -1,0 +1,35 @@
+"""Holds an analysis against the reference interpreter."""
+
+import random
+import re
+from collections import Counter
+from contextlib import suppress
+
+from fuzz.campaign import options_in
+from fuzz.inputs import draw
+from fuzz.machine import Machine, OutOfFuel
+from fuzz.semantics import Undefined
+from fuzz.trial import Settings, examine
+from tripcount.ir.reader import read
+
+
+def assert_never_wrong(text, runs=120):
+    """Every number stated for `@f` agrees with real runs, and some numbers were put to the test."""
+    tally = Counter()
+    failure = examine(text, options_in(text), Settings(runs=runs, sympy=True, must_loop=False), tally)
+    assert failure is None, failure.message
+    assert tally["runs"]
+
+
+def runs_of(text, attempts=120):
+    """Yield (inputs, run) for calls of `@f` that end without undefined behaviour."""
+    machine, rng = Machine(read(text)), random.Random(1)
+    for _ in range(attempts):
+        inputs = draw(machine.module, machine.module.functions["f"], rng)
+        with suppress(Undefined, OutOfFuel):
+            yield inputs, machine.run("f", inputs.arguments, inputs.memory, inputs.globals, 3000)
+
+
+def as_subject(text, name):
+    """The module with this function renamed to `@f`."""
+    return re.sub(rf"@{name}\(", "@f(", text)

@@ -1,0 +1,100 @@
+"""Limits and counters that live in memory."""
+
+import pytest
+
+import tripcount
+from tests.counts.helper import assert_never_wrong
+
+
+def loop(body, arguments="ptr %p, ptr %q", declarations=""):
+    """Counts up to the i8 at `p`, which it reads on every pass."""
+    return f"""
+{declarations}
+define void @f({arguments}) {{
+entry:
+  br label %loop
+loop:
+  %i = phi i8 [ 0, %entry ], [ %next, %body ]
+  %limit = load i8, ptr %p
+  %more = icmp slt i8 %i, %limit
+  br i1 %more, label %body, label %done
+body:
+  %item = getelementptr inbounds i8, ptr %q, i8 %i
+  {body}
+  %next = add nsw i8 %i, 1
+  br label %loop
+done:
+  ret void
+}}
+"""
+
+
+def count(text):
+    assert_never_wrong(text)
+    return tripcount.analyze(text)["f"].loops[0].backedge_taken
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        loop(""),
+        loop("store i8 0, ptr %item", "ptr noalias %p, ptr %q"),
+        loop("%field = getelementptr i8, ptr %p, i64 1\n store i8 0, ptr %field"),
+    ],
+    ids=["no write", "noalias", "another field"],
+)
+def test_a_limit_that_nothing_writes_is_an_input(text):
+    assert str(count(text)) == "Max(0, p[0])"
+    assert tripcount.analyze(text)["f"].named_inputs["p[0]"].ir_name == "%limit"
+
+
+def test_a_possible_overlap_is_a_condition_on_addresses():
+    found = count(loop("store i8 0, ptr %item"))
+    assert found.kind == "exact"
+    assert [found.evaluate({"p[0]": 5, "p": p, "q": 100}) for p in (99, 100, 104, 105)] == [5, None, None, 5]
+
+
+def test_a_write_to_the_limit_itself_is_followed():
+    found = count(loop("%less = add nsw i8 %limit, -1\n store i8 %less, ptr %p"))
+    assert [found.evaluate({"p[0]": n}) for n in (0, 1, 2, 9)] == [0, 1, 1, 5]
+
+
+def test_a_wider_write_over_the_limit_leaves_it_unknown():
+    assert count(loop("%wide = zext i8 %i to i16\n store i16 %wide, ptr %p")).kind != "exact"
+
+
+@pytest.mark.parametrize(("effects", "kind"), [("", "bound"), ("memory(read)", "exact")])
+def test_a_call_hides_the_limit_unless_it_cannot_write(effects, kind):
+    text = loop("call void @g()", declarations=f"declare void @g() {effects}")
+    assert tripcount.analyze(text)["f"].loops[0].backedge_taken.kind == kind
+
+
+def test_a_volatile_limit_is_never_an_input():
+    text = loop("").replace("load i8", "load volatile i8")
+    assert tripcount.analyze(text)["f"].loops[0].backedge_taken.kind != "exact"
+
+
+TABLE = """
+@table = {linkage} [6 x i8] c"\\03\\01\\04\\01\\00\\09"
+define void @f() {{
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %item = getelementptr inbounds i8, ptr @table, i64 %i
+  %value = load i8, ptr %item
+  %next = add nuw i64 %i, 1
+  %more = icmp ne i8 %value, 0
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("linkage", "start"), [("constant", "4"), ("global", "at most 6"), ("weak global", "unknown")]
+)
+def test_a_scan_of_a_global_is_run_or_bounded_by_its_size(linkage, start):
+    report = tripcount.analyze(TABLE.format(linkage=linkage))["f"]
+    assert str(report.loops[0].backedge_taken).startswith(start)
