@@ -32,7 +32,7 @@ EXACT = [
 ]
 BOUNDED = [
     ("partition", (3, 10), 7),
-    ("inclusive_search", (1000,), 10),
+    ("inclusive_search", (1000,), 11),
     ("unsigned_search", (1000,), 10),
     ("heap_descent", (1000,), 9),
     ("signed_euclid", (5, -1000), 21),

@@ -34,6 +34,7 @@ from tripcount.arith.terms import (
 
 _MOST_STEPS = 300  # atoms and conditions looked at in one call, large ones counting for more
 _LARGE = 12
+_SMALL = 90
 _LARGE_QUESTION = 25
 _WRAPPING = 1 << 5  # a smaller modulus is the program's own arithmetic, not a bit width
 
@@ -164,11 +165,23 @@ class _Simplifier:
             if all(isinstance(atom, Var) for atom, _ in node.parts):
                 return node
             pieces = [self._atom(atom) * factor for atom, factor in node.parts]
-            return self._rounded_up(total(pieces) + node.constant)
+            return self._one_case(self._rounded_up(total(pieces) + node.constant))
         if (done := self._done.get(node)) is None:
             self._steps[0] -= 1 + node.size // _LARGE
             done = self._done[node] = self._condition(node) if self._steps[0] > 0 else node
         return cast(Cond, done)
+
+    def _one_case(self, term: Term) -> Term:
+        """Choices that make up for each other: rounding toward zero, and then down if that rounded up."""
+        choices = [atom for atom, _ in term.parts if isinstance(atom, Select)]
+        if len(choices) != 2 or term.size > _SMALL:
+            return term
+        test = min(choices, key=lambda choice: choice.condition.size).condition
+        for case in (test, ~test):
+            plain = self._assuming(case)(term)
+            if 2 * plain.size < term.size and self._assuming(~case)._proves(eq(term, plain)):
+                return plain
+        return term
 
     def _rounded_up(self, term: Term) -> Term:
         """x // d + (x % d != 0), or with `> 0`, is how programs write a ceiling."""

@@ -130,6 +130,8 @@ class LoopCounter:
         exits, dominates = self.exits(loop), self.flow.dominates
         if not all(exits.is_passed_every_time(source) for source, _ in exits.normal):
             return None
+        if not all(dominates(block, latch) for latch in loop.latches):
+            return None
         solution = self.solution(
             loop, exits.normal, [edge for edge in exits.normal if dominates(block, edge[0])]
         )

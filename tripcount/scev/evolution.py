@@ -7,7 +7,7 @@ from typing import Protocol
 
 from tripcount.arith import fold
 from tripcount.arith.facts import NOTHING, Facts
-from tripcount.arith.rewrite import N, Substitution
+from tripcount.arith.rewrite import N, Substitution, atoms
 from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import (
     TRUE,
@@ -34,6 +34,7 @@ from tripcount.scev.values import Values
 _LARGEST_FORM = 1000  # a larger closed form stays a symbol
 _LARGEST_COUNT = 250  # and so does a larger count of a finished loop
 _LARGEST_JOIN = 120
+_HIGHEST_DEGREE = 3  # in a large form
 _MOST_JOINED = 4
 _LONGEST_ARM = 6
 _ASSUMPTIONS = ("llvm.assume", "llvm.experimental.guard")
@@ -69,9 +70,13 @@ class Evolution:
     def close(self, node: N, block: str) -> N:
         """Put in closed forms for what loops carry, and counts for the loops that ended before the block."""
         try:
-            return self._close(node, block)
+            closed = self._close(node, block)
         except TooLargeError:
             return node
+        is_steep = closed.size > _LARGEST_JOIN and any(
+            len(atom.factors) > _HIGHEST_DEGREE for atom in atoms(closed)
+        )
+        return node if is_steep else closed
 
     def _close(self, node: N, block: str) -> N:
         replacements: dict[Atom, Term] = {}

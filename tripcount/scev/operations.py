@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from tripcount.arith.terms import ZERO, Term
+from tripcount.arith.fold import choose, lt
+from tripcount.arith.terms import ZERO, Cond, Term
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Undefined, Value
 from tripcount.scev import bits
@@ -53,7 +54,7 @@ class Operations:
             case _ if opcode in _BINARY:
                 return _BINARY[opcode](opcode, value(operands[0]), value(operands[1]), flags)
             case "icmp":
-                return self._compare(instruction)
+                return bits.from_truth(self._compare(instruction))
             case "zext" | "sext" | "trunc":
                 return bits.resize(opcode, value(operands[0]), width, flags)
             case "ptrtoint" | "inttoptr" | "bitcast":
@@ -69,18 +70,24 @@ class Operations:
                 return self._address(instruction)
         return None
 
-    def _compare(self, test: Instruction) -> Bits:
+    def _compare(self, test: Instruction) -> Cond:
         left, right = test.operands
-        if test.predicate in ("eq", "ne") and isinstance(left, Instruction) and left.opcode == "xor":
-            # (a ^ b) == c is a == (b ^ c). The operand that is made beside the test is the likely counter.
-            near, far = sorted(
-                left.operands, key=lambda o: not (isinstance(o, Instruction) and o.block == test.block)
-            )
-            other = bits.bitwise("xor", self._operand(far), self._operand(right))
-            return bits.from_truth(bits.compare(test.predicate, self._operand(near), other))
-        return bits.from_truth(
-            bits.compare(test.predicate, self._operand(left), self._operand(right), test.flags)
-        )
+        value = self._operand
+        if isinstance(left, Instruction) and left.opcode == "xor":
+            if (
+                test.predicate == "slt" and isinstance(right, Integer) and right.value == 0
+            ):  # the signs differ
+                a, b = (lt(value(operand).signed) for operand in left.operands)
+                return choose(a, ~b, b)
+            if test.predicate in ("eq", "ne"):
+                # (a ^ b) == c is a == (b ^ c). The operand that is made beside the test is the likely counter.
+                near, far = sorted(
+                    left.operands, key=lambda operand: getattr(operand, "block", None) != test.block
+                )
+                return bits.compare(
+                    test.predicate, value(near), bits.bitwise("xor", value(far), value(right))
+                )
+        return bits.compare(test.predicate, value(left), value(right), test.flags)
 
     def _extract(self, instruction: Instruction) -> Bits | None:
         source = instruction.operands[0]

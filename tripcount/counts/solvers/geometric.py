@@ -61,10 +61,11 @@ def _shrinking(
         return digits(floor(start, maximum(limit + 1, 1)), scale.base), either(ge(limit), le(start, limit))
 
     if isinstance(test, Eq):
+        if rest is ZERO:
+            return Solution(digits(x, scale.base), ge(x), method)
         target = floor(-rest, factor)
         first = select(ge(x), at_most(x, target)[0], at_most(-1 - x, -1 - target)[0])
-        stays = either(both(ge(x), eq(rest)), both(~ge(x), eq(rest, factor)))
-        return Solution(first, TRUE if problem.facts.proves(stays) else problem.at(test, first), method)
+        return Solution(first, problem.at(test, first), method)
     start, limit = (x, floor(rest, -factor)) if factor < 0 else (-1 - x, floor(rest, factor) - 1)
     rising = problem.facts.proves(either(ge(limit), ge(start)))
     return Solution(*at_most(start, limit), method, Shape.RISING if rising else Shape.OTHER)
