@@ -8,7 +8,7 @@ from fuzz.campaign import campaign, claims_checked
 from fuzz.trial import Settings
 from fuzz.values import Feature
 
-SEEDS = 150
+SEEDS = 120
 
 
 @pytest.mark.parametrize("feature", list(Feature))

@@ -10,7 +10,7 @@ from tripcount.ir.model import Instruction, Module, TypeKind, Value
 from tripcount.verify import probes as words
 from tripcount.verify.listing import Listing
 from tripcount.verify.poison import watch_for_poison
-from tripcount.verify.probes import ExitProbe, Probes
+from tripcount.verify.probes import ExitProbe, OnEntry, Probes
 
 ENTRY = "tripcount.enter"  # void (ptr state, ptr arguments)
 UNDEFINED = "tripcount.undefined"  # void (i64 instruction), which the child process supplies
@@ -121,7 +121,7 @@ class _Instrumenter:
         for value, word in probes.values.items():
             first = listing.opening[self._function.entry.label]
             code = listing.after[value] if isinstance(value, Instruction) else first
-            self._capture(code, value, listing.spelling(value) or "", word)
+            self._capture(code, value, self._fetch(code, value), word)
             code.append(f"store i64 1, ptr {self._word(code, word + words.COMPUTED)}")
         numbers = {instruction: n for n, instruction in enumerate(self._function.instructions, 1)}
         watch_for_poison(
@@ -173,6 +173,15 @@ class _Instrumenter:
             code.append(call.format(taken))
         fields = [probe.taken, probe.number, len(probe.kept), *probe.kept]
         return f"{table} = internal constant [{len(fields)} x i64] [{', '.join(f'i64 {n}' for n in fields)}]"
+
+    def _fetch(self, code: list[str], value: Value) -> str:
+        listing = self._listing
+        if not isinstance(value, OnEntry):
+            return listing.spelling(value) or ""
+        place = listing.add(
+            code, f"getelementptr i8, ptr {listing.spelling(value.variable)}, i64 {value.offset}"
+        )
+        return listing.add(code, f"load {value.type}, ptr {place}, align 1")
 
     def _capture(self, code: list[str], value: Value, name: str, word: int) -> None:
         if value.type.bits < words.VALUE_BITS:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tripcount.cfg.flow import Edge
-from tripcount.ir.model import Value
+from tripcount.ir.model import Global, Value
 
 # The first words. An instruction's number is its place in the function, from 1.
 LOG_END = 0  # the next free word of the log, which follows the counters
@@ -31,6 +31,14 @@ class ExitProbe:
     number: int
     taken: int
     kept: tuple[int, ...]
+
+
+@dataclass(eq=False, slots=True)
+class OnEntry(Value):
+    """What part of a global variable holds when the function starts."""
+
+    variable: Global
+    offset: int
 
 
 class Probes:

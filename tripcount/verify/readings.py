@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from tripcount.arith.terms import Var
 from tripcount.counts.amount import Amount, Kind
-from tripcount.ir.model import Global, Value
+from tripcount.ir.model import Global, Value, integer_type
 from tripcount.report.function import FunctionReport
-from tripcount.scev.symbols import Role
+from tripcount.scev.symbols import Origin, Role
 from tripcount.symbolic.count import Count
 from tripcount.verify.buffers import Arena
 from tripcount.verify.instrument import can_capture
-from tripcount.verify.probes import COMPUTED, Probes, wide
+from tripcount.verify.probes import COMPUTED, OnEntry, Probes, wide
 
 Words = Mapping[int, int] | Sequence[int]
 
@@ -57,14 +57,26 @@ class Readings:
         if origin.role is Role.INDEX and origin.loop is not None:
             return _Source(header=origin.loop.header if origin.loop.header in self._probes.passes else None)
         value = subject.prepared.user_value(origin.value) if origin.value else None
-        if isinstance(origin.value, Global) and not origin.value.name.isdigit():  # numbers may have changed
-            value = origin.value
         on_entry = origin.address is not None and origin.block is None
+        value = _named_global(origin) or (self._in_global(origin) if on_entry else None) or value
         return _Source(
             value=value if value is not None and can_capture(value) else None,
             address=self._report.count(Amount(Kind.EXACT, origin.address)) if on_entry else None,
             bits=origin.width,
         )
+
+    def _in_global(self, origin: Origin) -> OnEntry | None:
+        assert origin.address is not None
+        module, offset = self._report.context.module, origin.address.constant
+        base = (origin.address - offset).atom
+        variable = (
+            _named_global(self._report.subject.analysis.symbols[base]) if isinstance(base, Var) else None
+        )
+        if variable is None or variable.name not in module.variables:
+            return None
+        size = module.layout.alloc_size(module.variables[variable.name].value_type) or 0
+        is_inside = 0 <= offset <= size - (origin.width + 7) // 8
+        return OnEntry(integer_type(origin.width), variable, offset) if is_inside else None
 
     def bind(self, count: Count, words: Words, arena: Arena) -> dict[str, int]:
         return {name: self._read(variable, name, words, arena) for variable, name in count.names.items()}
@@ -94,3 +106,8 @@ class Readings:
         except Unreadable:
             return None
         return None if address is None else arena.read(address, (source.bits + 7) // 8)
+
+
+def _named_global(origin: Origin) -> Global | None:
+    """A numbered one may have another number in the text that runs."""
+    return origin.value if isinstance(origin.value, Global) and not origin.value.name.isdigit() else None
