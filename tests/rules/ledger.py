@@ -67,6 +67,7 @@ class Ledger:
 
     def __init__(self, modules, checks=()):
         self._modules, self.checks = modules, dict(checks)
+        self._sources = [Path(module.__file__).read_text(encoding="utf-8") for module in modules]
         self._rules, self._swaps = [], None
         self._fired, self._checked, self._passed = set(), set(), set()
 
@@ -121,8 +122,7 @@ class Ledger:
         if self._swaps is not None:
             return
         marked = {}
-        for module in self._modules:
-            source = Path(module.__file__).read_text(encoding="utf-8")
+        for module, source in zip(self._modules, self._sources, strict=True):
             tree = _Marker(module.__file__, self._rules).visit(ast.parse(source))
             for code in _codes(compile(ast.fix_missing_locations(tree), module.__file__, "exec")):
                 if not code.co_name.startswith("<"):

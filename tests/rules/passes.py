@@ -25,6 +25,7 @@ class Loop:
     steps: tuple[Step, ...] = ()
     data: tuple[Var, ...] = ()
     passes: int = 36
+    stops_at_poison: bool = True  # otherwise nothing branches on the variables, and they wrap
     table: tuple[int, ...] = ()  # the values that ENTRY goes round
 
     def varying(self, node):
@@ -37,7 +38,12 @@ class Loop:
     def run(self):
         """A grid whose last axis is the pass, and the passes that can be reached if `test` is ignored."""
         values = [value for step in self.steps for value in (step.start, step.successor)]
-        nodes = [self.test, *self.facts, *self.repeats, *[t for v in values for t in (v.signed, v.unsigned)]]
+        nodes = [
+            self.test,
+            *self.facts,
+            *self.repeats,
+            *[t for v in values for t in (v.term, v.signed, v.unsigned)],
+        ]
         inputs = sorted({v for node in nodes for v in node.variables if not self.varying(v)}, key=by_key)
         script = [Var("script", 0, 11)] if self.data else []
         grid = Grid.over([*script, *inputs, INDEX], {INDEX: range(self.passes)})
@@ -63,8 +69,9 @@ class Loop:
             state = {variable: _held(now, variable, value) for variable, value in values.items()}
             fine = np.ones(shape, bool)
             for variable, value in values.items():
-                fine &= is_defined(now, value) & (variable.low <= state[variable])
-                fine &= state[variable] <= variable.high
+                fine &= (is_defined(now, value) | (not self.stops_at_poison)) & (
+                    state[variable] <= variable.high
+                )
                 history[variable].append(np.broadcast_to(state[variable], shape))
             defined.append(fine)
             now = _on_pass(grid, number).where(state)

@@ -69,6 +69,7 @@ UNARY = {
     ),
     "ctlz": (bits.leading_zeros, machine.leading_zeros),
     "cttz": (bits.trailing_zeros, machine.trailing_zeros),
+    "without promises": (bits.Bits.without_promises, lambda _, a: a),
     "map": (lambda a: a.map(lambda term: term), lambda _, a: a),
 }
 

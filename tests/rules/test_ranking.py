@@ -19,10 +19,11 @@ STRIDE = word(Var("stride", 0, 3).term)
 def _check(loop):
     stays, entry = conjuncts(~loop.test), Facts().assume(*loop.facts)
     repeats = entry.assume(*stays)
-    carrying = state.State(loop.steps, INDEX, loop.varying, repeats)
+    tested = [step.variable for step in loop.steps if loop.stops_at_poison]
+    carrying = state.State(loop.steps, INDEX, loop.varying, repeats, tested)
     invariants = carrying.invariants([*carrying.quantities(stays), *carrying.sizes(stays)], entry, repeats)
     repeats = repeats.assume(*invariants)
-    ceilings = ranking.rank(carrying.knowing(repeats), stays, repeats)
+    ceilings = ranking.rank(carrying.knowing(repeats, tested), stays, repeats)
     grid, reached = loop.run()
     for invariant in invariants:
         grid.require(grid(invariant), reached, f"{invariant} in {loop}")
@@ -34,14 +35,14 @@ def _check(loop):
     return compared
 
 
-def bounded(starts, following, stay, *facts):
+def bounded(starts, following, stay, *facts, tested=True):
     """`following` takes the variables and gives their next values; `stay` takes both."""
     steps = [carried(f"x{place}", WIDTH, start, lambda x: x) for place, start in enumerate(starts)]
     now = [step.current for step in steps]
     after = [word(value) for value in following(*now)]
     steps = tuple(replace(step, successor=value) for step, value in zip(steps, after, strict=True))
     goes_on = stay(*now, *after)
-    return RULES.attempt(partial(_check, Loop(~goes_on, facts, (goes_on,), steps, (COIN,), passes=20)))
+    return RULES.attempt(partial(_check, Loop(~goes_on, facts, (goes_on,), steps, (COIN,), 20, tested)))
 
 
 def both_ends(start, following, predicate, limit, *facts):
@@ -86,6 +87,16 @@ DIRECTED = {
         both_ends(A, either_of("add nsw", STRIDE, op("add nsw", STRIDE, e)), "slt", B, *facts)
         for e in (1, -1)
         for facts in ((), (gt(STRIDE.term),))
+    ],
+    "flags that nothing tests": lambda: [
+        bounded(
+            [start],
+            lambda x: [either_of("add nsw", 1, 3)(x)],
+            lambda x, _, e=limit: op("slt", x, e),
+            tested=False,
+        )
+        for start in (A, op("add nsw", A, 2))
+        for limit in (B, 4)
     ],
     "divided": lambda: [
         both_ends(A, either_of(o, c, 4), p, 0)
@@ -140,7 +151,10 @@ def at_random(seed):
     def stay(*values):
         return both(*[random_test(rng, x, *values[:1]) for x in rng.sample(values, rng.choice((1, 2)))])
 
-    return [bounded(rng.choice(([A], [A], [1], [A, B], [0, A])), following, stay) for _ in range(25)]
+    return [
+        bounded(rng.choice(([A], [A], [1], [A, B], [0, A])), following, stay, tested=rng.random() < 0.7)
+        for _ in range(25)
+    ]
 
 
 CHECKS = DIRECTED | {f"random {seed}": partial(at_random, seed) for seed in range(3)}

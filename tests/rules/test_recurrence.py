@@ -132,8 +132,9 @@ CLAMPED = {
     "the last chunk": lambda: [
         closed(lambda x, c=c: op("sub", x, op("umin", x, c)), lambda x: op("ne", x, 0)) for c in (3, B)
     ],
-    "a last step that depends on the pass": lambda: [
-        closed(lambda x: choose(op("eq", COUNTER, B), 0, op("add nsw", x, 1)), lambda x: op("eq", x, 1))
+    "a last step that depends on the pass, or does not": lambda: [
+        closed(lambda x, v=v: choose(op("eq", v, B), 0, op("add nsw", x, 1)), lambda x: op("eq", x, 1))
+        for v in (COUNTER, A)
     ],
     "a jump to the end": lambda: [
         closed(

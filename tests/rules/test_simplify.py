@@ -26,7 +26,8 @@ from tripcount.arith.fold import (
     select,
     within,
 )
-from tripcount.arith.terms import INFINITY, Var, by_key
+from tripcount.arith.terms import INFINITY, Term, Var, by_key
+from tripcount.scev.bits import truncated_quotient
 
 # a and b are signed six-bit numbers, so 64 is a width to them.
 a, b, c, n = Var("a", -32, 31).term, Var("b", -32, 31).term, Var("c", -4, 4).term, Var("n", 0, 9).term
@@ -145,6 +146,15 @@ DIRECTED = {
             lt(n, 5),
         )
     ],
+    "choices that make up for each other": lambda: (
+        [
+            check(truncated_quotient(a, d) - indicator(both(lt(a, e), ne(mod(a, d)))), gt(n))
+            for d in (Term(4), Term(3), n)
+            for e in (-1, 0, 1)
+        ]
+        + [check(select(gt(a), b, n) + select(gt(a, e), -b, -n)) for e in (0, 1)]
+        + [check(select(gt(a), b, n) + select(gt(c), -b, -n), eq(a, c))]
+    ),
     "arms": lambda: [
         check_arms(term) for term in (a, 2 * maximum(a, b, 3) - select(gt(c), c, minimum(a, 0)))
     ],
