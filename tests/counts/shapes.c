@@ -40,6 +40,17 @@ void unsigned_search(unsigned n) {
 void heap_descent(int n) { for (int i = 0; 2 * i + 1 < n;) i = next() > 5 ? 2 * i + 1 : 2 * i + 2; }
 void signed_euclid(int a, int b) { while (b) { int r = a % b; a = b; b = r; work(); } }
 void any_base(int n, int base) { if (base > 1) for (; n > 0; n /= base) work(); }
+void fenwick(int i) { for (; i > 0; i -= i & -i) work(); }
+void uneven_unsigned(unsigned long n) { for (unsigned long i = 0; i < n; i += next() > 5 ? 2 : 3) work(); }
+void summed_midpoint(unsigned n) {
+  for (unsigned lo = 0, hi = n; lo < hi;) {
+    unsigned mid = (lo + hi) / 2;
+    if (next() > 5) lo = mid + 1; else hi = mid;
+  }
+}
+void pointer_merge(int *a, int *a_end, int *b, int *b_end) {
+  while (a != a_end && b != b_end) if (next() > 5) a++; else b++;
+}
 
 // Nests
 void tiles(int n, int size) {

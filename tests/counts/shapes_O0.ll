@@ -671,6 +671,170 @@ if.end:                                           ; preds = %for.end, %entry
 }
 
 ; Function Attrs: noinline nounwind optnone uwtable
+define dso_local void @fenwick(i32 noundef %i) #0 {
+entry:
+  %i.addr = alloca i32, align 4
+  store i32 %i, ptr %i.addr, align 4
+  br label %for.cond
+
+for.cond:                                         ; preds = %for.inc, %entry
+  %0 = load i32, ptr %i.addr, align 4
+  %cmp = icmp sgt i32 %0, 0
+  br i1 %cmp, label %for.body, label %for.end
+
+for.body:                                         ; preds = %for.cond
+  call void @work()
+  br label %for.inc
+
+for.inc:                                          ; preds = %for.body
+  %1 = load i32, ptr %i.addr, align 4
+  %2 = load i32, ptr %i.addr, align 4
+  %sub = sub nsw i32 0, %2
+  %and = and i32 %1, %sub
+  %3 = load i32, ptr %i.addr, align 4
+  %sub1 = sub nsw i32 %3, %and
+  store i32 %sub1, ptr %i.addr, align 4
+  br label %for.cond, !llvm.loop !26
+
+for.end:                                          ; preds = %for.cond
+  ret void
+}
+
+; Function Attrs: noinline nounwind optnone uwtable
+define dso_local void @uneven_unsigned(i64 noundef %n) #0 {
+entry:
+  %n.addr = alloca i64, align 8
+  %i = alloca i64, align 8
+  store i64 %n, ptr %n.addr, align 8
+  store i64 0, ptr %i, align 8
+  br label %for.cond
+
+for.cond:                                         ; preds = %for.inc, %entry
+  %0 = load i64, ptr %i, align 8
+  %1 = load i64, ptr %n.addr, align 8
+  %cmp = icmp ult i64 %0, %1
+  br i1 %cmp, label %for.body, label %for.end
+
+for.body:                                         ; preds = %for.cond
+  call void @work()
+  br label %for.inc
+
+for.inc:                                          ; preds = %for.body
+  %call = call i32 @next()
+  %cmp1 = icmp sgt i32 %call, 5
+  %2 = zext i1 %cmp1 to i64
+  %cond = select i1 %cmp1, i32 2, i32 3
+  %conv = sext i32 %cond to i64
+  %3 = load i64, ptr %i, align 8
+  %add = add i64 %3, %conv
+  store i64 %add, ptr %i, align 8
+  br label %for.cond, !llvm.loop !27
+
+for.end:                                          ; preds = %for.cond
+  ret void
+}
+
+; Function Attrs: noinline nounwind optnone uwtable
+define dso_local void @summed_midpoint(i32 noundef %n) #0 {
+entry:
+  %n.addr = alloca i32, align 4
+  %lo = alloca i32, align 4
+  %hi = alloca i32, align 4
+  %mid = alloca i32, align 4
+  store i32 %n, ptr %n.addr, align 4
+  store i32 0, ptr %lo, align 4
+  %0 = load i32, ptr %n.addr, align 4
+  store i32 %0, ptr %hi, align 4
+  br label %for.cond
+
+for.cond:                                         ; preds = %if.end, %entry
+  %1 = load i32, ptr %lo, align 4
+  %2 = load i32, ptr %hi, align 4
+  %cmp = icmp ult i32 %1, %2
+  br i1 %cmp, label %for.body, label %for.end
+
+for.body:                                         ; preds = %for.cond
+  %3 = load i32, ptr %lo, align 4
+  %4 = load i32, ptr %hi, align 4
+  %add = add i32 %3, %4
+  %div = udiv i32 %add, 2
+  store i32 %div, ptr %mid, align 4
+  %call = call i32 @next()
+  %cmp1 = icmp sgt i32 %call, 5
+  br i1 %cmp1, label %if.then, label %if.else
+
+if.then:                                          ; preds = %for.body
+  %5 = load i32, ptr %mid, align 4
+  %add2 = add i32 %5, 1
+  store i32 %add2, ptr %lo, align 4
+  br label %if.end
+
+if.else:                                          ; preds = %for.body
+  %6 = load i32, ptr %mid, align 4
+  store i32 %6, ptr %hi, align 4
+  br label %if.end
+
+if.end:                                           ; preds = %if.else, %if.then
+  br label %for.cond, !llvm.loop !28
+
+for.end:                                          ; preds = %for.cond
+  ret void
+}
+
+; Function Attrs: noinline nounwind optnone uwtable
+define dso_local void @pointer_merge(ptr noundef %a, ptr noundef %a_end, ptr noundef %b, ptr noundef %b_end) #0 {
+entry:
+  %a.addr = alloca ptr, align 8
+  %a_end.addr = alloca ptr, align 8
+  %b.addr = alloca ptr, align 8
+  %b_end.addr = alloca ptr, align 8
+  store ptr %a, ptr %a.addr, align 8
+  store ptr %a_end, ptr %a_end.addr, align 8
+  store ptr %b, ptr %b.addr, align 8
+  store ptr %b_end, ptr %b_end.addr, align 8
+  br label %while.cond
+
+while.cond:                                       ; preds = %if.end, %entry
+  %0 = load ptr, ptr %a.addr, align 8
+  %1 = load ptr, ptr %a_end.addr, align 8
+  %cmp = icmp ne ptr %0, %1
+  br i1 %cmp, label %land.rhs, label %land.end
+
+land.rhs:                                         ; preds = %while.cond
+  %2 = load ptr, ptr %b.addr, align 8
+  %3 = load ptr, ptr %b_end.addr, align 8
+  %cmp1 = icmp ne ptr %2, %3
+  br label %land.end
+
+land.end:                                         ; preds = %land.rhs, %while.cond
+  %4 = phi i1 [ false, %while.cond ], [ %cmp1, %land.rhs ]
+  br i1 %4, label %while.body, label %while.end
+
+while.body:                                       ; preds = %land.end
+  %call = call i32 @next()
+  %cmp2 = icmp sgt i32 %call, 5
+  br i1 %cmp2, label %if.then, label %if.else
+
+if.then:                                          ; preds = %while.body
+  %5 = load ptr, ptr %a.addr, align 8
+  %incdec.ptr = getelementptr inbounds nuw i32, ptr %5, i32 1
+  store ptr %incdec.ptr, ptr %a.addr, align 8
+  br label %if.end
+
+if.else:                                          ; preds = %while.body
+  %6 = load ptr, ptr %b.addr, align 8
+  %incdec.ptr3 = getelementptr inbounds nuw i32, ptr %6, i32 1
+  store ptr %incdec.ptr3, ptr %b.addr, align 8
+  br label %if.end
+
+if.end:                                           ; preds = %if.else, %if.then
+  br label %while.cond, !llvm.loop !29
+
+while.end:                                        ; preds = %land.end
+  ret void
+}
+
+; Function Attrs: noinline nounwind optnone uwtable
 define dso_local void @tiles(i32 noundef %n, i32 noundef %size) #0 {
 entry:
   %n.addr = alloca i32, align 4
@@ -725,7 +889,7 @@ for.inc:                                          ; preds = %for.body5
   %10 = load i32, ptr %i, align 4
   %inc = add nsw i32 %10, 1
   store i32 %inc, ptr %i, align 4
-  br label %for.cond1, !llvm.loop !26
+  br label %for.cond1, !llvm.loop !30
 
 for.end:                                          ; preds = %cond.end
   br label %for.inc6
@@ -735,7 +899,7 @@ for.inc6:                                         ; preds = %for.end
   %12 = load i32, ptr %t, align 4
   %add7 = add nsw i32 %12, %11
   store i32 %add7, ptr %t, align 4
-  br label %for.cond, !llvm.loop !27
+  br label %for.cond, !llvm.loop !31
 
 for.end8:                                         ; preds = %for.cond
   ret void
@@ -783,7 +947,7 @@ for.inc:                                          ; preds = %for.body4
   %5 = load i32, ptr %j, align 4
   %inc = add nsw i32 %5, 1
   store i32 %inc, ptr %j, align 4
-  br label %for.cond2, !llvm.loop !28
+  br label %for.cond2, !llvm.loop !32
 
 for.end:                                          ; preds = %for.cond2
   br label %if.end
@@ -795,7 +959,7 @@ for.inc5:                                         ; preds = %if.end
   %6 = load i32, ptr %i, align 4
   %inc6 = add nsw i32 %6, 1
   store i32 %inc6, ptr %i, align 4
-  br label %for.cond, !llvm.loop !29
+  br label %for.cond, !llvm.loop !33
 
 for.end7:                                         ; preds = %for.cond
   ret void
@@ -851,7 +1015,7 @@ for.inc:                                          ; preds = %for.body7
   %7 = load i32, ptr %k, align 4
   %inc = add nsw i32 %7, 1
   store i32 %inc, ptr %k, align 4
-  br label %for.cond5, !llvm.loop !30
+  br label %for.cond5, !llvm.loop !34
 
 for.end:                                          ; preds = %for.cond5
   br label %if.end
@@ -863,7 +1027,7 @@ for.inc8:                                         ; preds = %if.end
   %8 = load i32, ptr %j, align 4
   %inc9 = add nsw i32 %8, 1
   store i32 %inc9, ptr %j, align 4
-  br label %for.cond1, !llvm.loop !31
+  br label %for.cond1, !llvm.loop !35
 
 for.end10:                                        ; preds = %for.cond1
   br label %for.inc11
@@ -872,7 +1036,7 @@ for.inc11:                                        ; preds = %for.end10
   %9 = load i32, ptr %i, align 4
   %inc12 = add nsw i32 %9, 1
   store i32 %inc12, ptr %i, align 4
-  br label %for.cond, !llvm.loop !32
+  br label %for.cond, !llvm.loop !36
 
 for.end13:                                        ; preds = %for.cond
   ret void
@@ -918,7 +1082,7 @@ for.inc:                                          ; preds = %for.body4
   %8 = load i32, ptr %j, align 4
   %add = add nsw i32 %8, %7
   store i32 %add, ptr %j, align 4
-  br label %for.cond2, !llvm.loop !33
+  br label %for.cond2, !llvm.loop !37
 
 for.end:                                          ; preds = %for.cond2
   br label %for.inc5
@@ -927,7 +1091,7 @@ for.inc5:                                         ; preds = %for.end
   %9 = load i32, ptr %i, align 4
   %inc = add nsw i32 %9, 1
   store i32 %inc, ptr %i, align 4
-  br label %for.cond, !llvm.loop !34
+  br label %for.cond, !llvm.loop !38
 
 for.end6:                                         ; preds = %for.cond
   ret void
@@ -976,7 +1140,7 @@ for.inc:                                          ; preds = %for.body4
   %5 = load i32, ptr %j, align 4
   %dec = add nsw i32 %5, -1
   store i32 %dec, ptr %j, align 4
-  br label %for.cond1, !llvm.loop !35
+  br label %for.cond1, !llvm.loop !39
 
 for.end:                                          ; preds = %land.end
   br label %for.inc5
@@ -985,7 +1149,7 @@ for.inc5:                                         ; preds = %for.end
   %6 = load i32, ptr %i, align 4
   %inc = add nsw i32 %6, 1
   store i32 %inc, ptr %i, align 4
-  br label %for.cond, !llvm.loop !36
+  br label %for.cond, !llvm.loop !40
 
 for.end6:                                         ; preds = %for.cond
   ret void
@@ -1036,7 +1200,7 @@ for.inc:                                          ; preds = %for.body4
   %6 = load i32, ptr %j, align 4
   %inc = add nsw i32 %6, 1
   store i32 %inc, ptr %j, align 4
-  br label %for.cond1, !llvm.loop !37
+  br label %for.cond1, !llvm.loop !41
 
 for.end:                                          ; preds = %land.end
   br label %for.inc5
@@ -1044,7 +1208,7 @@ for.end:                                          ; preds = %land.end
 for.inc5:                                         ; preds = %for.end
   %7 = load i32, ptr %j, align 4
   store i32 %7, ptr %i, align 4
-  br label %for.cond, !llvm.loop !38
+  br label %for.cond, !llvm.loop !42
 
 for.end6:                                         ; preds = %for.cond
   ret void
@@ -1094,7 +1258,7 @@ for.inc:                                          ; preds = %if.end
   %4 = load i32, ptr %j, align 4
   %inc = add nsw i32 %4, 1
   store i32 %inc, ptr %j, align 4
-  br label %for.cond1, !llvm.loop !39
+  br label %for.cond1, !llvm.loop !43
 
 for.end:                                          ; preds = %if.then, %for.cond1
   br label %for.inc5
@@ -1103,7 +1267,7 @@ for.inc5:                                         ; preds = %for.end
   %5 = load i32, ptr %i, align 4
   %inc6 = add nsw i32 %5, 1
   store i32 %inc6, ptr %i, align 4
-  br label %for.cond, !llvm.loop !40
+  br label %for.cond, !llvm.loop !44
 
 for.end7:                                         ; preds = %for.cond
   ret void
@@ -1156,3 +1320,7 @@ attributes #1 = { "frame-pointer"="all" "no-trapping-math"="true" "stack-protect
 !38 = distinct !{!38, !7}
 !39 = distinct !{!39, !7}
 !40 = distinct !{!40, !7}
+!41 = distinct !{!41, !7}
+!42 = distinct !{!42, !7}
+!43 = distinct !{!43, !7}
+!44 = distinct !{!44, !7}

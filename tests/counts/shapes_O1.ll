@@ -382,6 +382,93 @@ if.end:                                           ; preds = %for.body, %entry
 }
 
 ; Function Attrs: nounwind uwtable
+define dso_local void @fenwick(i32 noundef %i) local_unnamed_addr #0 {
+entry:
+  %cmp5 = icmp sgt i32 %i, 0
+  br i1 %cmp5, label %for.body, label %for.end
+
+for.body:                                         ; preds = %entry, %for.body
+  %i.addr.06 = phi i32 [ %sub1, %for.body ], [ %i, %entry ]
+  tail call void @work() #3
+  %sub.not = add nuw i32 %i.addr.06, 2147483647
+  %sub1 = and i32 %sub.not, %i.addr.06
+  %cmp.not = icmp eq i32 %sub1, 0
+  br i1 %cmp.not, label %for.end, label %for.body, !llvm.loop !29
+
+for.end:                                          ; preds = %for.body, %entry
+  ret void
+}
+
+; Function Attrs: nounwind uwtable
+define dso_local void @uneven_unsigned(i64 noundef %n) local_unnamed_addr #0 {
+entry:
+  %cmp3.not = icmp eq i64 %n, 0
+  br i1 %cmp3.not, label %for.cond.cleanup, label %for.body
+
+for.cond.cleanup:                                 ; preds = %for.body, %entry
+  ret void
+
+for.body:                                         ; preds = %entry, %for.body
+  %i.04 = phi i64 [ %add, %for.body ], [ 0, %entry ]
+  tail call void @work() #3
+  %call = tail call i32 @next() #3
+  %cmp1 = icmp sgt i32 %call, 5
+  %cond = select i1 %cmp1, i64 2, i64 3
+  %add = add i64 %cond, %i.04
+  %cmp = icmp ult i64 %add, %n
+  br i1 %cmp, label %for.body, label %for.cond.cleanup, !llvm.loop !30
+}
+
+; Function Attrs: nounwind uwtable
+define dso_local void @summed_midpoint(i32 noundef %n) local_unnamed_addr #0 {
+entry:
+  %cmp7.not = icmp eq i32 %n, 0
+  br i1 %cmp7.not, label %for.cond.cleanup, label %for.body
+
+for.cond.cleanup:                                 ; preds = %for.body, %entry
+  ret void
+
+for.body:                                         ; preds = %entry, %for.body
+  %lo.09 = phi i32 [ %lo.1, %for.body ], [ 0, %entry ]
+  %hi.08 = phi i32 [ %hi.1, %for.body ], [ %n, %entry ]
+  %add = add i32 %lo.09, %hi.08
+  %div6 = lshr i32 %add, 1
+  %call = tail call i32 @next() #3
+  %cmp1 = icmp sgt i32 %call, 5
+  %add2 = add nuw i32 %div6, 1
+  %hi.1 = select i1 %cmp1, i32 %hi.08, i32 %div6
+  %lo.1 = select i1 %cmp1, i32 %add2, i32 %lo.09
+  %cmp = icmp ult i32 %lo.1, %hi.1
+  br i1 %cmp, label %for.body, label %for.cond.cleanup, !llvm.loop !31
+}
+
+; Function Attrs: nounwind uwtable
+define dso_local void @pointer_merge(ptr noundef readnone captures(address) %a, ptr noundef readnone captures(address) %a_end, ptr noundef readnone captures(address) %b, ptr noundef readnone captures(address) %b_end) local_unnamed_addr #0 {
+entry:
+  %cmp6 = icmp ne ptr %a, %a_end
+  %cmp17 = icmp ne ptr %b, %b_end
+  %0 = and i1 %cmp6, %cmp17
+  br i1 %0, label %while.body, label %while.end
+
+while.body:                                       ; preds = %entry, %while.body
+  %a.addr.09 = phi ptr [ %a.addr.1, %while.body ], [ %a, %entry ]
+  %b.addr.08 = phi ptr [ %b.addr.1, %while.body ], [ %b, %entry ]
+  %call = tail call i32 @next() #3
+  %cmp2 = icmp sgt i32 %call, 5
+  %b.addr.1.idx = select i1 %cmp2, i64 0, i64 4
+  %b.addr.1 = getelementptr inbounds nuw i8, ptr %b.addr.08, i64 %b.addr.1.idx
+  %a.addr.1.idx = select i1 %cmp2, i64 4, i64 0
+  %a.addr.1 = getelementptr inbounds nuw i8, ptr %a.addr.09, i64 %a.addr.1.idx
+  %cmp = icmp ne ptr %a.addr.1, %a_end
+  %cmp1 = icmp ne ptr %b.addr.1, %b_end
+  %1 = select i1 %cmp, i1 %cmp1, i1 false
+  br i1 %1, label %while.body, label %while.end, !llvm.loop !32
+
+while.end:                                        ; preds = %while.body, %entry
+  ret void
+}
+
+; Function Attrs: nounwind uwtable
 define dso_local void @tiles(i32 noundef %n, i32 noundef %size) local_unnamed_addr #0 {
 entry:
   %cmp21 = icmp sgt i32 %n, 0
@@ -390,7 +477,7 @@ entry:
 for.cond.loopexit:                                ; preds = %for.body6, %for.cond1.preheader
   %cmp = icmp slt i32 %add, %n
   %indvars.iv.next = add i32 %indvars.iv, %size
-  br i1 %cmp, label %for.cond1.preheader, label %for.cond.cleanup, !llvm.loop !29
+  br i1 %cmp, label %for.cond1.preheader, label %for.cond.cleanup, !llvm.loop !33
 
 for.cond1.preheader:                              ; preds = %entry, %for.cond.loopexit
   %indvars.iv = phi i32 [ %indvars.iv.next, %for.cond.loopexit ], [ %size, %entry ]
@@ -409,7 +496,7 @@ for.body6:                                        ; preds = %for.cond1.preheader
   tail call void @work() #3
   %inc = add i32 %i.020, 1
   %exitcond.not = icmp eq i32 %inc, %smin
-  br i1 %exitcond.not, label %for.cond.loopexit, label %for.body6, !llvm.loop !30
+  br i1 %exitcond.not, label %for.cond.loopexit, label %for.body6, !llvm.loop !34
 }
 
 ; Function Attrs: nounwind uwtable
@@ -437,12 +524,12 @@ for.body5:                                        ; preds = %for.body, %for.body
   tail call void @work() #3
   %inc = add nuw nsw i32 %j.013, 1
   %exitcond.not = icmp eq i32 %inc, %m
-  br i1 %exitcond.not, label %for.inc6, label %for.body5, !llvm.loop !31
+  br i1 %exitcond.not, label %for.inc6, label %for.body5, !llvm.loop !35
 
 for.inc6:                                         ; preds = %for.body5, %for.body
   %inc7 = add nuw nsw i32 %i.015, 1
   %exitcond16.not = icmp eq i32 %inc7, %n
-  br i1 %exitcond16.not, label %for.cond.cleanup, label %for.body, !llvm.loop !32
+  br i1 %exitcond16.not, label %for.cond.cleanup, label %for.body, !llvm.loop !36
 }
 
 ; Function Attrs: nounwind uwtable
@@ -461,7 +548,7 @@ for.cond.cleanup:                                 ; preds = %for.cond.cleanup3, 
 for.cond.cleanup3:                                ; preds = %for.inc10
   %inc14 = add nuw nsw i32 %i.026, 1
   %exitcond28.not = icmp eq i32 %inc14, %n
-  br i1 %exitcond28.not, label %for.cond.cleanup, label %for.cond1.preheader, !llvm.loop !33
+  br i1 %exitcond28.not, label %for.cond.cleanup, label %for.cond1.preheader, !llvm.loop !37
 
 for.body4:                                        ; preds = %for.cond1.preheader, %for.inc10
   %j.024 = phi i32 [ %inc11, %for.inc10 ], [ 0, %for.cond1.preheader ]
@@ -473,12 +560,12 @@ for.body9:                                        ; preds = %for.body4, %for.bod
   tail call void @work() #3
   %inc = add nuw nsw i32 %k.022, 1
   %exitcond.not = icmp eq i32 %inc, 3
-  br i1 %exitcond.not, label %for.inc10, label %for.body9, !llvm.loop !34
+  br i1 %exitcond.not, label %for.inc10, label %for.body9, !llvm.loop !38
 
 for.inc10:                                        ; preds = %for.body9, %for.body4
   %inc11 = add nuw nsw i32 %j.024, 1
   %exitcond27.not = icmp eq i32 %inc11, %n
-  br i1 %exitcond27.not, label %for.cond.cleanup3, label %for.body4, !llvm.loop !35
+  br i1 %exitcond27.not, label %for.cond.cleanup3, label %for.body4, !llvm.loop !39
 }
 
 ; Function Attrs: nounwind uwtable
@@ -499,14 +586,14 @@ for.cond.cleanup4:                                ; preds = %for.body5
   %inc = add nuw nsw i32 %i.017, 1
   %mul = mul nuw nsw i32 %inc, %inc
   %cmp.not = icmp sgt i32 %mul, %n
-  br i1 %cmp.not, label %for.cond.cleanup, label %for.cond2.preheader, !llvm.loop !36
+  br i1 %cmp.not, label %for.cond.cleanup, label %for.cond2.preheader, !llvm.loop !40
 
 for.body5:                                        ; preds = %for.cond2.preheader, %for.body5
   %j.015 = phi i32 [ %mul18, %for.cond2.preheader ], [ %add, %for.body5 ]
   tail call void @work() #3
   %add = add nuw nsw i32 %j.015, %i.017
   %cmp3.not = icmp sgt i32 %add, %n
-  br i1 %cmp3.not, label %for.cond.cleanup4, label %for.body5, !llvm.loop !37
+  br i1 %cmp3.not, label %for.cond.cleanup4, label %for.body5, !llvm.loop !41
 }
 
 ; Function Attrs: nounwind uwtable
@@ -531,13 +618,13 @@ land.rhs:                                         ; preds = %for.cond1.preheader
 for.cond.cleanup4:                                ; preds = %for.body5, %land.rhs
   %inc = add nuw nsw i32 %i.013, 1
   %exitcond.not = icmp eq i32 %inc, %n
-  br i1 %exitcond.not, label %for.cond.cleanup, label %for.cond1.preheader, !llvm.loop !38
+  br i1 %exitcond.not, label %for.cond.cleanup, label %for.cond1.preheader, !llvm.loop !42
 
 for.body5:                                        ; preds = %land.rhs
   tail call void @work() #3
   %dec = add nsw i32 %j.011, -1
   %cmp2 = icmp sgt i32 %j.011, 1
-  br i1 %cmp2, label %land.rhs, label %for.cond.cleanup4, !llvm.loop !39
+  br i1 %cmp2, label %land.rhs, label %for.cond.cleanup4, !llvm.loop !43
 }
 
 ; Function Attrs: nounwind uwtable
@@ -565,12 +652,12 @@ for.body4:                                        ; preds = %land.rhs
   tail call void @work() #3
   %j.0 = add i32 %j.013, 1
   %exitcond.not = icmp eq i32 %j.0, %n
-  br i1 %exitcond.not, label %for.inc5, label %land.rhs, !llvm.loop !40
+  br i1 %exitcond.not, label %for.inc5, label %land.rhs, !llvm.loop !44
 
 for.inc5:                                         ; preds = %for.body4, %land.rhs, %for.cond1.preheader
   %j.0.lcssa = phi i32 [ %j.011, %for.cond1.preheader ], [ %n, %for.body4 ], [ %j.013, %land.rhs ]
   %cmp = icmp slt i32 %j.0.lcssa, %n
-  br i1 %cmp, label %for.cond1.preheader, label %for.cond.cleanup, !llvm.loop !41
+  br i1 %cmp, label %for.cond1.preheader, label %for.cond.cleanup, !llvm.loop !45
 }
 
 ; Function Attrs: nounwind uwtable
@@ -598,13 +685,13 @@ for.body3:                                        ; preds = %for.cond1.preheader
 for.inc:                                          ; preds = %for.body3
   %inc = add i32 %j.111, 1
   %exitcond.not = icmp eq i32 %inc, %m
-  br i1 %exitcond.not, label %for.inc5, label %for.body3, !llvm.loop !42
+  br i1 %exitcond.not, label %for.inc5, label %for.body3, !llvm.loop !46
 
 for.inc5:                                         ; preds = %for.body3, %for.inc, %for.cond1.preheader
   %j.1.lcssa = phi i32 [ %j.015, %for.cond1.preheader ], [ %j.111, %for.body3 ], [ %m, %for.inc ]
   %inc6 = add nuw nsw i32 %i.014, 1
   %exitcond16.not = icmp eq i32 %inc6, %n
-  br i1 %exitcond16.not, label %for.cond.cleanup, label %for.cond1.preheader, !llvm.loop !43
+  br i1 %exitcond16.not, label %for.cond.cleanup, label %for.cond1.preheader, !llvm.loop !47
 }
 
 ; Function Attrs: nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none)
@@ -666,3 +753,7 @@ attributes #3 = { nounwind }
 !41 = distinct !{!41, !10, !11}
 !42 = distinct !{!42, !10, !11}
 !43 = distinct !{!43, !10, !11}
+!44 = distinct !{!44, !10, !11}
+!45 = distinct !{!45, !10, !11}
+!46 = distinct !{!46, !10, !11}
+!47 = distinct !{!47, !10, !11}

@@ -10,7 +10,7 @@ import sympy
 from tests.symbolic.random_terms import Generator, item, signed
 from tripcount.arith import fold
 from tripcount.arith.facts import NOTHING
-from tripcount.arith.terms import INFINITY, TRUE, Var
+from tripcount.arith.terms import INFINITY, TRUE, Term, Var
 from tripcount.counts.amount import Amount, Kind
 from tripcount.errors import InputError
 from tripcount.symbolic.count import Count
@@ -179,3 +179,12 @@ def test_text_and_numbers_do_not_import_sympy():
         "print(count, count.evaluate({'n': 3}), 'sympy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "Max(0, n) 3 False\n"
+
+
+def test_a_symbol_that_sympy_folds_away_needs_no_value():
+    n, m = Var("n", -9, 9).term, Var("m", -9, 9).term
+    hidden = Count(Amount(Kind.EXACT, n + fold.floor(Term(0), m)))
+    (only,) = hidden.expr.free_symbols
+    assert hidden.evaluate({only: 4}) == 4
+    with pytest.raises(InputError, match="'n'"):
+        hidden.evaluate({})

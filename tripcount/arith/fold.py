@@ -77,6 +77,8 @@ def floor(dividend: Term, divisor: Term | int) -> Term:
     if divisor.parts:
         if dividend.low >= 0 and dividend.high < max(divisor.low, 1):  # 0 <= x < d
             return ZERO
+        if dividend.high < 0 and -dividend.low <= divisor.low:  # -d <= x < 0
+            return Term(-1)
         return Floor(dividend, divisor).term
     d = divisor.constant
     if d in (0, 1):

@@ -164,12 +164,14 @@ class _Simplifier:
         if isinstance(node, Term):
             if all(isinstance(atom, Var) for atom, _ in node.parts):
                 return node
-            pieces = [self._atom(atom) * factor for atom, factor in node.parts]
-            return self._one_case(self._rounded_up(total(pieces) + node.constant))
+            return self._one_case(self._rounded_up(self._parts(node)))
         if (done := self._done.get(node)) is None:
             self._steps[0] -= 1 + node.size // _LARGE
             done = self._done[node] = self._condition(node) if self._steps[0] > 0 else node
         return cast(Cond, done)
+
+    def _parts(self, term: Term) -> Term:
+        return total([self._atom(atom) * factor for atom, factor in term.parts]) + term.constant
 
     def _one_case(self, term: Term) -> Term:
         """Choices that make up for each other: rounding toward zero, and then down if that rounded up."""
@@ -178,7 +180,7 @@ class _Simplifier:
             return term
         test = min(choices, key=lambda choice: choice.condition.size).condition
         for case in (test, ~test):
-            plain = self._assuming(case)(term)
+            plain = self._assuming(case)._parts(term)
             if 2 * plain.size < term.size and self._assuming(~case)._proves(eq(term, plain)):
                 return plain
         return term

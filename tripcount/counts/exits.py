@@ -13,6 +13,7 @@ from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Node, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.concrete import ConcreteRun
+from tripcount.counts.moderate import rank_if_moderate
 from tripcount.counts.problem import Problem, Solution
 from tripcount.counts.ranking import Ceiling, rank
 from tripcount.counts.solvers import SOLVERS
@@ -147,6 +148,15 @@ class Exits:
             return rank(state.knowing(repeats, self._tested_before_repeating()), self._stays(), repeats)
 
         return self._once("ranked", work, [])
+
+    def ranked_if_moderate(self) -> list[Ceiling]:
+        def work() -> list[Ceiling]:
+            if not (state := self.state()).steps:
+                return []
+            entry, tested = self._evolution.entry_facts(self.loop), self._tested_before_repeating()
+            return rank_if_moderate(state, self._stays(), entry, self.full_repeat_facts(), tested)
+
+        return self._once("moderate", work, [])
 
     def normal_facts(self) -> list[Cond]:
         """What holds all through each pass of a normal run: with one normal exit, every pass gets to its test."""

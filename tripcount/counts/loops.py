@@ -180,7 +180,8 @@ class LoopCounter:
             return sure[:4]
         checks = exits.ceilings(abnormal=True)
         sure = [ceiling for ceiling in checks if ceiling.condition is TRUE][:2]
-        return sure or [*own, *checks][:1] or list(islice(object_ceilings(self.evolution, exits), 2))
+        sure = sure or [*own, *checks][:1] or list(islice(object_ceilings(self.evolution, exits), 2))
+        return sure or exits.ranked_if_moderate()[:1]
 
     def _leaving_facts(self, loop: NaturalLoop, edges: tuple[Edge, ...]) -> Facts:
         if len(edges) == 1 and self.flow.loop_of[edges[0][0]] is loop:

@@ -21,6 +21,8 @@ from tripcount.counts.state import State
 from tripcount.scev import bits
 from tripcount.scev.recurrence import Step
 
+_BRIEF = 20
+
 
 @dataclass(frozen=True, slots=True)
 class Ceiling:
@@ -100,7 +102,13 @@ def _shrinks_by(size: Term, after: Term, facts: Facts) -> int | None:
     divisors = {
         atom.divisor.constant for atom in atoms(after) if isinstance(atom, Floor) and not atom.divisor.parts
     }
-    return next((c for c in sorted(divisors | {2}, reverse=True) if facts.proves(le(after * c, size))), None)
+    brief = Facts(
+        tuple(fact for fact in facts.conditions if fact.size <= _BRIEF)
+    )  # long facts use up the budget
+    for factor in sorted(divisors | {2}, reverse=True):
+        if any(known.proves(le(after * factor, size)) for known in (brief, facts)):
+            return factor
+    return None
 
 
 def _growth(state: State, f: Term, facts: Facts) -> tuple[Term, Cond] | None:
@@ -124,6 +132,8 @@ def _bit_clearing(step: Step, repeats: Facts) -> Ceiling | None:
     x, width = step.current.signed, step.start.width
     forms = [bit_and(x, less) for less in (x - 1, bits.make(width, x - 1).signed)]
     forms += [x - bit_and(x, minus) for minus in (-x, bits.make(width, -x).signed)]
+    if repeats.proves(ge(x)):  # compilers drop the sign bit from the mask
+        forms += [bit_and(x, y - 1 - (1 << width - 1)) for y in (x, step.current.unsigned)]
     if not any(step.successor.term is bits.make(width, form).term for form in forms):
         return None
     if not repeats.proves(ne(x)):

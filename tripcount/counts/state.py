@@ -63,7 +63,7 @@ class State:
         for literal in (literal for stay in stays for literal in literals(stay)):
             if isinstance(literal, Eq):
                 continue
-            term = self._one_pass_earlier(literal.term)
+            term = self.one_pass_earlier(literal.term)
             if self.variables.isdisjoint(term.variables) or not self.determines(term):
                 continue
             if isinstance(literal, Ge):
@@ -82,7 +82,7 @@ class State:
         )
         return [step.current.read(not unsigned) - 1 for step in tested[:3]]
 
-    def _one_pass_earlier(self, term: Term) -> Term:
+    def one_pass_earlier(self, term: Term) -> Term:
         """A test at the bottom of a loop is of next values. Put the variables themselves in their place."""
         for step in self._as_written:
             for signed, sign in itertools.product((True, False), (1, -1)):
@@ -95,11 +95,15 @@ class State:
                     break
         return term
 
-    def invariants(self, quantities: Sequence[Term], entry: Facts, repeats: Facts) -> list[Cond]:
+    def invariants(
+        self, quantities: Sequence[Term], entry: Facts, repeats: Facts, more: Sequence[Cond] = ()
+    ) -> list[Cond]:
         """The largest set of guesses that hold on entry and that every back edge preserves."""
-        guesses = [ge(quantity + slack) for quantity in quantities for slack in (0, 1)]
+        guesses = [*more, *[ge(quantity + slack) for quantity in quantities for slack in (0, 1)]]
         for step in self.steps:
-            for signed in dict.fromkeys((step.variable.low < 0, step.successor.promised(False) is None)):
+            unsigned = step.current.unsigned.atom
+            is_unsigned = step.successor.promised(False) or any(unsigned in q.children for q in quantities)
+            for signed in dict.fromkeys((step.variable.low < 0, not is_unsigned and step.variable.low < 0)):
                 now, first = step.current.read(signed), step.start.read(signed)
                 guesses += [ge(now, first), le(now, first)]
         for a, b in itertools.combinations(self.steps[:3], 2):  # two variables that move in step

@@ -54,6 +54,7 @@ class Contents:
         self._conflicts: dict[Instruction, dict[Instruction, Overlap]] = {}
         self.assumed: dict[tuple[Instruction, Instruction], None] = {}  # (writer, load), in order
         self.loads: dict[Var, list[Instruction]] = {}  # those that give a place's symbol
+        self._readers: dict[Var, list[Instruction]] = {}  # those whose result depends on it
         self.doubted: set[NaturalLoop] = set()
 
     def _conflicts_with(self, load: Instruction) -> dict[Instruction, Overlap]:
@@ -115,18 +116,29 @@ class Contents:
         if place.conflicts and self._flow.irreducible:
             return None
         result = self._before(place, load.block, load, 0)
-        if isinstance(variable := result.term.atom, Var) and self._symbols[variable].address is address:
-            self.loads.setdefault(variable, []).append(load)
-            if self._trusted is None:  # on trust, a load equals the symbol only if the condition holds
-                self._symbols.note_load(variable, self._representative(variable))
+        for variable in result.term.variables:
+            if self._symbols[variable].address is not None:
+                self._note(
+                    variable,
+                    load,
+                    result.term.atom is variable and self._symbols[variable].address is address,
+                )
         return result
 
-    def _representative(self, variable: Var) -> Instruction | None:
-        """A load whose latest result is the variable wherever the variable is used."""
-        loads, origin = self.loads[variable], self._symbols[variable]
-        first = min(loads, key=lambda load: self._flow.position[load.block or ""])
-        current = all(self._flow.dominates(first.block or "", load.block or "") for load in loads)
-        return first if origin.role is Role.MEMORY and (origin.loop is None or current) else None
+    def _note(self, variable: Var, load: Instruction, is_equal: bool) -> None:
+        """Find a load whose latest result is the variable wherever the variable is used."""
+        self._readers.setdefault(variable, []).append(load)
+        if is_equal:
+            self.loads.setdefault(variable, []).append(load)
+        origin = self._symbols[variable]
+        # On trust, a load equals the symbol only if the condition holds.
+        if origin.role is Role.MEMORY and self._trusted is None and variable in self.loads:
+            first = min(self.loads[variable], key=lambda each: self._flow.position[each.block or ""])
+            is_current = origin.loop is None or all(
+                self._flow.dominates(first.block or "", reader.block or "")
+                for reader in self._readers[variable]
+            )
+            self._symbols.note_load(variable, first if is_current else None)
 
     def before(self, call: Instruction, pointer: Value, width: int) -> Bits:
         """The integer that is at `pointer` when `call` is about to run."""

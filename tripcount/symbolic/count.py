@@ -10,7 +10,7 @@ from typing import Any
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.terms import TRUE, Compound, Term, Var
 from tripcount.counts.amount import Amount, Kind
-from tripcount.symbolic.evaluate import Evaluator, array_names
+from tripcount.symbolic.evaluate import Evaluator, MissingValueError, array_names
 from tripcount.symbolic.formula import AllOf, Formula, Test
 from tripcount.symbolic.present import Presenter
 from tripcount.symbolic.text import write, write_test
@@ -83,7 +83,21 @@ class Count:
         Gives None when the count is unknown, when its condition is false, or when a value is outside
         what its input is known to take. Raises `InputError` for a missing or ill-typed value.
         """
-        return self._evaluator(bindings if bindings is not None else {})
+        try:
+            return self._evaluator(bindings if bindings is not None else {})
+        except MissingValueError as missing:
+            if "expr" not in vars(self) or self.array_names:
+                raise
+            return self._by_sympy(bindings or {}, missing)
+
+    def _by_sympy(self, bindings: Mapping[Any, Any], missing: MissingValueError) -> int | None:
+        """sympy can fold a symbol away, and whoever binds `expr.free_symbols` has given enough."""
+        given = {str(key): value for key, value in bindings.items()}
+        needed = self.expr.free_symbols | self.condition.free_symbols
+        if not all(symbol.name in given for symbol in needed):
+            raise missing
+        values = {symbol: given[symbol.name] for symbol in needed}
+        return int(self.expr.subs(values).doit()) if self.condition.subs(values) else None
 
     @cached_property
     def _evaluator(self) -> Callable[[Mapping[Any, Any]], int | None]:

@@ -20,6 +20,10 @@ _LARGEST_POWER_BITS = 1 << 22
 _ITEM_NAME = re.compile(r"(.+)\[([0-9]{1,18})\]", re.DOTALL)
 
 
+class MissingValueError(InputError):
+    """A symbol has no binding."""
+
+
 class _OutOfScope(Exception):
     """An input has a value that it cannot have in any run that the count speaks of."""
 
@@ -55,7 +59,7 @@ class Evaluator:
             if (item := _ITEM_NAME.fullmatch(name)) and item[1] in self._arrays and item[1] not in keys:
                 values.setdefault(item[1], {})[int(item[2])] = bindings[key]
         if missing := [name for name in dict.fromkeys(self._names) if name not in values]:
-            raise InputError(f"no value is given for {', '.join(map(repr, missing))}")
+            raise MissingValueError(f"no value is given for {', '.join(map(repr, missing))}")
         return [values[name] for name in self._names]
 
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePath
 
+from tripcount.arith.fold import conjuncts
+from tripcount.arith.rewrite import atoms, literals
+from tripcount.arith.terms import Cond, Select, Sum
 from tripcount.counts.amount import Kind
 from tripcount.ir.model import Location
 from tripcount.report.names import Input
@@ -12,6 +15,7 @@ from tripcount.symbolic.count import Count
 from tripcount.views.page import Span, Style
 from tripcount.views.values import Value, number_text
 
+_NO_OVERFLOW = "no integer overflows (`--json` and `condition` give the test)"
 KIND_STYLES = {Kind.EXACT: Style.EXACT, Kind.BOUND: Style.BOUND, Kind.UNKNOWN: Style.UNKNOWN}
 
 
@@ -23,12 +27,24 @@ def formula(count: Count) -> str:
 
 
 def condition(count: Count) -> str | None:
-    return None if count.condition_text == "True" else count.condition_text
+    if count.condition_text == "True":
+        return None
+    return _NO_OVERFLOW if _is_overflow_test_over_items(count.amount.condition) else count.condition_text
+
+
+def _is_overflow_test_over_items(condition: Cond) -> bool:
+    """Whether it does nothing but go through an array to see that arithmetic on its items fits the type."""
+    sums = [atom for atom in atoms(condition) if isinstance(atom, Sum)]
+    tests = [
+        test for s in sums for a in atoms(s.body) if isinstance(a, Select) for test in literals(a.condition)
+    ]
+    only_those = all(any(isinstance(atom, Sum) for atom in atoms(part)) for part in conjuncts(condition))
+    return bool(tests) and only_those and all(abs(test.term.constant) >= 1 << 30 for test in tests)
 
 
 def statement(count: Count) -> str:
     """The number with its condition."""
-    return formula(count) + (f" if {count.condition_text}" if condition(count) else "")
+    return formula(count) + (f" if {condition(count)}" if condition(count) else "")
 
 
 def count_spans(count: Count, value: Value | None, unit: Callable[[int], str] = number_text) -> list[Span]:

@@ -8,7 +8,7 @@
 
 from __future__ import annotations
 
-from tripcount.arith.fold import bit_and, both, digits, either, eq, floor, ge, gt, le, maximum, mod, select
+from tripcount.arith.fold import bit_and, digits, either, eq, floor, ge, gt, le, maximum, mod, select
 from tripcount.arith.rewrite import atoms, coefficients
 from tripcount.arith.terms import TRUE, ZERO, Atom, Comparison, Cond, Eq, Floor, Ge, Mod, Power, Term
 from tripcount.counts.problem import Problem, Shape, Solution
