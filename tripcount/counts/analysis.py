@@ -18,7 +18,7 @@ from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.headroom import headroom
 from tripcount.counts.loops import LoopCounter
 from tripcount.counts.obstacles import quote
-from tripcount.counts.overlap import buffers_apart
+from tripcount.counts.overlap import Trust
 from tripcount.counts.totals import Executions, Totals
 from tripcount.ir.model import Instruction, Module, Value
 from tripcount.memory.alias import Aliasing
@@ -44,6 +44,7 @@ class Analysis:
         self._assumed: tuple[Cond, ...] = ()
         self._counters: dict[tuple[bool, NaturalLoop | None], LoopCounter] = {}
         self._totals: dict[LoopCounter, Totals] = {}
+        self._trusts: dict[LoopCounter, Trust] = {}
         self._counted: dict[LoopCounter, int] = {}
 
     @cached_property
@@ -108,7 +109,7 @@ class Analysis:
         if amount.kind is not Kind.EXACT and any(map(nest.contains, counter.evolution.values.doubted)):
             trusting = self._ready(loop, normal, nest)
             if _RANK[(better := ask(trusting)).kind] > _RANK[amount.kind]:
-                apart = buffers_apart(trusting, nest)
+                apart = self._trusts.setdefault(trusting, Trust(trusting, nest)).condition()
                 # What else the trusting counter has learnt may rest on the condition too.
                 counter, amount = (
                     trusting,

@@ -32,40 +32,55 @@ class _Extent:
     valid: Cond = TRUE
 
 
-def buffers_apart(counter: LoopCounter, nest: NaturalLoop) -> Cond:
-    """Everything that the counter has taken on trust so far, as a condition to test before the nest."""
-    evolution, done = counter.evolution, set[tuple[Instruction, Instruction]]()
-    assumed = evolution.values.contents.assumed
-    conditions: list[Cond] = []
-    hulls: dict[
-        tuple[_Extent, Term], _Extent
-    ] = {}  # the writes into one buffer that one place must be clear of
-    while fresh := [pair for pair in assumed if pair not in done]:  # bounding one can trust another
-        done.update(fresh)
-        for writer, load in fresh:
-            place = _extent(counter, load, Access(load.operands[0], load.type.bits // 8), nest)
-            accesses = evolution.values.contents.aliasing.written(writer)
-            found = [_extent(counter, writer, access, nest) for access in accesses or ()]
-            extents = [e for e in found if e is not None and _is_fixed(counter, e, nest)]
-            if (
-                accesses is None
-                or len(extents) < len(found)
-                or not place
-                or not _is_fixed(counter, place, nest)
-            ):
-                conditions.append(_by_flag(counter, writer, load))
-                continue
-            for extent in extents:
-                buffer = place, extent.first - extent.first.constant
-                hull = hulls.get(buffer, extent)
-                hulls[buffer] = _Extent(minimum(hull.first, extent.first), maximum(hull.past, extent.past))
-                conditions += [extent.valid, place.valid]
-    for (place, _), hull in hulls.items():
-        conditions.append(
+class Trust:
+    """All that a counter has taken on trust so far, as a condition to test before the nest."""
+
+    def __init__(self, counter: LoopCounter, nest: NaturalLoop) -> None:
+        self._counter, self._nest = counter, nest
+        self._done: set[tuple[Instruction, Instruction]] = set()
+        self._extents: dict[tuple[Instruction, Access], _Extent | None] = {}
+        self._needs: list[Cond] = []
+        self._hulls: dict[
+            tuple[_Extent, Term], _Extent
+        ] = {}  # by a place, and a buffer that it must be clear of
+        self._condition = TRUE
+
+    def condition(self) -> Cond:
+        evolution = self._counter.evolution
+        assumed = evolution.values.contents.assumed
+        if len(self._done) == len(assumed):
+            return self._condition
+        while fresh := [pair for pair in assumed if pair not in self._done]:  # bounding one can trust another
+            self._done.update(fresh)
+            for writer, load in fresh:
+                self._add(writer, load)
+        apart = [
             either(le(place.past, hull.first), le(hull.past, place.first), le(hull.past, hull.first))
-        )
-    facts = evolution.entry_facts(nest)
-    return both(*[simplify(condition, facts) for condition in conditions])
+            for (place, _), hull in self._hulls.items()
+        ]
+        facts = evolution.entry_facts(self._nest)
+        self._condition = both(*[simplify(part, facts) for part in dict.fromkeys([*self._needs, *apart])])
+        return self._condition
+
+    def _add(self, writer: Instruction, load: Instruction) -> None:
+        accesses = self._counter.evolution.values.contents.aliasing.written(writer)
+        place = self._extent(load, Access(load.operands[0], load.type.bits // 8))
+        extents = [extent for access in accesses or () if (extent := self._extent(writer, access))]
+        if place is None or accesses is None or len(extents) < len(accesses):
+            self._needs.append(_by_flag(self._counter, writer, load))
+            return
+        for extent in extents:
+            buffer = place, extent.first - extent.first.constant
+            hull = self._hulls.get(buffer, extent)
+            self._hulls[buffer] = _Extent(minimum(hull.first, extent.first), maximum(hull.past, extent.past))
+            self._needs += [extent.valid, place.valid]
+
+    def _extent(self, user: Instruction, access: Access) -> _Extent | None:
+        if (user, access) not in self._extents:
+            extent = _extent(self._counter, user, access, self._nest)
+            is_fixed = extent is not None and _is_fixed(self._counter, extent, self._nest)
+            self._extents[user, access] = extent if is_fixed else None
+        return self._extents[user, access]
 
 
 def _is_fixed(counter: LoopCounter, extent: _Extent, nest: NaturalLoop) -> bool:

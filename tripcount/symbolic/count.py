@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import attrgetter
 from typing import Any
 
-from tripcount.arith.facts import NOTHING
-from tripcount.arith.terms import TRUE, Compound, Term, Var
+from tripcount.arith.facts import NOTHING, Facts
+from tripcount.arith.rewrite import atoms
+from tripcount.arith.terms import TRUE, Compound, Cond, Division, Node, Sum, Term, Unary, Var
 from tripcount.counts.amount import Amount, Kind
 from tripcount.symbolic.evaluate import Evaluator, MissingValueError, array_names
 from tripcount.symbolic.formula import AllOf, Formula, Test
 from tripcount.symbolic.present import Presenter
 from tripcount.symbolic.text import write, write_test
 from tripcount.symbolic.tidy import guard_divisors
+
+
+_Names = tuple[tuple[Var, str], ...]
 
 
 class Count:
@@ -111,15 +115,23 @@ class Count:
         if amount.term is None:
             return None
         facts = amount.facts if amount.condition is TRUE else amount.facts.assume(amount.condition)
-        return Presenter(self.names, self.symbol_names, facts).term(guard_divisors(amount.term, facts))
+        return _formula(amount.term, *self._setting(amount.term, facts))
 
     @cached_property
     def _test(self) -> Test:
         amount = self.amount
         if amount.term is None or amount.condition is TRUE:
             return AllOf(())
-        presenter = Presenter(self.names, self.symbol_names, amount.facts)
-        return presenter.test(guard_divisors(amount.condition, amount.facts))
+        return _test(amount.condition, *self._setting(amount.condition, amount.facts))
+
+    def _setting(self, node: Node, facts: Facts) -> tuple[_Names, tuple[str, ...], tuple[Cond, ...]]:
+        """All that the written form depends on. A report has many counts that are alike in it."""
+        names = tuple((var, name) for var, name in self.names.items() if var in node.variables)
+        needs_facts = any(
+            isinstance(atom, Sum | Unary) or (isinstance(atom, Division) and atom.divisor.parts)
+            for atom in atoms(node)
+        )
+        return names, self.symbol_names, facts.about(node.variables) if needs_facts else ()
 
     @property
     def latex(self) -> str:
@@ -147,6 +159,18 @@ class Count:
         amount = self.amount
         nodes = (amount.term, amount.condition, tuple(amount.facts.conditions), tuple(self.names.items()))
         return _unpickle, (amount.kind, amount.reason, *map(_Portable.wrap, nodes))
+
+
+@lru_cache(maxsize=1 << 10)
+def _formula(term: Term, names: _Names, taken: tuple[str, ...], known: tuple[Cond, ...]) -> Formula:
+    facts = Facts(known)
+    return Presenter(dict(names), taken, facts).term(guard_divisors(term, facts))
+
+
+@lru_cache(maxsize=1 << 10)
+def _test(condition: Cond, names: _Names, taken: tuple[str, ...], known: tuple[Cond, ...]) -> Test:
+    facts = Facts(known)
+    return Presenter(dict(names), taken, facts).test(guard_divisors(condition, facts))
 
 
 class _Portable:
