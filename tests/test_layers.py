@@ -7,11 +7,36 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "tripcount"
 # Each may import those before it.
-LAYERS = "version errors arith ir cfg memory ssa scev counts symbolic cache report api kernels verify views cli".split()
-BORDERS = {"llvmlite": {"ir", "kernels", "verify"}, "numba": {"kernels"}, "sympy": {"symbolic"}, "click": {"cli"}}
-# A report's methods that hand it to a later layer, by an import inside the method or for annotations only.
+LAYERS = [
+    "version",
+    "errors",
+    "arith",
+    "ir",
+    "cfg",
+    "memory",
+    "ssa",
+    "scev",
+    "counts",
+    "symbolic",
+    "cache",
+    "report",
+    "api",
+    "kernels",
+    "verify",
+    "views",
+    "cli",
+]
+BORDERS = {
+    "llvmlite": {"ir", "kernels", "verify"},
+    "numba": {"kernels"},
+    "sympy": {"symbolic"},
+    "click": {"cli"},
+}
+# A report's methods hand it to these later layers, importing them only when called.
 HANDED_ON = {("report", "verify"), ("report", "views")}
-FILES = sorted(path for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE or not path.stem.startswith("__"))
+FILES = sorted(
+    path for path in PACKAGE.rglob("*.py") if path.parent != PACKAGE or not path.stem.startswith("__")
+)
 
 
 def imports(path):
@@ -20,7 +45,11 @@ def imports(path):
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
             assert node.level == 0, f"{path} has a relative import"
-            names = [f"tripcount.{alias.name}" for alias in node.names] if node.module == "tripcount" else [node.module]
+            names = (
+                [f"tripcount.{alias.name}" for alias in node.names]
+                if node.module == "tripcount"
+                else [node.module]
+            )
             yield from ((name, node in tree.body) for name in names)
         elif isinstance(node, ast.Import):
             yield from ((alias.name, node in tree.body) for alias in node.names)

@@ -61,4 +61,8 @@ def test_as_precise_as_wanted(path):
 def argument_names(report, inputs):
     pairs = list(zip(report.function.arguments, inputs.arguments, strict=True))
     unsigned = SimpleNamespace(**{formal.name: actual for formal, actual in pairs})
-    return HELPERS | {formal.name: signed(actual, formal.type.bits) for formal, actual in pairs} | {"u": unsigned}
+    return (
+        HELPERS
+        | {formal.name: signed(actual, formal.type.bits) for formal, actual in pairs}
+        | {"u": unsigned}
+    )

@@ -81,7 +81,9 @@ def test_leaving_shows_that_a_stride_is_positive():
     assert count(simple("slt", "add nsw i8 %i, %s")).condition_text == "True"
 
 
-@pytest.mark.parametrize(("stride", "unconditional"), [(1, True), (4, True), (64, True), (7, False), (100, False)])
+@pytest.mark.parametrize(
+    ("stride", "unconditional"), [(1, True), (4, True), (64, True), (7, False), (100, False)]
+)
 def test_leaving_rules_out_a_lap_only_for_a_power_of_two(stride, unconditional):
     found = count(simple("ult", f"add i8 %i, {stride}"))
     assert found.kind == "exact"

@@ -27,7 +27,12 @@ def test_a_long_chain_of_values():
 def test_the_last_of_many_loops_that_each_carry_on_from_the_one_before():
     size = 300
     blocks = [
-        loop(k, f"l{k - 1}" if k else "entry", f"h{k + 1}" if k < size - 1 else "done", f"%j{k - 1}" if k else "0")
+        loop(
+            k,
+            f"l{k - 1}" if k else "entry",
+            f"h{k + 1}" if k < size - 1 else "done",
+            f"%j{k - 1}" if k else "0",
+        )
         for k in range(size)
     ]
     assert str(tripcount.analyze(function("".join(blocks)))["f"].loops[-1].backedge_taken) == "0"
@@ -36,7 +41,13 @@ def test_the_last_of_many_loops_that_each_carry_on_from_the_one_before():
 def test_a_deep_nest():
     depth = 400
     blocks = [
-        loop(k, f"h{k - 1}" if k else "entry", f"l{k - 1}" if k else "done", limit="2", inner=f"h{k + 1}" * (k < depth - 1))
+        loop(
+            k,
+            f"h{k - 1}" if k else "entry",
+            f"l{k - 1}" if k else "done",
+            limit="2",
+            inner=f"h{k + 1}" * (k < depth - 1),
+        )
         for k in range(depth)
     ]
     innermost = tripcount.analyze(function("".join(blocks)))["f"].loops[-1]

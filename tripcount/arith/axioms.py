@@ -1,6 +1,6 @@
 """What the prover knows about each kind of atom, as conditions that hold for all values.
 
-Some are built with `Eq` and `Ge` directly, since folding would turn a test of the atom into one of its operands.
+Some use `Eq` and `Ge` directly, since folding would turn a test of the atom into one of its operands.
 """
 
 from __future__ import annotations

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import Any, TypeVar, cast
 
 from tripcount.arith.terms import (
     FALSE,
@@ -43,7 +44,11 @@ from tripcount.arith.terms import (
     total,
 )
 
-_remembered = lru_cache(maxsize=1 << 15)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _remembered(function: F) -> F:
+    return cast(F, lru_cache(maxsize=1 << 15)(function))
 
 
 def content(term: Term) -> int:

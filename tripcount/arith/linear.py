@@ -95,7 +95,7 @@ def _add(pool: _Pool, parts: dict[int, int], constant: int, blame: int) -> None:
 
 
 def _by_cost(pool: _Pool) -> list[int]:
-    """The columns, with the best to eliminate last: one whose shadow is exact, and that makes the fewest rows."""
+    """The columns, the best to eliminate last: it has an exact shadow, and makes the fewest rows."""
     tallies: dict[int, list[int]] = {}
     for parts, _, _ in pool.values():
         for column, factor in parts.items():

@@ -34,6 +34,7 @@ from tripcount.arith.terms import (
 )
 
 N = TypeVar("N", Term, Cond)
+A = TypeVar("A", bound=Atom)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -87,9 +88,7 @@ def rebuild_condition(test: Cond, term: Callable[[Term], Term], condition: Calla
 class Substitution:
     """Replaces atoms by terms, and whole `tests` by others, all at once and outermost first."""
 
-    def __init__(
-        self, replacements: Mapping[Atom, Term] | Mapping[Var, Term], tests: Mapping[Cond, Cond] | None = None
-    ) -> None:
+    def __init__(self, replacements: Mapping[A, Term], tests: Mapping[Cond, Cond] | None = None) -> None:
         self._replacements = cast("Mapping[Atom, Term]", replacements)
         self._watched = frozenset().union(*[atom.variables for atom in replacements])
         self._closed = any(not atom.variables for atom in replacements)
@@ -132,7 +131,7 @@ class Substitution:
         return fold.open_sum(substitute(atom.body, inner), index, self(atom.count))
 
 
-def substitute(node: N, replacements: Mapping[Atom, Term] | Mapping[Var, Term]) -> N:
+def substitute(node: N, replacements: Mapping[A, Term]) -> N:
     return Substitution(replacements)(node)
 
 

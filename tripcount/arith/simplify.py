@@ -164,7 +164,7 @@ class _Simplifier:
         if isinstance(node, Term):
             if all(isinstance(atom, Var) for atom, _ in node.parts):
                 return node
-            return self._one_case(self._rounded_up(self._parts(node)))
+            return cast(N, self._one_case(self._rounded_up(self._parts(node))))
         if (done := self._done.get(node)) is None:
             self._steps[0] -= 1 + node.size // _LARGE
             done = self._done[node] = self._condition(node) if self._steps[0] > 0 else node

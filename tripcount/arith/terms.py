@@ -99,7 +99,7 @@ class Term(Node):
         """`parts` must be ordered and free of zeros; `linear` sees to that."""
         identity = (constant, parts)
         entry = _interned.get(identity)
-        self: Term | None = entry and entry()
+        self: Term | None = None if entry is None else entry()
         if self is not None:
             return self
         self = object.__new__(cls)
@@ -241,7 +241,7 @@ class Compound(Node):
     def __new__(cls, *fields: Any) -> Self:
         identity = (cls, *fields)
         entry = _interned.get(identity)
-        self: Self | None = entry and entry()
+        self: Self | None = None if entry is None else entry()
         if self is not None:
             return self
         self = object.__new__(cls)

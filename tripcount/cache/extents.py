@@ -1,32 +1,21 @@
-"""The range of addresses that an access covers, and the condition that two such ranges are apart."""
+"""What accesses cover in a whole call, and the condition that trusted ones are apart."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-from tripcount.arith.fold import both, either, eq, le
-from tripcount.arith.summation import greatest
-from tripcount.arith.terms import TRUE, Cond, Term
-from tripcount.cache.control import enclosing
+from tripcount.arith.fold import both, eq
+from tripcount.arith.terms import Cond
 from tripcount.cache.forms import Forms
 from tripcount.cache.loads import MOST_TRUSTED
 from tripcount.counts.analysis import Analysis
+from tripcount.counts.extents import Extent, swept
 from tripcount.counts.headroom import headroom
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.alias import Access
 from tripcount.scev.symbols import Origin, Role
 
 _MOST_PAIRS = 32
-
-
-@dataclass(frozen=True, slots=True)
-class Extent:
-    """Bytes from `first` up to but not including `past`, wherever `condition` holds."""
-
-    first: Term
-    past: Term
-    condition: Cond = TRUE
 
 
 class Extents:
@@ -42,23 +31,12 @@ class Extents:
             analysis.value_at(access.size, block).unsigned if isinstance(access.size, Value) else access.size
         )
         address = self._forms.at(access.pointer, block) - (self._forms.at(base, block) if base else 0)
-        below, past, condition = -address, address + size, TRUE
-        for loop in enclosing(analysis.flow.loop_of.get(block)):
-            index = analysis.symbols.index(loop)
-            if index in below.variables | past.variables:
-                with headroom:
-                    passes = analysis.counter().passes(loop, block)
-                    if passes.term is None:
-                        return None
-                    facts = passes.facts.assume(passes.condition)
-                    low, high = (greatest(end, index, passes.term, facts) for end in (below, past))
-                if low is None or high is None:
-                    return None
-                below, past, condition = low, high, both(condition, passes.condition)
-            block = loop.header
-        variables = below.variables | past.variables | condition.variables
-        is_early = all(analysis.symbols[variable].block is None for variable in variables)
-        return Extent(-below, past, condition) if is_early else None
+        with headroom:
+            extent = swept(analysis.counter(), Extent(address, address + size), block)
+        if extent is None:
+            return None
+        variables = extent.first.variables | extent.past.variables | extent.condition.variables
+        return extent if all(analysis.symbols[variable].block is None for variable in variables) else None
 
     def apart(self, trusted: Mapping[Instruction, Sequence[Instruction]]) -> Cond:
         """That no load meets the writers trusted to miss it: by addresses, or else by the caller's word."""
@@ -80,5 +58,5 @@ class Extents:
             for b in (self.of(write, writer.block or "") for write in writes):
                 if a is None or b is None:
                     return None
-                conditions += [a.condition, b.condition, either(le(a.past, b.first), le(b.past, a.first))]
+                conditions += [a.condition, b.condition, a.misses(b)]
         return both(*conditions)

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from tripcount.arith.fold import both, maximum, minimum
 from tripcount.arith.terms import Term
-from tripcount.cache.extents import Extent
 from tripcount.cache.graph import explore
 from tripcount.cache.needs import Need, computed
 from tripcount.cache.planner import Planner
 from tripcount.cache.rules import is_repeatable
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.amount import Amount, Kind
+from tripcount.counts.extents import Extent
 from tripcount.counts.obstacles import quote
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.addresses import is_opcode

@@ -96,7 +96,7 @@ class Analysis:
     def _best(
         self, loop: NaturalLoop, normal: bool, ask: Callable[[LoopCounter], Amount]
     ) -> tuple[LoopCounter, Amount]:
-        """Ask plainly; and if memory stood in the way, ask again on the condition that buffers are apart."""
+        """Ask plainly; and if memory stood in the way, again on the condition that buffers are apart."""
         counter = self._ready(loop, normal)
         if self._landings and any(
             i.callee for b in loop.blocks for i in self.function.blocks[b].instructions
@@ -132,7 +132,7 @@ class Analysis:
             return self._best(loop, False, lambda counter: counter.leaving_by(loop, edges))[1]
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
-        """Of a block in one normal call. Without `repeats`, a header counts once for each visit to its loop."""
+        """Of a block in one normal call. Without `repeats`, a header counts once for each visit."""
 
         def run(counter: LoopCounter) -> Executions:
             if counter not in self._totals:
@@ -206,7 +206,7 @@ class Analysis:
             return Amount(Kind.EXACT, simplify(whole, evolution.facts(call.block)))
 
     def _with_final_values(self, counter: LoopCounter, amount: Amount, loop: NaturalLoop) -> Amount:
-        """Nothing in the IR equals the count of an earlier loop that has none, but its counter's last value does."""
+        """Write the unknown count of an earlier loop in its counter's last value, which the IR has."""
         if amount.term is None:
             return amount
         known: dict[Var, Term] = {}

@@ -1,4 +1,4 @@
-"""Values that terms leave opaque but that a loop on constants can still compute: floats and constant tables."""
+"""What terms leave opaque but a loop on constants can still compute: floats and constant tables."""
 
 from __future__ import annotations
 

@@ -159,7 +159,7 @@ class Exits:
         return self._once("moderate", work, [])
 
     def normal_facts(self) -> list[Cond]:
-        """What holds all through each pass of a normal run: with one normal exit, every pass gets to its test."""
+        """What holds all through each pass of a normal run: every pass gets to a sole normal exit."""
         if len(self.normal) != 1 or not self.is_passed_every_time(self.normal[0][0]):
             return []
         facts = self.test_facts(self.normal[0]).conditions
@@ -168,7 +168,7 @@ class Exits:
     # From pass to pass
 
     def settle(self) -> None:
-        """Answer the questions that a loop and those inside it ask of each other, so that the rest have no cycles."""
+        """Answer first what a loop and those inside it ask of each other, so the rest has no cycles."""
         if self.loop.children:
             self._carried()
             self.progress()

@@ -10,7 +10,7 @@ _FRAMES = 6000  # what the budgets allow the engine's recursion at worst, whatev
 
 
 class _Headroom:
-    """Deeper recursion, and no cycle collection: a large function is millions of live objects and no garbage."""
+    """Deeper recursion, and no cycle collection, which would walk millions of live objects for nothing."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -126,7 +126,7 @@ class LoopCounter:
         return earliest(shifted, self.evolution.entry_facts(loop))
 
     def passes_exactly(self, loop: NaturalLoop, block: str) -> Term | None:
-        """How many passes of a normal visit get to a block that lies between exits, if the loop's count is exact."""
+        """How many passes of an exactly counted visit get to a block that lies between exits."""
         exits, dominates = self.exits(loop), self.flow.dominates
         if not all(exits.is_passed_every_time(source) for source, _ in exits.normal):
             return None

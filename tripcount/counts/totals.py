@@ -98,7 +98,7 @@ class _Guards:
 
 @dataclass(frozen=True, slots=True)
 class _Passes:
-    """A block is reached on the first `number` passes where `guard` holds, and on the next if `last_guard` does."""
+    """Of the first `number` passes, those with `guard` reach a block; the next does if `last_guard`."""
 
     number: Term
     condition: Cond
@@ -146,7 +146,7 @@ class Totals:
     # One loop
 
     def _over(self, loop: NaturalLoop, block: str, each: Amount, inner: Level | None) -> Level:
-        """`block` is in `loop`, or heads a loop directly inside it, and is worth `each` whenever it is reached."""
+        """`block` is in `loop`, or heads a loop directly inside it, and is worth `each` every time."""
         index, count = self._symbols.index(loop), self._counter.normal(loop)
         if count.term is None:
             prefix = "" if inner is None else f"the enclosing loop {loop.header} has no count: "

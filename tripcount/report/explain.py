@@ -28,8 +28,10 @@ Line = tuple[str, str]
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """(topic, text) pairs. Topics: index, counter, test, method, fact, condition, set aside, implies, in the way,
-    would help."""
+    """(topic, text) pairs.
+
+    The topics are index, counter, test, method, fact, condition, set aside, implies, in the way, would help.
+    """
 
     lines: tuple[Line, ...]
 
@@ -87,7 +89,8 @@ class _Explainer:
         if closed is None:
             if (step := self._exits.step(variable)) is None:
                 return f"{name} has no closed form"
-            return f"{name} starts at {self._term(step.start.term)} and becomes {self._term(step.successor.term)}"
+            following = step.simplified(self._evolution.repeat_facts(self._natural)).successor.term
+            return f"{name} starts at {self._term(step.start.term)} and becomes {self._term(following)}"
         value = closed.value
         if (links := chain(value.term, self._exits.index)) is None:
             return f"{name} = {self._term(value.as_signed or value.as_unsigned or value.term)}"

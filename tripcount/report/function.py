@@ -87,7 +87,7 @@ class FunctionReport:
 
     @cached_property
     def callee_loops(self) -> list[Loop]:
-        """The loops of the functions that this one calls, once for each call, counted in this one's inputs."""
+        """The loops of the functions that this one calls, once for each call, in this one's inputs."""
         if self.whole is self.subject:
             return []
         return [loop for loop in self._loops_of(self.whole) if loop.callees]
@@ -182,7 +182,7 @@ class FunctionReport:
 
     @property
     def inputs(self) -> dict[Any, Input]:
-        """The integer and pointer arguments, and every other symbol that a count uses, but for loop indices."""
+        """The integer and pointer arguments, and every other symbol in a count but loop indices."""
         from tripcount.symbolic.to_sympy import symbol
 
         return {symbol(name): found for name, found in self.named_inputs.items()}
@@ -203,7 +203,7 @@ class FunctionReport:
         return bindings
 
     def lookup(self, name: str) -> Term:
-        """The input that a user calls `name`: by its symbol's name, or by its IR name with or without the `%`."""
+        """The input that a user calls `name`: a symbol's name, or an IR name with or without the `%`."""
         for complete in (False, True):
             inputs = self.named_inputs if complete else self.names.inputs
             by_ir_name = [i.name for i in inputs.values() if i.ir_name in (name, f"%{name}")]

@@ -80,7 +80,7 @@ class Operations:
                 a, b = (lt(value(operand).signed) for operand in left.operands)
                 return choose(a, ~b, b)
             if test.predicate in ("eq", "ne"):
-                # (a ^ b) == c is a == (b ^ c). The operand that is made beside the test is the likely counter.
+                # (a ^ b) == c is a == (b ^ c). The operand made beside the test is the likely counter.
                 near, far = sorted(
                     left.operands, key=lambda operand: getattr(operand, "block", None) != test.block
                 )
@@ -121,7 +121,7 @@ class Operations:
             case "vscale":
                 return bits.from_reading(call.type.bits, self._vscale(), False)
             case "loop" if name.startswith("llvm.loop.decrement.reg."):
-                return bits.ring("sub", *map(value, operands))
+                return bits.ring("sub", value(operands[0]), value(operands[1]))
         return None
 
     def _size(self, element: Type) -> Term | None:

@@ -12,33 +12,15 @@ from tripcount.scev.bits import Bits, limits
 from tripcount.scev.ranges import declared_intervals
 
 _MOST_VISITED = 12
-_STRICT = frozenset(
-    [
-        "add",
-        "sub",
-        "mul",
-        "and",
-        "or",
-        "xor",
-        "udiv",
-        "sdiv",
-        "urem",
-        "srem",
-        "shl",
-        "lshr",
-        "ashr",
-        "zext",
-        "sext",
-        "trunc",
-        "icmp",
-        "getelementptr",
-        "ptrtoint",
-    ]
-)
+_ARITHMETIC = frozenset({"add", "sub", "mul", "and", "or", "xor", "udiv", "sdiv", "urem", "srem", "icmp"})
+_CASTS = frozenset({"zext", "sext", "trunc", "ptrtoint"})
+_SHIFTS = frozenset({"shl", "lshr", "ashr"})
+_STRICT = _ARITHMETIC | _CASTS | _SHIFTS | {"getelementptr"}  # poison in, poison out
+_TOTAL = _ARITHMETIC | _CASTS | {"select", "phi"}  # no poison of their own, without flags
 
 
 class Promise(NamedTuple):
-    """low <= term <= high. It is no condition yet, since folding would drop one that says a phi fits its type."""
+    """low <= term <= high. Not yet a condition: folding would drop one that says a phi fits its type."""
 
     term: Term
     low: int
@@ -107,7 +89,7 @@ def _own_promises(current: Value, value: Callable[[Value], Bits], module: Module
     if "samesign" in flags:
         a, b = (fold.ge(value(operand).signed) for operand in current.operands)
         yield Promise(fold.indicator(fold.choose(a, b, ~b)), 1, 1)
-    if opcode in ("shl", "lshr", "ashr"):
+    if opcode in _SHIFTS:
         yield Promise(value(current.operands[1]).unsigned, 0, result.width - 1)
     if "exact" in flags and isinstance(by := current.operands[1], Integer):
         divisor = {"sdiv": by.signed, "udiv": by.value}.get(opcode, 1 << min(by.value, result.width))
@@ -138,31 +120,8 @@ def may_be_poison(value: Value, is_input: Callable[[Instruction], bool]) -> bool
     return False
 
 
-_TOTAL = frozenset(
-    [
-        "add",
-        "sub",
-        "mul",
-        "and",
-        "or",
-        "xor",
-        "udiv",
-        "sdiv",
-        "urem",
-        "srem",
-        "zext",
-        "sext",
-        "trunc",
-        "icmp",
-        "select",
-        "phi",
-        "ptrtoint",
-    ]
-)
-
-
 def _is_total(instruction: Instruction) -> bool:
-    if instruction.opcode in ("shl", "lshr", "ashr"):
+    if instruction.opcode in _SHIFTS:
         amount = instruction.operands[1]
         return isinstance(amount, Integer) and amount.value < amount.type.bits
     extremes = ("llvm.smin.", "llvm.smax.", "llvm.umin.", "llvm.umax.")

@@ -157,7 +157,7 @@ class _Rules:
         return self._by_reading(solve)
 
     def divided(self) -> Bits | None:
-        """x' = (x + d) // c where c - 1 divides d, so x - d/(c - 1) is divided by c; or x' = x / c toward zero."""
+        """x' = x / c toward zero; or x' = (x + d) // c, which divides x - d/(c - 1) if that is whole."""
         step = self._step
         for signed in (True, False):
             x, first, following = (

@@ -59,6 +59,9 @@ def incoming(phi: Instruction) -> Iterator[tuple[str, Value]]:
     return zip(phi.labels, phi.operands, strict=True)
 
 
+_MOST_EQUALS = 12
+
+
 class Draft:
     def __init__(self, module: Module, source: Function) -> None:
         self.module = module
@@ -66,7 +69,7 @@ class Draft:
         self.changed = False
         self.blocks: dict[str, Block] = {}
         self.originals: dict[Value, Instruction] = {}  # copies of the user's instructions
-        self.equals: dict[Value, Instruction] = {}  # other values, to user's instructions that they replaced
+        self.equals: dict[Value, list[Instruction]] = {}  # to the user's instructions that they replaced
         self.skipped: dict[Instruction, str] = {}
         self.continuations: set[str] = set()  # the blocks that inlined calls return to
         self.placeholders: list[Instruction] = []  # branches that keep an inlined invoke's unwind edge
@@ -212,7 +215,8 @@ class Draft:
         """What is known about a value passes to the new instruction that takes its place."""
         if not isinstance(new, Instruction) or new.block is None or new in self.originals:
             return
-        if user := self.originals.get(old) or self.equals.get(old):
-            self.equals.setdefault(new, user)
+        users = [self.originals[old]] if old in self.originals else self.equals.get(old, [])
+        if users and len(known := self.equals.setdefault(new, [])) < _MOST_EQUALS:
+            known += users
         if old in self.originals and old in self.source_names:
             self.source_names[new] = self.source_names[old]

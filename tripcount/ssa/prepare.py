@@ -104,8 +104,8 @@ class Preparer:
             present.add(instruction)
             if instruction in draft.originals:
                 original[instruction] = draft.originals[instruction]
-            elif (user := draft.equals.get(instruction)) and _in_step(flow, instruction, user):
-                original[instruction] = user
+            elif users := [u for u in draft.equals.get(instruction, ()) if _in_step(flow, instruction, u)]:
+                original[instruction] = users[-1]
             if instruction in draft.skipped:
                 skipped[instruction] = draft.skipped[instruction]
             elif self._is_defined(instruction.callee_name):
@@ -125,7 +125,7 @@ class Preparer:
 
 def _in_step(flow: Flow, value: Instruction, user: Instruction) -> bool:
     """In a cycle, an instruction in another block may be a pass behind the value, or never run at all."""
-    return value.block == user.block or not any(flow.in_cycle(each.block or "") for each in (value, user))
+    return value.block == user.block or not flow.in_cycle(user.block or "")
 
 
 def _invites_work(instruction: Instruction) -> bool:

@@ -17,7 +17,6 @@ from tripcount.symbolic.present import Presenter
 from tripcount.symbolic.text import write, write_test
 from tripcount.symbolic.tidy import guard_divisors
 
-
 _Names = tuple[tuple[Var, str], ...]
 
 
