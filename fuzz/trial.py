@@ -91,6 +91,9 @@ def _runs(machine: Machine, options: Options, settings: Settings) -> list[tuple[
 def _holds(fact: str, function: Function, inputs: Inputs) -> bool:
     values = {a.name: signed(inputs.arguments[a.position], a.type.bits) for a in function.arguments}
     left, relation, right = fact.split()
+    ranged = {argument.name for argument in function.arguments if "range" in argument.attributes}
+    if not ranged.isdisjoint((left, right)):  # it may be poison, of which no fact holds
+        return False
     return bool(_RELATIONS[relation](values[left], values[right] if right in values else int(right)))
 
 

@@ -74,6 +74,8 @@ def test_a_module_is_a_mapping():
         (lambda: report("counted", ignore_exits=["for.edn"]), "did you mean 'for.end'"),
         (lambda: report("bounds-check", assume=["sise > 0"]), "did you mean 'size'"),
         (lambda: report("counted", assume=["__import__('os')"]), "__import__"),
+        (lambda: report("counted", assume=["n > 5", "n < 2"]), "no inputs of f satisfy"),
+        (lambda: report("counted", assume=["n > 2**40"]), "no inputs of f satisfy"),
         (lambda: report("counted", success="zero"), "must be an integer"),
         (lambda: report("counted").bind(1), "takes 2 arguments"),
         (lambda: report("counted").bind(1, 2**40), "does not fit in 32 bits"),

@@ -45,10 +45,7 @@ from tripcount.arith.terms import (
 )
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-
-def _remembered(function: F) -> F:
-    return cast(F, lru_cache(maxsize=1 << 15)(function))
+_remembered = cast("Callable[[F], F]", lru_cache(maxsize=1 << 15))
 
 
 def content(term: Term) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import cast
+from typing import Any, cast
 
 from tripcount.arith import fold
 from tripcount.arith.facts import Facts
@@ -161,14 +161,19 @@ class _Simplifier:
         return proved
 
     def __call__(self, node: N) -> N:
-        if isinstance(node, Term):
-            if all(isinstance(atom, Var) for atom, _ in node.parts):
-                return node
-            return cast(N, self._one_case(self._rounded_up(self._parts(node))))
+        plain: Any = self._term(node) if isinstance(node, Term) else self._test(node)
+        return plain  # type: ignore[no-any-return]
+
+    def _test(self, node: Cond) -> Cond:
         if (done := self._done.get(node)) is None:
             self._steps[0] -= 1 + node.size // _LARGE
             done = self._done[node] = self._condition(node) if self._steps[0] > 0 else node
         return cast(Cond, done)
+
+    def _term(self, term: Term) -> Term:
+        if all(isinstance(atom, Var) for atom, _ in term.parts):
+            return term
+        return self._one_case(self._rounded_up(self._parts(term)))
 
     def _parts(self, term: Term) -> Term:
         return total([self._atom(atom) * factor for atom, factor in term.parts]) + term.constant

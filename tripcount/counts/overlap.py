@@ -7,7 +7,9 @@ would be within the bounds.
 
 from __future__ import annotations
 
-from tripcount.arith.fold import both, eq, maximum, minimum
+from dataclasses import replace
+
+from tripcount.arith.fold import both, eq, ge, le, maximum, minimum
 from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import TRUE, Cond, Term
 from tripcount.cfg.flow import NaturalLoop
@@ -72,8 +74,12 @@ class Trust:
         size = (
             evolution.value_at(access.size, block).unsigned if isinstance(access.size, Value) else access.size
         )
-        address = simplify(evolution.value_at(access.pointer, block).unsigned, evolution.facts(block))
+        pointer = evolution.value_at(access.pointer, block)
+        address = simplify(pointer.as_unsigned or pointer.term, evolution.facts(block))
         extent = swept(counter, Extent(address, address + size), block, self._nest)
+        if extent is not None and pointer.as_unsigned is None:  # nothing says that it does not wrap
+            fits = both(ge(extent.first), le(extent.past, 1 << pointer.width))
+            extent = replace(extent, condition=both(extent.condition, fits))
         parts = (extent.first, extent.past, extent.condition) if extent else ()
         return None if any(counter.symbols.varying(part, self._nest) for part in parts) else extent
 

@@ -169,10 +169,11 @@ class Totals:
         term = (
             sum_below(per_pass, index, passes.number, given) if per_pass.parts else per_pass * passes.number
         )
-        if (
-            _has_geometric_sum(term)
-            and (bound := bound_sum(per_pass, index, passes.number, given)) is not None
-        ):
+        # Up to a mere bound, an open sum could have billions of terms that the loop never reaches.
+        is_loose = count.kind is not Kind.EXACT and any(isinstance(atom, Sum) for atom in atoms(term))
+        if (is_loose or _has_geometric_sum(term)) and (
+            bound := bound_sum(per_pass, index, passes.number, given)
+        ) is not None:
             term, reason = bound, reason or f"a sum over the shrinking counter of {loop.header} is bounded"
         term += substitute(select(passes.last_guard, worth, 0), {index: passes.number})
         needed = either(~either(guards.going, guards.leaving), each.condition)

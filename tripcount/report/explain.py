@@ -71,10 +71,9 @@ class _Explainer:
         if self._amount.condition is not TRUE:
             yield "condition", f"{self._test(self._amount.condition)} could not be proved"
             yield "would help", self._help_with_condition()
-        for edge in [edge for edge in self._loop.exits if edge.abnormal and not self._loop.doomed][
-            :_MOST_LISTED
-        ]:
-            yield from self._set_aside(edge)
+        abnormal = [way for way in self._loop.exits if way.abnormal and not self._loop.doomed]
+        for way in abnormal[:_MOST_LISTED]:
+            yield from self._set_aside(way)
         if self._amount.kind is not Kind.EXACT:
             yield from self._obstacle(self._counter.obstacle(self._natural, self._exits.normal))
 

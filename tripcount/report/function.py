@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from tripcount.arith.fold import both
+from tripcount.arith.linear import Contradiction
+from tripcount.arith.prover import search
 from tripcount.arith.terms import Cond, Term
 from tripcount.cfg.flow import Flow, NaturalLoop
 from tripcount.counts.amount import Amount
@@ -223,6 +226,8 @@ class FunctionReport:
                 raise InputError(f"cannot assume {text!r}: it speaks of a value that changes inside a loop")
             self._assumed.append(fact)
             used.append(text)
+        if isinstance(search(both(*self._assumed)), Contradiction):
+            raise InputError(f"no inputs of {self.name} satisfy {' and '.join(map(repr, used))}")
         self.assumptions = tuple(used)
         analysis.assume(self._assumed)
         for stale in ("loops", "_by_header", "_is_complete"):

@@ -134,7 +134,7 @@ class Contents:
         # On trust, a load equals the symbol only if the condition holds.
         if origin.role is Role.MEMORY and self._trusted is None and variable in self.loads:
             first = min(self.loads[variable], key=lambda each: self._flow.position[each.block or ""])
-            is_current = origin.loop is None or all(
+            is_current = origin.block is None or all(
                 self._flow.dominates(first.block or "", reader.block or "")
                 for reader in self._readers[variable]
             )
