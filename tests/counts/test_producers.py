@@ -24,6 +24,7 @@ def module(name):
         ("rust_O1", "rev", ["n - 1"]),
         ("rust_O1", "zip", ["floor(Min(x.1, y.1)/4) - 1", "Mod(Min(x.1, y.1), 4) - 1"]),
         ("rust_O0", "index", ["Mod(n, 2**64)"]),
+        ("rust_O0", "matvec", ["Mod(m, 2**64)", "Mod(n, 2**64)"]),
         ("rust_O0", "inclusive", ["Mod(n, 2**64) + 1"]),
         ("clang_O2", "plain", ["floor(arg1/8) - 1", "Mod(arg1, 8) - 1"]),
         ("clang_O2", "range_for", ["floor((arg0.at8 - arg0[0])/8) - 1"]),

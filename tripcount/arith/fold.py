@@ -294,9 +294,9 @@ def _decided_by_choice(term: Term, test: Callable[[Term], Cond]) -> Cond | None:
         return None
     arms = [arm * factor + term.constant for arm in (atom.then, atom.otherwise)]
     results = [test(arm) for arm in arms]
-    for arm, result in zip(arms, results, strict=True):
-        if isinstance(result, Comparison) and result.term.children == arm.children:
-            return None
+    pairs = zip(arms, results, strict=True)
+    if all(isinstance(result, Comparison) and result.term.children == arm.children for arm, result in pairs):
+        return None  # neither arm gets any simpler
     return choose(atom.condition, *results)
 
 

@@ -202,10 +202,13 @@ class Evolution:
         edges = self.paths.repeating(loop.header)
         if not edges:
             return self.facts(loop.header)
-        if len(edges) == 1:
-            return self.edge_facts(edges[0])
         above = edges[0][0]
-        while not all(self.flow.dominates(above, latch) for latch, _ in edges):
+        if len(edges) == 1 and self.flow.loop_of[above] is loop:
+            return self.edge_facts(edges[0])
+        # An inner loop's facts are built on these, so they must not be built on its.
+        while self.flow.loop_of[above] is not loop or not all(
+            self.flow.dominates(above, latch) for latch, _ in edges
+        ):
             above = self.flow.idom[above]
         return self.facts(above).assume(self._any_way(above, edges, loop.header))
 
