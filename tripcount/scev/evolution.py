@@ -55,6 +55,8 @@ class Evolution:
         self.values, self.flow, self.symbols, self.paths = values, values.flow, values.symbols, values.paths
         self.memo = Memo()
         self.read_afterwards: set[Var] = set()  # carried variables whose last value something uses
+        # Where a row of finished loops starts, as seen from inside some loop or none.
+        self._before: dict[tuple[NaturalLoop, NaturalLoop | None], str] = {}
         self._counter = counter
         self._assumed = NOTHING.assume(*assumed)
 
@@ -222,8 +224,13 @@ class Evolution:
             if len(edges) == 1 and block not in self.flow.in_irreducible
             else self.flow.idom[block]
         )
+        around = self.flow.loop_of.get(block)
+        around = around.parent if around is not None and around.header == block else around
+        skipped = []
         while (loop := self.flow.loop_of.get(above)) is not None and block not in loop.blocks:
-            above = self.flow.idom[loop.header]
+            skipped.append((loop, around))
+            above = self._before.get((loop, around)) or self.flow.idom[loop.header]
+        self._before.update(dict.fromkeys(skipped, above))
         return above
 
     def _arrival_facts(self, block: str) -> Facts:
