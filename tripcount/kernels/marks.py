@@ -30,7 +30,6 @@ class SourceLoop:
     file: str
     line: int
     function: str
-    has_marked_body: bool = True
 
 
 @dataclass(slots=True)
