@@ -59,3 +59,13 @@ def test_the_interpreter_s_settings_are_put_back():
     before = sys.getrecursionlimit(), gc.isenabled()
     assert tripcount.analyze(function(loop(0, "entry", "done")))["f"].loops[0].total_trips.kind == "exact"
     assert (sys.getrecursionlimit(), gc.isenabled()) == before
+
+
+def test_a_product_too_large_to_multiply_out_is_a_symbol():
+    squares = "".join(
+        f"  %s{k} = add nsw i64 {f'%v{k}' if k else '%n'}, 3\n  %v{k + 1} = mul nsw i64 %s{k}, %s{k}\n"
+        for k in range(40)
+    )
+    report = tripcount.analyze(function(loop(0, "entry", "done", limit="%v40"), squares))["f"]
+    assert report.loops[0].total_trips.kind == "exact"
+    assert len(report.loops[0].total_trips.text) < 500

@@ -10,7 +10,7 @@ from tripcount.arith.facts import NOTHING
 from tripcount.arith.fold import both, floor, maximum
 from tripcount.arith.rewrite import affine, substitute
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import Cond, Term, Var, by_key
+from tripcount.arith.terms import Cond, Term, TooLargeError, Var, by_key
 from tripcount.cfg.doom import Doom
 from tripcount.cfg.flow import Edge, Flow, NaturalLoop
 from tripcount.cfg.returns import Returns
@@ -29,6 +29,7 @@ from tripcount.scev.regions import Paths
 from tripcount.scev.symbols import Hints, Role, Symbols
 from tripcount.scev.values import Values
 
+_Question = Callable[[LoopCounter], Amount]
 _RANK = {Kind.UNKNOWN: 0, Kind.BOUND: 1, Kind.EXACT: 2}
 
 
@@ -93,9 +94,13 @@ class Analysis:
         with headroom:
             return self._best(loop, normal, lambda counter: counter.normal(loop))[0]
 
-    def _best(
-        self, loop: NaturalLoop, normal: bool, ask: Callable[[LoopCounter], Amount]
-    ) -> tuple[LoopCounter, Amount]:
+    def _best(self, loop: NaturalLoop, normal: bool, ask: _Question) -> tuple[LoopCounter, Amount]:
+        try:
+            return self._answer(loop, normal, ask)
+        except TooLargeError:
+            return self.counter(normal), Amount.unknown("the formula is too large")
+
+    def _answer(self, loop: NaturalLoop, normal: bool, ask: _Question) -> tuple[LoopCounter, Amount]:
         """Ask plainly; and if memory stood in the way, again on the condition that buffers are apart."""
         counter = self._ready(loop, normal)
         if self._landings and any(

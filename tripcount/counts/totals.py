@@ -45,6 +45,7 @@ from tripcount.arith.terms import (
 )
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.amount import Amount, Kind
+from tripcount.counts.headroom import headroom
 from tripcount.counts.loops import LoopCounter, without_overflow
 from tripcount.counts.obstacles import blame, quote, source_of
 from tripcount.scev.regions import OUTSIDE, Region
@@ -83,7 +84,11 @@ class Executions:
             if level.per_pass is None:
                 return None
             facts = level.amount.facts.assume(level.amount.condition)
-            pieces.append(sum_below(level.per_pass, level.index, level.index.term, facts))
+            try:
+                with headroom:
+                    pieces.append(sum_below(level.per_pass, level.index, level.index.term, facts))
+            except TooLargeError:
+                return None
         return total(pieces)
 
 

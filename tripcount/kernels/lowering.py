@@ -84,9 +84,7 @@ class MarkingLower(lowering.Lower):  # type: ignore[misc]
             return  # each yield cuts its loops open, so the IR has no cycle that stands for one
         for found in find_loops(blocks, self.metadata.get(WHILE_TESTS, ())):
             number = next(_numbers)
-            self.library.loops[number] = marks.SourceLoop(
-                found.file, found.line, self.fndesc.qualname, found.body is not None
-            )
+            self.library.loops[number] = marks.SourceLoop(found.file, found.line, self.fndesc.qualname)
             self._marks.setdefault(blocks[found.header], []).insert(0, ("header", number))
             if found.body is not None:
                 self._marks.setdefault(blocks[found.body], []).append(("body", number))
