@@ -8,6 +8,9 @@ from enum import StrEnum
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.terms import TRUE, Cond, Term
 
+# A larger limit on a value only tells the width of its type, and makes a bound that nobody could allocate.
+USEFUL_LIMIT = 1 << 24
+
 
 class Kind(StrEnum):
     EXACT = "exact"

@@ -90,9 +90,11 @@ class Analysis:
 
     def deciding(self, loop: NaturalLoop) -> LoopCounter:
         """The counter whose answer `backedges` gives."""
-        normal = loop.header not in self.doom.blocks
+        return self._visit(loop)[0]
+
+    def _visit(self, loop: NaturalLoop) -> tuple[LoopCounter, Amount]:
         with headroom:
-            return self._best(loop, normal, lambda counter: counter.normal(loop))[0]
+            return self._best(loop, loop.header not in self.doom.blocks, lambda counter: counter.normal(loop))
 
     def _best(self, loop: NaturalLoop, normal: bool, ask: _Question) -> tuple[LoopCounter, Amount]:
         try:
@@ -114,7 +116,9 @@ class Analysis:
         if amount.kind is not Kind.EXACT and any(map(nest.contains, counter.evolution.values.doubted)):
             trusting = self._ready(loop, normal, nest)
             if _RANK[(better := ask(trusting)).kind] > _RANK[amount.kind]:
-                apart = self._trusts.setdefault(trusting, Trust(trusting, nest)).condition()
+                if trusting not in self._trusts:
+                    self._trusts[trusting] = Trust(trusting, nest)
+                apart = self._trusts[trusting].condition()
                 # What else the trusting counter has learnt may rest on the condition too.
                 counter, amount = (
                     trusting,
@@ -126,10 +130,7 @@ class Analysis:
 
     def backedges(self, loop: NaturalLoop) -> Amount:
         """In one visit that a normal run makes. A doomed loop is counted over all its exits."""
-        with headroom:
-            return self._best(
-                loop, loop.header not in self.doom.blocks, lambda counter: counter.normal(loop)
-            )[1]
+        return self._visit(loop)[1]
 
     def backedges_by(self, loop: NaturalLoop, edges: tuple[Edge, ...]) -> Amount:
         """In any visit that ends by one of these edges."""
@@ -235,14 +236,13 @@ class Analysis:
             for v in evolution.read_afterwards
             if self.symbols[v].loop is loop and self.symbols[v].address is None
         ]
-        for variable in own if len(own) == 1 else ():
-            closed = evolution.solution(variable)
-            for signed in (True, False) if closed else ():
-                assert closed is not None
-                line = affine(closed.value.read(signed), index)
-                if line is not None and line[1].value:
-                    last = bits.from_variable(values.carried[variable].width, variable)
-                    return floor(last.read(signed) - line[0], line[1])
+        if len(own) != 1 or (closed := evolution.solution(own[0])) is None:
+            return None
+        last = bits.from_variable(values.carried[own[0]].width, own[0])
+        for signed in (True, False):
+            line = affine(closed.value.read(signed), index)
+            if line is not None and line[1].value:
+                return floor(last.read(signed) - line[0], line[1])
         return None
 
 

@@ -8,9 +8,8 @@ from tripcount.arith.fold import both, either, le
 from tripcount.arith.summation import greatest
 from tripcount.arith.terms import TRUE, Cond, Term
 from tripcount.cfg.flow import NaturalLoop
+from tripcount.counts.amount import USEFUL_LIMIT
 from tripcount.counts.loops import LoopCounter
-
-_SMALL = 1 << 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +47,6 @@ def swept(counter: LoopCounter, once: Extent, block: str, scope: NaturalLoop | N
 def _clamped(counter: LoopCounter, term: Term, loop: NaturalLoop) -> Term:
     """An upper bound, with each changing part that has a small range of its own at its greatest."""
     for atom, factor in term.parts:
-        if atom.high - atom.low < _SMALL and counter.symbols.varying(atom, loop):
+        if atom.high - atom.low < USEFUL_LIMIT and counter.symbols.varying(atom, loop):
             term += (int(atom.high if factor > 0 else atom.low) - atom.term) * factor
     return term

@@ -44,7 +44,7 @@ from tripcount.arith.terms import (
     total,
 )
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts.amount import Amount, Kind
+from tripcount.counts.amount import USEFUL_LIMIT, Amount, Kind
 from tripcount.counts.headroom import headroom
 from tripcount.counts.loops import LoopCounter, without_overflow
 from tripcount.counts.obstacles import blame, quote, source_of
@@ -52,7 +52,6 @@ from tripcount.scev.regions import OUTSIDE, Region
 
 _LARGEST_TOTAL = 1500
 _TOO_LARGE = Amount.unknown("the total's formula is too large")
-_USEFUL = 1 << 24  # a larger bound on data is only the limit of its type
 
 
 @dataclass(frozen=True, slots=True)
@@ -305,11 +304,11 @@ class Totals:
         guesses = [exits.state().first(term)]
         for variable in exits.varying(term):
             for fact in (*exits.progress(), *self._evolution.repeat_facts(loop).conditions):
-                if not isinstance(fact, Ge) or abs(fact.term.constant) >= _USEFUL:
+                if not isinstance(fact, Ge) or abs(fact.term.constant) >= USEFUL_LIMIT:
                     continue
                 if abs(factor := fact.term.coefficient(variable)) == 1:
                     guesses.append(substitute(term, {variable: variable.term - fact.term * factor}))
-        return [*guesses[:6], *([Term(int(term.high))] if term.high < _USEFUL else [])]
+        return [*guesses[:6], *([Term(int(term.high))] if term.high < USEFUL_LIMIT else [])]
 
     # The whole call
 

@@ -11,7 +11,7 @@ from tripcount.arith.rewrite import literals
 from tripcount.arith.simplify import simplify, split
 from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Extreme, Ge, Term, Var
 from tripcount.cfg.flow import Edge
-from tripcount.counts.amount import Amount, Kind
+from tripcount.counts.amount import USEFUL_LIMIT, Amount, Kind
 from tripcount.counts.headroom import headroom
 from tripcount.counts.obstacles import Obstacle, quote
 from tripcount.ir.model import TypeKind
@@ -21,7 +21,6 @@ from tripcount.scev.symbols import Role
 from tripcount.symbolic.count import Count
 
 _MOST_LISTED = 8
-_TYPE_LIMIT = 1 << 24  # a fact with a larger constant only says that a value fits its type
 
 Line = tuple[str, str]
 
@@ -170,4 +169,4 @@ class _Explainer:
 
 
 def _is_type_limit(fact: Cond) -> bool:
-    return any(abs(literal.term.constant) > _TYPE_LIMIT for literal in literals(fact))
+    return any(abs(literal.term.constant) > USEFUL_LIMIT for literal in literals(fact))

@@ -11,9 +11,9 @@ from dataclasses import replace
 from tripcount.arith.fold import both, ge
 from tripcount.arith.rewrite import literals, map_literals
 from tripcount.arith.terms import FALSE, TRUE, Comparison, Cond, Ge, Term
+from tripcount.counts.amount import USEFUL_LIMIT
 from tripcount.counts.problem import Problem, Solution
 
-_USEFUL = 1 << 24  # the mere limits of a wide type make a bound that nobody could allocate
 _MOST_DOUBTS = 6
 
 
@@ -44,7 +44,7 @@ def _at_worst(problem: Problem, literal: Comparison) -> Cond:
     for atom, factor in term.parts:
         if not problem.is_known(atom):
             worst = atom.low if factor > 0 else atom.high
-            if abs(worst) > _USEFUL:
+            if abs(worst) > USEFUL_LIMIT:
                 return literal
             term += (Term(int(worst)) - atom.term) * factor
     return ge(term) if problem.varying(term) else literal
