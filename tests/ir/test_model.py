@@ -6,7 +6,7 @@ import pytest
 
 from tests.ir.helper import SAMPLES, assert_agrees_with_llvmlite, named, sample
 from tripcount.ir import instructions, modules
-from tripcount.ir.model import Aggregate, Float, Location, Opaque, TypeKind, Undefined, Zero
+from tripcount.ir.model import Aggregate, Float, KeywordConstant, Location, Opaque, TypeKind, Undefined, Zero
 from tripcount.ir.opcodes import OPCODES
 from tripcount.ir.reader import read
 
@@ -64,7 +64,7 @@ def test_flags_predicates_and_constants(module):
     assert (values["f"].predicate, values["f"].operands[1].value) == ("true", math.inf)
     assert isinstance(values["s"].operands[2], Undefined)
     assert [lane.value for lane in values["vs"].operands[1].elements] == [2, 2, 2, 2]
-    assert [type(operand) for operand in values["sv"].operands] == [Opaque, Zero]
+    assert [type(operand) for operand in values["sv"].operands] == [KeywordConstant, Zero]
     assert (values["g"].indices, values["h"].indices) == ((1, 0, 0), (1, 1))
     assert values["h"].text == "%h = extractvalue { i8, [2 x %pair] } %g, 1, 1"
 
@@ -140,7 +140,10 @@ def test_constant_expressions(module):
     assert offset.operands[0].operands[1].operands[0].name == "table"
     inner = module.variables["inner"].initializer
     assert (inner.element.text, inner.flags) == ("[2 x %pair]", {"inbounds"})
-    assert [type(field) for field in module.variables["special"].initializer.elements] == [Opaque] * 3
+    address, equivalent, _ = fields = module.variables["special"].initializer.elements
+    assert all(isinstance(field, Opaque) for field in fields)
+    assert (address.function, address.label) == ("jumps", "b")
+    assert (equivalent.keyword, equivalent.operands[0].name) == ("dso_local_equivalent", "sink")
 
 
 @pytest.mark.parametrize(

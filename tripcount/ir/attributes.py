@@ -1,38 +1,36 @@
-"""Reads attribute lists, and keeps one mapping for each."""
+"""This module reads attribute lists. Equal lists in one module share one read-only mapping."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from types import MappingProxyType
 
-from tripcount.ir.model import Attributes
+from tripcount.ir.attribute_names import (
+    RETURN_KEYWORDS,
+    RETURN_PREFIX,
+    Attributes,
+    is_calling_convention,
+    needs_quotes,
+)
 from tripcount.ir.tokens import END, Cursor, spell, unquote
 
-NO_ATTRIBUTES: Attributes = {}
-
-# The string attribute "noreturn" means nothing to LLVM, so it must not pass for the keyword.
-_KEYWORDS = frozenset(
-    """align alignstack allocalign allockind allocptr allocsize alwaysinline builtin byref byval captures cold
-    convergent dead_on_return dead_on_unwind dereferenceable dereferenceable_or_null elementtype immarg
-    inalloca initializes memory mustprogress naked noalias nobuiltin nocallback nocapture noduplicate
-    nofpclass nofree noinline nonnull norecurse noreturn nosync noundef nounwind null_pointer_is_valid optnone
-    preallocated presplitcoroutine range readnone readonly returned returns_twice signext speculatable sret
-    strictfp vscale_range willreturn writable writeonly zeroext""".split()  # noqa: SIM905
-)
+NO_ATTRIBUTES: Attributes = MappingProxyType({})
 
 
 class AttributeTable:
     def __init__(self, groups: Mapping[str, str]) -> None:
-        """`groups` maps "#0" to the text between its braces."""
+        """`groups` maps a group's name, such as "#0", to the text between its braces."""
         self._groups = groups
-        self._known: dict[tuple[str, ...], Attributes] = {(): NO_ATTRIBUTES}
+        self._lists: dict[tuple[str, ...], Attributes] = {(): NO_ATTRIBUTES}
+        self._merged: dict[tuple[tuple[str, ...], str], Attributes] = {}
 
     def read(self, cursor: Cursor, ends: Callable[[str], bool]) -> Attributes:
-        """The attributes from the cursor up to the token that `ends` them."""
-        return self.of(self.skip(cursor, ends))
+        """Read a parameter's attributes, from the cursor up to the first token for which `ends` is true."""
+        return self._list(self.skip(cursor, ends))
 
     @staticmethod
     def skip(cursor: Cursor, ends: Callable[[str], bool]) -> tuple[str, ...]:
-        """Step over attributes, and give their tokens."""
+        """Step over attributes, and return their tokens."""
         tokens, start = cursor.tokens, cursor.at
         while not ends(tokens[cursor.at]):
             word = cursor.take()
@@ -44,24 +42,40 @@ class AttributeTable:
                 cursor.at += 1
         return tuple(tokens[start : cursor.at])
 
-    def of(self, tokens: tuple[str, ...]) -> Attributes:
-        known = self._known.get(tokens)
+    def merged(self, leading: tuple[str, ...], group: str) -> Attributes:
+        """Return the attributes of a function or a call.
+
+        `leading` is the tokens before its return type, and `group` is the name of its attribute group, or "".
+        """
+        known = self._merged.get((leading, group))
         if known is None:
-            known = self._known[tokens] = self._parse(" ".join(tokens))
+            found = {_name_on_result(name): value for name, value in self._list(leading).items()}
+            known = self._merged[leading, group] = MappingProxyType(found | dict(self.group(group)))
         return known
 
-    def _parse(self, text: str) -> Attributes:
-        found: dict[str, str] = {}
-        cursor = Cursor(text)
-        while (word := cursor.take()) != END:
-            if word[0] == "#":
-                found |= self.of((self._groups.get(word, ""),))
-                continue
-            name = word if unquote(word) in _KEYWORDS else unquote(word)
-            if cursor.peek() == "(":
-                found[name] = spell(cursor.group())
-            elif cursor.accept("=") or word == "align":
-                found[name] = unquote(cursor.take())
-            else:
-                found[name] = ""
-        return found
+    def group(self, name: str) -> Attributes:
+        return self._list((self._groups.get(name, ""),))
+
+    def _list(self, tokens: tuple[str, ...]) -> Attributes:
+        known = self._lists.get(tokens)
+        if known is None:
+            known = self._lists[tokens] = _parse(" ".join(tokens))
+        return known
+
+
+def _name_on_result(name: str) -> str:
+    return name if name in RETURN_KEYWORDS or is_calling_convention(name) else RETURN_PREFIX + name
+
+
+def _parse(text: str) -> Attributes:
+    found: dict[str, str] = {}
+    cursor = Cursor(text)
+    while (word := cursor.take()) != END:
+        name = word if needs_quotes(unquote(word)) else unquote(word)
+        if cursor.peek() == "(":
+            found[name] = spell(cursor.group())
+        elif cursor.accept("=") or word == "align":
+            found[name] = unquote(cursor.take())
+        else:
+            found[name] = ""
+    return MappingProxyType(found)

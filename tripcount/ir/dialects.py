@@ -12,8 +12,8 @@ from collections.abc import Callable
 from tripcount.ir.dropped_expressions import expand_expressions
 from tripcount.ir.floats import LITERAL, literal_for
 from tripcount.ir.old_assembly import add_element_types, name_goto_labels
-from tripcount.ir.type_table import FLOAT_BITS
-from tripcount.ir.written import SKIPPED, WORD_END, WORD_START
+from tripcount.ir.source_tokens import SKIPPED, WORD_END, WORD_START
+from tripcount.ir.types import FLOAT_BITS
 
 TYPED_POINTERS_NOTE = "typed pointers (LLVM 16 and older) were read as ptr"
 

@@ -15,8 +15,8 @@ from itertools import count
 
 from tripcount.errors import InputError
 from tripcount.ir.opcodes import BINARY, CASTS, OPCODES
+from tripcount.ir.source_tokens import after_group, after_type, expression_bracket, items, tokenize
 from tripcount.ir.tokens import END, NAME, OPENING
-from tripcount.ir.written import after_group, after_type, expression_bracket, items, tokenize
 
 _KEPT = {"add", "sub", "xor", "trunc", "ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "addrspacecast"}
 _DROPPED = (BINARY | CASTS | {"icmp", "fcmp", "select", "fneg", "extractvalue", "insertvalue"}) - _KEPT

@@ -1,4 +1,4 @@
-"""Floating-point literals."""
+"""This module converts between floating-point values and the ways in which LLVM spells them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 import struct
 from fractions import Fraction
 
-# Exponent and fraction bits, without any stored leading one.
+# These are the numbers of exponent and fraction bits, not counting a stored leading one.
 _FORMATS = {
     "half": (5, 10),
     "bfloat": (8, 7),
@@ -25,7 +25,7 @@ LITERAL = (
 
 
 def printed_value(token: str) -> float | None:
-    """The value of a literal as LLVM prints it, or None if a double cannot hold it."""
+    """Return the value of a literal as LLVM prints it, or None if a double cannot hold it."""
     if not token.startswith("0x"):
         return float(token)
     digits = token[3:]
@@ -43,12 +43,33 @@ def printed_value(token: str) -> float | None:
     return _unpack(">d", token[2:].zfill(16))
 
 
+def needs_literal(token: str, value: float) -> bool:
+    """Say whether the literal `token` has other bits than `literal_of` might give for its `value`."""
+    return token.startswith(("0xK", "0xM")) or math.isnan(value)
+
+
+def literal_of(type: str, value: float) -> str:
+    """Spell `value` as a constant of the type called `type`, rounding it to the nearest if need be."""
+    decimal = repr(float(value))
+    if _DECIMAL.fullmatch(decimal) and (type == "double" or (type == "float" and _is_exact_float(decimal))):
+        return decimal
+    if type in ("double", "ppc_fp128"):
+        digits = struct.pack(">d", value).hex().upper()
+        return f"0x{digits}" if type == "double" else f"0xM{digits}{0:016X}"
+    sign = "-" if math.copysign(1, value) < 0 else "+"
+    token = f"{sign}qnan" if math.isnan(value) else f"{sign}inf" if math.isinf(value) else float(value).hex()
+    # The only finite values without a spelling are those that round to infinity.
+    literal = literal_for(type, token) or literal_for(type, f"{sign}inf")
+    assert literal is not None
+    return literal
+
+
 def _unpack(format: str, digits: str) -> float:
     return float(struct.unpack(format, bytes.fromhex(digits))[0])
 
 
 def _wide(head: int, fraction: int, fraction_bits: int) -> float | None:
-    """A number with a sign and a 15-bit exponent in `head`."""
+    """Decode an x86_fp80 or fp128, whose sign and 15-bit exponent are in `head`."""
     sign, exponent = -1.0 if head >> 15 else 1.0, head & 0x7FFF
     if exponent == 0x7FFF:
         return math.nan if fraction else sign * math.inf
@@ -59,7 +80,7 @@ def _wide(head: int, fraction: int, fraction_bits: int) -> float | None:
 
 
 def literal_for(type: str, token: str) -> str | None:
-    """A newer LLVM's literal in the spelling of ours, or None if it needs no change or has no such spelling.
+    """Respell a newer LLVM's literal for LLVM 22. Return None if it needs no change or has no such spelling.
 
     Newer versions round a decimal to its type, name infinities and NaNs, and give raw bits as `f0x...`.
     """
@@ -85,14 +106,14 @@ def _is_exact_float(token: str) -> bool:
 
 
 def _widened(bits: int) -> int:
-    """A float's bits as a double's. Going through the processor would make a signalling NaN quiet."""
+    """Convert a float's bits to a double's. The processor's conversion would quiet a signalling NaN."""
     if bits >> 23 & 0xFF == 0xFF:
         return bits >> 31 << 63 | 0x7FF << 52 | bits % (1 << 23) << 29
     return int.from_bytes(struct.pack(">d", _unpack(">f", f"{bits:08X}")))
 
 
 def _bits(format: tuple[int, int], token: str) -> int | None:
-    """The sign, exponent and fraction of a literal, side by side."""
+    """Return the sign, exponent and fraction of a literal as one integer, or None if they do not fit."""
     exponent_bits, fraction_bits = format
     width = 1 + exponent_bits + fraction_bits
     if token.startswith("f0x"):

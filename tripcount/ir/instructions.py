@@ -1,36 +1,50 @@
-"""Reads the instructions of one function."""
+"""This module reads the instructions of one function from LLVM's text."""
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from types import MappingProxyType
 
 from tripcount.ir.attributes import NO_ATTRIBUTES, AttributeTable
 from tripcount.ir.debug_info import DebugInfo
 from tripcount.ir.metadata import MetadataTable
-from tripcount.ir.model import VOID, Instruction, Location, Metadata, Opaque, Type, TypeKind, Value
+from tripcount.ir.model import (
+    DECLARED_SCOPES,
+    VOID,
+    Instruction,
+    Location,
+    Metadata,
+    MetadataArgument,
+    Opaque,
+    Type,
+    TypeKind,
+    Value,
+)
 from tripcount.ir.opcodes import BINARY, CALLS, CASTS, FLAGS, ORDERINGS, TAIL_MARKERS
-from tripcount.ir.operands import Constants, flag_set, starts_value
-from tripcount.ir.tokens import END, OPENING, Cursor, unquote
+from tripcount.ir.operands import Constants, starts_value
+from tripcount.ir.tokens import END, Cursor, unquote
 from tripcount.ir.type_table import TypeTable
 
-_NO_FLAGS = flag_set(())
-_NO_METADATA: Mapping[str, Metadata] = {}
+_NO_FLAGS: frozenset[str] = frozenset()
+_NO_METADATA: Mapping[str, Metadata] = MappingProxyType({})
 
 
 @dataclass(frozen=True, slots=True)
 class Tables:
-    """What the functions of a module share."""
+    """The tables that all parts of one module are read with. Whoever reads a part must hold `lock`."""
 
     types: TypeTable
     constants: Constants
     attributes: AttributeTable
     metadata: MetadataTable
     debug: DebugInfo
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 def _blank(type: Type) -> Instruction:
-    # Every field is given, so that no instruction allocates empty mappings of its own.
+    # The mappings are given, so that no instruction allocates empty ones of its own.
     return Instruction(
         type, "", (), None, None, (), _NO_FLAGS, "", None, (), None, NO_ATTRIBUTES, (), (), _NO_METADATA
     )
@@ -38,11 +52,12 @@ def _blank(type: Type) -> Instruction:
 
 class InstructionReader:
     def __init__(self, tables: Tables, names: Mapping[str, str]) -> None:
-        """`names` has the user's name for each spelling, with its "%", that is not that name already."""
+        """`names` maps a spelling, with its "%", to the name in the model, wherever the two differ."""
         self._tables = tables
         self._types = tables.types
         self._type = tables.types.read
         self._constant = tables.constants.read
+        self._flag_set = tables.constants.flag_set
         self._names = names
         self.values: dict[str, Value] = {}  # by spelling; an instruction is here from its first mention
         self.loop_locations: dict[str, Location] = {}
@@ -51,6 +66,7 @@ class InstructionReader:
         return self._names.get(spelling) or spelling[1:]
 
     def read(self, line: str, block: str) -> Instruction:
+        """Read the instruction on `line`, which is in the block called `block`."""
         cursor = Cursor(line)
         tokens = cursor.tokens
         if tokens[1] == "=":
@@ -70,7 +86,7 @@ class InstructionReader:
         instruction.opcode = opcode = tokens[at]
         cursor.at = at + 1
         if tokens[at + 1] in _QUALIFIERS:
-            instruction.flags = flag_set(cursor.take_all(_QUALIFIERS))
+            instruction.flags = self._flag_set(cursor.take_all(_QUALIFIERS))
         _READERS[opcode](self, cursor, instruction)
         return instruction
 
@@ -105,7 +121,7 @@ class InstructionReader:
         return self._value(cursor, self._type(cursor))
 
     def _typed_list(self, cursor: Cursor) -> tuple[Value, ...]:
-        """One or more typed values. The cursor stops at a comma that is followed by something else."""
+        """Read one or more typed values. The cursor stops at a comma that is followed by something else."""
         values = [self._typed(cursor)]
         while cursor.tokens[cursor.at] == "," and self._types.starts_type(cursor.tokens[cursor.at + 1]):
             cursor.at += 1
@@ -113,7 +129,7 @@ class InstructionReader:
         return tuple(values)
 
     def _labels(self, cursor: Cursor) -> tuple[str, ...]:
-        """All the labels in the rest of the line."""
+        """Return all the labels in the rest of the line."""
         tokens = cursor.tokens
         return tuple(
             [self.name(tokens[at + 1]) for at in range(cursor.at, len(tokens)) if tokens[at] == "label"]
@@ -136,7 +152,7 @@ class InstructionReader:
         instruction.type = self._type(cursor)
 
     def _listed(self, cursor: Cursor, instruction: Instruction) -> None:
-        """An instruction whose operands are a plain list, and whose type follows from theirs."""
+        """Read an instruction whose operands are a plain list, and whose type follows from theirs."""
         instruction.operands = operands = self._typed_list(cursor)
         first = operands[0].type
         match instruction.opcode:
@@ -172,6 +188,7 @@ class InstructionReader:
         if cursor.accept(",") and self._types.starts_type(cursor.peek()):
             instruction.operands = (self._typed(cursor),)
         rest = cursor.tokens[cursor.at :]
+        instruction.alignment = int(rest[rest.index("align") + 1])
         instruction.type = self._types.pointer(
             int(rest[rest.index("addrspace") + 2]) if "addrspace" in rest else 0
         )
@@ -180,19 +197,27 @@ class InstructionReader:
         instruction.type = self._type(cursor)
         cursor.at += 1
         instruction.operands = (self._typed(cursor),)
-        if instruction.flags:
-            self._ordering(cursor, instruction)
+        self._access(cursor, instruction)
 
     def _store(self, cursor: Cursor, instruction: Instruction) -> None:
         value = self._typed(cursor)
         cursor.at += 1
         instruction.operands = (value, self._typed(cursor))
-        if instruction.flags:
+        self._access(cursor, instruction)
+
+    def _access(self, cursor: Cursor, instruction: Instruction) -> None:
+        """Read what follows the operands of a memory access: any scope and orderings, then the alignment."""
+        if cursor.tokens[cursor.at] != ",":
             self._ordering(cursor, instruction)
+        instruction.alignment = int(cursor.tokens[cursor.at + 2])
 
     def _ordering(self, cursor: Cursor, instruction: Instruction) -> None:
-        if orderings := ORDERINGS.intersection(cursor.tokens[cursor.at :]):
-            instruction.flags = flag_set(sorted({"atomic", *instruction.flags, *orderings}))
+        if cursor.accept("syncscope"):
+            instruction.sync_scope = unquote(cursor.group()[0])
+        orderings = cursor.take_all(ORDERINGS)
+        instruction.flags = self._flag_set(sorted({"atomic", *instruction.flags, *orderings}))
+        if instruction.opcode == "cmpxchg":
+            instruction.failure_ordering = orderings[1]
 
     def _atomic_update(self, cursor: Cursor, instruction: Instruction) -> None:
         if instruction.opcode == "atomicrmw":
@@ -201,7 +226,7 @@ class InstructionReader:
         instruction.type = instruction.operands[1].type
         if instruction.opcode == "cmpxchg":
             instruction.type = self._types.struct((instruction.type, self._types.boolean))
-        self._ordering(cursor, instruction)
+        self._access(cursor, instruction)
 
     def _address(self, cursor: Cursor, instruction: Instruction) -> None:
         instruction.element = self._type(cursor)
@@ -214,7 +239,7 @@ class InstructionReader:
                     instruction.type = self._types.shaped_like(index.type, base)
 
     def _transfer(self, cursor: Cursor, instruction: Instruction) -> None:
-        """A terminator with at most one operand, followed by labels."""
+        """Read a terminator that has at most one operand, followed by its labels."""
         if cursor.peek() not in ("label", "void", END):
             instruction.operands = (self._typed(cursor),)
         instruction.labels = self._labels(cursor)
@@ -231,7 +256,7 @@ class InstructionReader:
     def _landing_pad(self, cursor: Cursor, instruction: Instruction) -> None:
         instruction.type = self._type(cursor)
         if cursor.accept("cleanup"):
-            instruction.flags = flag_set(("cleanup",))
+            instruction.flags = self._flag_set(("cleanup",))
         clauses = []
         while cursor.take() in ("catch", "filter"):
             clauses.append(self._typed(cursor))
@@ -247,6 +272,7 @@ class InstructionReader:
                 operands.append(self._argument(cursor, self._type(cursor)))
                 cursor.accept(",")
         instruction.operands, instruction.labels = tuple(operands), self._labels(cursor)
+        instruction.has_unwind_label = instruction.opcode == "catchswitch" and cursor.tokens[-2] != "caller"
 
     def _call(self, cursor: Cursor, instruction: Instruction) -> None:
         table, types = self._tables.attributes, self._types
@@ -255,12 +281,13 @@ class InstructionReader:
         if "addrspace" in words:
             at = words.index("addrspace")
             space, words = int(words[at + 2]), words[:at] + words[at + 4 :]
-        instruction.type = self._result_type(cursor)
+        # The callee's address space comes before the type, so it cannot be taken for that of a `ptr` result.
+        instruction.type = self._type(cursor)
+        if cursor.accept("("):
+            instruction.fixed_parameters = self._fixed_parameters(cursor)
         instruction.callee = self._value(cursor, types.pointer(space))
         self._arguments(cursor, instruction)
-        if cursor.peek()[0] == "#":
-            words += (cursor.take(),)
-        instruction.attributes = table.of(words)
+        instruction.attributes = table.merged(words, cursor.take() if cursor.peek()[0] == "#" else "")
         if cursor.accept("["):
             instruction.bundles = self._bundles(cursor)
         if instruction.opcode != "call":
@@ -269,17 +296,19 @@ class InstructionReader:
             self._declared_scopes(instruction)
 
     def _declared_scopes(self, call: Instruction) -> None:
-        """Metadata operands are opaque, but this one is needed: it is given as the kind "scope.decl"."""
         match call.operands:
-            case (Opaque(text=reference),):
-                call.metadata = {**call.metadata, "scope.decl": self._tables.metadata.node(reference)}
+            case (MetadataArgument(content=Metadata() as scopes),):
+                call.metadata = {**call.metadata, DECLARED_SCOPES: scopes}
 
-    def _result_type(self, cursor: Cursor) -> Type:
-        # The callee's address space comes before the type, so it cannot be taken for that of `ptr`.
-        type = self._type(cursor)
-        if cursor.peek() == "(":
-            cursor.group()
-        return type
+    def _fixed_parameters(self, cursor: Cursor) -> int:
+        """Count the parameters of a call's function type, which LLVM prints only if it is variadic."""
+        count = 0
+        while not cursor.accept("..."):
+            self._type(cursor)
+            cursor.at += 1
+            count += 1
+        cursor.at += 1
+        return count
 
     def _arguments(self, cursor: Cursor, instruction: Instruction) -> None:
         values, attributes = [], []
@@ -297,13 +326,11 @@ class InstructionReader:
     def _argument(self, cursor: Cursor, type: Type) -> Value:
         if type.text not in ("metadata", "label"):
             return self._value(cursor, type)
+        if type.text == "label":
+            return Opaque(type, cursor.take())
         start = cursor.at
-        while cursor.peek() not in (",", ")", "]"):
-            if cursor.peek() in OPENING:
-                cursor.group()
-            else:
-                cursor.at += 1
-        return Opaque(type, cursor.text_since(start))
+        content = self._tables.metadata.operand(cursor) if cursor.peek()[0] == "!" else self._typed(cursor)
+        return MetadataArgument(type, cursor.text_since(start), content)
 
     def _bundles(self, cursor: Cursor) -> tuple[tuple[str, tuple[Value, ...]], ...]:
         bundles = []

@@ -1,11 +1,11 @@
-"""Sizes, alignments and offsets, by a module's `target datalayout`."""
+"""This module computes sizes, alignments and offsets from a module's `target datalayout`."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from tripcount.errors import InputError
-from tripcount.ir.model import Type, TypeKind
+from tripcount.ir.types import Type, TypeKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class _Pointer:
 
 @dataclass(frozen=True, slots=True)
 class _Shape:
-    """A type in memory. The sizes of a scalable type are for each unit of vscale."""
+    """The layout of one type in memory. The sizes of a scalable type are for each unit of vscale."""
 
     store_size: int
     alignment: int
@@ -42,11 +42,15 @@ def _natural_alignment(bits: int) -> int:
 
 
 class DataLayout:
-    """Sizes, alignments and offsets are in bytes. `text` is the layout string; "" is LLVM's default."""
+    """A data layout, made from its string `text`, where "" is LLVM's default. Results are in bytes.
+
+    Threads may share one: it only remembers measurements, which are the same whoever makes them.
+    """
 
     def __init__(self, text: str = "") -> None:
         self.text = text
         self.big_endian = False
+        self.program_address_space = 0  # where functions are, unless they say otherwise
         self._pointers = {0: _Pointer(64, 8, 64)}
         self._alignments = {
             "i": {8: 1, 16: 2, 32: 4, 64: 4},
@@ -67,32 +71,36 @@ class DataLayout:
     def pointer_bits(self, address_space: int = 0) -> int:
         return self._pointer(address_space).bits
 
+    def pointer_type(self, address_space: int = 0) -> Type:
+        text = f"ptr addrspace({address_space})" if address_space else "ptr"
+        return Type(TypeKind.POINTER, text, self.pointer_bits(address_space), address_space=address_space)
+
     def index_bits(self, address_space: int = 0) -> int:
-        """The width in which getelementptr computes offsets."""
+        """Return the width in which getelementptr computes offsets."""
         return self._pointer(address_space).index_bits
 
     def store_size(self, type: Type) -> int | None:
-        """The bytes that a store may write; None for a scalable or unsized type."""
+        """Return how many bytes a store may write, or None for a scalable or unsized type."""
         shape = self._shape(type)
         return None if shape is None or shape.scalable else shape.store_size
 
     def alloc_size(self, type: Type) -> int | None:
-        """The distance between array elements; None for a scalable or unsized type."""
+        """Return the distance between array elements, or None for a scalable or unsized type."""
         shape = self._shape(type)
         return None if shape is None or shape.scalable else shape.alloc_size
 
     def scalable_size(self, type: Type) -> int | None:
-        """The allocated bytes for each unit of vscale; None unless the type is scalable."""
+        """Return the allocated bytes for each unit of vscale, or None unless the type is scalable."""
         shape = self._shape(type)
         return shape.alloc_size if shape is not None and shape.scalable else None
 
     def alignment(self, type: Type) -> int:
-        """The ABI alignment; 1 for an unsized type."""
+        """Return the ABI alignment, or 1 for an unsized type."""
         shape = self._shape(type)
         return 1 if shape is None else shape.alignment
 
     def field_offset(self, struct_type: Type, index: int) -> int:
-        """Where a field starts. The struct must have a size."""
+        """Return the offset of field number `index`. The struct must have a size."""
         shape = self._shape(struct_type)
         if shape is None:
             raise InputError(f"the layout of {struct_type} is not known")
@@ -106,6 +114,8 @@ class DataLayout:
             bits, alignment, *more = map(int, rest)
             space = int(size.lstrip("ue").partition("(")[0] or 0)
             self._pointers[space] = _Pointer(bits, max(1, alignment // 8), more[1] if more[1:] else bits)
+        elif kind == "P":
+            self.program_address_space = int(size)
         elif kind == "a":
             self._struct_alignment = max(1, int(rest[0]) // 8)
         elif kind in self._alignments:
@@ -125,7 +135,7 @@ class DataLayout:
         return self._shapes[type.text]
 
     def _measure(self, type: Type) -> _Shape | None:
-        """The shape of a type whose parts are measured already."""
+        """Lay out a type whose element types have been measured already."""
         match type.kind:
             case TypeKind.INTEGER:
                 listed = self._alignments["i"]

@@ -1,16 +1,19 @@
-"""Reads a module's numbered metadata, on demand."""
+"""This module reads the numbered metadata of a module, each node when it is first needed."""
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 
 from tripcount.ir.model import Metadata, Value
 from tripcount.ir.operands import Constants
 from tripcount.ir.tokens import Cursor, unquote
 
+_DEBUG_KIND = re.compile(r"!(\w+)\(")
+
 
 class MetadataTable:
-    """Nodes are referred to as they are spelled: "!7"."""
+    """A table of nodes. A `reference` is a node as an operand spells it, which is usually like "!7"."""
 
     def __init__(self, text: str, constants: Constants) -> None:
         self._text = text
@@ -24,38 +27,49 @@ class MetadataTable:
         return self._text[start + 1 :].split("\n") if start >= 0 else []
 
     def definition(self, reference: str) -> str:
-        """A node's text, from its "!". A node that is written in place is its own definition."""
+        """Return a node's text, from its "!" on. A node that is written in place is its own definition."""
+        return self._text_of(reference).removeprefix("distinct ")
+
+    def _text_of(self, reference: str) -> str:
         if not reference[1:].isdigit():
             return reference
-        return self._lines[int(reference[1:])].partition(" = ")[2].removeprefix("distinct ")
+        return self._lines[int(reference[1:])].partition(" = ")[2]
 
     def node(self, reference: str) -> Metadata:
+        """Return a node, having read every node that it leads to."""
         if reference not in self._nodes:
-            pending: list[str] = []
-            self._refer(reference, pending)
+            # The new nodes join the table together, so that an interrupt leaves none of them half read.
+            new = {reference: Metadata()}
+            pending = [reference]
             while pending:
                 current = pending.pop()
-                self._nodes[current].operands = self._operands(self.definition(current), pending)
+                self._fill(new[current], self._text_of(current), new, pending)
+            self._nodes |= new
         return self._nodes[reference]
 
-    def _refer(self, reference: str, pending: list[str]) -> Metadata:
-        if reference not in self._nodes:
-            self._nodes[reference] = Metadata()
-            pending.append(reference)
-        return self._nodes[reference]
-
-    def _operands(self, definition: str, pending: list[str]) -> tuple[Metadata | Value | str | None, ...]:
-        if not definition.startswith("!{"):
-            return ()
-        cursor = Cursor(definition[1:])
+    def _fill(self, node: Metadata, text: str, new: dict[str, Metadata], pending: list[str]) -> None:
+        node.distinct = text.startswith("distinct ")
+        text = text.removeprefix("distinct ")
+        if kind := _DEBUG_KIND.match(text):
+            node.debug_kind = kind[1]
+            return
+        cursor = Cursor(text[1:])
         cursor.at = 1
-        operands = []
+        operands: list[Metadata | Value | str | None] = []
         while not cursor.accept("}"):
-            operands.append(self._operand(cursor, pending))
+            token = cursor.peek()
+            if token[0] == "!" and token[1:].isdigit():
+                if token not in self._nodes and token not in new:
+                    new[token] = Metadata()
+                    pending.append(token)
+                operands.append(self._nodes.get(cursor.take()) or new[token])
+            else:
+                operands.append(self.operand(cursor))
             cursor.accept(",")
-        return tuple(operands)
+        node.operands = tuple(operands)
 
-    def _operand(self, cursor: Cursor, pending: list[str]) -> Metadata | Value | str | None:
+    def operand(self, cursor: Cursor) -> Metadata | Value | str | None:
+        """Read a node, a string, a typed constant or `null`."""
         if cursor.accept("null"):
             return None
         if cursor.peek()[0] != "!":
@@ -65,5 +79,5 @@ class MetadataTable:
             return unquote(token[1:])
         if cursor.peek() == "(":
             cursor.group()
-            return Metadata()
-        return self._refer(token, pending)
+            return Metadata(debug_kind=token[1:])
+        return self.node(token)

@@ -1,65 +1,29 @@
-"""The IR as the rest of tripcount sees it.
+"""This module defines the objects that the rest of tripcount sees in place of LLVM's.
 
-Whoever builds a function fills in its nodes; after that nothing changes them. Values compare by
-identity. Names carry no sigil and no quotes, and are the user's own: "for.cond", "7".
+Whoever builds a function fills in its nodes, and nothing changes them afterwards. Values compare by
+identity. Names are those of the user's file, without a sigil or quotes: "for.cond", "7".
+
+The model holds all of a module but its debug info, of which it keeps only locations and variable names.
+Fields called `text` are for messages, and `writer` does not depend on them except where a class says so.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tripcount.ir.layout import DataLayout
-
-# Attribute name to the text in its parentheses, or its string value, or "":
-# {"noalias": "", "memory": "argmem: read", "range": "i32 0, 10"}. Attribute groups are expanded.
-Attributes = Mapping[str, str]
-
-
-class TypeKind(Enum):
-    VOID = "void"
-    INTEGER = "integer"
-    FLOAT = "float"
-    POINTER = "pointer"
-    ARRAY = "array"
-    VECTOR = "vector"
-    STRUCT = "struct"
-    OTHER = "other"  # label, token, metadata, function, target and opaque types
-
-
-@dataclass(frozen=True, slots=True)
-class Type:
-    kind: TypeKind
-    text: str  # as LLVM prints it
-    bits: int = field(default=0, compare=False)  # of an integer, a float or a pointer
-    count: int = field(default=0, compare=False)  # of an array or a vector
-    elements: tuple[Type, ...] = field(default=(), compare=False)  # fields, or the one element type
-    packed: bool = field(default=False, compare=False)
-    scalable: bool = field(default=False, compare=False)
-    address_space: int = field(default=0, compare=False)
-
-    @property
-    def is_scalar(self) -> bool:
-        """Whether a value of this type is one bit vector: an integer or a pointer."""
-        return self.kind is TypeKind.INTEGER or self.kind is TypeKind.POINTER
-
-    def __str__(self) -> str:
-        return self.text
-
-
-VOID = Type(TypeKind.VOID, "void")
-
-
-def integer_type(bits: int) -> Type:
-    return Type(TypeKind.INTEGER, f"i{bits}", bits)
+from tripcount.ir.attribute_names import Attributes as Attributes
+from tripcount.ir.layout import DataLayout
+from tripcount.ir.opcodes import ORDERINGS
+from tripcount.ir.types import VOID as VOID
+from tripcount.ir.types import Type as Type
+from tripcount.ir.types import TypeKind as TypeKind
+from tripcount.ir.types import integer_type as integer_type
 
 
 @dataclass(frozen=True, slots=True)
 class Location:
-    """A place in the source program. `inlined_at` is the call that brought it here."""
+    """A place in the source program. If the code was inlined, `inlined_at` is the place of the call."""
 
     file: str
     line: int
@@ -73,9 +37,11 @@ class Location:
 
 @dataclass(eq=False, slots=True, repr=False)
 class Metadata:
-    """A generic `!{...}` node. Nodes may form cycles; specialised (`!DI...`) nodes have no operands."""
+    """A metadata node, such as `!{i32 0, !"name", null}`. Nodes may form cycles."""
 
     operands: tuple[Metadata | Value | str | None, ...] = ()
+    distinct: bool = False
+    debug_kind: str = ""  # such as "DILocation"; the fields of a debug info node are not kept
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -85,7 +51,7 @@ class Value:
 
 @dataclass(eq=False, slots=True)
 class Integer(Value):
-    """An integer constant or the null pointer. `value` is the unsigned reading."""
+    """An integer constant or the null pointer. `value` is the bits read as an unsigned number."""
 
     value: int
 
@@ -96,45 +62,82 @@ class Integer(Value):
 
 @dataclass(eq=False, slots=True)
 class Float(Value):
+    """A floating-point constant whose value a Python float can hold."""
+
     value: float
+    literal: str = ""  # LLVM's hexadecimal spelling, where `value` does not fix the bits, as for a NaN
 
 
 @dataclass(eq=False, slots=True)
 class Undefined(Value):
-    """`undef` or `poison`."""
+    """The constant `undef`, or `poison` if that field is set."""
+
+    poison: bool = False
 
 
 @dataclass(eq=False, slots=True)
 class Zero(Value):
-    """`zeroinitializer` of an array, a vector or a struct."""
+    """The `zeroinitializer` of an array, a vector or a struct."""
 
 
 @dataclass(eq=False, slots=True)
 class Aggregate(Value):
-    """A constant array, vector or struct. A splat is written out."""
+    """A constant array, vector or struct. A splat is expanded to one element for each lane."""
 
     elements: tuple[Value, ...]
 
 
 @dataclass(eq=False, slots=True)
 class Bytes(Value):
-    """A `c"..."` constant."""
+    """A constant array of `i8`, which LLVM writes as `c"..."`."""
 
     data: bytes
 
 
 @dataclass(eq=False, slots=True)
 class Global(Value):
-    """The address of a global variable, function or alias. One object for each name in a module."""
+    """The address of a global variable, function, alias or ifunc. The reader makes one for each name."""
 
     name: str
 
 
 @dataclass(eq=False, slots=True)
 class Opaque(Value):
-    """An operand that nothing looks into: inline assembly, a block address, metadata."""
+    """An operand that the analyses do not look into.
+
+    The subclasses below have fields from which they are written. Any other is a literal that refers to
+    nothing and is written as its `text`: the token `none`, or a float that a double cannot hold.
+    """
 
     text: str
+
+
+@dataclass(eq=False, slots=True)
+class InlineAssembly(Opaque):
+    template: str
+    constraints: str
+    flags: frozenset[str] = frozenset()  # sideeffect, alignstack, inteldialect, unwind
+
+
+@dataclass(eq=False, slots=True)
+class BlockAddress(Opaque):
+    function: str
+    label: str
+
+
+@dataclass(eq=False, slots=True)
+class KeywordConstant(Opaque):
+    """A `dso_local_equivalent`, `no_cfi` or `ptrauth` constant, or a `splat` that is not expanded."""
+
+    keyword: str
+    operands: tuple[Value, ...]
+
+
+@dataclass(eq=False, slots=True)
+class MetadataArgument(Opaque):
+    """An argument of type `metadata`, which some intrinsics take."""
+
+    content: Metadata | Value | str | None
 
 
 @dataclass(eq=False, slots=True)
@@ -154,12 +157,16 @@ class Instruction(Value):
         br             operands () or (condition,); labels (target,) or (if true, if false)
         switch         operands (value, *cases); labels (default, *targets)
         call, invoke   operands are the arguments; an invoke's labels are (normal, unwind)
+        callbr         operands are the arguments; labels (fallthrough, *indirect)
         store          operands (value, address)
         getelementptr  operands (base, *indices); `element` is the source element type
         alloca         operands () or (count,); `element` is the allocated type
+        landingpad     operands are the clauses: an array is a filter, and anything else a catch
+        catchpad, cleanuppad         operands (parent, *arguments)
         extractvalue, insertvalue    the constant path is in `indices`
 
-    Every terminator lists all its successors in `labels`.
+    Every terminator lists all its successors in `labels`. A call's tail marker is among its `flags`,
+    and its calling convention among its `attributes`.
     """
 
     opcode: str
@@ -167,30 +174,46 @@ class Instruction(Value):
     name: str | None = None
     block: str | None = None
     labels: tuple[str, ...] = ()
-    flags: frozenset[str] = frozenset()  # nsw, inbounds, volatile, atomic, fast, ...
+    flags: frozenset[str] = frozenset()  # nsw, inbounds, volatile, fast, tail, atomic, acquire, ...
     predicate: str = ""  # of icmp and fcmp; the operation of atomicrmw
     element: Type | None = None
     indices: tuple[int, ...] = ()
     callee: Value | None = None
-    attributes: Attributes = field(default_factory=dict)  # a call site's function and return attributes
+    attributes: Attributes = field(default_factory=dict)  # of a call site; see `attribute_names`
     argument_attributes: tuple[Attributes, ...] = ()
     bundles: tuple[tuple[str, tuple[Value, ...]], ...] = ()
     metadata: Mapping[str, Metadata] = field(default_factory=dict)  # by kind, without "dbg"
     location: Location | None = None
     text: str = ""  # for messages, in the user's names
+    alignment: int = 0  # in bytes, of an alloca or a memory access; 0 leaves it to the data layout
+    fixed_parameters: int | None = None  # if a call's function type is variadic, the number before "..."
+    sync_scope: str = ""  # of an atomic operation; "" is the whole system
+    failure_ordering: str = ""  # of cmpxchg, whose `flags` hold both of its orderings
+    inrange: tuple[int, int] | None = None  # of a constant getelementptr
+    has_unwind_label: bool = False  # whether the last label of a catchswitch is where it unwinds to
 
     @property
     def callee_name(self) -> str:
-        """The name of the function that is called directly, or ""."""
+        """Return the name of the function that is called directly, or ""."""
         return self.callee.name if isinstance(self.callee, Global) else ""
+
+    @property
+    def ordering(self) -> str:
+        """Return the ordering of an atomic operation (for cmpxchg, the one on success), or ""."""
+        return min((self.flags & ORDERINGS) - {self.failure_ordering}, default=self.failure_ordering)
 
     def __repr__(self) -> str:
         return f"<{self.text or f'%{self.name} = {self.opcode}'}>"
 
 
+# The node that `llvm.experimental.noalias.scope.decl` takes is repeated in the call's `metadata` under this
+# kind, which LLVM does not have.
+DECLARED_SCOPES = "scope.decl"
+
+
 @dataclass(frozen=True, slots=True)
 class CallSite:
-    """A call whose callee's blocks were copied into the caller."""
+    """A call that was inlined."""
 
     callee: str
     call: Instruction
@@ -200,7 +223,7 @@ class CallSite:
 class Block:
     label: str
     instructions: tuple[Instruction, ...] = ()  # phis first, the terminator last
-    # Where a block of a rewritten function came from. In a function as read, `origin` is `label`.
+    # These say where a block of a rewritten function came from. In a function as read, `origin` is `label`.
     origin: str = ""  # the user's block that this is part of, or whose call it was inlined for
     calls: tuple[CallSite, ...] = ()  # outermost first; empty for the function's own code
     callee_label: str = ""  # its label in the innermost callee
@@ -217,18 +240,45 @@ class Block:
             yield instruction
 
 
+@dataclass(frozen=True, slots=True)
+class SymbolProperties:
+    """What functions, variables and aliases tell the linker and the code generator, apart from linkage.
+
+    A string field is "" where the text says nothing.
+    """
+
+    dso_local: bool = False  # False also where LLVM infers it from the linkage or the visibility
+    visibility: str = ""  # hidden or protected
+    dll_storage: str = ""  # dllimport or dllexport
+    thread_local: str = ""  # generaldynamic, localdynamic, initialexec or localexec
+    unnamed_addr: str = ""  # unnamed_addr or local_unnamed_addr
+    address_space: int = 0  # of a function or a variable; an alias is in that of its target
+    section: str = ""
+    partition: str = ""
+    comdat: str | None = None  # a key of `Module.comdats`
+    alignment: int = 0
+    code_model: str = ""
+    sanitizer_flags: frozenset[str] = frozenset()  # no_sanitize_address, sanitize_memtag, ...
+    metadata: tuple[tuple[str, Metadata], ...] = ()  # without "dbg"; a kind such as "type" may repeat
+
+
 @dataclass(eq=False, slots=True, repr=False)
 class Function:
     name: str
     return_type: Type
     arguments: tuple[Argument, ...]
-    attributes: Attributes = field(default_factory=dict)  # function and return attributes
+    attributes: Attributes = field(default_factory=dict)  # with the calling convention; see `attribute_names`
     linkage: str = "external"
     variadic: bool = False
     blocks: Mapping[str, Block] = field(default_factory=dict)  # in text order; empty for a declaration
     location: Location | None = None
     source_names: Mapping[Value, str] = field(default_factory=dict)  # of values and allocas, by debug info
     loop_locations: Mapping[str, Location] = field(default_factory=dict)  # latch label to !llvm.loop's start
+    properties: SymbolProperties = SymbolProperties()
+    personality: Value | None = None
+    garbage_collector: str = ""
+    prefix: Value | None = None
+    prologue: Value | None = None
 
     @property
     def entry(self) -> Block:
@@ -241,26 +291,55 @@ class Function:
 
     @property
     def has_final_body(self) -> bool:
-        """Whether the body is here, and the linker cannot put a different one in its place."""
+        """Say whether the body is here and the linker cannot put a different one in its place."""
         return bool(self.blocks) and self.linkage not in ("weak", "linkonce", "extern_weak", "common")
 
 
 @dataclass(eq=False, slots=True, repr=False)
 class GlobalVariable:
+    """A global variable. A definition has exactly one of the two initializers, and a declaration neither."""
+
     name: str
     value_type: Type
     constant: bool
     linkage: str
-    initializer: Value | None  # None unless it is the one that the program runs with
+    initializer: Value | None  # the value that the program is certain to start with
+    replaceable_initializer: Value | None = None  # a value that the linker or the loader may replace
+    externally_initialized: bool = False
+    properties: SymbolProperties = SymbolProperties()
+    attributes: Attributes = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Alias:
+    """An alias, whose `target` is the aliasee, or an ifunc, whose `target` is the resolver."""
+
+    name: str
+    value_type: Type  # a function type has the kind OTHER
+    target: Value
+    linkage: str = "external"
+    is_ifunc: bool = False
+    properties: SymbolProperties = SymbolProperties()
 
 
 @dataclass(eq=False, slots=True, repr=False)
 class Module:
+    """A module. The reader parses each entry of its mappings when that entry is first asked for.
+
+    Threads may share a module. Nothing outside it refers to it, so it is freed when it is dropped.
+    """
+
     file: str  # for messages
     layout: DataLayout
     triple: str
-    functions: Mapping[str, Function]  # declarations too; each is parsed when first asked for
+    functions: Mapping[str, Function]  # declarations too
     defined: tuple[str, ...]  # the functions that have bodies, in text order
-    variables: Mapping[str, GlobalVariable]  # likewise lazy; aliases and ifuncs are not here
-    text: str  # the module as LLVM printed it
+    variables: Mapping[str, GlobalVariable]  # aliases and ifuncs are not here
+    text: str  # the module as LLVM printed it; "" for one that was built or extended
     notes: tuple[str, ...] = ()  # what was rewritten so that it could be read
+    aliases: Mapping[str, Alias] = field(default_factory=dict)  # ifuncs too
+    types: Mapping[str, Type] = field(default_factory=dict)  # the named structs, by their `text`
+    comdats: Mapping[str, str] = field(default_factory=dict)  # each with its selection kind, such as "any"
+    named_metadata: Mapping[str, tuple[Metadata, ...]] = field(default_factory=dict)  # "llvm.module.flags"...
+    assembly: tuple[str, ...] = ()  # the lines of `module asm`
+    source_filename: str = ""

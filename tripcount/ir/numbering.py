@@ -12,8 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tripcount.ir.opcodes import CALLS, OPCODES, TAIL_MARKERS, TERMINATORS
-from tripcount.ir.tokens import END
-from tripcount.ir.written import (
+from tripcount.ir.source_tokens import (
     SKIPPED,
     WORD_END,
     WORD_START,
@@ -23,6 +22,7 @@ from tripcount.ir.written import (
     items,
     tokenize,
 )
+from tripcount.ir.tokens import END
 
 _DEFINE = re.compile(rf"{SKIPPED}|{WORD_START}(define){WORD_END}")
 _VALUE_NUMBER = re.compile(r"%\d+(?=\s*=)")

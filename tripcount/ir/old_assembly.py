@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tripcount.ir.source_tokens import TOKEN, after_group, after_type, items, tokenize
 from tripcount.ir.tokens import END
-from tripcount.ir.written import TOKEN, after_group, after_type, items, tokenize
 
 _CALL = re.compile(r'^((?:[^"\n;]|(?<=%)"[^"\n]*")*+"[^"\n]*", )"([^"\n]*)"(\(.*)', re.MULTILINE)
 

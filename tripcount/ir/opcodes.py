@@ -1,4 +1,4 @@
-"""The words that begin and qualify instructions."""
+"""This module lists the opcodes of LLVM 22 and the keywords that qualify them."""
 
 BINARY = frozenset(
     {"add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"}
@@ -21,9 +21,12 @@ OPCODES = (
 )
 
 TAIL_MARKERS = frozenset({"tail", "musttail", "notail"})
+ASSEMBLY_FLAGS = ("sideeffect", "alignstack", "inteldialect", "unwind")  # in the order of the syntax
 ORDERINGS = frozenset({"unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"})
-FLAGS = frozenset(
-    {"nsw", "nuw", "nusw", "exact", "disjoint", "nneg", "samesign", "inbounds"}
-    | {"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"}
-    | {"volatile", "atomic", "weak", "inalloca", "swifterror"}
+# These follow the opcode. Where an instruction has several, LLVM's parser takes them in this order.
+ORDERED_FLAGS = (
+    *("inbounds", "nusw", "nuw", "nsw", "exact", "disjoint", "nneg", "samesign"),
+    *("fast", "reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"),
+    *("atomic", "weak", "volatile", "inalloca", "swifterror"),
 )
+FLAGS = frozenset(ORDERED_FLAGS)

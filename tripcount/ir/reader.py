@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tripcount.errors import InputError
-from tripcount.ir import complaints, dialects, foreign, llvm, sources
+from tripcount.ir import diagnostics, dialects, foreign, llvm, sources
 from tripcount.ir.limits import check_nesting, check_size
 from tripcount.ir.llvm import Outcome, Reply
 from tripcount.ir.model import Module
@@ -49,7 +49,7 @@ def _read_text(text: str, file: str) -> Module:
 
 def _module(reply: Reply, file: str, text: str | None, notes: tuple[str, ...]) -> Module:
     if reply.outcome is not Outcome.PRINTED:
-        raise complaints.error_for(reply, text)
+        raise diagnostics.error_for(reply, text)
     check_size(len(reply.text))
     check_nesting(reply.text.encode(), is_users=False)
     if "warning: ignoring" in reply.remarks and "debug info" in reply.remarks:

@@ -13,7 +13,7 @@ from typing import IO
 from tripcount.errors import InputError
 from tripcount.ir import foreign
 from tripcount.ir.limits import check_size
-from tripcount.ir.written import SKIPPED
+from tripcount.ir.source_tokens import SKIPPED
 
 _BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # bare, and in Apple's wrapper
 _GZIP = b"\x1f\x8b"

@@ -1,4 +1,7 @@
-"""The tokens of IR as LLVM prints it."""
+"""This module splits IR, as LLVM prints it, into tokens, and takes quotes off and puts them back.
+
+Text from other writers has no fixed spacing, and is for `source_tokens`.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,8 @@ from collections.abc import Container, Sequence
 # LLVM escapes every quote inside a string, so a string ends at the next one.
 _TOKEN = re.compile(r'[^ ,()\[\]{}<>="]+(?:"[^"]*")?|[,()\[\]{}<>=]|"[^"]*"')
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-Fa-f]{2})")
+_TO_ESCAPE = re.compile(rb"[^ !#-\[\]-~]")
+_BARE_NAME = re.compile(r"[a-zA-Z._][-a-zA-Z0-9._]*")
 _SPACE_TO_DROP = re.compile(r"(?<=[(\[<]) | (?=[,)\]>])|(?<=\w) (?=\()")
 
 _BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("<", ">"))
@@ -19,7 +24,7 @@ END = "\n"
 
 
 def tokenize(line: str) -> list[str]:
-    """The tokens of one line, followed by END."""
+    """Return the tokens of one line, followed by END."""
     if '"' in line:
         tokens: list[str] = _TOKEN.findall(line)
     else:  # the same tokens, in a third of the time
@@ -33,16 +38,32 @@ def tokenize(line: str) -> list[str]:
 
 
 def spell(tokens: Sequence[str]) -> str:
-    """Tokens as text again, spaced as LLVM spaces them."""
+    """Join tokens into text, spaced as LLVM spaces them."""
     return _SPACE_TO_DROP.sub("", " ".join(tokens))
 
 
+class Verbatim(str):
+    """A name or string that carries its own `spelling`, because quoting it again would give another.
+
+    That is so for bytes that are not UTF-8, which are shown as Latin-1, and for `@"7"`, which is not `@7`.
+    """
+
+    spelling: str
+
+    @classmethod
+    def of(cls, text: str, spelling: str) -> Verbatim:
+        verbatim = cls(text)
+        verbatim.spelling = spelling
+        return verbatim
+
+
 def string_bytes(quoted: str) -> bytes:
+    """Return the bytes that a string literal stands for."""
     return _ESCAPE.sub(lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]), quoted[1:-1].encode())
 
 
 def unquote(text: str) -> str:
-    """The content of a string, or a name without its quotes."""
+    """Return the content of a string literal, or a name without its quotes if it has any."""
     if text[0] != '"':
         return text
     if "\\" not in text:
@@ -51,18 +72,40 @@ def unquote(text: str) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
-        return data.decode("latin-1")
+        return Verbatim.of(data.decode("latin-1"), text)
+
+
+def quote(content: str | bytes) -> str:
+    """Return the string literal for `content`."""
+    if isinstance(content, Verbatim):
+        return content.spelling
+    data = content.encode() if isinstance(content, str) else content
+    return '"' + _TO_ESCAPE.sub(lambda found: b"\\%02X" % found[0][0], data).decode() + '"'
+
+
+def identifier(name: str) -> str:
+    """Spell a name, without its sigil. A name that is all digits is quoted, and so is not a number."""
+    return name if _BARE_NAME.fullmatch(name) else quote(name)
+
+
+def is_number(name: str) -> bool:
+    """Say whether `name` is the number of an unnamed value, as in `%7`."""
+    is_digits = name.isascii() and name.isdigit() and len(name) < 11
+    return is_digits and not isinstance(name, Verbatim) and str(int(name)) == name and int(name) < 1 << 32
 
 
 def quoted_names(spellings: Sequence[str], taken: Container[str]) -> dict[str, str]:
-    """Distinct names for quoted spellings. `%"7"` is not `%7`, so it keeps its quotes if both exist."""
+    """Choose a name for each quoted spelling, distinct from the others and from those `taken`.
+
+    `%"7"` is called 7, unless there is a `%7` too. Then its name keeps the quotes.
+    """
     names: dict[str, str] = {}
     used: set[str] = set()
     for spelling in spellings:
-        name = unquote(spelling)
+        name = content = unquote(spelling)
         while name in taken or name in used:
             name = f'"{name}"'
-        names[spelling] = name
+        names[spelling] = Verbatim.of(name, spelling) if name != content or name.isdigit() else name
         used.add(name)
     return names
 
@@ -96,7 +139,7 @@ class Cursor:
         return self.tokens[start : self.at]
 
     def group(self) -> list[str]:
-        """Step over the bracket that opens here, to its end, and give what it holds."""
+        """Step over the bracket that opens here, to its end, and return the tokens inside it."""
         start, depth = self.at, 0
         while True:
             token = self.take()

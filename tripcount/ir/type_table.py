@@ -1,4 +1,4 @@
-"""Reads types, and keeps one object for each."""
+"""This module reads types, and keeps one object for each type in a module."""
 
 from __future__ import annotations
 
@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tripcount.ir.layout import DataLayout
-from tripcount.ir.model import VOID, Type, TypeKind, integer_type
 from tripcount.ir.named_types import NamedTypes
 from tripcount.ir.tokens import Cursor
-
-FLOAT_BITS = {
-    "half": 16,
-    "bfloat": 16,
-    "float": 32,
-    "double": 64,
-    "x86_fp80": 80,
-    "fp128": 128,
-    "ppc_fp128": 128,
-}
+from tripcount.ir.types import (
+    FLOAT_BITS,
+    VOID,
+    Type,
+    TypeKind,
+    array_type,
+    float_type,
+    integer_type,
+    struct_type,
+    vector_type,
+)
 
 
 class TypeTable:
@@ -26,7 +26,7 @@ class TypeTable:
         self._layout = layout
         self._named_types = named
         self._known = {"void": VOID, "i1": integer_type(1)}
-        self._known |= {name: Type(TypeKind.FLOAT, name, bits) for name, bits in FLOAT_BITS.items()}
+        self._known |= {name: float_type(name) for name in FLOAT_BITS}
         self._known |= {
             name: Type(TypeKind.OTHER, name) for name in ("label", "token", "metadata", "x86_amx")
         }
@@ -43,7 +43,7 @@ class TypeTable:
         )
 
     def read(self, cursor: Cursor) -> Type:
-        """The type at the cursor. Of a function type, only the result is read."""
+        """Read the type at the cursor. Of a function type, only the return type is read."""
         token = cursor.tokens[cursor.at]
         cursor.at += 1
         if token == "ptr" and cursor.tokens[cursor.at] == "addrspace":
@@ -52,33 +52,21 @@ class TypeTable:
 
     @staticmethod
     def address_space(cursor: Cursor) -> int:
-        """The number in an optional `addrspace(N)`."""
+        """Read an optional `addrspace(N)`, and return N or 0."""
         return int(cursor.group()[0]) if cursor.accept("addrspace") else 0
 
     def pointer(self, space: int) -> Type:
-        text = f"ptr addrspace({space})" if space else "ptr"
-        return self._known.get(text) or self._keep(
-            Type(TypeKind.POINTER, text, self._layout.pointer_bits(space), address_space=space)
-        )
+        known = None if space else self._known.get("ptr")
+        return known or self._keep(self._layout.pointer_type(space))
 
-    def vector(self, count: int, element: Type, scalable: bool) -> Type:
-        text = f"<{'vscale x ' * scalable}{count} x {element.text}>"
-        return self._known.get(text) or self._keep(
-            Type(TypeKind.VECTOR, text, count=count, elements=(element,), scalable=scalable)
-        )
-
-    def shaped_like(self, model: Type, element: Type) -> Type:
-        """`element`, or a vector of it if `model` is a vector."""
-        if model.kind is TypeKind.VECTOR:
-            return self.vector(model.count, element, model.scalable)
+    def shaped_like(self, shape: Type, element: Type) -> Type:
+        """Return `element`, or if `shape` is a vector type, a vector of as many `element`s."""
+        if shape.kind is TypeKind.VECTOR:
+            return self._keep(vector_type(shape.count, element, shape.scalable))
         return element
 
     def struct(self, fields: Sequence[Type], packed: bool = False) -> Type:
-        text = "{ " + ", ".join([field.text for field in fields]) + " }" if fields else "{}"
-        text = f"<{text}>" if packed else text
-        return self._known.get(text) or self._keep(
-            Type(TypeKind.STRUCT, text, elements=tuple(fields), packed=packed)
-        )
+        return self._keep(struct_type(fields, packed))
 
     def _keep(self, type: Type) -> Type:
         return self._known.setdefault(type.text, type)
@@ -104,12 +92,11 @@ class TypeTable:
         cursor.at += 2
         element = self.read(cursor)
         cursor.at += 1
-        if token == "<":
-            return self.vector(count, element, scalable)
-        text = f"[{count} x {element.text}]"
-        return self._known.get(text) or self._keep(
-            Type(TypeKind.ARRAY, text, count=count, elements=(element,))
-        )
+        # Looking the text up first is quicker than making a type that is then thrown away.
+        if token == "[":
+            return self._known.get(f"[{count} x {element.text}]") or self._keep(array_type(count, element))
+        known = None if scalable else self._known.get(f"<{count} x {element.text}>")
+        return known or self._keep(vector_type(count, element, scalable))
 
     def _named(self, name: str) -> Type:
         for part in self._named_types.parts_first(name, self._known):

@@ -29,7 +29,8 @@ def clone(old: Instruction) -> Instruction:
     return Instruction(
         old.type, old.opcode, old.operands, old.name, old.block, old.labels, old.flags, old.predicate,
         old.element, old.indices, old.callee, old.attributes, old.argument_attributes, old.bundles,
-        old.metadata, old.location, old.text,
+        old.metadata, old.location, old.text, old.alignment, old.fixed_parameters, old.sync_scope,
+        old.failure_ordering, old.inrange, old.has_unwind_label,
     )  # fmt: skip
 
 
