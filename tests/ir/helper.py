@@ -5,7 +5,10 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
+from tests.ir.structure import first_difference, structure
 from tripcount.ir.model import Argument, Global, Instruction
+from tripcount.ir.reader import read
+from tripcount.ir.writer import write
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -65,7 +68,7 @@ def assert_agrees_with_llvmlite(module):
             ]
             defined = {*function.arguments, *function.instructions}
             for their_block, block in zip(their_function.blocks, function.blocks.values(), strict=True):
-                assert their_block.name in ("", block.label)
+                assert their_block.name in ("", block.label.strip('"'))
                 for pair in zip(their_block.instructions, block.instructions, strict=True):
                     _assert_same(*pair, defined)
                     assert set(pair[1].labels) <= set(function.blocks)
@@ -87,4 +90,15 @@ def _assert_same(theirs, ours, defined):
         if isinstance(value, Argument) or (isinstance(value, Instruction) and value.block is not None):
             assert value in defined, ours
         if their_value.name:
-            assert isinstance(value, Argument | Instruction | Global) and value.name == their_value.name, ours
+            assert (
+                isinstance(value, Argument | Instruction | Global)
+                and value.name.strip('"') == their_value.name
+            ), ours
+
+
+def assert_survives_writing(module):
+    """Write a module and read it again, which also has LLVM verify the text."""
+    again = read(write(module))
+    assert first_difference(structure(module), structure(again)) is None
+    assert again.notes == ()
+    return again

@@ -1,4 +1,4 @@
-"""Damaged samples give a module or an InputError, and nothing else.
+"""Damaged samples give a module that can be written back or an InputError, and nothing else.
 
 For a longer run:  python -m tests.ir.test_fuzz FIRST_SEED COUNT
 """
@@ -11,7 +11,7 @@ from collections import Counter
 import llvmlite.binding as llvm
 import pytest
 
-from tests.ir.helper import SAMPLES, outline, sample
+from tests.ir.helper import SAMPLES, assert_survives_writing, sample
 from tests.ir.test_numbering import GAPS
 from tripcount.errors import InputError
 from tripcount.ir.reader import read
@@ -72,7 +72,7 @@ def is_read(seed):
     except InputError as error:
         assert error.file == "fuzz.ll" and error.cause.isprintable()
         return False
-    outline(module)
+    assert_survives_writing(module)
     return True
 
 

@@ -1,13 +1,16 @@
 """What the reader makes of valid modules."""
 
+import dataclasses
 import math
 
 import pytest
 
 from tests.ir.helper import SAMPLES, assert_agrees_with_llvmlite, named, sample
 from tripcount.ir import instructions, modules
+from tripcount.ir.attribute_names import calling_convention, function_attributes, return_attributes
 from tripcount.ir.model import Aggregate, Float, KeywordConstant, Location, Opaque, TypeKind, Undefined, Zero
 from tripcount.ir.opcodes import OPCODES
+from tripcount.ir.operands import Constants
 from tripcount.ir.reader import read
 
 
@@ -206,3 +209,76 @@ def test_debug_info_without_its_version_is_left_out_with_a_note(capfd):
     assert module.functions["count"].location is None
     assert "debug info" in module.notes[0]
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.fixture(scope="module")
+def symbols():
+    return read(SAMPLES / "symbols.ll")
+
+
+def test_symbol_properties(symbols):
+    kept = symbols.variables["kept"].properties
+    assert (kept.visibility, kept.thread_local, kept.section) == ("hidden", "generaldynamic", 'a"b')
+    assert (kept.alignment, symbols.comdats[kept.comdat]) == (64, "largest")
+    assert [(kind, node.operands[1]) for kind, node in kept.metadata] == [
+        ("type", "first"),
+        ("type", "seþcond"),
+    ]
+    assert symbols.variables["shared"].replaceable_initializer.value == 0
+    assert symbols.functions["handlers"].personality.name == "__CxxFrameHandler3"
+    assert symbols.functions["weak"].garbage_collector == "shadow-stack"
+
+
+def test_aliases_and_named_metadata(symbols):
+    assert symbols.aliases["elsewhere"].target.type.address_space == 1
+    assert (symbols.aliases["picked"].is_ifunc, symbols.aliases["picked"].target.name) == (True, "resolver")
+    (flag,) = symbols.named_metadata["llvm.module.flags"]
+    assert flag.operands[1] == "wchar_size"
+
+
+def test_attributes_know_their_places(symbols):
+    attributes = symbols.functions["odd"].attributes
+    assert calling_convention(attributes) == {"cc99": ""}
+    assert return_attributes(attributes) == {"return alignstack": "8", "return where": "result"}
+    assert function_attributes(attributes) == {
+        "ssp": "",
+        "uwtable": "sync",
+        "where": "function",
+        '"fastcc"': "",
+        '"return x"': "",
+    }
+
+
+def test_atomics_and_variadic_calls(symbols):
+    values = named(symbols.functions["atomics"])
+    assert [(values[n].ordering, values[n].failure_ordering, values[n].sync_scope) for n in "abce"] == [
+        ("seq_cst", "", ""),
+        ("monotonic", "seq_cst", "agent"),
+        ("acquire", "acquire", ""),
+        ("", "", ""),
+    ]
+    calls = named(symbols.functions["inline"])
+    assert [calls[name].fixed_parameters for name in ("same", "more", "unprototyped")] == [1, 1, None]
+
+
+@pytest.mark.parametrize(
+    ("type", "wrapped"),
+    [
+        ("[300 x i16]", "{}"),
+        ("<{ [300 x i16] }>", "<{{ [300 x i16] {} }}>"),
+        ('%"a [b"', "{{ [300 x i16] {} }}"),
+    ],
+)
+def test_a_long_initializer_is_read_only_on_demand(type, wrapped, monkeypatch):
+    table = wrapped.format(f"[{', '.join(f'i16 {n}' for n in range(300))}]")
+    module = read(
+        f'%"a [b" = type {{ [300 x i16] }}\n@"global [" = internal constant {type} {table}, align 32'
+    )
+    with monkeypatch.context() as patch:
+        patch.delattr(Constants, "read")
+        variable = module.variables["global ["]
+        assert (variable.value_type.text, variable.constant, variable.linkage) == (type, True, "internal")
+    array = variable.initializer if type[0] == "[" else variable.initializer.elements[0]
+    assert [each.value for each in array.elements] == list(range(300))
+    assert variable.properties.alignment == 32
+    assert dataclasses.replace(variable, name="copy").initializer is variable.initializer

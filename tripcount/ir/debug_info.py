@@ -1,4 +1,4 @@
-"""Source places and variable names, from debug metadata."""
+"""This module takes source locations and variable names from a module's debug info."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from tripcount.ir.metadata import MetadataTable
 from tripcount.ir.model import Argument, Block, Instruction, Location, Value
 from tripcount.ir.tokens import NAME, unquote
 
-# Locations compare and hash through `inlined_at`, so longer chains lose their middle.
+# Comparing or hashing a Location recurses through `inlined_at`, so a longer chain keeps only its two ends.
 _LONGEST_INLINING = 100
 
 _LOCATION = re.compile(r"!DILocation\(line: (\d+)(?:, column: (\d+))?, scope: (!\d+)(?:, inlinedAt: (!\d+))?")
@@ -28,13 +28,15 @@ _ASSIGNMENT = re.compile(
 
 
 class DebugInfo:
+    """This answers questions about debug info nodes, which are given by reference, such as "!7"."""
+
     def __init__(self, metadata: MetadataTable) -> None:
         self._metadata = metadata
         self._locations: dict[str, tuple[Location | None, int]] = {}  # each with the length of its chain
         self._scopes: dict[str, tuple[str, str | None]] = {}
 
     def location(self, reference: str) -> Location | None:
-        """The place that a `!DILocation` stands for. Line 0 is no place, and gives way to its caller's."""
+        """Read a `!DILocation`. Line 0 means no line, and then the result is where the code was inlined."""
         chain = []
         link: str | None = reference
         while link is not None and link not in self._locations:
@@ -60,7 +62,7 @@ class DebugInfo:
         return Location(file, int(found["line"]), 0, function) if found and found["line"] else None
 
     def loop_location(self, loop: str) -> Location | None:
-        """Where a loop starts: the first location in its `!llvm.loop` node."""
+        """Return where a loop starts, which is the first location in its `!llvm.loop` node."""
         operands = self._metadata.definition(loop)[2:-1].split(", ")
         nodes = (operand for operand in operands if operand[:1] == "!" and operand[1:].isdigit())
         places = (node for node in nodes if self._metadata.definition(node).startswith("!DILocation"))
@@ -69,7 +71,10 @@ class DebugInfo:
     def source_names(
         self, records: Iterable[str], values: Mapping[str, Value], entry: Block
     ) -> dict[Value, str]:
-        """The variable that each value is, or that each alloca holds. `values` is by spelling."""
+        """Name the source variable that each value is, or that each alloca holds.
+
+        `records` are the function's `#dbg_` lines, and `values` maps a spelling such as "%7" to its value.
+        """
         best: dict[Value, tuple[int, str]] = {}
         for record in records:
             if found := _RECORD.match(record):
@@ -91,7 +96,7 @@ class DebugInfo:
         return _spilled_arguments(entry, parameters) | names
 
     def _scope(self, reference: str) -> tuple[str, str | None]:
-        """The file and the function of a scope."""
+        """Return the names of the file and the function that a scope is in."""
         chain = []
         link: str | None = reference
         while link is not None and link not in self._scopes:
@@ -112,7 +117,7 @@ class DebugInfo:
 
 
 def _spilled_arguments(entry: Block, parameters: Mapping[Value, str]) -> dict[Value, str]:
-    """Unoptimised code names only the slot that a parameter is first stored in."""
+    """Name each argument after the alloca it is first stored in, which is all that -O0 code describes."""
     names: dict[Value, str] = {}
     slots = dict(parameters)
     for store in entry.instructions:

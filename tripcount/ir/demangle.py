@@ -1,9 +1,8 @@
-"""Readable names for C++, Rust and Numba symbols."""
+"""This module gives readable names to C++, Rust and Numba symbols."""
 
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 
 _MANGLED = re.compile(r"_{1,2}[ZR]|\?")
 # Numba ends a name with ABI tags, of which the first is a version: 6kernelB2v1B38c8tJ...
@@ -19,19 +18,18 @@ _PIECE = re.compile(r"operator ?(?:<=>|<<=?|>>=?|->\*?|[<>]=?)|->|[<>]|::|\w+|."
 
 
 def demangle(name: str) -> str:
-    """A short qualified name, without parameters or template arguments; `name` if it is not mangled."""
+    """Return the qualified name without parameters or template arguments, or `name` if it is not mangled."""
     return _spellings(name)[0]
 
 
 def aliases(name: str) -> tuple[str, ...]:
-    """Everything that a user may call this function: "a::b::f", "b::f", "f", "a::b::f(int)" and so on.
+    """Return every name that a user may give this function: "a::b::f", "b::f", "f", "a::b::f(int)", ...
 
     The first is `name` itself. Several functions may share the others.
     """
     return tuple(dict.fromkeys((name, *_spellings(name))))
 
 
-@lru_cache(maxsize=1 << 14)
 def _spellings(name: str) -> tuple[str, ...]:
     if parts := _numba_parts(name):
         # A wrapper is not what someone who names the kernel means.
@@ -53,7 +51,7 @@ def _endings(parts: list[str], separator: str) -> tuple[str, ...]:
 
 
 def _numba_parts(name: str) -> list[str]:
-    """The parts of the Python name, or nothing if Numba did not make this one."""
+    """Return the parts of the dotted Python name, or an empty list if this is not a Numba symbol."""
     found = _NUMBA.match(name)
     if found is None:
         return []
@@ -71,7 +69,7 @@ def _unescape(found: re.Match[str]) -> str:
 
 
 def _short_path(qualified: str) -> list[str]:
-    """The parts of a path, without template arguments. Rust's `<T as Trait>::f` is `T::f`."""
+    """Split a qualified name at "::", without template arguments. Rust's `<T as Trait>::f` gives T and f."""
     parts, previous = [""], ""
     hidden: list[bool] = []  # for each open angle bracket, whether what it holds is left out
     for piece in _PIECE.findall(qualified):

@@ -1,4 +1,4 @@
-"""Turns what LLVM says about bad input into a cause and a line."""
+"""This module turns LLVM's diagnostics for bad input into an InputError with a cause and a line."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ _WIDTH = 160
 
 
 def error_for(reply: Reply, text: str | None) -> InputError:
-    """`text` is what LLVM was given, or None for bitcode."""
+    """Return the error for a failed `reply`. `text` is what LLVM was given, or None for bitcode."""
     if reply.outcome is Outcome.UNVERIFIED:
         return _invalid(reply.text, text)
-    if reply.outcome is Outcome.DIED and "Broken module found" in reply.remarks:
-        return _invalid(reply.remarks.partition("LLVM ERROR")[0], text)
+    if reply.outcome is Outcome.DIED and "Broken module found" in reply.stderr:
+        return _invalid(reply.stderr.partition("LLVM ERROR")[0], text)
     if reply.outcome is Outcome.DIED:
-        said = "it took too long" if "Timeout (" in reply.remarks else reply.remarks.partition("\n")[0]
+        said = "it took too long" if "Timeout (" in reply.stderr else reply.stderr.partition("\n")[0]
         guess = "the bitcode is corrupt" if text is None else "the IR is malformed, or too deep or too large"
         return InputError(f"LLVM gave up on this input: {guess}" + (f" ({_shown(said)})" if said else ""))
     if text is not None and (found := _PARSE_ERROR.search(reply.text)):
@@ -31,7 +31,7 @@ def error_for(reply: Reply, text: str | None) -> InputError:
 
 
 def _shown(text: str) -> str:
-    """A short piece of the input that is safe to print."""
+    """Shorten a piece of the input, and replace the characters that are not safe to print."""
     text = " ".join(text[: 4 * _WIDTH].split())
     text = text if len(text) <= _WIDTH else text[:_WIDTH] + "..."
     return "".join(character if character.isprintable() else "?" for character in text)
@@ -47,7 +47,7 @@ def _unparsed(message: str, text: str, line: int, column: int) -> InputError:
 
 
 def _invalid(report: str, text: str | None) -> InputError:
-    """The verifier gives a sentence, then the values that it is about, but no line."""
+    """Convert the verifier's `report`, which has a sentence and the values that it is about, but no line."""
     message, *rest = report.strip().split("\n")
     subjects = []
     for line in rest[:3]:
@@ -61,7 +61,10 @@ def _invalid(report: str, text: str | None) -> InputError:
 
 
 def _line_of(subjects: list[str], text: str) -> int | None:
-    """The line of a subject that is written exactly once. The last is the use, if there is one."""
+    """Find the line of one of the values that the verifier printed, if `text` has it exactly once.
+
+    The verifier prints a use after its definition, so the last of the `subjects` is tried first.
+    """
     for subject in reversed(subjects):
         if subject.startswith("ptr @"):
             pattern = (

@@ -1,7 +1,7 @@
-"""Rewrites the syntax of other LLVM versions into that of ours.
+"""This module rewrites the syntax of other LLVM versions into that of LLVM 22.
 
 No rewrite changes what the IR means, and none adds or removes a line break, so that LLVM's
-complaints about the result carry the user's line numbers.
+diagnostics for the result carry the user's line numbers.
 """
 
 from __future__ import annotations
@@ -17,18 +17,27 @@ from tripcount.ir.types import FLOAT_BITS
 
 TYPED_POINTERS_NOTE = "typed pointers (LLVM 16 and older) were read as ptr"
 
+_LIKELY_STAR = re.compile(r"\*[ ,)*]")
 _STAR = re.compile(rf"{SKIPPED}|(\*)")
 _FLOAT = re.compile(rf"{SKIPPED}|{WORD_START}(?:({'|'.join(FLOAT_BITS)})|({LITERAL})){WORD_END}")
 
 
 def has_typed_pointers(text: str) -> bool:
-    """LLVM reads these by itself, as `ptr`."""
-    # The first search is quick, and rules out most modules.
-    return bool(re.search(r"\*[ ,)*]", text)) and any(found[1] for found in _STAR.finditer(text))
+    """Say whether `text` has types such as `i32*`. They need no rewrite, as LLVM reads them as `ptr`."""
+    # Telling code from strings and comments is slow, so it is done only on the lines that need it.
+    if "/*" in text:  # such a comment may span lines
+        return bool(_LIKELY_STAR.search(text)) and any(found[1] for found in _STAR.finditer(text))
+    end = 0
+    while star := _LIKELY_STAR.search(text, end):
+        start, end = text.rfind("\n", 0, star.start()) + 1, text.find("\n", star.start())
+        end = len(text) if end < 0 else end
+        if any(found[1] for found in _STAR.finditer(text, start, end)):
+            return True
+    return False
 
 
 def modernize(text: str) -> tuple[str, tuple[str, ...]]:
-    """The text in our LLVM's syntax, and a note for each kind of change."""
+    """Return the text in LLVM 22's syntax, and a note for each kind of change that was made."""
     notes = []
     for rewrite, note in _REWRITES:
         if (rewritten := rewrite(text)) != text:
@@ -38,7 +47,7 @@ def modernize(text: str) -> tuple[str, tuple[str, ...]]:
 
 
 def _words(hint: str, pattern: str, replacement: str) -> Callable[[str], str]:
-    """A rewrite of `pattern` outside strings and comments. Text without `hint` is not searched."""
+    """Make a function that replaces `pattern` outside strings and comments. It skips text without `hint`."""
     search = re.compile(rf"{SKIPPED}|{WORD_START}(?P<words>{pattern})")
 
     def rewrite(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Turns the constant expressions that LLVM no longer has into instructions.
+"""This module turns the constant expressions that LLVM no longer has into instructions. For example,
 
     store i32 zext (i1 icmp eq (ptr @a, ptr null) to i32), ptr %p
 
@@ -29,7 +29,7 @@ _STEM = "const.expr"
 
 
 def expand_expressions(text: str) -> str:
-    """The text is laid out as LLVM prints it, and its brackets are known not to nest deeply."""
+    """Rewrite `text`, which must have one instruction to a line and must have passed `check_nesting`."""
     if not _HINT.search(text):
         return text
     stem = _STEM + "." * max(map(len, re.findall(rf"{re.escape(_STEM)}(\.*)", text)), default=0)
@@ -61,6 +61,8 @@ def _after_label(line: str) -> str:
 
 
 class _Expansion:
+    """This rewrites one line, and collects in `instructions` those that must go in the entry block."""
+
     def __init__(self, line: str, number: int, names: Iterator[str], in_body: bool) -> None:
         self._line = line
         self._tokens = tokenize(line)
@@ -75,7 +77,10 @@ class _Expansion:
         return text if self.instructions else self._line
 
     def _spell(self, places: range, forbidden: str | None, is_phi: bool = False) -> str:
-        """These tokens, with a name for each expression that must go. `forbidden` says why none can."""
+        """Spell the tokens at `places`, with an instruction's name in place of each dropped expression.
+
+        Where no instruction can be used, `forbidden` describes the place for the error message.
+        """
         tokens, words, at = self._tokens, [], places.start
         while at < places.stop:
             token = tokens[at]
@@ -100,7 +105,7 @@ class _Expansion:
         return " ".join(words)
 
     def _is_vector(self, at: int) -> bool:
-        """Whether this "<" opens a vector constant, and not a vector type or a packed struct."""
+        """Say whether this "<" opens a vector constant, and not a vector type or a packed struct."""
         following = self._tokens[at + 1]
         return following not in ("{", "vscale", ">", END) and not following.isdigit()
 

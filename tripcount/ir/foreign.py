@@ -1,4 +1,4 @@
-"""Recognises files that are not LLVM IR, and says how to get IR from them."""
+"""This module recognises files that are not LLVM IR, and says how to get IR from them."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def recognize_binary(data: bytes) -> str | None:
 
 
 def recognize_text(text: str) -> str | None:
-    """Advice for text that LLVM could not parse, or None if it is IR after all, or nothing known."""
+    """Return advice for text that LLVM could not parse, or None if it looks like IR or like nothing known."""
     for pattern, what, how in _TEXT:
         if re.search(pattern, text[: 1 << 16], re.MULTILINE):
             return _advice(what, how) if what else None

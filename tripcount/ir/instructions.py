@@ -118,6 +118,11 @@ class InstructionReader:
         return value
 
     def _typed(self, cursor: Cursor) -> Value:
+        # Most operands are a one-word type and a local value that is already defined.
+        known = self.values.get(cursor.tokens[cursor.at + 1])
+        if known is not None and known.type.text == cursor.tokens[cursor.at]:
+            cursor.at += 2
+            return known
         return self._value(cursor, self._type(cursor))
 
     def _typed_list(self, cursor: Cursor) -> tuple[Value, ...]:

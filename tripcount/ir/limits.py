@@ -1,4 +1,4 @@
-"""What the reader refuses as too large or too deep."""
+"""This module sets the limits beyond which the reader refuses input as too large or too deeply nested."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def check_size(size: int) -> None:
 
 
 def check_nesting(text: bytes, *, is_users: bool = True) -> None:
-    """Refuse deep brackets, with the line if the text is the user's own."""
+    """Refuse brackets that nest too deeply. The error has a line only if the text is the user's own."""
     outline = _STRING_OR_COMMENT.sub(b"", text.translate(None, _IRRELEVANT))
     if max(accumulate(map(_STEP.__getitem__, outline.replace(b"\n", b""))), default=0) <= MAX_NESTING:
         return

@@ -1,8 +1,11 @@
-"""Has LLVM parse, verify, upgrade and print a module, in a process that is free to die.
+"""This module has LLVM parse, verify, upgrade and print a module, in a child process that may safely crash.
 
 LLVM aborts, overflows its stack or prints warnings on many kinds of bad input, text as well as
 bitcode, and no check beforehand finds them all. One child serves every read, so its start is paid
 once, and most of that is loading LLVM, which this process then never has to do.
+
+The handle of that child is the only state of this package that outlives a call. Each request gets a new
+LLVM context, so no read can affect another, and threads take turns.
 """
 
 from __future__ import annotations
@@ -18,7 +21,7 @@ from enum import Enum
 
 from tripcount.ir import worker
 
-_KEPT_REMARKS = 1 << 16  # bytes
+_KEPT_STDERR = 1 << 16  # bytes
 _RETIRE_AFTER = 8 << 20  # bytes in one reply; the child's memory then goes back to the system
 
 
@@ -33,11 +36,13 @@ class Outcome(Enum):
 @dataclass(frozen=True, slots=True)
 class Reply:
     outcome: Outcome
-    text: str  # the module, or the complaint
-    remarks: str = ""  # what LLVM wrote to its standard error
+    text: str  # the module, or the diagnostic
+    stderr: str = ""
 
 
 class _Child:
+    """One running `worker`. Its diagnostics and replies share a pipe, and a random mark tells them apart."""
+
     def __init__(self) -> None:
         self._has_greeted = False
         self._mark = os.urandom(8).hex()
@@ -58,20 +63,20 @@ class _Child:
     def ask(self, kind: str, data: bytes) -> Reply:
         if not self._has_greeted:
             if (greeting := self._receive()).outcome is not Outcome.READY:
-                raise RuntimeError(f"cannot load llvmlite in {sys.executable}:\n{greeting.remarks}")
+                raise RuntimeError(f"cannot load llvmlite in {sys.executable}:\n{greeting.stderr}")
             self._has_greeted = True
-        with contextlib.suppress(OSError):  # if it has died, its last words are still to be read
+        with contextlib.suppress(OSError):  # if it has died, its output is still to be read
             self._requests.write(f"{kind} {len(data)}\n".encode())
             self._requests.write(data)
             self._requests.flush()
         return self._receive()
 
     def _receive(self) -> Reply:
-        remarks = b""
-        while (line := self._replies.readline(_KEPT_REMARKS)) and not line.startswith(self._mark.encode()):
-            if len(remarks) < _KEPT_REMARKS:
-                remarks += line
-        said = remarks.decode(errors="replace").strip()
+        stderr = b""
+        while (line := self._replies.readline(_KEPT_STDERR)) and not line.startswith(self._mark.encode()):
+            if len(stderr) < _KEPT_STDERR:
+                stderr += line
+        said = stderr.decode(errors="replace").strip()
         if line:
             _, outcome, size = line.decode().split()
             if len(text := self._replies.read(int(size))) == int(size):
@@ -87,6 +92,8 @@ class _Child:
 
 
 class _Service:
+    """This lends the child to one thread at a time, and starts a new one when it has died."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._child: _Child | None = None
@@ -106,7 +113,7 @@ class _Service:
         with self._lock:
             try:
                 reply = self.start().ask(kind, data)
-            except BaseException:  # an interrupted exchange would answer the next question
+            except BaseException:  # an interrupted exchange would leave its reply for the next request
                 self.stop()
                 raise
             if reply.outcome is Outcome.DIED or len(reply.text) > _RETIRE_AFTER:
@@ -119,8 +126,8 @@ class _Service:
             child.stop()
 
     def disown(self) -> None:
-        """After a fork the child is still the parent's: its pipes must be neither used nor flushed."""
-        # Asking after a process that is not ours marks it as gone, so that nothing warns about it at exit.
+        """Let go of the child after a fork. It is the parent's, so its pipes must not even be flushed."""
+        # Polling a process that is not ours marks it as gone, so that nothing warns about it at exit.
         if self._child is not None and not self._child.is_running:
             self._inherited.append(self._child)
         self._lock, self._child = threading.Lock(), None

@@ -1,4 +1,4 @@
-"""Which named types hold which."""
+"""This module finds the definitions of named struct types, and which of them contain which."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ _NAMED = re.compile(r'(%(?:[-\w.$]++|"[^"]*"))(?! ?[*(]| addrspace)|"[^"]*"|;.*'
 
 class NamedTypes:
     def __init__(self, text: str) -> None:
-        """Only definitions that are laid out as LLVM prints them are found in `text`."""
+        """Find the definitions in `text` that are laid out as LLVM prints them."""
         self.bodies: Mapping[str, str] = dict(_DEFINITION.findall("\n" + text)) if " = type " in text else {}
         self._parts = {name: list(filter(None, _NAMED.findall(body))) for name, body in self.bodies.items()}
 
     def parts_first(self, name: str, done: Container[str]) -> list[str]:
-        """`name` and the named types in it that are not done, each after those that it holds."""
+        """List `name` and the named types in it that are not `done`, each after those that it contains."""
         order: dict[str, None] = {}
         path = {name: iter(self._parts.get(name, ()))}
         while path:
@@ -34,7 +34,7 @@ class NamedTypes:
         return list(order)
 
     def check_depth(self) -> None:
-        """Refuse a long chain, over which LLVM would take quadratic time. It refuses a cycle itself."""
+        """Refuse types nested so deeply that LLVM would take quadratic time. LLVM refuses a cycle."""
         depths: dict[str, int] = {}
         for name in self.bodies if len(self.bodies) > MAX_TYPE_DEPTH else ():
             for part in self.parts_first(name, depths):

@@ -1,4 +1,4 @@
-"""Gives numbered values their user's numbers back.
+"""This module recovers the numbers that unnamed values have in the user's file.
 
 LLVM accepts `%3` followed by `%7`, and prints them as `%3` and `%4`. A value or block with no name
 at all takes the number after the last. Reading changes neither the order of functions nor that of
@@ -35,12 +35,15 @@ _GLOBAL_KINDS = {"global": 0, "constant": 0, "alias": 1, "ifunc": 2, "define": 3
 
 class UserNumbers:
     def __init__(self, written: str | None, definitions: int) -> None:
-        """`written` is a valid module's text, with that many function bodies; None for bitcode."""
+        """`written` is the user's text, or None for bitcode. It is valid and has `definitions` bodies."""
         self._written = written or ""
         self._definitions = definitions
 
     def of_function(self, position: int, printed: str) -> dict[str, str]:
-        """The user's number for each "%7" that has changed, in the function body at this position."""
+        """Map each "%7" that LLVM renumbered to the user's number.
+
+        `printed` is LLVM's text of a function, and `position` counts the function bodies before it.
+        """
         if len(self._starts) != self._definitions + 1:
             return {}
         written = self._written[self._starts[position] : self._starts[position + 1]]
@@ -59,7 +62,7 @@ class UserNumbers:
         return names
 
     def of_globals(self, printed: list[str]) -> dict[str, str]:
-        """The user's number for each "@7", given in LLVM's order: variables, aliases, ifuncs, functions."""
+        """Map each "@7" to the user's number. `printed` lists variables, aliases, ifuncs, then functions."""
         if not printed or not self._written or _GLOBAL_VARIABLE.findall(self._written) == printed:
             return {}
         tokens = tokenize(self._written)
@@ -89,7 +92,7 @@ class UserNumbers:
 
 
 def _numbers_seen(text: str) -> tuple[list[str], ...]:
-    """Enough of a function's numbers that two texts which agree on them are numbered alike."""
+    """Collect enough of a function's numbers that two texts which agree on them are numbered alike."""
     text = text.partition("\n}")[0]  # the metadata that follows the last function is full of numbers
     header = text.partition("{\n")[0]
     return _ANY_NUMBER.findall(header), _VALUE_NUMBER.findall(text), _LABEL_NUMBER.findall(text[::-1])
@@ -97,7 +100,7 @@ def _numbers_seen(text: str) -> tuple[list[str], ...]:
 
 @dataclass
 class _Slots:
-    """A function's numbers in runs: those of the arguments, then each block's label and its values."""
+    """This lists a function's slot numbers in runs: the arguments, then each block's label and its values."""
 
     tokens: list[str]
     runs: list[list[int]] = field(default_factory=lambda: [[]])

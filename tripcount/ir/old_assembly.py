@@ -1,4 +1,4 @@
-"""Rewrites calls to inline assembly as LLVM 13 and 14 wrote them."""
+"""This module updates calls to inline assembly that LLVM 14 or older wrote."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ class _Call:
 
 
 def add_element_types(text: str) -> str:
-    """An indirect operand had its type only in its typed pointer."""
+    """Give each indirect operand an `elementtype`. LLVM 13 took that type from the typed pointer."""
     return _rewrite_calls(text, _add_element_types)
 
 
 def name_goto_labels(text: str) -> str:
-    """The labels of `asm goto` were passed as the last arguments, as block addresses."""
+    """Give the labels of `asm goto` the constraint "!i". LLVM 14 passed them as `blockaddress` arguments."""
     return _rewrite_calls(text, _name_goto_labels)
 
 

@@ -1,4 +1,8 @@
-"""Reads LLVM IR, in any form that a user may have it, into the model."""
+"""This module reads LLVM IR, in any form that a user may have it, into the model.
+
+`sources` decodes the input, and `llvm` has LLVM verify and print it. If LLVM refuses the text, `dialects`
+rewrites it for a second try. `modules` then parses LLVM's print, which is known to be valid and regular.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,7 @@ from tripcount.ir.named_types import NamedTypes
 
 
 def read(source: object, name: str | None = None) -> Module:
-    """The module in `source`, which is left as it is.
+    """Return the module in `source`, which is left as it is.
 
     `source` is a path, IR text, bytes (bitcode or text, either perhaps gzipped), or an llvmlite
     module of either layer. `name` is the file name for messages. Anything wrong with the input
@@ -52,6 +56,6 @@ def _module(reply: Reply, file: str, text: str | None, notes: tuple[str, ...]) -
         raise diagnostics.error_for(reply, text)
     check_size(len(reply.text))
     check_nesting(reply.text.encode(), is_users=False)
-    if "warning: ignoring" in reply.remarks and "debug info" in reply.remarks:
+    if "warning: ignoring" in reply.stderr and "debug info" in reply.stderr:
         notes += ("the debug info is invalid or has no version flag, and was left out",)
     return read_module(reply.text, file, text, notes)

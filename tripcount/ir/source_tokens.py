@@ -1,4 +1,7 @@
-"""The tokens of IR as people and other versions of LLVM write it: any spacing, with comments."""
+"""This module splits IR into tokens as people and other versions of LLVM write it.
+
+Such text may have any spacing, may have comments, and may be invalid. What LLVM 22 prints is for `tokens`.
+"""
 
 from __future__ import annotations
 
@@ -22,12 +25,12 @@ PREDICATES = frozenset(
 
 
 def tokenize(text: str) -> list[str]:
-    """The tokens, followed by END. A label keeps its colon."""
+    """Return the tokens, followed by END. A label keeps its colon."""
     return [*filter(None, TOKEN.findall(text)), END]
 
 
 def after_group(tokens: Sequence[str], at: int) -> int:
-    """The place after the bracket that opens at `at`, or after the one token there. It stops at END."""
+    """Return the index after the bracket that opens at `at`, or after the one token there. END stops it."""
     depth = 0
     while tokens[at] != END:
         depth += (tokens[at] in OPENING) - (tokens[at] in CLOSING)
@@ -38,7 +41,7 @@ def after_group(tokens: Sequence[str], at: int) -> int:
 
 
 def after_type(tokens: Sequence[str], at: int) -> int:
-    """The place after the type that starts at `at`, which may be a typed pointer."""
+    """Return the index after the type that starts at `at`, which may be a typed pointer."""
     at = after_group(tokens, at)
     while tokens[at] in ("*", "(", "addrspace"):
         at = after_group(tokens, at)
@@ -46,7 +49,7 @@ def after_type(tokens: Sequence[str], at: int) -> int:
 
 
 def items(tokens: Sequence[str], at: int) -> list[range]:
-    """The places of the comma-separated items in the bracket that opens at `at`."""
+    """Return the index ranges of the comma-separated items in the bracket that opens at `at`."""
     found = []
     start = at = at + 1
     while tokens[at] != END and tokens[at] not in CLOSING:
@@ -58,7 +61,7 @@ def items(tokens: Sequence[str], at: int) -> list[range]:
 
 
 def expression_bracket(tokens: Sequence[str], at: int) -> int | None:
-    """Where the "(" is, if the opcode at `at` starts a constant expression and not an instruction."""
+    """Return the index of the "(" if the opcode at `at` starts a constant expression, and otherwise None."""
     at += 1
     while tokens[at] in FLAGS or tokens[at] in PREDICATES:
         at += 1

@@ -1,4 +1,4 @@
-"""From whatever the caller has to either text or bitcode."""
+"""This module turns whatever the caller gives as a module into either text or bitcode."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _RAW_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def path_of(source: object) -> str | None:
-    """The path that `source` is, if it is one. A string is a path unless it looks like IR."""
+    """Return `source` as a path, or None if it is not one. A string is a path unless it looks like IR."""
     if isinstance(source, os.PathLike):
         return os.fsdecode(source)
     if not isinstance(source, str) or "\n" in source or "\r" in source:
@@ -35,7 +35,7 @@ def path_of(source: object) -> str | None:
 
 
 def load(source: object) -> str | bytes:
-    """Bitcode as bytes, or text in the one form that does not depend on how it was saved."""
+    """Return bitcode as bytes, or text as a string that does not depend on its encoding or line ends."""
     if (path := path_of(source)) is not None:
         return _from_bytes(_read_file(path))
     if isinstance(source, bytes | bytearray | memoryview):

@@ -68,9 +68,9 @@ def _attribute(name: str, value: str, in_group: bool) -> str:
         return f"{key}={quote(value)}" if value else key
     if not value:
         return name
-    if name == "align":
-        return f"align {value}"
-    return f"{name}={value}" if in_group and name == "alignstack" else f"{name}({value})"
+    if in_group and name in ("align", "alignstack"):
+        return f"{name}={value}"
+    return f"align {value}" if name == "align" else f"{name}({value})"
 
 
 class ValueWriter:

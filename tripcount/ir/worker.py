@@ -1,6 +1,7 @@
-"""The program that runs LLVM's parser, verifier and printer for `tripcount.ir.llvm`.
+"""This is the program that runs LLVM's parser, verifier and printer for `tripcount.ir.llvm`.
 
-It is run as a script, and imports nothing from the package, so that it starts quickly.
+It is run as a script, and imports nothing from the package, so that it starts quickly. It exchanges
+these messages on its standard input and output, where MARK is its first argument:
 
     greeting   a reply whose outcome is "ready"
     request    "text SIZE\\n" or "bitcode SIZE\\n", then that many bytes
@@ -23,7 +24,7 @@ MEMORY_FOR_A_BYTE = 200
 
 
 def convert(kind: str, data: bytes) -> tuple[str, str]:
-    """("printed", the text), or ("unparsed" or "unverified", LLVM's complaint)."""
+    """Return "printed" and the module's text, or else "unparsed" or "unverified" and LLVM's diagnostic."""
     import llvmlite.binding as llvm
 
     stage = "unparsed"
@@ -41,7 +42,7 @@ def convert(kind: str, data: bytes) -> tuple[str, str]:
                 return "printed", str(module)
         except RuntimeError as error:
             return stage, str(error)
-        except UnicodeDecodeError as error:  # of a complaint that quotes corrupt input
+        except UnicodeDecodeError as error:  # of a diagnostic that quotes corrupt input
             return stage, error.object.decode(errors="replace")
 
 

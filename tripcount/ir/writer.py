@@ -5,7 +5,8 @@ Debug info is left out, because the model does not hold it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 
 from tripcount.ir.instruction_writer import InstructionWriter
 from tripcount.ir.model import Alias, Function, GlobalVariable, Module, SymbolProperties
@@ -20,9 +21,13 @@ def write(module: Module) -> str:
     text is not verified here: `reader.read` does that.
     """
     values = ValueWriter(module)
-    symbols = [(name, _variable(each, values)) for name, each in module.variables.items()]
-    symbols += [(name, _alias(each, values)) for name, each in module.aliases.items()]
-    symbols += [(name, _function(each, values)) for name, each in module.functions.items()]
+    aliases = module.aliases.items()
+    symbols = (
+        [(name, _variable(each, values)) for name, each in module.variables.items()],
+        [(name, _alias(each, values)) for name, each in aliases if not each.is_ifunc],
+        [(name, _alias(each, values)) for name, each in aliases if each.is_ifunc],
+        [(name, _function(each, values)) for name, each in module.functions.items()],
+    )
     metadata = [*_named_metadata(module, values), *values.node_definitions()]
     sections = (
         _settings(module),
@@ -45,10 +50,21 @@ def _settings(module: Module) -> Iterator[str]:
         yield f"module asm {quote(line)}"
 
 
-def _in_numbered_order(symbols: list[tuple[str, str]]) -> list[str]:
-    """Return the texts of (name, text) pairs. Unnamed symbols swap places so that their numbers rise."""
-    numbered = iter(sorted((int(name), text) for name, text in symbols if is_number(name)))
-    return [next(numbered)[1] if is_number(name) else text for name, text in symbols]
+def _in_numbered_order(kinds: Sequence[list[tuple[str, str]]]) -> Iterator[str]:
+    """Yield the texts in `kinds`, which has a list of (name, text) for each kind of symbol.
+
+    One kind follows another, except where that would put `@7` before `@5`, which LLVM refuses.
+    """
+    numbered = deque(sorted((name for kind in kinds for name, _ in kind if is_number(name)), key=int))
+    queues = [deque(kind) for kind in kinds]
+    while queues := [queue for queue in queues if queue]:
+        ready = next((q for q in queues if not is_number(q[0][0]) or q[0][0] == numbered[0]), None)
+        if ready is None:
+            raise ValueError(f"the unnamed symbol @{numbered[0]} comes after one with a higher number")
+        name, text = ready.popleft()
+        if is_number(name):
+            numbered.popleft()
+        yield text
 
 
 def _named_metadata(module: Module, values: ValueWriter) -> Iterator[str]:

@@ -15,7 +15,7 @@ $kept = comdat largest
 $"odd name" = comdat nodeduplicate
 $inline = comdat any
 
-@kept = weak_odr hidden thread_local local_unnamed_addr global i32 1, section "a\22b", partition "p", comdat, align 64, !type !1, !type !2 #0
+@kept = weak_odr hidden thread_local local_unnamed_addr global i32 1, section "a\22b", partition "p", comdat, align 64, !type !1, !type !2 #1
 @large = dso_local global %1 zeroinitializer, code_model "large", no_sanitize_address, sanitize_address_dyninit, comdat($"odd name")
 @imported = external dllimport global i8
 @maybe = extern_weak thread_local(localdynamic) global i8
@@ -106,7 +106,8 @@ done:
   ret void
 }
 
-attributes #0 = { "bss-section"="zero" }
+attributes #0 = { alignstack=16 "bss-section"="zero" }
+attributes #1 = { align=8 "bss-section"="zero" }
 
 !llvm.module.flags = !{!5}
 !named\20oddly = !{!0, !6}
