@@ -12,6 +12,7 @@ LAYERS = [
     "errors",
     "arith",
     "ir",
+    "ops",
     "cfg",
     "memory",
     "ssa",

@@ -23,9 +23,10 @@ from tripcount.cfg.demands import Demands, both, demand, either, same, tests_of
 from tripcount.cfg.dominators import search
 from tripcount.cfg.fates import Conflict, Fate, Fates
 from tripcount.cfg.flow import Edge, Flow
-from tripcount.cfg.returns import CALLS, Returns
+from tripcount.cfg.returns import Returns
 from tripcount.cfg.success import is_numba_function, success_values
 from tripcount.ir.model import Block, Instruction, Integer, Value
+from tripcount.ir.opcodes import CALLS
 
 __all__ = ["Doom", "Returns", "find_doom", "is_numba_function"]
 

@@ -1,4 +1,4 @@
-"""Which calls can come back."""
+"""Finds which functions and calls can return to their callers."""
 
 from __future__ import annotations
 
@@ -6,20 +6,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tripcount.ir.model import VOID, Function, Instruction, Integer, Module
-
-CALLS = ("call", "invoke", "callbr")
-_RETURN_TWICE = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "llvm.eh.sjlj.setjmp")
+from tripcount.ir.opcodes import CALLS
+from tripcount.ops.operation import Return
+from tripcount.ops.table import operation_of
 
 
 class Returns:
     """A function can return if a path leads from its entry to a `ret` through calls that can return.
 
-    This is the least solution, so recursion with no way out does not return. The search stops at the
-    first such path, and so reads few of the callees.
+    The definition is recursive, and its least fixed point is taken, so recursion with no base case does not
+    return. The search stops at the first such path, and so parses few of the callees.
     """
 
     def __init__(self, module: Module) -> None:
         self.module = module
+        self._defined = frozenset(module.defined)
         self._known: dict[str, bool] = {}
 
     def can_return(self, function_name: str) -> bool:
@@ -28,7 +29,7 @@ class Returns:
         return self._known[function_name]
 
     def call_can_return(self, call: Instruction) -> bool:
-        return not _stops(call) and self.can_return(call.callee_name)
+        return not self._stops(call) and self.can_return(call.callee_name)
 
     def has_attribute(self, call: Instruction, attribute: str) -> bool:
         """Whether a call, or the function that it names, is marked with `attribute`."""
@@ -40,9 +41,23 @@ class Returns:
         return any(self.returns_twice(call) for call in function.instructions if call.opcode in CALLS)
 
     def returns_twice(self, call: Instruction) -> bool:
-        return call.callee_name in _RETURN_TWICE or self.has_attribute(call, "returns_twice")
+        operation = operation_of(call)
+        is_setjmp = operation is not None and operation.returns is Return.TWICE
+        return is_setjmp or self.has_attribute(call, "returns_twice")
+
+    def _stops(self, call: Instruction) -> bool:
+        """Whether the call alone, without the callee's body or attributes, shows that control ends there."""
+        if "noreturn" in call.attributes:
+            return True
+        if "nobuiltin" in call.attributes or (operation := operation_of(call, self._defined)) is None:
+            return False
+        tested = (call.operands[position] for position in operation.undefined_if_zero)
+        return operation.returns is Return.NEVER or any(
+            isinstance(v, Integer) and not v.value for v in tested
+        )
 
     def _settled(self, name: str) -> bool | None:
+        """Whether a function can return, or None if its body has yet to be searched."""
         if name not in self._known:
             function = self.module.functions.get(name)
             if function is not None and "noreturn" in function.attributes:
@@ -52,7 +67,7 @@ class Returns:
         return self._known.get(name)
 
     def _solve(self, root: str) -> None:
-        """Searches several functions at once. A path that meets an unsettled callee waits for it."""
+        """Search `root` and its callees together. A path that meets an unsettled callee waits for it."""
         seen: dict[str, set[str]] = {}
         waiting: defaultdict[str, list[tuple[str, Iterator[Instruction]]]] = defaultdict(list)
         paths: list[tuple[str, Iterator[Instruction]]] = []
@@ -73,7 +88,7 @@ class Returns:
                     for label in instruction.labels[1:]:
                         visit(name, label)
                     callee = instruction.callee_name
-                    returns = False if _stops(instruction) else self._settled(callee)
+                    returns = False if self._stops(instruction) else self._settled(callee)
                     if instruction.labels:
                         rest = self._jump_to(instruction.labels[0])
                     if returns is None:
@@ -91,11 +106,5 @@ class Returns:
 
     @staticmethod
     def _jump_to(label: str) -> Iterator[Instruction]:
-        """What is left of an invoke once its callee has returned."""
+        """Yield the branch that is left of an invoke once its callee has returned."""
         yield Instruction(VOID, "br", labels=(label,))
-
-
-def _stops(call: Instruction) -> bool:
-    if call.callee_name == "llvm.assume":
-        return isinstance(call.operands[0], Integer) and not call.operands[0].value
-    return "noreturn" in call.attributes

@@ -19,8 +19,8 @@ from tripcount.memory.addresses import is_opcode, is_plain
 from tripcount.memory.annotations import Annotations
 from tripcount.memory.constants import constant_at, is_constant_global
 from tripcount.memory.effects import Access, Effect, Effects, Footprint
-from tripcount.memory.library import ERRNO
 from tripcount.memory.objects import Objects
+from tripcount.ops.runtime import ERRNO
 
 __all__ = ["Access", "Aliasing", "Overlap"]
 

@@ -1,4 +1,4 @@
-"""What the attributes of a call and of its callee promise."""
+"""What a call may do to memory, by the table of operations and by its own and its callee's attributes."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from enum import Flag
 from functools import cached_property
 
 from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind
-from tripcount.memory.library import Known, known_function
+from tripcount.ops.operation import MemoryEffects, Operation
+from tripcount.ops.table import operation_of
+from tripcount.ops.values import lane_type
 
 
 class Mode(Flag):
@@ -19,6 +21,8 @@ class Mode(Flag):
 
 @dataclass(frozen=True, slots=True)
 class Permission:
+    """How a `memory` attribute lets a call access its pointer arguments, errno and everything else."""
+
     arguments: Mode = Mode.READWRITE
     errno: Mode = Mode.READWRITE
     other: Mode = Mode.READWRITE
@@ -26,13 +30,13 @@ class Permission:
 
 def holds_pointers(type: Type) -> bool:
     """Whether a value is a pointer or a vector of them."""
-    return (type.elements[0] if type.kind is TypeKind.VECTOR else type).kind is TypeKind.POINTER
+    return lane_type(type).kind is TypeKind.POINTER
 
 
 class Calls:
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._known: dict[str, Known | None] = {}
+        self._operations: dict[Instruction, Operation | None] = {}
 
     @cached_property
     def _defined(self) -> frozenset[str]:
@@ -44,19 +48,20 @@ class Calls:
     def callee(self, call: Instruction) -> Function | None:
         return self._module.functions.get(call.callee_name)
 
-    def known(self, call: Instruction) -> Known | None:
-        name = call.callee_name
-        if name not in self._known:
-            self._known[name] = known_function(name, self.is_defined(name))
-        known = self._known[name]
-        if known is None or ("nobuiltin" in call.attributes and "builtin" not in call.attributes):
+    def operation(self, call: Instruction) -> Operation | None:
+        """Return the table's entry for the callee, unless the module has its own function of that name."""
+        if call not in self._operations:
+            self._operations[call] = operation_of(call, self._defined)
+        return self._operations[call]
+
+    def known(self, call: Instruction) -> MemoryEffects | None:
+        """Return what the table says that a call does to memory, or None if only its attributes can tell."""
+        operation = self.operation(call)
+        if operation is None or ("nobuiltin" in call.attributes and "builtin" not in call.attributes):
             return None
-        # Something else may go by the same name.
-        pointers = {position for position, each in enumerate(call.operands) if holds_pointers(each.type)}
-        expected = {*known.reads, *known.writes} | ({known.returns} - {None})
-        if not pointers >= expected or (known.length or 0) > max(len(call.operands) - 1, 0):
-            return None
-        return known if pointers == expected or name.startswith(("llvm.", "NRT_")) else None
+        if operation.repeatable and any(holds_pointers(each.type) for each in call.operands):
+            return None  # it rearranges a vector of pointers, which therefore live on in its result
+        return operation.memory
 
     def has(self, call: Instruction, attribute: str) -> bool:
         return any(attribute in attributes for attributes in self._attributes(call))
@@ -111,7 +116,7 @@ class Calls:
 
 
 def _permission(text: str | None) -> Permission:
-    """Reads the inside of `memory(read, argmem: readwrite)`."""
+    """Parse the text inside an attribute such as `memory(read, argmem: readwrite)`."""
     if text is None:
         return Permission()
     modes = {}

@@ -10,8 +10,8 @@ from tripcount.ir.model import Argument, Function, Global, Instruction, Integer,
 from tripcount.memory.addresses import allocated_size
 from tripcount.memory.calls import Calls, Mode, holds_pointers
 from tripcount.memory.constants import is_constant_global
-from tripcount.memory.library import Known
 from tripcount.memory.objects import Objects
+from tripcount.ops.operation import MemoryEffects as Known
 
 _ORDERED = frozenset({"acquire", "release", "acq_rel", "seq_cst"})
 _HANDLERS = ("catchpad", "cleanuppad", "catchret", "cleanupret")

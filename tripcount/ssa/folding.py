@@ -1,36 +1,21 @@
-"""Just enough folding to reveal addresses and to settle the branches of inlined code."""
+"""Folds constants and casts, only as far as it takes to reveal addresses and to settle inlined branches."""
 
 from __future__ import annotations
-
-import operator
-from collections.abc import Callable, Mapping
 
 from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Undefined, Value
 from tripcount.memory.addresses import Offsets, is_opcode, is_plain
 from tripcount.memory.constants import constant_at, zero_of
+from tripcount.ops.evaluate import evaluator
+from tripcount.ops.table import OPCODES
+from tripcount.ops.values import UndefinedBehaviour
 from tripcount.ssa.draft import Draft
 
-_ARITHMETIC: Mapping[str, Callable[[int, int], int]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-}
-_ORDERS: Mapping[str, Callable[[int, int], bool]] = {
-    "eq": operator.eq,
-    "ne": operator.ne,
-    "lt": operator.lt,
-    "le": operator.le,
-    "gt": operator.gt,
-    "ge": operator.ge,
-}
 _PUNS = ("ptrtoint", "inttoptr", "bitcast")
 _PIECES = 20  # how far a truncation looks into a value that was put together from pieces
 
 
 def fold(draft: Draft) -> bool:
+    """Fold each instruction once, in order, and return whether anything changed."""
     offsets = Offsets(draft.layout)
     for instruction in draft.instructions():
         if instruction.opcode == "phi":
@@ -48,19 +33,14 @@ def _folded(draft: Draft, offsets: Offsets, instruction: Instruction) -> Value |
             return constant_at(draft.module, *offsets.of(address), type) if is_plain(instruction) else None
         case (Integer(value=condition), if_true, if_false) if opcode == "select":
             return if_true if condition else if_false
-        case (Integer() as left, Integer() as right):
-            number = (
-                _compared(instruction.predicate, left, right)
-                if opcode == "icmp"
-                else _computed(opcode, left, right)
-            )
-            return None if number is None else Integer(type, number % (1 << type.bits))
+        case (Integer(), Integer()) if type.kind is TypeKind.INTEGER:
+            return _constant(draft, instruction)
         case (pointer, Integer(value=0)) if opcode == "icmp" and instruction.predicate in ("eq", "ne"):
             base, offset = offsets.of(pointer)
             if is_opcode(base, "alloca") and not offset and not base.type.address_space:
                 return Integer(type, int(instruction.predicate == "ne"))
-        case (Integer() as source,) if opcode in ("zext", "sext"):
-            return Integer(type, (source.signed if opcode == "sext" else source.value) % (1 << type.bits))
+        case (Integer(),) if opcode in ("zext", "sext"):
+            return _constant(draft, instruction)
         case (source,) if opcode == "trunc" and type.is_scalar:
             return _piece(source, 0, type, _PIECES)
         case (source,) if opcode in _PUNS and instruction not in draft.originals:
@@ -68,24 +48,20 @@ def _folded(draft: Draft, offsets: Offsets, instruction: Instruction) -> Value |
     return None
 
 
-def _compared(predicate: str, left: Integer, right: Integer) -> int:
-    pair = (left.signed, right.signed) if predicate[0] == "s" else (left.value, right.value)
-    return int(_ORDERS[predicate[-2:]](*pair))
-
-
-def _computed(opcode: str, left: Integer, right: Integer) -> int | None:
-    match opcode:
-        case "udiv" | "urem" if right.value:
-            return left.value // right.value if opcode == "udiv" else left.value % right.value
-        case "shl" if right.value < left.type.bits:
-            return left.value << right.value
-        case "lshr" | "ashr" if right.value < left.type.bits:
-            return (left.value if opcode == "lshr" else left.signed) >> right.value
-    return _ARITHMETIC[opcode](left.value, right.value) if opcode in _ARITHMETIC else None
+def _constant(draft: Draft, instruction: Instruction) -> Integer | None:
+    """Evaluate an opcode on integers. One that gives poison or has undefined behaviour stays as it is."""
+    operation = OPCODES.get(instruction.opcode)
+    if operation is None or (evaluate := evaluator(operation, instruction, draft.layout)) is None:
+        return None
+    try:
+        number = evaluate([each.value for each in instruction.operands if isinstance(each, Integer)])
+    except UndefinedBehaviour:
+        return None
+    return None if number is None else Integer(instruction.type, number)
 
 
 def _unpunned(source: Value, type: Type) -> Value | None:
-    """A cast that undoes a cast, or that has nothing to convert."""
+    """Fold a cast of `source` to `type` if it undoes another cast, or if `source` is undef or zero."""
     if isinstance(source, Undefined):
         return Undefined(type)
     if isinstance(source, Integer) and not source.value and type.kind is not TypeKind.OTHER:
@@ -98,7 +74,7 @@ def _unpunned(source: Value, type: Type) -> Value | None:
 
 
 def _piece(value: Value, low: int, type: Type, depth: int) -> Value | None:
-    """An existing value that equals the bits of `value` from `low` up, as many as `type` has."""
+    """Find an existing value that equals `trunc (lshr value, low) to type`, through `depth` instructions."""
     high = low + type.bits
     if isinstance(value, Integer):
         return Integer(type, (value.value >> low) % (1 << type.bits))

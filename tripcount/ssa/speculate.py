@@ -11,16 +11,15 @@ from __future__ import annotations
 
 from tripcount.ir.model import Instruction, Type, Value
 from tripcount.memory.addresses import Offsets, allocated_size, is_plain
+from tripcount.ops.table import operation_of
 from tripcount.ssa.draft import Draft, incoming, set_incoming
-
-_INTERRUPTIONS = ("store", "call", "invoke", "callbr", "atomicrmw", "cmpxchg", "fence", "va_arg")
 
 
 def speculate_loads(draft: Draft) -> bool:
+    """Rewrite loads through a select or a phi of local addresses, and return whether anything changed."""
     offsets = Offsets(draft.layout)
-    undisturbed: dict[
-        str, set[Value]
-    ] = {}  # at the end of a block, the phis since which nothing has happened
+    # For each block, the phis that no barrier separates from its end.
+    undisturbed: dict[str, set[Value]] = {}
     for label in draft.flow.order:
         sources = draft.flow.predecessors[label]
         straight = len(sources) == 1 and len(draft.flow.successors[sources[0]]) == 1
@@ -34,9 +33,17 @@ def speculate_loads(draft: Draft) -> bool:
                     _through_select(draft, offsets, instruction, address)
                 elif isinstance(address, Instruction) and address in phis:
                     _through_phi(draft, offsets, instruction, address)
-            elif instruction.opcode in _INTERRUPTIONS or "atomic" in instruction.flags:
+            elif phis and _is_barrier(instruction):
                 phis.clear()
     return draft.commit()
+
+
+def _is_barrier(instruction: Instruction) -> bool:
+    """Whether a load must not be hoisted above an instruction, which may write memory or never finish."""
+    operation = operation_of(instruction)
+    if operation is None or operation.memory is None or "atomic" in instruction.flags:
+        return True
+    return bool(operation.memory.writes) if instruction.callee is None else not operation.speculatable
 
 
 def _is_local(draft: Draft, offsets: Offsets, address: Value, type: Type) -> bool:

@@ -1,7 +1,8 @@
-"""Code that notices undefined behaviour, so that a run which has it is not blamed on a count.
+"""Adds code that notices undefined behaviour, so that a run which has it is not blamed on a count.
 
-A machine wraps where IR says poison. So each value that may be poison gets a shadow that says whether
-it is. Shadows are not followed through memory or calls: there the run is only marked as doubtful.
+The processor wraps where the IR gives poison. So each scalar that may be poison gets a shadow, an i1 that
+says whether it is. Shadows are not followed through memory or calls: poison that goes there only marks the
+run as doubtful.
 """
 
 from __future__ import annotations
@@ -11,19 +12,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from tripcount.ir.model import Instruction, TypeKind, Value
+from tripcount.ops.operation import INTEGER_FLAGS
+from tripcount.ops.table import operation_of
 from tripcount.verify.listing import Listing
 
 _SHIFTS = ("shl", "lshr", "ashr")
-_DIVISIONS = ("udiv", "sdiv", "urem", "srem")
-_PROMISES = frozenset({"nsw", "nuw", "exact", "disjoint", "nneg", "samesign"})
-_STRICT = frozenset(
-    {*_SHIFTS, *_DIVISIONS, "add", "sub", "mul", "and", "or", "xor", "icmp", "getelementptr", "extractvalue"}
-    | {"zext", "sext", "trunc", "ptrtoint", "inttoptr"}
-)
-_PURE_INTRINSIC = re.compile(r"llvm\.(?:[su](?:min|max|add|sub|mul)|abs|ctpop|ctlz|cttz|expect)\.")
-_FLAGS = re.compile(rf"(= \w+)(?: (?:{'|'.join(sorted(_PROMISES))}))+ ")
+_FLAGS = re.compile(rf"(= \w+)(?: (?:{'|'.join(sorted(INTEGER_FLAGS))}))+ ")
 
-Report = Callable[[str, Instruction], str]  # the line that acts if this i1 is true at this instruction
+# Takes the name of an i1 and an instruction, and gives the line of IR that reports it if the i1 is true.
+Report = Callable[[str, Instruction], str]
 
 
 def watch_for_poison(listing: Listing, undefined: Report, doubtful: Report) -> None:
@@ -31,37 +28,30 @@ def watch_for_poison(listing: Listing, undefined: Report, doubtful: Report) -> N
     for instruction in listing.function.instructions:
         shadows.define(instruction)
         code, operands = listing.before[instruction], instruction.operands
-        fatal: list[str | None] = []
-        match instruction.opcode:
-            case "unreachable":
-                fatal = ["true"]
-            case "br" | "switch" | "load":
-                fatal = [shadows.of(operand) for operand in operands[:1]]
-            case "store":
-                fatal = [shadows.of(operands[1])]
-            case "call" if instruction.callee_name == "llvm.assume":
-                fatal = [shadows.of(operands[0]), _test(listing, code, operands[0], "eq", 0)]
-            case opcode if opcode in _DIVISIONS:
-                fatal = [shadows.of(operands[1]), _test(listing, code, operands[1], "eq", 0)]
+        fatal: list[str | None] = ["true"] if instruction.opcode == "unreachable" else []
+        if operands and (operation := operation_of(instruction)) is not None:
+            fatal += [shadows.of(operands[position]) for position in operation.undefined_if_poison]
+            fatal += [_is_zero(listing, code, operands[position]) for position in operation.undefined_if_zero]
         code += [undefined(test, instruction) for test in fatal if test]
         if instruction.opcode in ("store", "call", "invoke") and not _passes_poison(instruction):
             code += [doubtful(test, instruction) for test in map(shadows.of, operands) if test]
 
 
-def _test(listing: Listing, code: list[str], value: Value, predicate: str, limit: int) -> str | None:
+def _is_zero(listing: Listing, code: list[str], value: Value) -> str | None:
     if value.type.kind is not TypeKind.INTEGER or (name := listing.spelling(value)) is None:
         return None
-    return listing.add(code, f"icmp {predicate} {value.type} {name}, {limit}")
+    return listing.add(code, f"icmp eq {value.type} {name}, 0")
 
 
 def _passes_poison(instruction: Instruction) -> bool:
-    if instruction.type.kind is TypeKind.VECTOR:
+    if instruction.type.kind is TypeKind.VECTOR or (operation := operation_of(instruction)) is None:
         return False
-    is_pure = instruction.opcode == "call" and _PURE_INTRINSIC.match(instruction.callee_name)
-    return instruction.opcode in _STRICT or instruction.opcode in ("phi", "select") or bool(is_pure)
+    return operation.propagates_poison or instruction.opcode in ("phi", "select")
 
 
 class _Shadows:
+    """Names a shadow for each instruction that can create poison, and for each that it can spread to."""
+
     def __init__(self, listing: Listing) -> None:
         self._listing = listing
         users: dict[Value, list[Instruction]] = defaultdict(list)
@@ -79,15 +69,17 @@ class _Shadows:
         return self._names.get(value)
 
     def _makes_poison(self, instruction: Instruction) -> bool:
+        """Whether an instruction can create poison in one of the ways that `_broken_promises` tests."""
         return (
             instruction.type.kind is TypeKind.INTEGER
-            and (instruction.opcode in _SHIFTS or not _PROMISES.isdisjoint(instruction.flags))
+            and (instruction.opcode in _SHIFTS or not INTEGER_FLAGS.isdisjoint(instruction.flags))
             and all(
                 o.type.kind is TypeKind.INTEGER and self._listing.spelling(o) for o in instruction.operands
             )
         )
 
     def define(self, instruction: Instruction) -> None:
+        """Add the code that computes an instruction's shadow, if it has one."""
         if (name := self.of(instruction)) is None:
             return
         listing, code = self._listing, self._listing.after[instruction]
@@ -110,6 +102,7 @@ class _Shadows:
         code.append(f"{name} = or i1 {result}, false")
 
     def _broken_promises(self, instruction: Instruction, code: list[str]) -> Iterator[str]:
+        """Yield an i1 for each flag, and for the amount of a shift, that is true if it makes poison."""
         listing, opcode, type = self._listing, instruction.opcode, instruction.operands[0].type
         a, b = (listing.spelling(instruction.operands[place]) for place in (0, -1))
         result = listing.spelling(instruction)
@@ -119,7 +112,7 @@ class _Shadows:
 
         if opcode in _SHIFTS:
             yield listing.add(code, f"icmp uge {type} {b}, {type.bits}")
-        for flag in sorted(instruction.flags & _PROMISES):
+        for flag in sorted(instruction.flags & INTEGER_FLAGS):
             match flag, opcode:
                 case "nsw" | "nuw", "shl":
                     yield differs(f"{'ashr' if flag == 'nsw' else 'lshr'} {type} {result}, {b}")

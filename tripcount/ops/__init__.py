@@ -1,0 +1,1 @@
+"""One table of what each opcode, intrinsic and known library function does. Start at `table.operation_of`."""

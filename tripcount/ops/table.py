@@ -1,0 +1,76 @@
+"""Finds the entry for an instruction. Nothing may be assumed about an instruction that has none."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
+from types import MappingProxyType
+
+from tripcount.ir.model import Instruction, TypeKind
+from tripcount.ops import aggregates, control, floats, integers, libm, memory, runtime
+from tripcount.ops.operation import Operation
+from tripcount.ops.values import lane_type
+
+
+def _by_name(*groups: Iterable[Operation]) -> dict[str, Operation]:
+    return {operation.name: operation for group in groups for operation in group}
+
+
+_TOPICS = (integers, floats, aggregates, memory, control)
+# The three opcodes that call have no entry, because a call is described by its callee's.
+OPCODES: Mapping[str, Operation] = MappingProxyType(_by_name(*(topic.OPCODES for topic in _TOPICS)))
+INTRINSICS: Mapping[str, Operation] = MappingProxyType(
+    _by_name(libm.INTRINSICS, *(topic.INTRINSICS for topic in _TOPICS))
+)
+LIBRARY: Mapping[str, Operation] = MappingProxyType(
+    libm.LIBRARY | _by_name(integers.LIBRARY, runtime.LIBRARY)
+)
+
+
+def _constrained(operation: Operation) -> Operation:
+    """A constrained intrinsic has the usual derivative, but it uses the floating-point environment."""
+    name = f"llvm.experimental.constrained.{operation.name.removeprefix('llvm.')}"
+    return Operation(name, repeatable=True, derivative=operation.derivative, choice=operation.choice)
+
+
+_CONSTRAINED = _by_name(
+    map(_constrained, (*floats.OPCODES, replace(OPCODES["fcmp"], name="fcmps"), *libm.INTRINSICS))
+)
+_OVERLOADED = re.compile(r"(.+?)(?:\.(?:(?:nx)?v\d+)?(?:b?f|i|p|ppcf)\d+)*")
+# The prefixes and suffixes under which the vector ABI, CUDA, ROCm, Numba, NumPy, glibc and SVML offer libm.
+_DECORATED = re.compile(
+    r"__svml_(\w+?)(?:2|4|8|16|32)(?:_ha)?"
+    r"|(?:_ZGV[a-zA-Z][NM]\w+?_|__nv_(?:fast_)?|__ocml_|numba_|npy_|__)?(\w+?)(?:_finite|_f\d+)?"
+)
+_LETTERS = {TypeKind.INTEGER: "i", TypeKind.FLOAT: "f", TypeKind.POINTER: "p", TypeKind.VOID: "v"}
+
+
+def operation_of(instruction: Instruction, defined: Container[str] = ()) -> Operation | None:
+    """Return the entry for an instruction's opcode or, if it is a call, for its callee.
+
+    `defined` has the functions whose bodies are in the module. A program may define its own `sin` or
+    `free`, which then has no entry, but Numba's runtime is the same wherever it is.
+    """
+    if instruction.callee is None:
+        return OPCODES.get(instruction.opcode)
+    name = instruction.callee_name
+    if name.startswith("llvm.") and (match := _OVERLOADED.fullmatch(name)):
+        return INTRINSICS.get(match[1]) or _CONSTRAINED.get(match[1])
+    found = LIBRARY.get(name) or _variant(name) or _family(name)
+    if found is None or (name in defined and not name.startswith("NRT_")):
+        return None
+    *operands, result = (
+        _LETTERS.get(lane_type(v.type).kind, "?") for v in (*instruction.operands, instruction)
+    )
+    return found if re.fullmatch(found.signature, f"{''.join(operands)}>{result}") else None
+
+
+def _variant(name: str) -> Operation | None:
+    stem = (match[1] or match[2]) if (match := _DECORATED.fullmatch(name)) else ""
+    stems = (stem, stem.removesuffix("f"), stem.removesuffix("l"))
+    return next((libm.VARIANTS[each] for each in stems if each in libm.VARIANTS), None)
+
+
+def _family(name: str) -> Operation | None:
+    return next((family for family in runtime.FAMILIES if re.fullmatch(family.name, name)), None)
