@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 from fuzz.inputs import Inputs
 from fuzz.machine import Place, Run, Values
-from fuzz.semantics import Undefined, signed
 from fuzz.tree import Options
 from tripcount import Count, FunctionReport, Kind, Loop
 from tripcount.arith.terms import Var
 from tripcount.counts.amount import Amount
 from tripcount.ir.model import Global
+from tripcount.ops.values import UndefinedBehaviour as Undefined
+from tripcount.ops.values import signed
 from tripcount.report.context import Subject
 from tripcount.scev.symbols import Role
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import random
 from dataclasses import dataclass
 
-from fuzz.machine import size_of
-from fuzz.memory import Memory
-from fuzz.semantics import signed
+from reference.memory import Memory
 from tripcount.ir.model import Bytes, Function, Module, TypeKind
+from tripcount.ops.values import signed
 
 _BUFFER = 320
 
@@ -22,7 +21,7 @@ class Inputs:
 
 
 def draw(module: Module, function: Function, rng: random.Random) -> Inputs:
-    memory, item = Memory(), rng.choice([1, 2, 4, 8, *[_usual_size(function)] * 12])
+    memory, item = Memory(module.layout), rng.choice([1, 2, 4, 8, *[_usual_size(module, function)] * 12])
 
     def data(size: int) -> bytes:
         return b"".join(rng.randrange(10).to_bytes(item, "little") for _ in range(size // item))
@@ -30,11 +29,15 @@ def draw(module: Module, function: Function, rng: random.Random) -> Inputs:
     globals = {}
     for name, variable in module.variables.items():
         fixed = variable.initializer if variable.constant else None
-        content = fixed.data if isinstance(fixed, Bytes) else data(size_of(variable.value_type))
+        content = (
+            fixed.data
+            if isinstance(fixed, Bytes)
+            else data(module.layout.alloc_size(variable.value_type) or 0)
+        )
         globals[name] = memory.allocate(content, variable.constant)
     shared = memory.allocate(data(_BUFFER))
     if "link" in globals:
-        memory.store(globals["link"], 64, shared + rng.choice((0, 0, 1, 2, 8)) * item)
+        memory.write(globals["link"], (shared + rng.choice((0, 0, 1, 2, 8)) * item).to_bytes(8, "little"))
     arguments: list[int] = []
     words = []
     for formal in function.arguments:
@@ -54,8 +57,9 @@ def draw(module: Module, function: Function, rng: random.Random) -> Inputs:
     return Inputs(tuple(arguments), memory, globals, " ".join(words))
 
 
-def _usual_size(function: Function) -> int:
-    return next((size_of(a.type) for a in function.arguments if a.type.kind is TypeKind.INTEGER), 1)
+def _usual_size(module: Module, function: Function) -> int:
+    types = (argument.type for argument in function.arguments if argument.type.kind is TypeKind.INTEGER)
+    return next(map(module.layout.alloc_size, types), None) or 1
 
 
 def _integer(bits: int, earlier: list[int], rng: random.Random) -> int:

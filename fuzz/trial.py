@@ -15,11 +15,12 @@ from pathlib import Path
 import tripcount
 from fuzz.claims import Claims, Failure
 from fuzz.inputs import Inputs, draw
-from fuzz.machine import Machine, OutOfFuel, Run
-from fuzz.semantics import Undefined, signed
+from fuzz.machine import Machine, Run
 from fuzz.tree import Options
+from reference.interpreter import OutOfFuel
 from tripcount.ir.model import Function
 from tripcount.ir.reader import read
+from tripcount.ops.values import UndefinedBehaviour, signed
 
 SUBJECT = "f"
 _RELATIONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "!=": operator.ne}
@@ -78,7 +79,7 @@ def _runs(machine: Machine, options: Options, settings: Settings) -> list[tuple[
         if not all(_holds(fact, machine.module.functions[SUBJECT], inputs) for fact in options.assume):
             continue
         fuel = _FUEL if endless < 4 else _FUEL // 6
-        with suppress(Undefined):
+        with suppress(UndefinedBehaviour):
             try:
                 runs.append(
                     (inputs, machine.run(SUBJECT, inputs.arguments, inputs.memory, inputs.globals, fuel))

@@ -3,10 +3,11 @@
 import random
 from dataclasses import dataclass, field, replace
 
-from tests.cache.machine import Fault, Memory, constant
+from reference.memory import Memory
 from tests.cache.sweep import Reader, Sweep
 from tests.cache.tape import Place, Recorder, Run
 from tripcount.ir.model import Type, TypeKind, integer_type
+from tripcount.ops.values import UndefinedBehaviour
 
 REALS = {8: Type(TypeKind.FLOAT, "double", 64), 4: Type(TypeKind.FLOAT, "float", 32)}
 
@@ -29,7 +30,7 @@ class Call:
         for n, item in enumerate(items):
             is_real = isinstance(item, float)
             type = REALS[size] if is_real else integer_type(8 * size)
-            self.memory.store(type, address + size * n, item if is_real else item % (1 << 8 * size))
+            self.memory.put(type, address + size * n, item if is_real else item % (1 << 8 * size))
             if is_real:
                 self.outputs[address + size * n] = type
                 if active:
@@ -42,7 +43,7 @@ def new_call(report):
     call = Call(Memory(module.layout))
     for name, variable in module.variables.items():
         if variable.value_type.kind is TypeKind.FLOAT:
-            call.addresses[name] = call.place([constant(variable.initializer, {}, module.layout)])
+            call.addresses[name] = call.place([variable.initializer.value])
     return call
 
 
@@ -111,21 +112,19 @@ class Proof:
     def _loss(self, direction, step):
         call = replace(self.call, memory=self.call.memory.copy(), arguments=list(self.call.arguments))
         for address, type in call.inputs.items():
-            call.memory.store(type, address, call.memory.load(type, address) + step * direction[address])
+            call.memory.put(type, address, call.memory.get(type, address) + step * direction[address])
         for argument in self.scalars:
             call.arguments[argument.position] += step * direction[argument]
         run = Run(self.plan, call).go()
-        if run.machine.path != self.rehearsal.machine.path:
+        if run.path != self.rehearsal.path:
             raise Inconclusive("a branch is on its edge")
-        final = sum(w * run.machine.memory.load(call.outputs[a], a) for a, w in self.weights.items())
+        final = sum(w * run.memory.get(call.outputs[a], a) for a, w in self.weights.items())
         return final + (run.result if isinstance(run.result, float) else 0.0)
 
     def holds(self, fill=0xA5, dropped=None):
         call, recorder = self.call, Recorder(self.plan, self.call, self.rehearsal, fill, dropped)
         tape, shadow = recorder.record(), dict(self.weights)
-        reader = Reader(
-            self.plan, call.arguments, call.addresses, call.arrays, recorder.run.machine.memory, tape
-        )
+        reader = Reader(self.plan, call, recorder.run.memory, tape)
         gradient = Sweep(self.plan, reader, shadow, 1.0).run() | shadow
         return all(
             self._is_close(sum((gradient.get(key) or 0.0) * part for key, part in direction.items()), slope)
@@ -136,5 +135,5 @@ class Proof:
         """Whether the gradient goes wrong when an entry is not written, whatever was in its place."""
         try:
             return not all(self.holds(fill, field) for fill in (0x00, 0xFF))
-        except (Fault, LookupError, ArithmeticError, ValueError):
+        except (UndefinedBehaviour, LookupError, ArithmeticError, ValueError):
             return True

@@ -1,69 +1,35 @@
 """The reverse pass. It is given the arguments, the final memory and the tape, and nothing else of the run.
 
-It follows the plan for how to get each value, but its derivatives are its own: a value that they need and
-the plan does not provide is a KeyError.
+It follows the plan for how to get each value, and the table of operations for each derivative. A value that
+a derivative needs and the plan does not provide is a KeyError.
 """
 
 import math
 
-from tests.cache.machine import (
-    Fault,
-    choice_of,
-    compute,
-    constant,
-    lanes,
-    members,
-    operation_name,
-    signed,
-    target_of,
-)
+from reference.formulas import formula_value
+from reference.interpreter import successor
+from tests.cache.machine import Machine
 from tests.cache.tape import Place, as_symbol
 from tripcount.cache.control import enclosing
 from tripcount.cache.layout import Sized
 from tripcount.cache.needs import Choice, Cursor, Need, Size, Trips, Way, computed, need_of
 from tripcount.cache.recipes import Method
+from tripcount.ops.operation import Own
+from tripcount.ops.table import operation_of
+from tripcount.ops.values import signed
 from tripcount.scev.symbols import Role
-
-R, C = "result", "choice"
-ONE = ((), lambda: 1.0)
-PRODUCT = [((1,), lambda b: b), ((0,), lambda a: a)]
-WINNER = [((C,), lambda first: first), ((C,), lambda first: 1 - first)]
-SIGN = [((C,), lambda same: 2 * same - 1)]
-PARTIALS = {  # for each operand: what its partial derivative reads, and the formula
-    "fadd": [ONE, ONE],
-    "fsub": [ONE, ((), lambda: -1.0)],
-    "fneg": [((), lambda: -1.0)],
-    "fmul": PRODUCT,
-    "fdiv": [((1,), lambda b: 1 / b), ((1, R), lambda b, r: -r / b)],
-    "frem": [ONE, ((0, 1), lambda a, b: -int(a / b))],
-    "select": [None, ((0,), lambda c: c), ((0,), lambda c: 1 - c)],
-    "sin": [((0,), math.cos)],
-    "cos": [((0,), lambda a: -math.sin(a))],
-    "exp": [((R,), lambda r: r)],
-    "log": [((0,), lambda a: 1 / a)],
-    "sqrt": [((R,), lambda r: 0.5 / r)],
-    "tanh": [((R,), lambda r: 1 - r * r)],
-    "atan": [((0,), lambda a: 1 / (1 + a * a))],
-    "erf": [((0,), lambda a: 2 / math.sqrt(math.pi) * math.exp(-a * a))],
-    "pow": [((0, 1), lambda a, b: b * a ** (b - 1)), ((0, 1), lambda a, b: a**b * math.log(a))],
-    "atan2": [((0, 1), lambda a, b: b / (a * a + b * b)), ((0, 1), lambda a, b: -a / (a * a + b * b))],
-    "hypot": [((0, 1), lambda a, b: a / math.hypot(a, b)), ((0, 1), lambda a, b: b / math.hypot(a, b))],
-    **dict.fromkeys(("fpext", "fptrunc", "bitcast", "freeze"), (ONE,)),
-    **dict.fromkeys(("fma", "fmuladd"), (*PRODUCT, ONE)),
-    **dict.fromkeys(("maxnum", "minnum", "fmax", "fmin"), WINNER),
-    **dict.fromkeys(("fabs", "copysign"), SIGN),
-}
 
 
 class Reader:
     """Values of the forward pass, as of the passes that are being reversed."""
 
-    def __init__(self, plan, arguments, addresses, arrays, memory, tape):
+    def __init__(self, plan, call, memory, tape):
         self.control, self.symbols = plan.planner.control, plan.subject.analysis.symbols
         self.function, self.recipes = plan.subject.prepared.function, plan.plan.recipes
         self.fields = {Need(field.content, field.scope): field for field in plan.plan.fields}
-        self.given = dict(zip(self.function.arguments, arguments, strict=True))
-        self.addresses, self.arrays, self.memory, self.tape = addresses, arrays, memory, tape
+        self.given = dict(zip(self.function.arguments, call.arguments, strict=True))
+        self.machine = Machine(plan.subject.analysis.module, memory, call.addresses)
+        self.arrays, self.memory, self.tape = call.arrays, memory, tape
         self.indices, self.known = {}, {}
         self.cursors = {
             field.scope: tape.growing.get(field.scope, 0)
@@ -81,9 +47,7 @@ class Reader:
     def value(self, value, scope):
         if computed(value):
             return self.get(need_of(self.control, value, scope))
-        return (
-            self.given[value] if value in self.given else constant(value, self.addresses, self.memory.layout)
-        )
+        return self.machine.value(value, self.given)
 
     def has(self, need):
         return need in self.fields or need in self.recipes
@@ -130,18 +94,18 @@ class Reader:
             case Method.COPY, _:
                 return self.get(recipe.inputs[0]) if recipe.inputs else self.value(recipe.constant, scope)
             case Method.RELOAD, _:
-                return self.memory.load(datum.type, self.value(datum.operands[0], scope))
+                return self.memory.get(datum.type, self.value(datum.operands[0], scope))
             case Method.MERGE, _:
                 start = self.control.step(self.control.flow.idom[datum.block], scope)
                 _, edge = self.path(scope, start, lambda step: step == datum.block)[-2]
                 return self.value(self.control.incoming(datum)[edge], scope)
             case _, Way(block):
                 terminator = self.function.blocks[block].terminator
-                target = target_of(terminator, [self.value(terminator.operands[0], scope)])
+                target = successor(terminator, [self.value(each, scope) for each in terminator.operands])
                 return self.control.ways(block).index((block, target))
             case _, Choice(call):
-                return choice_of(call, [self.value(each, scope) for each in call.operands])
-        return compute(datum, [self.value(each, scope) for each in datum.operands], self.memory.layout)
+                return self.machine.choice(call, [self.value(each, scope) for each in call.operands])
+        return self.machine.compute(datum, [self.value(each, scope) for each in datum.operands])
 
     def path(self, scope, start, is_goal):
         """The steps of this pass, each with its way out. Where the plan has no direction, any will do."""
@@ -222,27 +186,30 @@ class Sweep:
             self.adjoints[value] = _add(self.adjoints.get(value), adjoint)
 
     def _instruction(self, instruction, scope):
-        name, operands = operation_name(instruction), instruction.operands
-        if name == "ret" and operands:
+        operands = instruction.operands
+        if instruction.opcode == "ret" and operands:
             self._credit(operands[0], self.seed)
-        if name == "phi" or not self.activity.has_work(instruction):
+        if instruction.opcode == "phi" or not self.activity.has_work(instruction):
             return
 
         def read(what):
-            if what == C:
+            if what is Own.CHOICE:
                 return self.reader.get(Need(Choice(instruction), scope))
-            return self.reader.value(instruction if what == R else operands[what], scope)
+            return self.reader.value(instruction if what is Own.RESULT else operands[what], scope)
 
+        operation = operation_of(instruction)
+        name = operation.name.removeprefix("llvm.")
         if name in ("store", "memcpy", "memmove", "memset"):
             self._write(name, operands, read)
             return
         adjoint = self.adjoints.pop(instruction, None)
         if name == "load":
             self._scatter(instruction.type, read(0), adjoint)
-        elif name in PARTIALS:
-            for operand, partial in zip(operands, PARTIALS[name], strict=False):
-                if partial is not None and self.activity.is_active(operand):
-                    self._credit(operand, _scaled(adjoint, partial[1], list(map(read, partial[0]))))
+        elif all(partial.formula for partial in operation.derivative.values()):
+            for position, partial in operation.derivative.items():
+                if self.activity.is_active(operands[position]):
+                    values = {what: read(what) for what in partial.reads}
+                    self._credit(operands[position], _scaled(adjoint, partial.formula, values))
         elif adjoint is not None:
             self._rearrange(name, instruction, adjoint, read)
 
@@ -258,24 +225,24 @@ class Sweep:
 
     def _gather(self, type, address):
         if type.elements:
-            return tuple(
-                self._gather(part, address + at) for part, at in members(self.reader.memory.layout, type)
-            )
-        if not 0 < address < len(self.reader.memory.data):
-            raise Fault(address)
+            return tuple(self._gather(part, address + at) for part, at in self.reader.memory.offsets(type))
+        if self.reader.memory.object_at(address, 1) is None:
+            raise LookupError(address)
         return self.shadow.pop(address, None)
 
     def _scatter(self, type, address, adjoint):
         if not type.elements:
             self.shadow[address] = _add(self.shadow.get(address), adjoint)
         elif adjoint is not None:
-            for (part, at), item in zip(members(self.reader.memory.layout, type), adjoint, strict=True):
+            for (part, at), item in zip(self.reader.memory.offsets(type), adjoint, strict=True):
                 self._scatter(part, address + at, item)
 
     def _rearrange(self, name, instruction, adjoint, read):
         first, last = instruction.operands[0], instruction.operands[-1]
         count = first.type.count or len(first.type.elements)
         match name:
+            case "bitcast":
+                self._credit(first, adjoint)
             case "extractelement" | "extractvalue":
                 self._credit(first, _lane(count, (instruction.indices or [read(1)])[0], adjoint))
             case "insertelement" | "insertvalue":
@@ -285,10 +252,10 @@ class Sweep:
             case "shufflevector":
                 for lane, item in zip(read(2), adjoint, strict=True):
                     self._credit(instruction.operands[lane // count], _lane(count, lane % count, item))
-            case "reduce.fadd":
+            case "vector.reduce.fadd":
                 self._credit(first, adjoint)
                 self._credit(last, (adjoint,) * last.type.count)
-            case "reduce.fmul":
+            case "vector.reduce.fmul":
                 factors = (read(0), *read(1))
                 shares = [adjoint * math.prod(factors[:n] + factors[n + 1 :]) for n in range(len(factors))]
                 self._credit(first, shares[0])
@@ -297,7 +264,10 @@ class Sweep:
                 raise NotImplementedError(name)
 
 
-def _scaled(adjoint, partial, values):
+def _scaled(adjoint, formula, values):
+    def in_lane(n):
+        return {what: value[n] if isinstance(value, tuple) else value for what, value in values.items()}
+
     if isinstance(adjoint, tuple):
-        return tuple(map(_scaled, adjoint, [partial] * len(adjoint), lanes(values, len(adjoint))))
-    return None if adjoint is None else adjoint * partial(*values)
+        return tuple(_scaled(item, formula, in_lane(n)) for n, item in enumerate(adjoint))
+    return None if adjoint is None else adjoint * formula_value(formula, values.get)

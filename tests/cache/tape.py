@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 
-from tests.cache.machine import Fault, Machine, choice_of, from_bits, signed, to_bits
+from reference.interpreter import Frame
+from tests.cache.machine import Machine
 from tripcount.arith.interpret import Point
 from tripcount.cache.control import enclosing
 from tripcount.cache.layout import Sized
 from tripcount.cache.needs import Choice, Cursor, Size, Trips, Way
-from tripcount.ir.model import TypeKind, integer_type
+from tripcount.ir.model import TypeKind
+from tripcount.ops.values import UndefinedBehaviour, pack, signed, unpack
 from tripcount.scev.symbols import Role
 
 
@@ -21,14 +23,14 @@ class Tape:
     def span(self, field, index, point):
         first = 8 * point.value(field.offset.term) + index * field.bits
         if index < 0 or first < 0 or first + field.bits > 8 * len(self.block):
-            raise Fault(f"slot {index} is outside the tape")
+            raise UndefinedBehaviour(f"slot {index} is outside the tape")
         return first, slice(first // 8, -(-(first + field.bits) // 8))
 
     def read(self, field, index, point):
         if field.sized is Sized.GROWS:
             return self.growing[field.content, field.scope][index]
         first, span = self.span(field, index, point)
-        return from_bits(field.type, int.from_bytes(self.block[span], "little") >> first % 8)
+        return unpack(field.type, int.from_bytes(self.block[span], "little") >> first % 8)
 
     def write(self, field, index, point, value):
         if field.sized is Sized.GROWS:
@@ -36,7 +38,7 @@ class Tape:
             return
         first, span = self.span(field, index, point)
         mask, old = (1 << field.bits) - 1 << first % 8, int.from_bytes(self.block[span], "little")
-        new = old & ~mask | to_bits(field.type, value) << first % 8 & mask
+        new = old & ~mask | pack(field.type, value)[0] << first % 8 & mask
         self.block[span] = new.to_bytes(span.stop - span.start, "little")
 
 
@@ -60,28 +62,32 @@ def as_symbol(type, value):
     return signed(value, type.bits) if type.kind is TypeKind.INTEGER else value
 
 
-class Run:
-    """A run that keeps track of loop indices, and of the way that each step last took."""
+class Run(Machine):
+    """A run that keeps track of its path, of loop indices, and of the way that each step last took."""
 
     def __init__(self, plan, call):
-        self.control, self.symbols, self.call = plan.planner.control, plan.subject.analysis.symbols, call
-        self.machine = Machine(plan.subject.prepared.function, call.memory.copy(), call.addresses)
-        self.indices, self.passes, self.taken = {}, Counter(), {}
+        super().__init__(plan.subject.analysis.module, call.memory.copy(), call.addresses)
+        self.control, self.symbols, self.given = plan.planner.control, plan.subject.analysis.symbols, call
+        self.frame = Frame(plan.subject.prepared.function, ())
+        self.path, self.indices, self.passes, self.taken = [], {}, Counter(), {}
 
     def go(self, on_step=lambda step: None):
-        flow = self.control.flow
-
-        def on_edge(source, target):
-            left = [loop for loop in enclosing(flow.loop_of.get(source)) if target not in loop.blocks]
-            for step in (source, *left):
-                self.taken[step] = source, target
-                on_step(step)
-            if (loop := flow.loop_at.get(target)) is not None:
-                self.indices[loop] = self.indices[loop] + 1 if source in loop.blocks else 0
-                self.passes[loop] += 1
-
-        self.result = self.machine.run(self.call.arguments, on_edge)
+        self._on_step = on_step
+        self.result = self.call(self.frame, self.given.arguments)
         return self
+
+    def on_edge(self, frame, source, target):
+        if frame.calls or source is None:
+            return
+        flow = self.control.flow
+        self.path.append(target)
+        left = [loop for loop in enclosing(flow.loop_of.get(source)) if target not in loop.blocks]
+        for step in (source, *left):
+            self.taken[step] = source, target
+            self._on_step(step)
+        if (loop := flow.loop_at.get(target)) is not None:
+            self.indices[loop] = self.indices[loop] + 1 if source in loop.blocks else 0
+            self.passes[loop] += 1
 
     def symbol(self, variable):
         """After the run. What is said to be known on entry comes from the arguments and the first memory."""
@@ -91,14 +97,14 @@ class Run:
         if origin.role is Role.INDEX:
             return self.indices.get(origin.loop, 0)
         if origin.role is Role.MEMORY and origin.block is None:
-            address = Place(self.symbol, self.call.arrays).value(origin.address) % 2**64
-            loaded = self.call.memory.load(integer_type(origin.width), address)
+            address = Place(self.symbol, self.given.arrays).value(origin.address) % 2**64
+            loaded = self.given.memory.load(address, origin.width)
             return signed(loaded, origin.width) if variable.low < 0 else loaded
         if origin.value is None:
             raise NotImplementedError(f"no value is {variable}")
-        if origin.block is not None and origin.value not in self.machine.frame:
+        if origin.block is not None and origin.value not in self.frame.values:
             return 0
-        return as_symbol(origin.value.type, self.machine.value(origin.value))
+        return as_symbol(origin.value.type, self.value(origin.value, self.frame.values))
 
 
 class Recorder:
@@ -129,7 +135,7 @@ class Recorder:
     def _write(self, field):
         current = {self.run.symbols.index(loop): self.run.indices[loop] for loop in enclosing(field.scope)}
         point = Place(
-            lambda v: current[v] if v in current else self.rehearsal.symbol(v), self.run.call.arrays
+            lambda v: current[v] if v in current else self.rehearsal.symbol(v), self.run.given.arrays
         )
         index = self.run.passes[field.scope] - 1 if field.index is None else point.value(field.index)
         if field.sized is not Sized.GROWS:
@@ -144,15 +150,15 @@ class Recorder:
 
     def _content(self, field):
         """None for what has not been computed, on a path that leaves a loop early."""
-        run, frame = self.run, self.run.machine.frame
+        run, frame = self.run, self.run.frame.values
         match field.content:
             case Way(step):
                 ways = run.control.ways(step)
                 return ways.index(run.taken[step]) if run.taken.get(step) in ways else None
             case Trips(loop):
                 return run.indices.get(loop)
-            case Choice(call):
-                return choice_of(call, list(map(run.machine.value, call.operands))) if call in frame else None
+            case Choice(call) if call in frame:
+                return run.choice(call, [run.value(operand, frame) for operand in call.operands])
             case Cursor(loop):
                 return run.passes[loop]
             case Size(variable):

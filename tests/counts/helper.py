@@ -7,10 +7,11 @@ from contextlib import suppress
 
 from fuzz.campaign import options_in
 from fuzz.inputs import draw
-from fuzz.machine import Machine, OutOfFuel
-from fuzz.semantics import Undefined
+from fuzz.machine import Machine
 from fuzz.trial import Settings, examine
+from reference.interpreter import OutOfFuel
 from tripcount.ir.reader import read
+from tripcount.ops.values import UndefinedBehaviour as Undefined
 
 
 def assert_never_wrong(text, runs=120):

@@ -18,8 +18,8 @@ import pytest
 
 import tripcount
 from fuzz.campaign import options_in
-from fuzz.semantics import signed
 from tests.counts.helper import assert_never_wrong, runs_of
+from tripcount.ops.values import signed
 
 HERE = Path(__file__).parent
 CASES = sorted(HERE.glob("cases/*/*.ll"))

@@ -5,20 +5,20 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
-import pytest
 from click.testing import CliRunner
 
 import tripcount
-from fuzz import semantics
 from fuzz.__main__ import main
 from fuzz.campaign import campaign
 from fuzz.generate import generate
 from fuzz.inputs import draw
 from fuzz.lower import lower
-from fuzz.machine import Machine, OutOfFuel
+from fuzz.machine import Machine
 from fuzz.trial import Settings
 from fuzz.values import Feature
+from reference.interpreter import OutOfFuel
 from tripcount.counts.analysis import Analysis
+from tripcount.ops.values import UndefinedBehaviour
 from tripcount.verify import Quantity
 
 
@@ -54,33 +54,6 @@ def test_the_command_prints_what_it_checked():
     assert result.exit_code == 0 and result.output.endswith("claims checked, 0 failures\n")
 
 
-@pytest.mark.parametrize(
-    ("opcode", "flags", "a", "b", "result"),
-    [
-        ("add", (), 255, 1, 0),
-        ("add", ("nuw",), 255, 1, None),
-        ("add", ("nsw",), 255, 1, 0),
-        ("add", ("nsw",), 127, 1, None),
-        ("shl", ("nsw",), 64, 1, None),
-        ("shl", ("nsw",), 255, 7, 128),
-        ("lshr", (), 1, 8, None),
-        ("ashr", ("exact",), 254, 1, 255),
-        ("ashr", ("exact",), 255, 1, None),
-        ("srem", (), 249, 2, 255),
-        ("udiv", (), None, 2, None),
-        ("or", ("disjoint",), 3, 1, None),
-    ],
-)
-def test_poison(opcode, flags, a, b, result):
-    assert semantics.binary(opcode, flags, 8, a, b) == result
-
-
-@pytest.mark.parametrize(("opcode", "a", "b"), [("udiv", 1, 0), ("urem", 1, None), ("sdiv", 128, 255)])
-def test_undefined_divisions(opcode, a, b):
-    with pytest.raises(semantics.Undefined):
-        semantics.binary(opcode, (), 8, a, b)
-
-
 def test_the_interpreter_and_native_code_see_the_same_loops():
     compared = 0
     for seed in range(60):
@@ -90,7 +63,7 @@ def test_the_interpreter_and_native_code_see_the_same_loops():
         report = tripcount.analyze(text)["f"]
         machine, rng = Machine(report.context.module), random.Random(seed)
         inputs = draw(machine.module, report.function, rng)
-        with suppress(semantics.Undefined, OutOfFuel):
+        with suppress(UndefinedBehaviour, OutOfFuel):
             expected = machine.run("f", inputs.arguments, inputs.memory, inputs.globals, 5000)
             [run] = report.verify(*inputs.arguments).runs
             trips = {row.loop: row.observed for row in run.rows if row.quantity is Quantity.TOTAL_TRIPS}

@@ -1,7 +1,7 @@
 """Every bit-vector operation, with every set of flags, on every input at widths 1 to 4.
 
 Wherever the result is not poison, its bits and both its readings are right. To check a new operation,
-add a line to BINARY or UNARY, and its meaning to `machine`.
+add a line to BINARY or UNARY, with its meaning in the table of operations.
 """
 
 import itertools
@@ -52,23 +52,20 @@ def intrinsics(build, meaning, *choices):
 
 
 BINARY = {
-    **instructions(bits.ring, machine.ring, "add", "sub", "mul"),
-    **instructions(bits.divide, machine.divide, "udiv", "sdiv", "urem", "srem"),
-    **instructions(bits.shift, machine.shift, "shl", "lshr", "ashr"),
-    **instructions(bits.bitwise, machine.bitwise, "and", "or", "xor"),
+    **instructions(bits.ring, machine.run, "add", "sub", "mul"),
+    **instructions(bits.divide, machine.run, "udiv", "sdiv", "urem", "srem"),
+    **instructions(bits.shift, machine.run, "shl", "lshr", "ashr"),
+    **instructions(bits.bitwise, machine.run, "and", "or", "xor"),
     **instructions(bits.compare, machine.compare, *PREDICATES),
-    **intrinsics(bits.extreme, machine.extreme, ("smin", "smax", "umin", "umax")),
+    **intrinsics(bits.extreme, machine.run, ("smin", "smax", "umin", "umax")),
     **intrinsics(bits.overflows, machine.overflows, machine.RING, (True, False)),
     **intrinsics(bits.saturate, machine.saturate, ("add", "sub"), (True, False)),
 }
 UNARY = {
-    "abs": (partial(bits.absolute, least_is_poison=False), partial(machine.absolute, least_is_poison=False)),
-    "abs poison": (
-        partial(bits.absolute, least_is_poison=True),
-        partial(machine.absolute, least_is_poison=True),
-    ),
-    "ctlz": (bits.leading_zeros, machine.leading_zeros),
-    "cttz": (bits.trailing_zeros, machine.trailing_zeros),
+    "abs": (partial(bits.absolute, least_is_poison=False), machine.with_flag("abs", 0)),
+    "abs poison": (partial(bits.absolute, least_is_poison=True), machine.with_flag("abs", 1)),
+    "ctlz": (bits.leading_zeros, machine.with_flag("ctlz", 0)),
+    "cttz": (bits.trailing_zeros, machine.with_flag("cttz", 0)),
     "without promises": (bits.Bits.without_promises, lambda _, a: a),
     "map": (lambda a: a.map(lambda term: term), lambda _, a: a),
 }
@@ -121,7 +118,7 @@ def resized(a, target):
             f"{opcode} {sorted(flags)} to i{target}",
             (
                 partial(bits.resize, opcode, width=target, flags=flags),
-                partial(machine.resize, opcode, target=target, flags=flags),
+                partial(machine.run, opcode, target=target, flags=flags),
             ),
             a,
         )

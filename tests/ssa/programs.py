@@ -5,7 +5,8 @@ Every pointer is to the start of 32 initialised bytes, so no program has undefin
 
 import random
 
-from tests.ssa.machine import Aborted, Machine, Thrown
+from reference.interpreter import Aborted, Frame, Unwinding
+from tests.ssa.machine import Machine
 
 _TYPES = {"i8": 1, "i16": 2, "i32": 4, "i64": 8, "double": 8, "float": 4}
 _AGGREGATES = {"{ i64, i64 }": 16, "[2 x i32]": 8, "{ i32, { i16, i16 }, i64 }": 16}
@@ -36,14 +37,15 @@ def program(seed):
 def execute(module, function, number, overlap=False):
     """Gives what a caller can observe, and the machine."""
     machine = Machine(module)
-    shared = machine.allocate(96)
-    machine.write(shared, random.Random(number).randbytes(96))
-    machine.kept, end = shared + 64, len(machine.memory)
+    memory = machine.memory
+    shared = memory.allocate(random.Random(number).randbytes(96))
+    machine.kept = shared + 64
     try:
-        result = machine.run(function, [shared, shared + (4 if overlap else 32), number])
-    except (Thrown, Aborted) as ending:
+        result = machine.call(Frame(function, ()), [shared, shared + (4 if overlap else 32), number])
+    except (Unwinding, Aborted) as ending:
         result = type(ending).__name__
-    return (result, bytes(machine.memory[:end])), machine
+    memory.accessor = None
+    return (result, memory.read(shared, 96), memory.read(machine.addresses["g"], 32)), machine
 
 
 class _Function:

@@ -31,12 +31,12 @@ def test_analyses_agree_with_execution(seed):
             outcome, machine = execute(module, function, number, overlap)
             assert outcome == wanted
             assert outcome[0] != 0 or (doom.edges.isdisjoint(machine.edges) and flow.entry not in doom.blocks)
-            _check_overwrites(aliasing, machine, Overlap.IF_OVERLAPPING if overlap else Overlap.MAY)
+            _check_overwrites(aliasing, machine.memory, Overlap.IF_OVERLAPPING if overlap else Overlap.MAY)
 
 
-def _check_overwrites(aliasing, machine, least):
-    loads = [(load, read) for load, read in machine.reads.items() if load.opcode == "load"]
-    for writer, written in machine.writes.items():
+def _check_overwrites(aliasing, memory, least):
+    loads = [(load, read) for load, read in memory.reads.items() if load and load.opcode == "load"]
+    for writer, written in memory.writes.items():
         for load, addresses in loads if writer is not None else ():
             if not written.isdisjoint(addresses):
                 assert writer in aliasing.writers[writer.block]

@@ -1,0 +1,1 @@
+"""The one slow and obvious implementation of LLVM IR, which the tests and the fuzzer hold tripcount to."""

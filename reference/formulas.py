@@ -1,0 +1,23 @@
+"""Evaluates the formulas that the table gives for derivatives, in double precision."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from tripcount.ir.layout import DataLayout
+from tripcount.ir.model import Instruction, Type, TypeKind
+from tripcount.ops.libm import FUNCTIONS
+from tripcount.ops.operation import FORMULA_NAMES, Read, Site
+
+_DOUBLE = Type(TypeKind.FLOAT, "double", 64)
+_SITE = Site(Instruction(_DOUBLE, "call"), DataLayout(), _DOUBLE, (64, 64, 64))
+_FUNCTIONS = {name: partial(each.value, _SITE) for name, each in FUNCTIONS.items() if each.value}
+
+
+def formula_value(formula: str, read: Callable[[Read], float]) -> float:
+    """`read` gives an operand, the result or the choice, and is asked only for what the formula names."""
+    code = compile(formula, "<formula>", "eval")
+    names = {name: read(what) for name, what in FORMULA_NAMES.items() if name in code.co_names}
+    return float(eval(code, {**_FUNCTIONS, "pi": math.pi, **names}))
