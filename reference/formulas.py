@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from tripcount.ir.layout import DataLayout
@@ -16,8 +16,13 @@ _SITE = Site(Instruction(_DOUBLE, "call"), DataLayout(), _DOUBLE, (64, 64, 64))
 _FUNCTIONS = {name: partial(each.value, _SITE) for name, each in FUNCTIONS.items() if each.value}
 
 
-def formula_value(formula: str, read: Callable[[Read], float]) -> float:
-    """`read` gives an operand, the result or the choice, and is asked only for what the formula names."""
+def formula_value(
+    formula: str, read: Callable[[Read], float], others: Mapping[str, Callable[..., float]] | None = None
+) -> float:
+    """`read` gives an operand, the result or the choice, and is asked only for what the formula names.
+
+    `others` may supply functions to which the table gives no value.
+    """
     code = compile(formula, "<formula>", "eval")
     names = {name: read(what) for name, what in FORMULA_NAMES.items() if name in code.co_names}
-    return float(eval(code, {**_FUNCTIONS, "pi": math.pi, **names}))
+    return float(eval(code, {**_FUNCTIONS, **(others or {}), "pi": math.pi, **names}))

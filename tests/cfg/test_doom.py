@@ -7,6 +7,7 @@ from tripcount.ir.reader import read
 DECLARATIONS = """
 declare void @abort() noreturn
 declare void @work()
+declare void @exit(i32)
 declare i32 @status()
 declare i32 @setjmp(ptr) returns_twice
 declare i32 @personality(...)
@@ -38,6 +39,8 @@ CATCH = "pad: %e = landingpad i8 cleanup"
         ("call void @work() noreturn; ret i32 0", "calls work"),
         ("call void @work(); unreachable", "calls work"),
         ("call void @work(); ret i32 0", None),
+        ("call void @exit(i32 1); ret i32 0", "calls exit"),
+        ("call void @exit(i32 1) nobuiltin; ret i32 0", None),
         ("call void @llvm.assume(i1 false); ret i32 0", "unreachable"),
         ("call void @llvm.assume(i1 %d); ret i32 0", None),
         ("br label %a", "never ends"),

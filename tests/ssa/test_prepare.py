@@ -184,6 +184,15 @@ def test_constant_branches_are_folded_only_in_callees_that_still_return():
     )
 
 
+@pytest.mark.parametrize(
+    ("expression", "result"),
+    [("sdiv i64 %v, -2", -3), ("sdiv i64 %v, 0", None), ("sub i64 %v, 8", -1), ("sub nuw i64 %v, 8", None)],
+)
+def test_constants_are_folded_unless_they_give_poison_or_undefined_behaviour(expression, result):
+    case = Case(f"%a = alloca i64; store i64 7, ptr %a; %v = load i64, ptr %a; %r = {expression}; ret i64 %r")
+    assert case.result == (case.all(expression.split()[0])[0] if result is None else result)
+
+
 def test_loops_are_inlined_only_on_request():
     body = COUNTING.format("call void @spin(i1 %c)")
     assert list(Case(body, SPIN, Inline.SMALL).prepared.skipped.values()) == ["it has a loop"]
