@@ -56,13 +56,13 @@ def transfer_of(instruction: Instruction) -> Transfer | None:
 
 
 def is_inert(call: Instruction) -> bool:
-    """Whether a call is made for its effects, and passes no derivative on whatever it is handed."""
+    """Say whether a call is made for its effects, and passes no derivative on whatever it is handed."""
     operation = operation_of(call)
     return operation is not None and operation.derivative == {} and not operation.repeatable
 
 
 def is_repeatable(call: Instruction, calls: Calls) -> bool:
-    """Whether a call has no effect, and gives the same result for the same arguments at any time."""
+    """Say whether a call has no effect, and gives the same result for the same arguments at any time."""
     if isinstance(call.callee, Opaque) or calls.has(call, "convergent"):
         return False
     if (operation := calls.operation(call)) is not None and operation.repeatable:

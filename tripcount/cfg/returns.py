@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from tripcount.ir.model import VOID, Function, Instruction, Integer, Module
 from tripcount.ir.opcodes import CALLS
@@ -20,8 +21,11 @@ class Returns:
 
     def __init__(self, module: Module) -> None:
         self.module = module
-        self._defined = frozenset(module.defined)
         self._known: dict[str, bool] = {}
+
+    @cached_property
+    def _defined(self) -> frozenset[str]:
+        return frozenset(self.module.defined)
 
     def can_return(self, function_name: str) -> bool:
         if self._settled(function_name) is None:
@@ -32,12 +36,12 @@ class Returns:
         return not self._stops(call) and self.can_return(call.callee_name)
 
     def has_attribute(self, call: Instruction, attribute: str) -> bool:
-        """Whether a call, or the function that it names, is marked with `attribute`."""
+        """Say whether a call, or the function that it names, is marked with `attribute`."""
         callee = self.module.functions.get(call.callee_name)
         return attribute in call.attributes or (callee is not None and attribute in callee.attributes)
 
     def calls_setjmp(self, function: Function) -> bool:
-        """Whether control can come back into `function` along an edge that its graph does not have."""
+        """Say whether control can come back into `function` along an edge that its graph does not have."""
         return any(self.returns_twice(call) for call in function.instructions if call.opcode in CALLS)
 
     def returns_twice(self, call: Instruction) -> bool:
@@ -46,7 +50,7 @@ class Returns:
         return is_setjmp or self.has_attribute(call, "returns_twice")
 
     def _stops(self, call: Instruction) -> bool:
-        """Whether the call alone, without the callee's body or attributes, shows that control ends there."""
+        """Say whether the call shows, without the callee's body or attributes, that control ends there."""
         if "noreturn" in call.attributes:
             return True
         if "nobuiltin" in call.attributes or (operation := operation_of(call, self._defined)) is None:
@@ -57,7 +61,7 @@ class Returns:
         )
 
     def _settled(self, name: str) -> bool | None:
-        """Whether a function can return, or None if its body has yet to be searched."""
+        """Say whether a function can return, or None if its body has yet to be searched."""
         if name not in self._known:
             function = self.module.functions.get(name)
             if function is not None and "noreturn" in function.attributes:

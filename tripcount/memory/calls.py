@@ -29,7 +29,7 @@ class Permission:
 
 
 def holds_pointers(type: Type) -> bool:
-    """Whether a value is a pointer or a vector of them."""
+    """Say whether a value is a pointer or a vector of them."""
     return lane_type(type).kind is TypeKind.POINTER
 
 
@@ -67,7 +67,7 @@ class Calls:
         return any(attribute in attributes for attributes in self._attributes(call))
 
     def allocates(self, call: Instruction) -> bool:
-        """Whether the result is an object that nothing else points to yet."""
+        """Say whether the result is an object that nothing else points to yet."""
         known = self.known(call)
         return (known is not None and known.allocates) or self.has(call, "noalias")
 
@@ -104,7 +104,7 @@ class Calls:
         return Mode.WRITE if "writeonly" in attributes else Mode.READWRITE
 
     def may_keep(self, call: Instruction, position: int) -> bool:
-        """Whether the attributes let the callee keep a pointer that it could be accessed through."""
+        """Say whether the attributes let the callee keep a pointer that it could be accessed through."""
         attributes = self.of_argument(call, position)
         if "byval" in attributes or "nocapture" in attributes:
             return False

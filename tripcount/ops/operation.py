@@ -126,11 +126,11 @@ class Operation:
 
     @property
     def is_identity(self) -> bool:
-        """Whether the result is the first operand."""
+        """Say whether the result is the first operand."""
         return self.value is first_operand
 
     def may_create_poison(self, instruction: Instruction) -> bool:
-        """Whether this use of the operation can give poison although none of its operands is poison."""
+        """Say whether this use of the operation can give poison although none of its operands is poison."""
         annotations = (*instruction.attributes, *instruction.metadata)
         annotations += tuple(name for each in instruction.argument_attributes for name in each)
         if POISON_FLAGS & instruction.flags or _POISON_ANNOTATIONS.intersection(annotations):

@@ -39,7 +39,7 @@ def speculate_loads(draft: Draft) -> bool:
 
 
 def _is_barrier(instruction: Instruction) -> bool:
-    """Whether a load must not be hoisted above an instruction, which may write memory or never finish."""
+    """Say whether an instruction may write memory or never finish, so that no load may move above it."""
     operation = operation_of(instruction)
     if operation is None or operation.memory is None or "atomic" in instruction.flags:
         return True
@@ -47,7 +47,7 @@ def _is_barrier(instruction: Instruction) -> bool:
 
 
 def _is_local(draft: Draft, offsets: Offsets, address: Value, type: Type) -> bool:
-    """Whether a load lies within an alloca, and so is safe even on a path that did not ask for it."""
+    """Say whether a load lies within an alloca, and so is safe on a path that did not make it."""
     base, offset = offsets.of(address)
     if not isinstance(base, Instruction) or base.opcode != "alloca":
         return False

@@ -69,7 +69,7 @@ class _Shadows:
         return self._names.get(value)
 
     def _makes_poison(self, instruction: Instruction) -> bool:
-        """Whether an instruction can create poison in one of the ways that `_broken_promises` tests."""
+        """Say whether an instruction can create poison in one of the ways that `_broken_promises` tests."""
         return (
             instruction.type.kind is TypeKind.INTEGER
             and (instruction.opcode in _SHIFTS or not INTEGER_FLAGS.isdisjoint(instruction.flags))
