@@ -14,8 +14,8 @@ from typing import Any
 import llvmlite.binding as llvm
 import numba
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Term, Var
-from tripcount.counts.amount import Amount, Kind
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.emit import Language, Parameter, emit
 from tripcount.symbolic.parse import parse_condition, parse_term
@@ -73,8 +73,8 @@ def main() -> None:
     llvm.initialize_native_asmprinter()
     print(f"{'count':30}{'evaluate, us':>14}{'LLVM, ns':>12}{'Numba, ns':>12}")
     for name, (text, condition, n) in CASES.items():
-        amount = Amount(Kind.EXACT, parse_term(text, lookup), parse_condition(condition, lookup))
-        evaluate, native, compiled = measure(Count(amount), n)
+        estimate = Estimate(Kind.EXACT, parse_term(text, lookup), parse_condition(condition, lookup))
+        evaluate, native, compiled = measure(Count(estimate), n)
         print(f"{name:30}{evaluate * 1e6:14.2f}{native * 1e9:12.1f}{compiled * 1e9:12.1f}")
 
 

@@ -10,13 +10,14 @@ from fuzz.inputs import Inputs
 from fuzz.machine import Place, Run, Values
 from fuzz.tree import Options
 from tripcount import Count, FunctionReport, Kind, Loop
+from tripcount.arith.estimate import Estimate
 from tripcount.arith.terms import Var
-from tripcount.counts.amount import Amount
 from tripcount.ir.model import Global
 from tripcount.ops.values import UndefinedBehaviour as Undefined
 from tripcount.ops.values import signed
-from tripcount.report.context import Subject
+from tripcount.report.callee_loops import CalleeLoop
 from tripcount.scev.symbols import Role
+from tripcount.summaries.names import Names
 
 _SYMPY_EVERY = 200  # claims; substitution takes milliseconds
 
@@ -44,8 +45,15 @@ class Claims:
     def __init__(self, report: FunctionReport, options: Options, tally: Counter[str], sympy: bool) -> None:
         self._report, self._options, self._tally, self._sympy = report, options, tally, sympy
         self._seen = 0
-        self._positions = {loop.header: self._position(loop) for loop in report.loops}
-        self._addresses: dict[Var, Count] = {}
+        self._positions: dict[str, Count] = {}
+        with report.program.replay(report.scope.variant) as (analysis, namer):
+            for loop in report.loops:
+                runs = analysis.executions(loop.header)
+                if runs.position is not None:
+                    position = Estimate(runs.estimate.kind, runs.position, runs.estimate.condition)
+                    namer.add(position.variables)
+                    self._positions[loop.header] = Count(position, namer.name)
+            self._position_names = namer.names()
         for count in report.counts():
             tally[f"{count.kind} counts"] += 1
             str(count)
@@ -87,21 +95,15 @@ class Claims:
             if not loop.callees:
                 yield from self._check_positions(loop, moment, run)
 
-    def _position(self, loop: Loop) -> Count | None:
-        executions = loop.subject.analysis.executions(loop.header)
-        if executions.position is None:
-            return None
-        return loop.count(Amount(executions.amount.kind, executions.position, executions.amount.condition))
-
     def _check_positions(self, loop: Loop, moment: _Moment, run: Run) -> Iterator[Failure]:
-        if (position := self._positions[loop.header]) is None:
+        if (position := self._positions.get(loop.header)) is None:
             return
         used: set[int] = set()
         try:
-            total = loop.total_trips.evaluate(self._bind(loop.subject, loop.total_trips, moment))
+            total = loop.total_trips.evaluate(self._bind(loop.names, loop.total_trips, moment))
             for number, (passes, values) in enumerate(run.history[loop.header] if total else ()):
                 then = _Moment(moment.inputs, moment.values | values, run.passes | passes)
-                bindings = self._bind(loop.subject, position, then)
+                bindings = self._bind(self._position_names, position, then)
                 if (slot := position.evaluate(bindings)) is None:
                     return
                 self._tally["position claims"] += 1
@@ -119,7 +121,7 @@ class Claims:
         if count.kind is Kind.UNKNOWN:
             return
         try:
-            bindings = self._bind(loop.subject, count, moment)
+            bindings = self._bind(loop.names, count, moment)
         except _Unbound:
             self._tally["skipped for a symbol"] += 1
             return
@@ -138,21 +140,19 @@ class Claims:
                 yield Failure("sympy", f"{what}: {count.expr} at {bindings} is {other}, not {predicted}")
         self._seen += 1
 
-    def _bind(self, subject: Subject, count: Count, moment: _Moment) -> dict[str, int]:
-        return {name: self._value(subject, variable, name, moment) for variable, name in count.names.items()}
+    def _bind(self, names: Names, count: Count, moment: _Moment) -> dict[str, int]:
+        return {name: self._value(names, variable, moment) for variable, name in count.names.items()}
 
-    def _value(self, subject: Subject, variable: Var, name: str, moment: _Moment) -> int:
-        origin, known = subject.analysis.symbols[variable], self._report.names.inputs[name]
+    def _value(self, names: Names, variable: Var, moment: _Moment) -> int:
+        origin, known = names.procedure.symbols[variable], names.inputs[variable]
         if origin.role is Role.INDEX and origin.loop is not None:
-            if subject.prepared.function.blocks[origin.loop.header].calls:
-                raise _Unbound
             return moment.passes.get(origin.loop.header, 0)
         if isinstance(origin.value, Global):
             return moment.inputs.globals[origin.value.name]
         if known.ir_name is not None and known.ir_name[1:] in moment.values:
             value = moment.values[known.ir_name[1:]]
         elif origin.address is not None and origin.block is None:
-            value = self._on_entry(subject, variable, moment)
+            value = self._on_entry(names, variable, moment)
         elif known.ir_name is not None:
             value = 0  # the run never made it, so the count must not depend on it
         else:
@@ -161,18 +161,17 @@ class Claims:
             raise _Unbound
         return value if known.is_pointer or variable.low >= 0 else signed(value, known.bits)
 
-    def _on_entry(self, subject: Subject, variable: Var, moment: _Moment) -> int | None:
-        origin = subject.analysis.symbols[variable]
-        if variable not in self._addresses:
-            self._addresses[variable] = self._report.count(Amount(Kind.EXACT, origin.address), subject)
-        count = self._addresses[variable]
+    def _on_entry(self, names: Names, variable: Var, moment: _Moment) -> int | None:
+        origin = names.procedure.symbols[variable]
+        count = Count(Estimate(Kind.EXACT, origin.address), names.name_of)
         try:
-            return moment.inputs.memory.load(count.evaluate(self._bind(subject, count, moment)), origin.width)
+            return moment.inputs.memory.load(count.evaluate(self._bind(names, count, moment)), origin.width)
         except Undefined:
             raise _Unbound from None
 
 
 def _place(loop: Loop, label: str) -> Place:
-    block = loop.subject.prepared.function.blocks[label]
-    path = tuple(site.call.text for site in block.calls)
-    return path, block.callee_label if path else block.origin or label
+    block = loop.procedure.function.blocks[label]
+    sites = [site for call in loop.path for site in call.sites] if isinstance(loop, CalleeLoop) else []
+    path = tuple(site.call.text.partition(" ; in ")[0] for site in (*sites, *block.calls))
+    return path, block.callee_label if block.calls else block.origin or label

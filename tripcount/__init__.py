@@ -9,32 +9,30 @@ from tripcount.errors import InputError
 from tripcount.version import __version__
 
 if TYPE_CHECKING:
-    from tripcount.api import analyze
-    from tripcount.counts.amount import Kind
+    from tripcount.api.kernels import analyze_kernel
+    from tripcount.api.module import ModuleReport, analyze
+    from tripcount.api.reports import CachePlan, FunctionReport
+    from tripcount.arith.estimate import Kind
     from tripcount.ir.model import Location
-    from tripcount.kernels.api import analyze_kernel
-    from tripcount.report.function import FunctionReport
     from tripcount.report.loops import Exit, Loop
-    from tripcount.report.module import ModuleReport
-    from tripcount.report.names import Input
-    from tripcount.report.plan import CachePlan
+    from tripcount.summaries.names import Input
     from tripcount.symbolic.count import Count
     from tripcount.symbolic.parse import read_expression
     from tripcount.views.from_json import load_report
 
 # Imported on first use, so that `tripcount --help` starts at once and only kernels pay for Numba.
 _HOMES = {
-    "CachePlan": "report.plan",
+    "CachePlan": "api.reports",
     "Count": "symbolic.count",
     "Exit": "report.loops",
-    "FunctionReport": "report.function",
-    "Input": "report.names",
-    "Kind": "counts.amount",
+    "FunctionReport": "api.reports",
+    "Input": "summaries.names",
+    "Kind": "arith.estimate",
     "Location": "ir.model",
     "Loop": "report.loops",
-    "ModuleReport": "report.module",
-    "analyze": "api",
-    "analyze_kernel": "kernels.api",
+    "ModuleReport": "api.module",
+    "analyze": "api.module",
+    "analyze_kernel": "api.kernels",
     "load_report": "views.from_json",
     "read_expression": "symbolic.parse",
 }

@@ -5,12 +5,12 @@ import pytest
 
 from tests.symbolic.random_terms import Generator, item, signed
 from tripcount.arith import fold
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.interpret import Point
 from tripcount.arith.rewrite import atoms
 from tripcount.arith.summation import bound_sum, greatest, sum_below, sum_polynomial
 from tripcount.arith.terms import INFINITY, Sum, Term, Var
-from tripcount.counts.amount import Amount, Kind
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition, parse_term
 
@@ -28,7 +28,7 @@ def known(text):
 
 
 def shown(result, facts):
-    return Count(Amount(Kind.EXACT, result, facts=facts)).text
+    return Count(Estimate(Kind.EXACT, result, facts=facts)).text
 
 
 def is_closed(result):

@@ -39,7 +39,7 @@ class Call:
 
 
 def new_call(report):
-    module = report.context.module
+    module = report.program.module
     call = Call(Memory(module.layout))
     for name, variable in module.variables.items():
         if variable.value_type.kind is TypeKind.FLOAT:
@@ -81,7 +81,7 @@ class Proof:
         self.plan, self.call, self._random = plan, call, random.Random(1)
         self.weights = {address: self._random.uniform(0.5, 1.5) for address in call.outputs}
         self.rehearsal = Run(plan, call).go()
-        formals, activity = plan.subject.prepared.function.arguments, plan.options.active
+        formals, activity = plan.planner.analysis.function.arguments, plan.options.active
         self.scalars = [
             each
             for each in formals

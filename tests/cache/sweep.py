@@ -24,11 +24,11 @@ class Reader:
     """Values of the forward pass, as of the passes that are being reversed."""
 
     def __init__(self, plan, call, memory, tape):
-        self.control, self.symbols = plan.planner.control, plan.subject.analysis.symbols
-        self.function, self.recipes = plan.subject.prepared.function, plan.plan.recipes
+        self.control, self.symbols = plan.planner.control, plan.planner.analysis.symbols
+        self.function, self.recipes = plan.planner.analysis.function, plan.plan.recipes
         self.fields = {Need(field.content, field.scope): field for field in plan.plan.fields}
         self.given = dict(zip(self.function.arguments, call.arguments, strict=True))
-        self.machine = Machine(plan.subject.analysis.module, memory, call.addresses)
+        self.machine = Machine(plan.planner.analysis.module, memory, call.addresses)
         self.arrays, self.memory, self.tape = call.arrays, memory, tape
         self.indices, self.known = {}, {}
         self.cursors = {

@@ -66,9 +66,9 @@ class Run(Machine):
     """A run that keeps track of its path, of loop indices, and of the way that each step last took."""
 
     def __init__(self, plan, call):
-        super().__init__(plan.subject.analysis.module, call.memory.copy(), call.addresses)
-        self.control, self.symbols, self.given = plan.planner.control, plan.subject.analysis.symbols, call
-        self.frame = Frame(plan.subject.prepared.function, ())
+        super().__init__(plan.planner.analysis.module, call.memory.copy(), call.addresses)
+        self.control, self.symbols, self.given = plan.planner.control, plan.planner.analysis.symbols, call
+        self.frame = Frame(plan.planner.analysis.function, ())
         self.path, self.indices, self.passes, self.taken = [], {}, Counter(), {}
 
     def go(self, on_step=lambda step: None):

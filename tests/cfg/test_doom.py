@@ -1,7 +1,9 @@
 import pytest
 
-from tripcount.cfg.doom import Returns, find_doom, is_numba_function
+from tripcount.cfg.doom import find_doom
 from tripcount.cfg.flow import Flow
+from tripcount.cfg.returns import Returns
+from tripcount.cfg.success import is_numba_function, success_values
 from tripcount.ir.reader import read
 
 DECLARATIONS = """
@@ -20,7 +22,7 @@ def doom_of(body, success=0, ignored=(), others="", arguments=""):
     define i32 @f({arguments}i1 %c, i1 %d) personality ptr @personality {{
     entry: br i1 %c, label %a, label %b; {body} }}"""
     module = read(text.replace(";", "\n"))
-    return find_doom(Flow(module.functions["f"]), Returns(module), success, ignored)
+    return find_doom(Flow(module.functions["f"]), Returns(module), success_values(module.functions["f"], success), ignored)
 
 
 def fate(body, edge=("entry", "a"), **options):

@@ -81,10 +81,10 @@ def test_every_sample_agrees_with_evaluate(counts, language, tmp_path):
     rng, outcomes = random.Random(0), set()
     for k, ((report, count), each) in enumerate(zip(counts, made, strict=True)):
         assert each.takes_arguments
-        inputs = report.names.inputs
+        inputs = report.named_inputs
         types = [C_TYPES.get(argument.type.text, ctypes.c_int64) for argument in report.function.arguments]
         function = load(f"size{k}", types + [ctypes.c_int64] * len(each.symbols))
-        names = [*report.names.arguments, *each.symbols]
+        names = [*report.argument_names, *each.symbols]
         for _ in range(60):
             values = {n: value_for(rng, inputs[n].bits or 64, inputs[n].is_pointer) for n in names if n}
             wanted = expected(count, values)

@@ -61,7 +61,7 @@ def test_the_interpreter_and_native_code_see_the_same_loops():
         if "%p" in text or "@input" in text or "freeze" in text:
             continue
         report = tripcount.analyze(text)["f"]
-        machine, rng = Machine(report.context.module), random.Random(seed)
+        machine, rng = Machine(report.program.module), random.Random(seed)
         inputs = draw(machine.module, report.function, rng)
         with suppress(UndefinedBehaviour, OutOfFuel):
             expected = machine.run("f", inputs.arguments, inputs.memory, inputs.globals, 5000)

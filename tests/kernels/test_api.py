@@ -55,7 +55,7 @@ def line_of(function, offset):
 def test_a_signature_stands_for_arguments(signature):
     report = analyze_kernel(triangle, signature=signature)
     assert report.loops[1].total_iterations.text == "a.shape[0]*(a.shape[0] + 1)/2"
-    assert report.whole is report.subject
+    assert not report.callee_loops
 
 
 def test_a_compiled_kernel_needs_no_types_and_declared_types_hold():

@@ -1,11 +1,11 @@
-"""The promise in `Solution`'s docstring, tried on every pass of every run of a small loop."""
+"""The promise in `ExitLimit`'s docstring, tried on every pass of every run of a small loop."""
 
 from dataclasses import replace
 from functools import partial
 
 from tests.rules.passes import ENTRY, INDEX, before, from_here
 from tripcount.arith.facts import Facts
-from tripcount.counts.problem import Problem, Shape
+from tripcount.scev.solvers.problem import Problem, Shape
 
 
 class _Table:
@@ -37,12 +37,12 @@ def check(loop, run, solution):
     def require(good, among, what):
         return grid.require(good, among, lambda: f"{what}\n{loop}\n{solution}")
 
-    for part in (solution.first, solution.exists, solution.forever, solution.enough or solution.forever):
+    for part in (solution.first, solution.exists, solution.for_all, solution.sufficient or solution.for_all):
         assert not loop.varying(part), f"it changes from pass to pass: {part}\n{loop}"
     k, test, first, exists = grid(INDEX), grid(loop.test), grid(solution.first), grid(solution.exists)
-    claimed = from_here(grid(solution.faithful), grid) | grid(solution.forever)
-    if solution.enough is not None:
-        claimed = claimed | (grid(solution.enough) & (k <= first))
+    claimed = from_here(grid(solution.predicate), grid) | grid(solution.for_all)
+    if solution.sufficient is not None:
+        claimed = claimed | (grid(solution.sufficient) & (k <= first))
     claimed = claimed & reached
     staying = claimed & before(~test, grid)
     require(first >= 0, exists & claimed, "the first pass is negative")

@@ -14,6 +14,8 @@ from types import CodeType, FunctionType
 
 import pytest
 
+from tripcount.arith.context import Context
+
 _HOOK = "_rule_fired"
 
 
@@ -83,11 +85,7 @@ class Ledger:
 
     def attempt(self, work):
         """Within a check: forget the rules that `work` fires unless it compares something."""
-        for module in self._modules:  # a remembered answer would hide the rule that gave it
-            for value in vars(module).values():
-                if hasattr(value, "cache_clear") and value.__module__ == module.__name__:
-                    value.cache_clear()
-        with self.aside() as fired:
+        with self.aside() as fired, Context():  # an answer remembered from before would hide its rule
             compared = work()
         if compared:
             self._checked |= fired

@@ -8,7 +8,7 @@ import numpy as np
 from tests.rules.grid import Grid, lift
 from tripcount.arith.terms import INFINITY, Cond, Var, by_key
 from tripcount.scev import bits
-from tripcount.scev.recurrence import Step
+from tripcount.scev.recurrence import Recurrence
 
 INDEX = Var("k", 0, INFINITY)
 ENTRY = Var("entry", 0, 9)
@@ -22,7 +22,7 @@ class Loop:
     test: Cond
     facts: tuple[Cond, ...] = ()
     repeats: tuple[Cond, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Recurrence, ...] = ()
     data: tuple[Var, ...] = ()
     passes: int = 36
     stops_at_poison: bool = True  # otherwise nothing branches on the variables, and they wrap
@@ -116,4 +116,4 @@ def carried(name, width, start, following, signed=True):
     """The step of a variable of this width. `following` takes its bits and gives the next."""
     variable = Var(name, *bits.limits(width, signed))
     first = start if isinstance(start, bits.Bits) else bits.make(width, start)
-    return Step(variable, first, following(bits.from_variable(width, variable)))
+    return Recurrence(variable, first, following(bits.from_variable(width, variable)))

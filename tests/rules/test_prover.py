@@ -59,7 +59,6 @@ def ask(goal, *given):
     if proved or isinstance(prover.search(~goal.node, conditions), Contradiction):
         GRID.require(goal.values, among, claim)
     GRID.require(GRID.all(known.about(goal.node.variables)), among, claim)
-    assert known.size_about(goal.node.variables) == sum(c.size for c in known.about(goal.node.variables))
     wanted = [~goal.node, *conditions]
     has_table = any(isinstance(atom, Element) for condition in wanted for atom in atoms(condition))
     if not has_table and (point := prover.find_point(wanted)):

@@ -10,7 +10,7 @@ from tests.rules.steps import COIN, WIDTH, A, B, choose, flagged, op, random_tes
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import both, conjuncts, eq, gt
 from tripcount.arith.terms import Var
-from tripcount.counts import ranking, state
+from tripcount.scev.bounds import ranking, state
 
 HEADS = eq(COIN.term)
 STRIDE = word(Var("stride", 0, 3).term)

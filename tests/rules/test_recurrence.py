@@ -68,13 +68,13 @@ def _clamped(step, test, facts, is_fixed):
 def narrow(low, high):
     """A variable that is declared to keep within a range."""
     variable = Var("narrow", low, high)
-    step = recurrence.Step(variable, word(low), op("add nsw", bits.from_variable(WIDTH, variable), 1))
+    step = recurrence.Recurrence(variable, word(low), op("add nsw", bits.from_variable(WIDTH, variable), 1))
     return _check(step, TRUE, partial(recurrence.closed_form, step, INDEX))
 
 
 def links(term):
     """A chain's links are the coefficients of the binomials of k."""
-    if (found := recurrence.chain(term, INDEX)) is None:
+    if (found := recurrence.add_recurrence(term, INDEX)) is None:
         return 0
     grid = Grid.over([*sorted(term.variables - {INDEX}, key=by_key), INDEX], {INDEX: range(14)})
     total = sum(grid(link) * lift(math.comb, grid(INDEX), place) for place, link in enumerate(found))

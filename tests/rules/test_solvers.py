@@ -27,9 +27,8 @@ from tripcount.arith.fold import (
     select,
 )
 from tripcount.arith.terms import FALSE, TRUE, Var
-from tripcount.counts import solvers
-from tripcount.counts.problem import Shape
-from tripcount.scev import bits
+from tripcount.scev import bits, solvers
+from tripcount.scev.solvers.problem import Shape
 
 a, b, s = Var("a", -7, 8).term, Var("b", -8, 7).term, Var("s", -3, 3).term
 n, u, p = Var("n", 0, 15).term, Var("u", 0, 7).term, Var("p", 1, 4).term
@@ -322,8 +321,8 @@ def test_every_formula_is_checked():
         lambda solution: {"first": maximum(solution.first - 1, 0), "exact": False},
         lambda _: {"exists": FALSE},
         lambda _: {"exists": TRUE},
-        lambda _: {"faithful": TRUE},
-        lambda _: {"forever": TRUE},
+        lambda _: {"predicate": TRUE},
+        lambda _: {"for_all": TRUE},
         lambda _: {"enough": TRUE},
         lambda _: {"shape": Shape.POINT},
         lambda _: {"shape": Shape.FALLING},

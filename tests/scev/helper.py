@@ -1,14 +1,12 @@
 """A function's values and facts by name, with nothing rewritten or dropped beforehand."""
 
 from tripcount.arith.simplify import simplify
-from tripcount.cfg.doom import Returns, find_doom
+from tripcount.cfg.doom import find_doom
 from tripcount.cfg.flow import Flow
-from tripcount.counts.analysis import Analysis
+from tripcount.cfg.returns import Returns
 from tripcount.ir.reader import read
-from tripcount.scev import bits
-from tripcount.scev.recurrence import chain
-from tripcount.scev.symbols import Hints
-from tripcount.ssa.prepare import Preparer
+from tripcount.memory.alias import Aliasing
+from tripcount.scev import ScalarEvolution, bits
 
 
 class Function:
@@ -19,34 +17,31 @@ class Function:
         module = read(f"{declarations}\ndefine void @f({arguments}) {{\nentry:\n{body}\n}}\n", None)
         function, returns = module.functions["f"], Returns(module)
         self.flow = Flow(function)
-        doom = find_doom(self.flow, returns, None, ())
-        self.analysis = Analysis(module, self.flow, doom, Preparer(module, returns).effects, Hints())
+        self.scev = ScalarEvolution.of(Aliasing(module, self.flow), find_doom(self.flow, returns))
         self._named = {value.name: value for value in (*function.arguments, *function.instructions)}
 
     def __getitem__(self, place):
         name, block = place if isinstance(place, tuple) else (place, None)
         value = self._named[name]
-        return self.analysis.value_at(value, block or getattr(value, "block", "entry"))
+        return self.scev.value_at(value, block or getattr(value, "block", "entry"))
 
     def index(self, header="loop"):
-        return self.analysis.symbols.index(self.flow.loop_at[header])
+        return self.scev.index(self.flow.loop_at[header])
 
-    def chain(self, term, header="loop"):
-        return chain(term, self.index(header))
+    def add_recurrence(self, term, header="loop"):
+        return self.scev.add_recurrence(term, self.flow.loop_at[header])
 
     def backedges(self, header="loop"):
-        return self.analysis.backedges(self.flow.loop_at[header])
+        return self.scev.backedge_taken_count(self.flow.loop_at[header])
 
     def facts(self, block):
-        """What holds at the block, with what the earlier passes of its loop have shown."""
-        evolution, loop = self.analysis.counter().evolution, self.flow.loop_of.get(block)
-        return evolution.facts(block).assume(*(evolution.progress(loop) if loop else ()))
+        return self.scev.facts_at(block)
 
     def proves(self, block, predicate, left, right):
         """Whether an `icmp` of two named values, or of one and a number, is known to be true at the block."""
         a = self[left, block]
         b = bits.make(a.width, right) if isinstance(right, int) else self[right, block]
-        return self.facts(block).proves(bits.compare(predicate, a, b))
+        return self.scev.is_known_predicate(predicate, a, b, block)
 
     def plain(self, term, block):
         return simplify(term, self.facts(block))

@@ -35,7 +35,7 @@ def test_CommutativeExprOperandOrder():
         "ptr %base",
         "%p = phi ptr [%base, %entry], [%q, %loop]\n%q = getelementptr i32, ptr %p, i64 1",
     )
-    assert [f.chain(f["p"].term) for _ in range(2)] == [[f["base"].term, Term(4)]] * 2
+    assert [f.add_recurrence(f["p"].term) for _ in range(2)] == [[f["base"].term, Term(4)]] * 2
 
 
 def test_CompareSCEVComplexity():

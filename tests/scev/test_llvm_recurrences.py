@@ -113,9 +113,9 @@ def sign_extending(start, step):
 def assert_stays_opaque(f):
     """It is no recurrence of the wide type, and the step that is left for the solvers is the true one."""
     variable = f["x"].term.atom
-    assert f.analysis.symbols.varies(variable, f.flow.loop_at["loop"])
+    assert f.scev.symbols.varies(variable, f.flow.loop_at["loop"])
     assert variable is not f.index()
-    step = f.analysis.counter().evolution.step(variable)
+    step = f.scev.exit_limits(f.flow.loop_at["loop"]).recurrence(variable)
     assert Point({variable: 2**32 + 2**31}).value(step.successor.signed) == 2**40 + 1 - 2**31
 
 
@@ -135,7 +135,7 @@ def test_SCEVLoopDecIntrinsic():
         %more = icmp ne i32 %next, 0""",
         declarations="declare i32 @llvm.loop.decrement.reg.i32(i32, i32)",
     )
-    assert f.chain(f["left"].term) == [f["n"].term, Term(-1)]
+    assert f.add_recurrence(f["left"].term) == [f["n"].term, Term(-1)]
     assert f.backedges().term is fold.mod(f["n"].term - 1, 2**32)
 
 
@@ -201,8 +201,8 @@ def test_SCEVComputeConstantDifference(left, right, gap):
 def test_SCEVrewriteUnknowns():
     f = nest()
     rewritten = substitute(f["i"].term, {f["a"].term.atom: f["b"].term * 3 + 1})
-    assert f.chain(f["i"].term, "outer") == [f["a"].term, Term(2)]
-    assert f.chain(rewritten, "outer") == [f["b"].term * 3 + 1, Term(2)]
+    assert f.add_recurrence(f["i"].term, "outer") == [f["a"].term, Term(2)]
+    assert f.add_recurrence(rewritten, "outer") == [f["b"].term * 3 + 1, Term(2)]
 
 
 def test_SCEVgetRanges():

@@ -1,8 +1,9 @@
 import pytest
 
 from tests.ssa.wellformed import check
-from tripcount.cfg.doom import Returns, find_doom
+from tripcount.cfg.doom import find_doom
 from tripcount.cfg.flow import Flow
+from tripcount.cfg.returns import Returns
 from tripcount.ir.model import Integer
 from tripcount.ir.reader import read
 from tripcount.ssa.prepare import Inline, Preparer
@@ -195,7 +196,7 @@ def test_constants_are_folded_unless_they_give_poison_or_undefined_behaviour(exp
 
 def test_loops_are_inlined_only_on_request():
     body = COUNTING.format("call void @spin(i1 %c)")
-    assert list(Case(body, SPIN, Inline.SMALL).prepared.skipped.values()) == ["it has a loop"]
+    assert [call.reason for call in Case(body, SPIN, Inline.SMALL).prepared.skipped.values()] == ["it has a loop"]
     case = Case(body, SPIN)
     outer, inner = Flow(case.function).loops
     assert (inner.parent, case.function.blocks[inner.header].callee_label) == (outer, "again")
@@ -220,7 +221,7 @@ def test_calls_that_stay(callee, reason):
     )
     case = Case(COUNTING.format("call void @g()"), callee)
     (call,) = case.all("call")
-    assert reason in case.prepared.skipped[call]
+    assert reason in case.prepared.skipped[call].reason
 
 
 def test_inlining_stops_at_its_budget():
@@ -228,7 +229,7 @@ def test_inlining_stops_at_its_budget():
     callees = "".join(twice.format(n, n + 1) for n in range(40)) + "declare void @g40()"
     case = Case("call void @g0(); ret i64 0", callees)
     assert len(list(case.function.instructions)) < 40_000
-    assert all("budget" in reason for reason in case.prepared.skipped.values())
+    assert all("budget" in call.reason for call in case.prepared.skipped.values())
 
 
 @pytest.mark.parametrize(("attribute", "opcode"), [("", "invoke"), ("nounwind", "br")])

@@ -4,8 +4,10 @@ import pytest
 
 from tests.ssa.programs import execute, program
 from tests.ssa.wellformed import check, show
-from tripcount.cfg.doom import Returns, find_doom
+from tripcount.cfg.doom import find_doom
 from tripcount.cfg.flow import Flow
+from tripcount.cfg.returns import Returns
+from tripcount.cfg.success import success_values
 from tripcount.ir.reader import read
 from tripcount.memory.alias import Aliasing, Overlap
 from tripcount.ssa.prepare import Inline, Preparer
@@ -26,7 +28,7 @@ def test_analyses_agree_with_execution(seed):
     expected = [execute(module, user, *run)[0] for run in runs]
     for function in versions:
         flow = Flow(function)
-        doom, aliasing = find_doom(flow, returns, 0), Aliasing(module, flow, preparer.effects)
+        doom, aliasing = find_doom(flow, returns, success_values(flow.function, 0)), Aliasing(module, flow, preparer.effects)
         for (number, overlap), wanted in zip(runs, expected, strict=True):
             outcome, machine = execute(module, function, number, overlap)
             assert outcome == wanted

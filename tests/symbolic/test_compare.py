@@ -4,9 +4,9 @@ import pytest
 
 from tests.symbolic.random_terms import Generator, item, signed
 from tripcount.arith import fold
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.simplify import simplify
-from tripcount.counts.amount import Amount, Kind
 from tripcount.symbolic.compare import Verdict, compare
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition, parse_term
@@ -23,8 +23,8 @@ def counts(*texts):
         text, _, condition = text.partition(" if ")
         term = parse_term(text, lookup, lambda name, index: item(index, name))
         facts = NOTHING.assume(parse_condition(given or "True", lookup))
-        amount = Amount(Kind.EXACT, term, parse_condition(condition or "True", lookup), facts=facts)
-        yield Count(amount, lambda var: var.name[1:])
+        estimate = Estimate(Kind.EXACT, term, parse_condition(condition or "True", lookup), facts=facts)
+        yield Count(estimate, lambda var: var.name[1:])
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_different(texts):
     assert found.values == (a.evaluate(found.witness), b.evaluate(found.witness))
     assert found.values[0] != found.values[1]
     for side in (a, b):
-        inside = Amount(Kind.EXACT, side.amount.term, fold.both(*side.amount.facts.conditions))
+        inside = Estimate(Kind.EXACT, side.estimate.term, fold.both(*side.estimate.facts.conditions))
         assert Count(inside, side.name_of).evaluate(found.witness) is not None
 
 
@@ -83,8 +83,8 @@ def test_undecided(texts):
 
 
 def test_kinds():
-    (exact,), unknown = counts("n"), Count(Amount.unknown("why"))
-    assert compare(exact, Count(Amount(Kind.BOUND, exact.amount.term))).verdict is Verdict.DIFFERENT
+    (exact,), unknown = counts("n"), Count(Estimate.unknown("why"))
+    assert compare(exact, Count(Estimate(Kind.BOUND, exact.estimate.term))).verdict is Verdict.DIFFERENT
     assert compare(exact, unknown).reason == "the kind changes from exact to unknown"
     assert compare(unknown, unknown).verdict is Verdict.UNDECIDED
 
@@ -96,7 +96,7 @@ def test_random_terms_are_never_misjudged():
         generator = Generator(random.Random(seed), variables)
         term = generator.term(3)
         other = simplify(term, NOTHING.assume(generator.condition(0)))
-        found = compare(Count(Amount(Kind.EXACT, term)), Count(Amount(Kind.EXACT, other)))
+        found = compare(Count(Estimate(Kind.EXACT, term)), Count(Estimate(Kind.EXACT, other)))
         verdicts.add(found.verdict)
         if found.verdict is not Verdict.DIFFERENT:
             assert all(generator.point()[0].value(term - other) == 0 for _ in range(30)), seed

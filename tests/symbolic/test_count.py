@@ -9,9 +9,9 @@ import sympy
 
 from tests.symbolic.random_terms import Generator, item, signed
 from tripcount.arith import fold
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.terms import INFINITY, TRUE, Term, Var
-from tripcount.counts.amount import Amount, Kind
 from tripcount.errors import InputError
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition, parse_term, read_expression
@@ -22,7 +22,7 @@ n, m, s = (var.term for var in VARIABLES)
 
 
 def exact(term, condition=TRUE, facts=NOTHING):
-    return Count(Amount(Kind.EXACT, term, condition, facts=facts))
+    return Count(Estimate(Kind.EXACT, term, condition, facts=facts))
 
 
 def lookup(name):
@@ -146,7 +146,7 @@ def test_arms_and_tests_wait_until_they_are_needed():
 
 
 def test_unknown():
-    count = Count(Amount.unknown("the limit is loaded"))
+    count = Count(Estimate.unknown("the limit is loaded"))
     assert (count.kind, count.expr, count.text, count.evaluate({})) == ("unknown", None, None, None)
     assert (str(count), count.condition, count.symbol_names) == (
         "unknown (the limit is loaded)",
@@ -156,26 +156,30 @@ def test_unknown():
 
 
 def test_display():
-    count = Count(Amount(Kind.BOUND, fold.digits(n, 2) + fold.root(m), fold.gt(n), "why"))
+    count = Count(Estimate(Kind.BOUND, fold.digits(n, 2) + fold.root(m), fold.gt(n), "why"))
     assert str(count) == "at most Digits(n, 2) + Root(m, 2) if n > 0"
     assert repr(exact(n)) == "<Count exactly n>"
     assert r"\operatorname{digits}_{2}\left(n\right)" in count._repr_latex_()
     assert r"\sqrt{m}" in count._repr_latex_()
-    assert Count(exact(n).amount, lambda _: "a_b$<i>").latex == r"\mathtt{a\_b\$\unicode{x3c}i\unicode{x3e}}"
+    assert (
+        Count(exact(n).estimate, lambda _: "a_b$<i>").latex == r"\mathtt{a\_b\$\unicode{x3c}i\unicode{x3e}}"
+    )
 
 
 def test_pickling():
     for seed in range(20):
         _, term, condition = random_count(seed)
-        count = Count(exact(term, condition, NOTHING.assume(fold.gt(s))).amount, lambda var: var.name.upper())
+        count = Count(
+            exact(term, condition, NOTHING.assume(fold.gt(s))).estimate, lambda var: var.name.upper()
+        )
         copy = pickle.loads(pickle.dumps(count))
-        assert (copy.amount.term, str(copy)) == (term, str(count))
+        assert (copy.estimate.term, str(copy)) == (term, str(count))
 
 
 def test_text_and_numbers_do_not_import_sympy():
     script = (
         "import sys; from tripcount.symbolic.count import *; from tripcount.symbolic.parse import *\n"
-        "count = Count(Amount(Kind.EXACT, parse_term('max(n, 0)', lambda name: Var(name, -9, 9).term)))\n"
+        "count = Count(Estimate(Kind.EXACT, parse_term('max(n, 0)', lambda name: Var(name, -9, 9).term)))\n"
         "print(count, count.evaluate({'n': 3}), 'sympy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "Max(0, n) 3 False\n"
@@ -183,7 +187,7 @@ def test_text_and_numbers_do_not_import_sympy():
 
 def test_a_symbol_that_sympy_folds_away_needs_no_value():
     n, m = Var("n", -9, 9).term, Var("m", -9, 9).term
-    hidden = Count(Amount(Kind.EXACT, n + fold.floor(Term(0), m)))
+    hidden = Count(Estimate(Kind.EXACT, n + fold.floor(Term(0), m)))
     (only,) = hidden.expr.free_symbols
     assert hidden.evaluate({only: 4}) == 4
     with pytest.raises(InputError, match="'n'"):

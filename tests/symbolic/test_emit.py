@@ -10,8 +10,8 @@ import pytest
 
 from tests.symbolic.random_terms import ITEMS, Generator, item, signed
 from tripcount.arith import fold
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import TRUE, Element, Var
-from tripcount.counts.amount import Amount, Kind
 from tripcount.errors import InputError
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.emit import Code, Language, Parameter, emit, identifier
@@ -35,7 +35,7 @@ def parsed(text, condition="True"):
         return item(index)
 
     return Count(
-        Amount(Kind.EXACT, parse_term(text, lookup, items), parse_condition(condition, lookup, items))
+        Estimate(Kind.EXACT, parse_term(text, lookup, items), parse_condition(condition, lookup, items))
     )
 
 
@@ -119,7 +119,7 @@ def random_counts(seeds):
         generator = Generator(random.Random(seed), VARIABLES.values(), EDGES)
         term = generator.term(3)
         condition = generator.condition(1) if seed % 3 == 0 else TRUE
-        yield Count(Amount(Kind.EXACT, fold.maximum(term, -term) if seed % 2 else term, condition))
+        yield Count(Estimate(Kind.EXACT, fold.maximum(term, -term) if seed % 2 else term, condition))
 
 
 @pytest.mark.parametrize("language", Language)
@@ -173,7 +173,7 @@ def test_ranges_and_signs_of_inputs():
         + Var("flag", 0, 1).term
         + Element("b", fold.floor(item(Var("flag", 0, 1).term), 9), 0, 255).term
     )
-    count = Count(Amount(Kind.EXACT, term))
+    count = Count(Estimate(Kind.EXACT, term))
     parameters = [
         Parameter("size", 128),
         Parameter("flag", 1),
@@ -204,7 +204,7 @@ def test_names_never_become_code(language, tmp_path):
         "$",
         "é",
     ]
-    count = Count(Amount(Kind.EXACT, sum(fold.maximum(signed(name, 64).term, 0) for name in names)))
+    count = Count(Estimate(Kind.EXACT, sum(fold.maximum(signed(name, 64).term, 0) for name in names)))
     source = emit(count, [Parameter(name, 64) for name in names], language, "f(); import os")
     assert identifier("f(); import os") == "f_import_os"
     if language is Language.PYTHON:
@@ -221,7 +221,7 @@ def test_names_never_become_code(language, tmp_path):
 @pytest.mark.parametrize(
     ("count", "parameters", "message"),
     [
-        (Count(Amount.unknown("why")), [], "unknown: why"),
+        (Count(Estimate.unknown("why")), [], "unknown: why"),
         (parsed("n"), [Parameter("m", 64)], "no scalar parameter named 'n'"),
         (parsed("a[n]"), [Parameter("n", 64), Parameter("a", 32)], "no array parameter named 'a'"),
         (parsed("n"), [Parameter("n", 64)] * 2, "two parameters"),

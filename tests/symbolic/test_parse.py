@@ -4,7 +4,7 @@ import pytest
 
 from tests.symbolic.random_terms import item, signed
 from tripcount.arith import fold
-from tripcount.counts.amount import Amount, Kind
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_binding, parse_condition, parse_term, read_expression
@@ -133,13 +133,13 @@ def test_bad_bindings(text):
 )
 def test_any_name_is_read_back(name):
     x = lookup(name)
-    count = Count(Amount(Kind.EXACT, fold.maximum(x, 0) * item(n, name + "s"), fold.lt(x, n)))
+    count = Count(Estimate(Kind.EXACT, fold.maximum(x, 0) * item(n, name + "s"), fold.lt(x, n)))
     assert read_expression(count.text) == count.expr
     assert read_expression(count.condition_text) == count.condition
-    assert parse_condition(count.condition_text, lookup) is count.amount.condition
+    assert parse_condition(count.condition_text, lookup) is count.estimate.condition
 
 
 def test_an_item_at_a_fixed_place_needs_the_array_to_be_named():
-    count = Count(Amount(Kind.EXACT, item(n * 0)))
+    count = Count(Estimate(Kind.EXACT, item(n * 0)))
     assert read_expression(count.text, count.array_names) == count.expr
     assert read_expression(count.text).is_Symbol

@@ -1,8 +1,8 @@
 import pytest
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.terms import INFINITY, ONE, Element, Var
-from tripcount.counts.amount import Amount, Kind
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition, parse_term
 
@@ -18,10 +18,10 @@ def shown(text, given="True", salt=""):
 
     facts = NOTHING.assume(parse_condition(given, lookup))
     if text.startswith("if "):
-        amount = Amount(Kind.EXACT, ONE, parse_condition(text[3:], lookup), facts=facts)
-        return "if " + Count(amount, lambda var: var.name.removesuffix(salt)).condition_text
-    amount = Amount(Kind.EXACT, parse_term(text, lookup, items), facts=facts)
-    return Count(amount, lambda var: var.name.removesuffix(salt)).text
+        estimate = Estimate(Kind.EXACT, ONE, parse_condition(text[3:], lookup), facts=facts)
+        return "if " + Count(estimate, lambda var: var.name.removesuffix(salt)).condition_text
+    estimate = Estimate(Kind.EXACT, parse_term(text, lookup, items), facts=facts)
+    return Count(estimate, lambda var: var.name.removesuffix(salt)).text
 
 
 AS_WRITTEN = """

@@ -50,8 +50,8 @@ def only(verification):
 
 def tamper(owner, name, change, kind=Kind.EXACT):
     count = getattr(owner, name)
-    amount = replace(count.amount, term=count.amount.term + change, kind=kind)
-    vars(owner)[name] = tripcount.Count(amount, count.name_of)
+    estimate = replace(count.estimate, term=count.estimate.term + change, kind=kind)
+    vars(owner)[name] = tripcount.Count(estimate, count.name_of)
 
 
 SUM = "%at = getelementptr i64, ptr %p, i32 %i  %x = load volatile i64, ptr %at  store i64 9, ptr %at"

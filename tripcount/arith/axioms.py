@@ -5,8 +5,7 @@ Some use `Eq` and `Ge` directly, since folding would turn a test of the atom int
 
 from __future__ import annotations
 
-from functools import lru_cache
-
+from tripcount.arith.context import memoized
 from tripcount.arith.fold import both, either, eq, floor, ge, gt, le, lt, ne, within
 from tripcount.arith.terms import (
     TRUE,
@@ -28,7 +27,7 @@ from tripcount.arith.terms import (
 )
 
 
-@lru_cache(maxsize=1 << 13)
+@memoized
 def axioms(atom: Atom) -> tuple[Cond, ...]:
     return tuple(condition for condition in _axioms(atom, atom.term) if condition is not TRUE)
 
@@ -90,7 +89,7 @@ def _signs(scale: Term, x: Term) -> list[Cond]:
     ]
 
 
-@lru_cache(maxsize=1 << 12)
+@memoized
 def between_products(first: Product, second: Product) -> tuple[Cond, ...]:
     """Two products with a factor in common are ordered as their other factors are."""
     shared = next((factor for factor in first.operands if factor in second.operands), None)

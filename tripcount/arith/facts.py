@@ -1,123 +1,164 @@
-"""What is known at a place, and what follows from it."""
+"""What is known at a place in a program, and what follows from it.
+
+A question goes first to the cheap tier in `intervals`. Only if that neither proves nor refutes it does
+the prover see it, with the facts that share variables with it, the nearest first.
+"""
 
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
 
+from tripcount.arith.budget import Breadth, Size
+from tripcount.arith.context import budget, memoized
 from tripcount.arith.fold import conjuncts
-from tripcount.arith.guess import Guess
+from tripcount.arith.interpret import Model
+from tripcount.arith.intervals import Intervals
 from tripcount.arith.linear import Contradiction
 from tripcount.arith.prover import search
-from tripcount.arith.terms import FALSE, TRUE, And, Cond, Var
+from tripcount.arith.terms import FALSE, And, Atom, Comparison, Cond, Eq, Ge, Junction, Ne, Var, by_key
 
-# Past this many conditions the middle ones are forgotten: the oldest are a function's guards, and
-# the newest are about the place itself. It keeps long functions linear.
-_OLDEST, _NEWEST = 20, 44
-_LARGEST_CONDITION = 400
-_WITNESSES = 24
+_UNINDEXED = 12  # so many of the newest conditions are scanned, and then a new index is made
+_Index = dict[Var | None, tuple[Cond, ...]]  # by variable, newest first; None for those that have none
 
 
 class Facts:
-    """An immutable set of conditions that are all true."""
+    """An immutable set of conditions that are all true. It shares its older part with its ancestors."""
 
-    __slots__ = ("_groups", "conditions")
+    __slots__ = ("_added", "_index", "_parent", "_recent")
 
-    def __init__(self, conditions: tuple[Cond, ...] = ()) -> None:
-        self.conditions = conditions
-        self._groups: dict[frozenset[Var], _Group] = {}
+    def __init__(self, conditions: Iterable[Cond] = (), parent: Facts | None = None) -> None:
+        """The conditions are not conjunctions, and are not among the parent's."""
+        self._parent, self._added = parent, tuple(conditions)
+        self._recent: tuple[Cond, ...] = self._added[::-1] + (parent._recent if parent else ())
+        self._index: _Index = parent._index if parent else {}
+        if len(self._recent) > _UNINDEXED:
+            self._index = self._index.copy()
+            for condition in reversed(self._recent):
+                for variable in condition.variables or (None,):
+                    self._index[variable] = (condition, *self._index.get(variable, ()))
+            self._recent = ()
 
     def assume(self, *conditions: Cond) -> Facts:
-        known = self.conditions
-        for condition in conditions:
-            for part in conjuncts(condition):
-                if part not in known and part.size <= _LARGEST_CONDITION:
-                    known = (*known, part)
-        if known is self.conditions:
-            return self
-        return Facts(known if len(known) <= _OLDEST + _NEWEST else known[:_OLDEST] + known[-_NEWEST:])
+        new = [part for condition in conditions for part in conjuncts(condition) if part not in self]
+        return Facts(dict.fromkeys(new), self) if new else self
+
+    def __contains__(self, condition: Cond) -> bool:
+        if condition in self._recent:
+            return True
+        return bool(self._index) and condition in self._index.get(next(iter(condition.variables), None), ())
+
+    @property
+    def conditions(self) -> tuple[Cond, ...]:
+        """All of them, oldest first."""
+        return self.since(NOTHING)
+
+    def since(self, ancestor: Facts) -> tuple[Cond, ...]:
+        """The conditions that were assumed on top of `ancestor`, oldest first."""
+        groups = []
+        facts: Facts | None = self
+        while facts is not None and facts is not ancestor:
+            groups.append(facts._added)
+            facts = facts._parent
+        return tuple([condition for group in reversed(groups) for condition in group])
+
+    def mentioning(self, variable: Var | None) -> list[Cond]:
+        """The conditions in which the variable occurs, newest first. None gives those with no variable."""
+        if variable is None:
+            found = [condition for condition in self._recent if not condition.variables]
+        else:
+            found = [condition for condition in self._recent if variable in condition.variables]
+        found += self._index.get(variable, ())
+        return found
+
+    def about(self, variables: frozenset[Var]) -> tuple[Cond, ...]:
+        """As many of the conditions linked to these variables as one question may have, the nearest first."""
+        return _about(self, variables)
+
+    def is_evident(self, condition: Cond) -> bool:
+        """Whether the cheap tier shows that the condition follows."""
+        if condition in self:
+            return True
+        if isinstance(condition, Junction):
+            return (all if isinstance(condition, And) else any)(map(self.is_evident, condition.operands))
+        assert isinstance(condition, Comparison)
+        term, shows = condition.term, _intervals(self).not_negative
+        with suppress(OverflowError):  # an enormous coefficient met an infinite bound
+            if type(condition) is Ge:
+                return shows(term)
+            if type(condition) is Eq:
+                return shows(term) and shows(term, -1)
+            return shows(term, 1, 1) or shows(term, -1, 1)
+        return False
 
     def proves(self, condition: Cond) -> bool:
         """True only if the condition certainly follows. False may just mean that no proof was found."""
-        if condition is TRUE or condition in self.conditions:
-            return True
         if isinstance(condition, And):
-            return all(map(self.proves, condition.operands))
-        if condition is FALSE:
-            return FALSE in self.conditions
-        return self._group(condition.variables).proves(condition)
+            doubtful = [operand for operand in condition.operands if not self.is_evident(operand)]
+            return not any(map(self._is_absurd, doubtful)) and all(map(self._searches, doubtful))
+        return self.is_evident(condition) or (not self._is_absurd(condition) and self._searches(condition))
 
-    def about(self, variables: frozenset[Var]) -> tuple[Cond, ...]:
-        """The conditions that are linked to these variables, directly or through others."""
-        return self._group(variables).conditions
+    def _is_absurd(self, condition: Cond) -> bool:
+        return condition is FALSE or (isinstance(condition, Ge | Eq | Ne) and self.is_evident(~condition))
 
-    def size_about(self, variables: frozenset[Var]) -> int:
-        return self._group(variables).size
+    def _searches(self, goal: Cond) -> bool:
+        if not budget().offer(1) or not budget().fits(goal, Size.QUESTION):
+            return False
+        return _follows(goal, self.about(goal.variables))
 
-    def _group(self, variables: frozenset[Var]) -> _Group:
-        if (group := self._groups.get(variables)) is None:
-            linked, growing = variables, True
-            while growing:
-                growing = False
-                for condition in self.conditions:
-                    if not linked.isdisjoint(condition.variables) and not condition.variables <= linked:
-                        linked, growing = linked | condition.variables, True
-            chosen = tuple([c for c in reversed(self.conditions) if c.variables <= linked])
-            group = self._groups[variables] = _group_of(chosen)
-        return group
+    def _comparisons(self, atom: Atom) -> list[Comparison]:
+        mentions = self.mentioning(min(atom.variables, key=by_key, default=None))
+        return [fact for fact in mentions if isinstance(fact, Comparison) and fact.term.coefficient(atom)]
 
     def __repr__(self) -> str:
         return f"Facts{self.conditions!r}"
 
 
-class _Group:
-    """Conditions that share variables, with the answers found so far."""
-
-    __slots__ = ("_answers", "conditions", "size")
-
-    def __init__(self, conditions: tuple[Cond, ...]) -> None:
-        self.conditions = conditions
-        self.size = sum([condition.size for condition in conditions])
-        self._answers: dict[Cond, bool] = {}
-
-    def proves(self, goal: Cond) -> bool:
-        if (answer := self._answers.get(goal)) is None:
-            if len(self._answers) > 2000:
-                self._answers.clear()
-            answer = self._answers[goal] = self._decide(goal)
-        return answer
-
-    def _decide(self, goal: Cond) -> bool:
-        if goal.size > _LARGEST_CONDITION or _is_refuted(goal, self.conditions):
-            return False
-        result = search(~goal, self.conditions)
-        if isinstance(result, Guess):
-            _witnesses.appendleft(result.of_inputs())
-        return isinstance(result, Contradiction)
-
-
-# Points that recent searches found. One that truly satisfies the facts and not the goal shows what no
-# search could have proved, so using them saves time and cannot make an answer depend on what came before.
-_witnesses: deque[Guess] = deque(maxlen=_WITNESSES)
-
-
-def _is_refuted(goal: Cond, conditions: tuple[Cond, ...]) -> bool:
-    for witness in tuple(_witnesses):
-        if not witness.holds(goal) and all(map(witness.holds, conditions)):
-            if witness.is_true:
-                return True
-            _retire(witness)
-        elif len(witness) > 4000:
-            _retire(witness)
-    return False
-
-
-def _retire(witness: Guess) -> None:
-    with suppress(ValueError):  # another thread may have
-        _witnesses.remove(witness)
-
-
-_group_of = lru_cache(maxsize=1 << 12)(_Group)
-
 NOTHING = Facts()
+
+
+@memoized
+def _intervals(facts: Facts) -> Intervals:
+    return Intervals(facts._comparisons)
+
+
+@memoized
+def _about(facts: Facts, variables: frozenset[Var]) -> tuple[Cond, ...]:
+    """A breadth-first search from the variables, through the conditions that link them to others."""
+    work = budget()
+    chosen = dict.fromkeys(facts.mentioning(None))
+    linked, frontier, size = set(variables), sorted(variables, key=by_key), 0
+    while frontier:
+        nearest = dict.fromkeys([c for v in frontier for c in facts.mentioning(v) if c not in chosen])
+        frontier = []
+        # What brings in no new variable says most about the question.
+        for condition in sorted(nearest, key=lambda c: (not c.variables <= linked, c.size > Size.BRIEF)):
+            if not work.fits(condition, Size.CONDITION):
+                continue
+            size += condition.size
+            if not work.allows(size, Size.QUESTION):
+                return tuple(chosen)
+            chosen[condition] = None
+            frontier += sorted(condition.variables - linked, key=by_key)
+            linked |= condition.variables
+    return tuple(chosen)
+
+
+@memoized
+def _follows(goal: Cond, conditions: Sequence[Cond]) -> bool:
+    witnesses = _witnesses()
+    for witness in witnesses:
+        if witness.is_true and not witness.holds(goal) and all(map(witness.holds, conditions)):
+            if witness.is_true:
+                return False
+    result = search(~goal, conditions)
+    if isinstance(result, Model):
+        witnesses.appendleft(result.of_inputs())
+    return isinstance(result, Contradiction)
+
+
+@memoized
+def _witnesses() -> deque[Model]:
+    """Points that recent searches found. One that satisfies the facts and not the goal saves a search."""
+    return deque(maxlen=Breadth.MANY)

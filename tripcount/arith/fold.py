@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from functools import lru_cache
-from typing import Any, TypeVar, cast
 
+from tripcount.arith.context import memoized
 from tripcount.arith.terms import (
     FALSE,
     ONE,
@@ -44,9 +43,6 @@ from tripcount.arith.terms import (
     total,
 )
 
-F = TypeVar("F", bound=Callable[..., Any])
-_remembered = cast("Callable[[F], F]", lru_cache(maxsize=1 << 15))
-
 
 def content(term: Term) -> int:
     """The greatest common divisor of the coefficients, or 0 for a constant."""
@@ -72,7 +68,7 @@ def _only_quotient(term: Term, divisor: int) -> int | None:
 # Division
 
 
-@_remembered
+@memoized
 def floor(dividend: Term, divisor: Term | int) -> Term:
     """`dividend // divisor`, where a divisor of 0 counts as 1."""
     divisor = as_term(divisor)
@@ -106,7 +102,7 @@ def ceiling(dividend: Term, divisor: Term | int) -> Term:
     return floor(dividend - 1, divisor) + 1
 
 
-@_remembered
+@memoized
 def residue(term: Term, modulus: int) -> Term:
     """The plainest term that is congruent to `term`: no inner remainders, and small coefficients."""
     half = (modulus - 1) // 2
@@ -133,7 +129,7 @@ def _vanishes(atom: Atom, factor: int, modulus: int) -> bool:
     return isinstance(atom, Mod) and not atom.divisor.parts and factor * atom.divisor.constant % modulus == 0
 
 
-@_remembered
+@memoized
 def mod(dividend: Term, divisor: Term | int) -> Term:
     """`dividend % divisor`, where a divisor of 0 counts as 1."""
     divisor = as_term(divisor)
@@ -166,7 +162,7 @@ def minimum(*terms: Term | int) -> Term:
     return extreme(Min, tuple(map(as_term, terms)))
 
 
-@_remembered
+@memoized
 def extreme(kind: type[Extreme], terms: tuple[Term, ...]) -> Term:
     flat: set[Term] = set()
     for term in terms:
@@ -185,7 +181,7 @@ def extreme(kind: type[Extreme], terms: tuple[Term, ...]) -> Term:
     return kind(tuple(kept)).term
 
 
-@_remembered
+@memoized
 def select(condition: Cond, then: Term | int, otherwise: Term | int) -> Term:
     then, otherwise = as_term(then), as_term(otherwise)
     if condition is TRUE or then is otherwise:
@@ -249,7 +245,7 @@ def root(operand: Term, degree: int = 2) -> Term:
     return unary(Root, operand, degree)
 
 
-@_remembered
+@memoized
 def bit_and(left: Term, right: Term) -> Term:
     if left is right:
         return left
@@ -336,7 +332,7 @@ def within(term: Term, low: Term | int, high: Term | int) -> Cond:
     return both(ge(term, low), le(term, high))
 
 
-@_remembered
+@memoized
 def _not_negative(term: Term) -> Cond:
     if term.low >= 0:
         return TRUE
@@ -372,7 +368,7 @@ def without_floor(rest: Term, sign: int, quotient: Floor) -> Cond:
     return lt(quotient.dividend, (rest + 1) * quotient.divisor)
 
 
-@_remembered
+@memoized
 def _zero(term: Term) -> Cond:
     if not term.parts:
         return FALSE if term.constant else TRUE
@@ -420,7 +416,7 @@ def junction(kind: type[Junction], conditions: Iterable[Cond]) -> Cond:
     return flat.pop() if len(flat) == 1 else _junction(kind, frozenset(flat))
 
 
-@_remembered
+@memoized
 def _junction(kind: type[Junction], operands: frozenset[Cond]) -> Cond:
     decided = FALSE if kind is And else TRUE
     opposites = {~operand for operand in operands}

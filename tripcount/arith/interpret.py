@@ -1,15 +1,21 @@
-"""The meaning of terms and conditions, written to be obvious. Faster evaluators are tested against it."""
+"""The value of a term or a condition at a point.
+
+This is the one definition of what each atom means. The prover tests its candidate points with it, and
+the code that `symbolic` compiles or emits is tested against it.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from tripcount.arith.terms import (
     And,
     Atom,
     BitAnd,
     Cond,
+    Digits,
     Element,
     Eq,
     Floor,
@@ -18,8 +24,9 @@ from tripcount.arith.terms import (
     Min,
     Mod,
     Ne,
-    Or,
+    Power,
     Product,
+    Root,
     Select,
     Sum,
     Term,
@@ -27,60 +34,95 @@ from tripcount.arith.terms import (
     Var,
 )
 
+_LARGEST_EXPONENT = 200
+
 
 class Point:
     """Values for variables, and for arrays by name."""
 
+    __slots__ = ("_arrays", "_known", "_truths", "_values")
+
     def __init__(self, values: Mapping[Var, int], arrays: Mapping[str, Sequence[int]] | None = None) -> None:
-        self._values = values
-        self._arrays = arrays or {}
+        self._values, self._arrays = values, arrays or {}
         self._known: dict[Atom, int] = {}
+        self._truths: dict[Cond, bool] = {}
 
     def value(self, term: Term) -> int:
-        result = term.constant
+        result, known = term.constant, self._known
         for atom, factor in term.parts:
-            if (known := self._known.get(atom)) is None:
-                known = self._known[atom] = self._atom(atom)
-            result += factor * known
+            result += factor * (known[atom] if atom in known else self._atom(atom))
         return result
 
-    def holds(self, condition: Cond) -> bool:
-        match condition:
-            case Ge(term):
-                return self.value(term) >= 0
-            case Eq(term):
-                return self.value(term) == 0
-            case Ne(term):
-                return self.value(term) != 0
-            case And(operands):
-                return all(map(self.holds, operands))
-            case Or(operands):
-                return any(map(self.holds, operands))
-        raise TypeError(condition)
+    def holds(self, condition: Any) -> bool:
+        kind = type(condition)
+        if kind is Ge:
+            return self.value(condition.term) >= 0
+        if kind is Eq:
+            return self.value(condition.term) == 0
+        if kind is Ne:
+            return self.value(condition.term) != 0
+        if (truth := self._truths.get(condition)) is None:
+            join = all if kind is And else any
+            truth = self._truths[condition] = join(map(self.holds, condition.operands))
+        return truth
 
     def _atom(self, atom: Atom) -> int:
+        if (value := self._known.get(atom)) is None:
+            meaning = _OPERATIONS.get(type(atom))
+            value = self._known[atom] = meaning(self, atom) if meaning else self._given(atom)
+        return value
+
+    def _given(self, atom: Atom) -> int:
+        """The value of an atom that does not follow from its operands alone."""
         match atom:
-            case Var():
-                return self._values[atom]
-            case Product(operands):
-                return math.prod(self.value(operand.term) for operand in operands)
-            case Floor(dividend, divisor):
-                return self.value(dividend) // (self.value(divisor) or 1)
-            case Mod(dividend, divisor):
-                return self.value(dividend) % (self.value(divisor) or 1)
-            case Max(operands):
-                return max(map(self.value, operands))
-            case Min(operands):
-                return min(map(self.value, operands))
-            case Select(condition, then, otherwise):
-                return self.value(then if self.holds(condition) else otherwise)
-            case Unary(operand, base):
-                return atom.apply(self.value(operand), base)
-            case BitAnd(left, right):
-                return self.value(left) & self.value(right)
             case Element(array, index):
                 return int(self._arrays[array][self.value(index)])
             case Sum(body, index, count):
                 points = (Point({**self._values, index: k}, self._arrays) for k in range(self.value(count)))
                 return sum(point.value(body) for point in points)
-        raise TypeError(atom)
+        assert isinstance(atom, Var)
+        return self._values[atom]
+
+    def _unary(self, atom: Unary) -> int:
+        return atom.apply(self.value(atom.operand), atom.base)
+
+
+class Model(Point):
+    """A candidate point of the prover's, which may give any atom a value outright, and makes up the rest."""
+
+    __slots__ = ("is_true",)
+
+    def __init__(self, known: dict[Atom, int]) -> None:
+        self._known, self._truths = known, {}
+        self.is_true = True  # no value has had to be made up, other than a variable's
+
+    def of_inputs(self) -> Model:
+        """The same variables, with everything else computed from them."""
+        return Model({atom: value for atom, value in self._known.items() if type(atom) is Var})
+
+    def is_consistent(self, atom: Atom) -> bool:
+        """Whether an atom has the value that its operands give it. One that is no operation always has."""
+        meaning = _OPERATIONS.get(type(atom))
+        return meaning is None or meaning(self, atom) == self._known.get(atom)
+
+    def _given(self, atom: Atom) -> int:
+        self.is_true &= type(atom) is Var
+        return int(min(max(0, atom.low), atom.high))
+
+    def _unary(self, atom: Unary) -> int:
+        operand = self.value(atom.operand)
+        if type(atom) is Power and operand > _LARGEST_EXPONENT:
+            self.is_true, operand = False, _LARGEST_EXPONENT
+        return atom.apply(operand, atom.base)
+
+
+_OPERATIONS: Mapping[type, Callable[[Point, Any], int]] = {
+    Product: lambda at, atom: math.prod(map(at._atom, atom.operands)),
+    Floor: lambda at, atom: at.value(atom.dividend) // (at.value(atom.divisor) or 1),
+    Mod: lambda at, atom: at.value(atom.dividend) % (at.value(atom.divisor) or 1),
+    Max: lambda at, atom: max(map(at.value, atom.operands)),
+    Min: lambda at, atom: min(map(at.value, atom.operands)),
+    Select: lambda at, atom: at.value(atom.then if at.holds(atom.condition) else atom.otherwise),
+    BitAnd: lambda at, atom: at.value(atom.left) & at.value(atom.right),
+    **dict.fromkeys((Power, Digits, Root), lambda at, atom: at._unary(atom)),
+}

@@ -10,22 +10,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from tripcount.arith import linear
 from tripcount.arith.axioms import axioms, between_products
+from tripcount.arith.budget import PER_PROOF, Size
+from tripcount.arith.context import budget
 from tripcount.arith.fold import gt, lt
-from tripcount.arith.guess import Guess
+from tripcount.arith.interpret import Model
 from tripcount.arith.linear import Contradiction, Row
-from tripcount.arith.terms import INFINITY, And, Atom, Comparison, Cond, Eq, Ge, Ne, Or, Product, Var, by_key
+from tripcount.arith.terms import And, Atom, Comparison, Cond, Eq, Ge, Ne, Or, Product, Var, by_key
 
-# Rows, summed over the linear systems of one question. Among large conditions a proof is short or hopeless.
-_WORK_BY_SIZE = ((250, 900), (500, 450), (INFINITY, 120))
 _MOST_PAIRED_PRODUCTS = 5
 _FAR = 1 << 30  # a row with a number this large rarely matters, so it waits until it is violated
 
 
-@lru_cache(maxsize=1 << 14)
 def _is_near(condition: Cond) -> bool:
     """Whether the condition is a plain row that is worth having before it is violated."""
     if not isinstance(condition, Ge | Eq):
@@ -86,12 +84,12 @@ class _State:
                 self.not_negative.append(({self.columns[atom]: -1}, int(atom.high), 0))
         return len(self.not_negative) > before
 
-    def enforce_rows(self, guess: Guess) -> tuple[bool, list[tuple[Cond, int]]]:
+    def enforce_rows(self, model: Model) -> tuple[bool, list[tuple[Cond, int]]]:
         """Add the violated rows. Say whether there were any, and which choices are violated."""
         waiting, self.waiting = self.waiting, []
         changed, choices = False, []
         for entry in waiting:
-            if guess.holds(entry[0]):
+            if model.holds(entry[0]):
                 self.waiting.append(entry)
             elif type(entry[0]) is Or or type(entry[0]) is Ne:
                 self.waiting.append(entry)
@@ -101,9 +99,9 @@ class _State:
                 changed = True
         return changed, choices
 
-    def open_atoms(self, guess: Guess) -> bool:
+    def open_atoms(self, model: Model) -> bool:
         """Bring in the axioms of atoms whose value is not what their operands make it."""
-        wrong = [atom for atom in self.unopened if not guess.is_consistent(atom)]
+        wrong = [atom for atom in self.unopened if not model.is_consistent(atom)]
         for atom in wrong:
             self.unopened.remove(atom)
             for axiom in axioms(atom):
@@ -121,35 +119,33 @@ class _State:
 
 
 class _Search:
-    def __init__(self, conditions: Sequence[Cond]) -> None:
-        self._conditions = conditions
-        size = sum([condition.size for condition in conditions])
-        self._work = next(work for limit, work in _WORK_BY_SIZE if size < limit)
+    def __init__(self, conditions: Sequence[Cond], steps: int) -> None:
+        self._conditions, self.steps = conditions, steps
 
-    def run(self, state: _State, level: int) -> Guess | Contradiction | None:
-        while self._work > 0:
-            self._work -= 2 + len(state.zero) + len(state.not_negative)
+    def run(self, state: _State, level: int) -> Model | Contradiction | None:
+        while self.steps > 0:
+            self.steps -= 2 + len(state.zero) + len(state.not_negative)
             point = linear.solve(state.zero, state.not_negative)
             if not isinstance(point, dict):
                 return point
             values = {atom: point.get(column, 0) for atom, column in state.columns.items()}
             if state.enforce_ranges(values):
                 continue
-            guess = Guess(values)
+            model = Model(values)
             if state.unopened or len(state.waiting) > len(self._conditions):
-                real = guess.of_inputs()
+                real = model.of_inputs()
                 if all(map(real.holds, self._conditions)) and real.is_true:
                     return real
-            changed, choices = state.enforce_rows(guess)
-            if changed or state.open_atoms(guess):
+            changed, choices = state.enforce_rows(model)
+            if changed or state.open_atoms(model):
                 continue
             if not choices:
-                return guess
+                return model
             state.waiting.remove(choices[0])
             return self._split(state, *choices[0], level)
         return None
 
-    def _split(self, state: _State, condition: Cond, blame: int, level: int) -> Guess | Contradiction | None:
+    def _split(self, state: _State, condition: Cond, blame: int, level: int) -> Model | Contradiction | None:
         decision = 1 << level
         for case in _cases(condition):
             branch = state.copy()
@@ -168,20 +164,27 @@ def _cases(condition: Cond) -> Sequence[Cond]:
     return sorted(condition.operands, key=lambda case: not isinstance(case, Comparison))
 
 
-def search(goal: Cond, given: Iterable[Cond] = ()) -> Guess | Contradiction | None:
+def search(goal: Cond, given: Iterable[Cond] = ()) -> Model | Contradiction | None:
     """A point where all the conditions seem to hold, a contradiction, or None if the budget ran out."""
     state, given = _State(), list(given)
     state.take(goal, 0)
     state.waiting += [(condition, 0) for condition in given]
-    return _Search([goal, *given]).run(state, 0)
+    work, size = budget(), goal.size + sum([condition.size for condition in given])
+    # Among large conditions a proof is short or hopeless.
+    offered = work.offer(PER_PROOF if 2 * size < Size.QUESTION else PER_PROOF // 2)
+    searching = _Search([goal, *given], offered)
+    result = searching.run(state, 0)
+    work.spend(offered - searching.steps + size // 4)
+    work.shortfalls += result is None
+    return result
 
 
 def find_point(conditions: Sequence[Cond]) -> dict[Var, int] | None:
     """Values under which all the conditions truly hold, if some are found."""
     found = search(And(tuple(conditions)))
-    if not isinstance(found, Guess):
+    if not isinstance(found, Model):
         return None
-    guess = found.of_inputs()
+    model = found.of_inputs()
     variables = sorted(frozenset[Var]().union(*[c.variables for c in conditions]), key=by_key)
-    point = {variable: guess.value(variable.term) for variable in variables}
-    return point if all(map(guess.holds, conditions)) and guess.is_true else None
+    point = {variable: model.value(variable.term) for variable in variables}
+    return point if all(map(model.holds, conditions)) and model.is_true else None

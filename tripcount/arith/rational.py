@@ -10,10 +10,10 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from functools import cache, lru_cache
 from typing import TypeAlias
 
 from tripcount.arith import fold
+from tripcount.arith.context import memoized
 from tripcount.arith.terms import Atom, Floor, Term, by_key, linear, product
 
 Monomial: TypeAlias = tuple[Atom, ...]  # ordered by key; empty for the constant
@@ -123,7 +123,7 @@ class Polynomial:
         return Polynomial(parts)
 
 
-@cache
+@memoized
 def _power_sum(degree: int) -> tuple[Fraction, ...]:
     """The coefficients in x of the sum of j**degree for j < x.
 
@@ -157,7 +157,7 @@ def fixed_remainder(dividend: Polynomial, divisor: int) -> Scalar | None:
     return remainder
 
 
-@lru_cache(maxsize=1 << 12)
+@memoized
 def exact_quotient(atom: Atom) -> Polynomial | None:
     """The polynomial that equals `atom`, if it is a division that always drops the same remainder."""
     if not isinstance(atom, Floor) or atom.divisor.parts:

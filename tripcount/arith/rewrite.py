@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import TypeVar, cast
 
 from tripcount.arith import fold
+from tripcount.arith.context import memoized
 from tripcount.arith.terms import (
     ONE,
     ZERO,
@@ -37,7 +37,7 @@ N = TypeVar("N", Term, Cond)
 A = TypeVar("A", bound=Atom)
 
 
-@lru_cache(maxsize=1 << 14)
+@memoized
 def atoms(node: Node) -> tuple[Atom, ...]:
     """Every atom in `node` once, inner ones first."""
     found = dict.fromkeys([atom for child in node.children for atom in atoms(child)])

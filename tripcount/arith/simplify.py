@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from tripcount.arith import fold
+from tripcount.arith.budget import Breadth, Quota, Size
+from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import eq, ge, gt, le, lt, ne, within
 from tripcount.arith.rewrite import N, atoms, rebuild_atom, rebuild_condition, substitute
@@ -29,19 +31,17 @@ from tripcount.arith.terms import (
     Sum,
     Term,
     Var,
+    by_key,
     total,
 )
 
-_MOST_STEPS = 300  # atoms and conditions looked at in one call, large ones counting for more
-_LARGE = 12
-_SMALL = 90
-_LARGE_QUESTION = 25
+_NODES_PER_STEP = 12  # a large node counts as several rewrites
 _WRAPPING = 1 << 5  # a smaller modulus is the program's own arithmetic, not a bit width
 
 
 def simplify(node: N, facts: Facts) -> N:
     """A term or condition that equals `node` wherever the facts hold."""
-    return _Simplifier(facts, [_MOST_STEPS])(node)
+    return _Simplifier(facts, Quota(budget(), Breadth.REWRITES))(node)
 
 
 def cases(atom: Atom) -> list[tuple[Cond, Term]]:
@@ -95,7 +95,7 @@ def readings(term: Term, modulus: int, facts: Facts) -> Iterator[Term]:
         for atom, reading in unsigned.items():
             yield _reread(term, {atom: reading})
     seen = set()
-    for fact in facts.about(term.variables):
+    for fact in facts.mentioning(min(term.variables, key=by_key, default=None)):
         for atom in atoms(fact):
             if (
                 not isinstance(atom, Mod)
@@ -142,22 +142,26 @@ def _reread(term: Term, unsigned: dict[Atom, Term]) -> Term:
 
 
 class _Simplifier:
-    def __init__(self, facts: Facts, steps: list[int]) -> None:
+    def __init__(self, facts: Facts, quota: Quota) -> None:
         self._facts = facts
-        self._steps = steps  # shared with the simplifiers of the arms
+        self._quota = quota  # shared with the simplifiers of the arms
         self._done: dict[Node, Node] = {}
 
     def _assuming(self, *conditions: Cond) -> _Simplifier:
-        return _Simplifier(self._facts.assume(*conditions), self._steps)
+        return _Simplifier(self._facts.assume(*conditions), self._quota)
+
+    def _affords(self, node: Node) -> bool:
+        return self._quota.take(1 + node.size // _NODES_PER_STEP)
+
+    def _has_facts(self, term: Term) -> bool:
+        return any(map(self._facts.mentioning, term.variables or (None,)))
 
     def _proves(self, condition: Cond) -> bool:
-        """A proof that fails is the costly kind, and more so among large facts."""
-        if self._steps[0] <= 0:
+        """A proof that fails is the costly kind, so it counts against the quota."""
+        if not self._quota.take(0):
             return condition is TRUE
         if not (proved := self._facts.proves(condition)):
-            self._steps[0] -= (
-                1 + (condition.size + self._facts.size_about(condition.variables)) // _LARGE_QUESTION
-            )
+            self._affords(condition)
         return proved
 
     def __call__(self, node: N) -> N:
@@ -166,12 +170,11 @@ class _Simplifier:
 
     def _test(self, node: Cond) -> Cond:
         if (done := self._done.get(node)) is None:
-            self._steps[0] -= 1 + node.size // _LARGE
-            done = self._done[node] = self._condition(node) if self._steps[0] > 0 else node
+            done = self._done[node] = self._condition(node) if self._affords(node) else node
         return cast(Cond, done)
 
     def _term(self, term: Term) -> Term:
-        if all(isinstance(atom, Var) for atom, _ in term.parts):
+        if term.is_linear:
             return term
         return self._one_case(self._rounded_up(self._parts(term)))
 
@@ -181,7 +184,7 @@ class _Simplifier:
     def _one_case(self, term: Term) -> Term:
         """Choices that make up for each other: rounding toward zero, and then down if that rounded up."""
         choices = [atom for atom, _ in term.parts if isinstance(atom, Select)]
-        if len(choices) != 2 or term.size > _SMALL:
+        if len(choices) != 2 or term.size > Size.CONDITION:
             return term
         test = min(choices, key=lambda choice: choice.condition.size).condition
         for case in (test, ~test):
@@ -211,8 +214,7 @@ class _Simplifier:
         if isinstance(atom, Var):
             return atom.term
         if (done := self._done.get(atom)) is None:
-            self._steps[0] -= 1 + atom.size // _LARGE
-            done = self._done[atom] = self._fresh_atom(atom) if self._steps[0] > 0 else atom.term
+            done = self._done[atom] = self._fresh_atom(atom) if self._affords(atom) else atom.term
         return cast(Term, done)
 
     def _fresh_atom(self, atom: Atom) -> Term:
@@ -221,7 +223,7 @@ class _Simplifier:
                 return self._select(atom)
             case Sum(body, index, count):
                 count = self(count)
-                if index in count.variables or any(index in c.variables for c in self._facts.conditions):
+                if index in count.variables or self._facts.mentioning(index):
                     return fold.open_sum(body, index, count)  # outside the sum it means something else
                 return fold.open_sum(self._assuming(lt(index.term, count))(body), index, count)
             case Extreme(operands):
@@ -248,7 +250,7 @@ class _Simplifier:
 
     def _remainder(self, atom: Mod) -> Term:
         x, m, proves = atom.dividend, atom.divisor.constant, self._proves
-        if m < _WRAPPING and (self._facts.about(x.variables) and proves(eq(atom.term))):
+        if m < _WRAPPING and self._has_facts(x) and proves(eq(atom.term)):
             return ZERO
         for reading in readings(x, m, self._facts):
             if reading is atom.term:
@@ -271,7 +273,7 @@ class _Simplifier:
 
     def _quotient(self, atom: Floor) -> Term:
         x, d = atom.dividend, atom.divisor.constant
-        for value in (0, -1) if self._facts.about(x.variables) else ():
+        for value in (0, -1) if self._has_facts(x) else ():
             if self._proves(within(x, value * d, value * d + d - 1)):
                 return Term(value)
         whole, rest = _divide(x, atom.divisor)
@@ -331,7 +333,7 @@ class _Simplifier:
         if self._proves(~plain):
             return FALSE
         for atom, _ in plain.term.parts:
-            if isinstance(atom, Select | Extreme) and atom.size < 40:
+            if isinstance(atom, Select | Extreme) and atom.size < Size.BRIEF:
                 arms = split(plain, atom)
                 if arms.size < plain.size:
                     return self(arms)

@@ -11,53 +11,49 @@ a program. Build atoms and conditions with the functions of `fold`, never direct
 from __future__ import annotations
 
 import math
+import time
 import zlib
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from operator import attrgetter
 from typing import Any, ClassVar, Self, TypeAlias
 from weakref import ref
 
 Limit: TypeAlias = int | float  # an integer, or an infinity
+Interval: TypeAlias = tuple[Limit, Limit]  # both ends included
+_Ranges: TypeAlias = Callable[["Term | Atom"], Interval]
 INFINITY = math.inf
 _HUGE = 1 << 1000  # arithmetic that mixes larger integers with an infinity overflows
 _MOST_PRODUCTS = 400
 _NO_VARIABLES: frozenset[Var] = frozenset()
 
 by_key = attrgetter("key")
+_own_range = attrgetter("low", "high")
 
 
 class TooLargeError(ArithmeticError):
     """Multiplying out a product would make more monomials than any useful formula has."""
 
 
-class _Entry(ref[Any]):
-    __slots__ = ("identity",)
-    identity: tuple[Any, ...]
-
-
-# A WeakValueDictionary written out, since building terms is what the engine mostly does.
-_interned: dict[tuple[Any, ...], _Entry] = {}
-
-
-def _forget(entry: _Entry, table: dict[tuple[Any, ...], _Entry] = _interned) -> None:
-    if table.get(entry.identity) is entry:
-        del table[entry.identity]
+# Equal nodes are one object for as long as anything holds them, which may be long after the analysis
+# that made them. The table keeps nothing alive, and what is in it cannot change any answer.
+_interned: dict[tuple[Any, ...], ref[Any]] = {}
 
 
 def _intern(identity: tuple[Any, ...], node: Any) -> Any:
-    entry = _Entry(node, _forget)
-    entry.identity = identity
-    if (other := _interned.setdefault(identity, entry)()) is None:
-        _interned[identity] = entry
-    return other or node
+    """The node, or its equal if another thread was first. Each use of the table is one atomic call."""
+    entry = ref(node, partial(_interned.pop, identity))
+    while (found := _interned.setdefault(identity, entry)()) is None:
+        time.sleep(0)  # an equal node is dying in another thread, which is about to remove it
+    return found
 
 
 class Node:
     """What terms, atoms and conditions share."""
 
-    __slots__ = ("__weakref__", "key", "size", "variables")
+    __slots__ = ("__weakref__", "depth", "key", "size", "variables")
     key: int
+    depth: int  # of atoms and conditions within one another
     size: int  # nodes in the tree, counting shared ones each time
     variables: frozenset[Var]  # the free ones
 
@@ -70,16 +66,17 @@ class Node:
 
 
 def _summarize(node: Node, salt: tuple[int, ...], children: Iterable[Node]) -> None:
-    size, variables, keys = 1, _NO_VARIABLES, list(salt)
+    size, depth, variables, keys = 1, 0, _NO_VARIABLES, list(salt)
     for child in children:
         size += child.size
+        if child.depth > depth:
+            depth = child.depth
         keys.append(child.key)
         if not child.variables <= variables:
             variables = variables | child.variables if variables else child.variables
-    node.key, node.size, node.variables = hash(tuple(keys)), size, variables
+    node.key, node.size, node.depth, node.variables = hash(tuple(keys)), size, depth + 1, variables
 
 
-@lru_cache(maxsize=256)
 def _salt(value: object) -> int:
     if isinstance(value, int):
         return hash((value, value.bit_length()))  # hash(-1) == hash(-2)
@@ -107,8 +104,11 @@ class Term(Node):
         low: Limit = constant
         high: Limit = constant
         size, variables, keys = int(constant != 0 or not parts), _NO_VARIABLES, [2 * constant]
+        depth = 0
         for atom, factor in parts:
             size += atom.size
+            if atom.depth > depth:
+                depth = atom.depth
             keys += (atom.key, 2 * factor)
             variables = variables | atom.variables if variables else atom.variables
             try:
@@ -120,7 +120,7 @@ class Term(Node):
                 low, high = -INFINITY, INFINITY
         if parts and not (low > -_HUGE and high < _HUGE):
             low, high = _tame(low, high)
-        self.low, self.high, self.variables = low, high, variables
+        self.low, self.high, self.variables, self.depth = low, high, variables, depth
         self.size, self.key = size + (len(parts) + (constant != 0) > 1), hash(tuple(keys))
         return _intern(identity, self)  # type: ignore[no-any-return]
 
@@ -139,6 +139,11 @@ class Term(Node):
         if len(self.parts) == 1 and self.parts[0][1] == 1 and not self.constant:
             return self.parts[0][0]
         return None
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether every part is a variable."""
+        return all([type(atom) is Var for atom, _ in self.parts])
 
     def coefficient(self, atom: Atom) -> int:
         for other, factor in self.parts:
@@ -200,7 +205,7 @@ class Term(Node):
         return " + ".join([*pieces, str(self.constant)] if self.constant or not pieces else pieces)
 
 
-def _tame(low: Limit, high: Limit) -> tuple[Limit, Limit]:
+def _tame(low: Limit, high: Limit) -> Interval:
     return -INFINITY if low <= -_HUGE else min(low, _HUGE), INFINITY if high >= _HUGE else max(high, -_HUGE)
 
 
@@ -274,9 +279,13 @@ class Atom(Compound):
         return (self,)
 
     def _finish(self) -> None:
-        self.low, self.high = _tame(*self._range())
+        self.low, self.high = self.range_given(_own_range)
 
-    def _range(self) -> tuple[Limit, Limit]:
+    def range_given(self, of: _Ranges) -> Interval:
+        """The atom's range, where `of` gives those of its operands."""
+        return _tame(*self._range(of))
+
+    def _range(self, of: _Ranges) -> Interval:
         return self.low, self.high
 
 
@@ -314,11 +323,11 @@ class Product(Atom):
     def factors(self) -> tuple[Atom, ...]:
         return self.operands
 
-    def _range(self) -> tuple[Limit, Limit]:
+    def _range(self, of: _Ranges) -> Interval:
         low: Limit = 1
         high: Limit = 1
         for atom in self.operands:
-            corners = [a * b if a and b else 0 for a in (low, high) for b in (atom.low, atom.high)]
+            corners = [a * b if a and b else 0 for a in (low, high) for b in of(atom)]
             low, high = _tame(min(corners), max(corners))
         is_square = self.operands[::2] == self.operands[1::2]
         return max(low, 0) if is_square else low, high
@@ -351,12 +360,12 @@ class Floor(Division):
 
     __slots__ = ()
 
-    def _range(self) -> tuple[Limit, Limit]:
-        low, high = self.dividend.low, self.dividend.high
-        if self.divisor.low < 0:
+    def _range(self, of: _Ranges) -> Interval:
+        (low, high), (least, greatest) = of(self.dividend), of(self.divisor)
+        if least < 0:
             most = max(abs(low), abs(high))
             return -most, most
-        least, greatest = max(self.divisor.low, 1), max(self.divisor.high, 1)
+        least, greatest = max(least, 1), max(greatest, 1)
         return _quotient(low, least if low < 0 else greatest), _quotient(
             high, greatest if high < 0 else least
         )
@@ -373,9 +382,12 @@ class Mod(Division):
 
     __slots__ = ()
 
-    def _range(self) -> tuple[Limit, Limit]:
-        low, high = min(self.divisor.low + 1, 0), max(self.divisor.high - 1, 0)
-        return low, min(high, self.dividend.high) if self.dividend.low >= 0 else high
+    def _range(self, of: _Ranges) -> Interval:
+        (low, high), (least, greatest) = of(self.dividend), of(self.divisor)
+        if least == greatest > 0 and high - low < least and low % least <= high % least:  # within one lap
+            return low % least, high % least
+        top = max(greatest - 1, 0)
+        return min(least + 1, 0), min(top, high) if low >= 0 else top
 
 
 class Extreme(Atom):
@@ -390,9 +402,10 @@ class Extreme(Atom):
     def children(self) -> tuple[Term, ...]:
         return self.operands
 
-    def _range(self) -> tuple[Limit, Limit]:
+    def _range(self, of: _Ranges) -> Interval:
         pick = max if self.sign > 0 else min
-        return pick(term.low for term in self.operands), pick(term.high for term in self.operands)
+        lows, highs = zip(*map(of, self.operands), strict=True)
+        return pick(lows), pick(highs)
 
 
 class Max(Extreme):
@@ -418,8 +431,9 @@ class Select(Atom):
     def children(self) -> tuple[Node, ...]:
         return self.condition, self.then, self.otherwise
 
-    def _range(self) -> tuple[Limit, Limit]:
-        return min(self.then.low, self.otherwise.low), max(self.then.high, self.otherwise.high)
+    def _range(self, of: _Ranges) -> Interval:
+        then, otherwise = of(self.then), of(self.otherwise)
+        return min(then[0], otherwise[0]), max(then[1], otherwise[1])
 
 
 class Unary(Atom):
@@ -438,8 +452,9 @@ class Unary(Atom):
     def children(self) -> tuple[Term]:
         return (self.operand,)
 
-    def _range(self) -> tuple[Limit, Limit]:
-        low, high = max(self.operand.low, 0), self.operand.high
+    def _range(self, of: _Ranges) -> Interval:
+        low, high = of(self.operand)
+        low = max(low, 0)
         if isinstance(self, Power):
             low, high = min(low, 1000), high if high <= 1000 else INFINITY
         return self.apply(int(low), self.base), high if isinstance(high, float) else self.apply(
@@ -503,12 +518,13 @@ class BitAnd(Atom):
     def children(self) -> tuple[Term, Term]:
         return self.left, self.right
 
-    def _range(self) -> tuple[Limit, Limit]:
-        if caps := [term.high for term in self.children if term.low >= 0]:
+    def _range(self, of: _Ranges) -> Interval:
+        left, right = of(self.left), of(self.right)
+        if caps := [high for low, high in (left, right) if low >= 0]:
             return 0, min(caps)
-        least = min(self.left.low, self.right.low)
+        least = min(left[0], right[0])
         low = least if isinstance(least, float) else -(1 << (~least).bit_length())
-        return low, max(self.left.high, self.right.high)
+        return low, max(left[1], right[1])
 
 
 class Element(Atom):
@@ -544,8 +560,8 @@ class Sum(Atom):
         super()._finish()
         self.variables = (self.body.variables - {self.index}) | self.count.variables
 
-    def _range(self) -> tuple[Limit, Limit]:
-        most = max(self.count.high, 1)
+    def _range(self, of: _Ranges) -> Interval:
+        most = max(of(self.count)[1], 1)  # what is known of the index outside says nothing of the body
         return (
             most * self.body.low if self.body.low < 0 else 0,
             most * self.body.high if self.body.high > 0 else 0,

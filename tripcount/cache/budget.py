@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.fold import maximum
 from tripcount.arith.summation import greatest
 from tripcount.arith.terms import Term
@@ -15,11 +16,9 @@ from tripcount.cache.layout import Field
 from tripcount.cache.planner import Plan, Planner
 from tripcount.cache.state import loop_state
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts.amount import Amount, Kind
-from tripcount.counts.headroom import headroom
 from tripcount.ir.model import Location, Value
 
-Evaluate = Callable[[Amount, str], int]  # raises, naming the second argument, if there is no number
+Evaluate = Callable[[Estimate, str], int]  # raises, naming the second argument, if there is no number
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,19 +124,22 @@ def _steps(planner: Planner, loop: NaturalLoop, evaluate: Evaluate) -> int:
         runs = analysis.executions(loop.header)
     else:
         runs = analysis.executions(body, repeats=False)
-    return evaluate(runs.amount, f"the count of {loop.header}")
+    return evaluate(runs.estimate, f"the count of {loop.header}")
 
 
 def _step_bytes(planner: Planner, field: Field, steps: int, evaluate: Evaluate) -> int:
     """An entry's share of the largest step."""
     assert field.site is not None
     runs = planner.analysis.executions(first_block(field.site), repeats=isinstance(field.site, str))
-    if field.index is None or runs.amount.term is None or (per_pass := runs.levels[-1].per_pass) is None:
+    if (
+        field.index is None
+        or runs.estimate.term is None
+        or (per_iteration := runs.levels[-1].per_iteration) is None
+    ):
         return evaluate(field.bytes, "the size of an entry")  # one step may use the whole allowance
     level = runs.levels[-1]
-    with headroom:
-        most = greatest(per_pass, level.index, Term(steps), level.amount.facts)
+    most = greatest(per_iteration, level.index, Term(steps), level.estimate.facts)
     if most is None:
         return evaluate(field.bytes, "the size of an entry")
-    slots = evaluate(Amount(Kind.BOUND, maximum(most, 0)), "the tape of one step")
+    slots = evaluate(Estimate(Kind.BOUND, maximum(most, 0)), "the tape of one step")
     return -(-slots * field.bits // 8)

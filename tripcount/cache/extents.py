@@ -10,7 +10,6 @@ from tripcount.cache.forms import Forms
 from tripcount.cache.loads import MOST_TRUSTED
 from tripcount.counts.analysis import Analysis
 from tripcount.counts.extents import Extent, swept
-from tripcount.counts.headroom import headroom
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.alias import Access
 from tripcount.scev.symbols import Origin, Role
@@ -31,8 +30,7 @@ class Extents:
             analysis.value_at(access.size, block).unsigned if isinstance(access.size, Value) else access.size
         )
         address = self._forms.at(access.pointer, block) - (self._forms.at(base, block) if base else 0)
-        with headroom:
-            extent = swept(analysis.counter(), Extent(address, address + size), block)
+        extent = swept(analysis.scev, Extent(address, address + size), block)
         if extent is None:
             return None
         variables = extent.first.variables | extent.past.variables | extent.condition.variables

@@ -11,7 +11,6 @@ from tripcount.cache.control import Control, Scope
 from tripcount.cache.latches import Latches
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.analysis import Analysis
-from tripcount.counts.headroom import headroom
 from tripcount.ir.model import Instruction, Value
 from tripcount.scev.symbols import Role
 
@@ -22,25 +21,23 @@ Sources = Mapping[Var, Instruction | NaturalLoop]  # the value that a symbol equ
 class Forms:
     def __init__(self, analysis: Analysis, control: Control) -> None:
         self._analysis, self._control, self._symbols = analysis, control, analysis.symbols
-        self._latches = Latches(analysis.counter().evolution)
+        self._latches = Latches(analysis.scev.evolution)
         self._known: dict[tuple[Value, str], Term] = {}
 
     def at(self, value: Value, block: str) -> Term:
         """An integer or pointer, modulo 2**width, whenever the block runs."""
         if (value, block) not in self._known:
-            with headroom:
-                self._known[value, block] = self._at(value, block)
+            self._known[value, block] = self._at(value, block)
         return self._known[value, block]
 
     def _at(self, value: Value, block: str) -> Term:
-        term, evolution = self._analysis.value_at(value, block).term, self._analysis.counter().evolution
+        term, evolution = self._analysis.value_at(value, block).term, self._analysis.scev.evolution
         if not term.parts:
             return term
-        facts = evolution.facts(block)
+        facts = evolution.guards.at(block)
         term = self._latches.release(term, facts)
         if not all(isinstance(factor, Var) for atom, _ in term.parts for factor in atom.factors):
-            loop = self._control.scope(block)
-            term = simplify(term, facts.assume(*evolution.progress(loop)) if loop else facts)
+            term = simplify(term, self._analysis.scev.facts_at(block))
         return residue(term, 1 << value.type.bits)
 
     def sources(self, term: Term, blocks: Sequence[str], user: Instruction | None = None) -> Sources | None:
@@ -65,7 +62,7 @@ class Forms:
             return origin.loop if origin.loop is not None and has_run(origin.loop.header) else None
         candidates = [origin.value]
         if origin.role is Role.MEMORY:  # not a load that gives it only if buffers are apart
-            loads = self._analysis.counter().evolution.values.contents.loads.get(variable, [])
+            loads = self._analysis.scev.evolution.values.contents.loads.get(variable, [])
             candidates = [load for load in loads if origin.loop is None or load is origin.value]
         for value in candidates:
             if not isinstance(value, Instruction) or value not in control.rank:

@@ -60,7 +60,7 @@ class Latches:
             self._firsts[variable, holds] = None
             loop, is_own = self._symbols[variable].loop, variable in self._evolution.values.carried
             is_fixed = is_own and loop is not None and not self._symbols.varying(holds, loop)
-            if is_fixed and (step := self._evolution.step(variable)) is not None:
+            if is_fixed and (step := self._evolution.forms.recurrence(variable)) is not None:
                 facts = NOTHING.assume(holds)
                 after = self._given(simplify(step.successor.term, facts), holds, variable)
                 if residue(simplify(after, facts) - variable.term, 1 << step.start.width) is ZERO:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.fold import both, ceiling
 from tripcount.arith.terms import ONE, TRUE, ZERO, Term, Var, by_key
@@ -17,13 +18,12 @@ from tripcount.cache.control import Control, Scope, Step, enclosing, first_block
 from tripcount.cache.costs import WORD, Costs
 from tripcount.cache.forms import GIVEN
 from tripcount.cache.needs import Cursor, Datum, Need, Size
-from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.analysis import Analysis
 from tripcount.counts.totals import Executions, Level
 from tripcount.ir.model import Type, integer_type
 
-_ONCE = Amount(Kind.EXACT, ONE)
-_UNPLACED = Amount.unknown("an entry that grows is stored apart from the block")
+_ONCE = Estimate(Kind.EXACT, ONE)
+_UNPLACED = Estimate.unknown("an entry that grows is stored apart from the block")
 
 
 class Sized(StrEnum):
@@ -50,17 +50,17 @@ class Field:
     type: Type
     bits: int
     alignment: int
-    slots: Amount
+    slots: Estimate
     index: Term | None  # None: the number of earlier passes of `scope` in the whole call
     needed: str
     reason: str
     weight: int
     known_in: str | None = None  # the block in which the size becomes known, if not on entry
-    offset: Amount = _UNPLACED
+    offset: Estimate = _UNPLACED
     portion: Level | None = None  # of an entry that grows: the outermost loop whose visits can be sized
 
     @property
-    def bytes(self) -> Amount:
+    def bytes(self) -> Estimate:
         if self.slots.term is None:
             return self.slots
         return replace(self.slots, term=ceiling(self.slots.term * self.bits, 8))
@@ -77,7 +77,7 @@ class Layout:
         self._analysis, self._control, self._costs = analysis, control, costs
         self._symbols, self._position = analysis.symbols, analysis.flow.position
 
-    def arrange(self, kept: Sequence[Kept]) -> tuple[list[Field], Amount]:
+    def arrange(self, kept: Sequence[Kept]) -> tuple[list[Field], Estimate]:
         """The fields in the order of their offsets, and the size of the block."""
         fields = [self._field(each) for each in kept]
         fields += self._cursors(fields)
@@ -96,7 +96,7 @@ class Layout:
         site, type = self._control.step(kept.block, scope), costs.type_of(datum)
         slots, index = self._slots(site, scope)
         if (bits := costs.bits(type)) is None:
-            slots, index = Amount.unknown(f"the size of {type} is not a constant"), None
+            slots, index = Estimate.unknown(f"the size of {type} is not a constant"), None
         alignment, weight = costs.alignment(type), costs(kept.need)
         field = Field(
             datum, scope, site, type, bits or 0, alignment, slots, index, kept.needed, kept.reason, weight
@@ -111,25 +111,27 @@ class Layout:
     def _runs(self, site: Step) -> Executions:
         return self._analysis.executions(first_block(site), repeats=isinstance(site, str))
 
-    def _slots(self, site: Step, scope: Scope) -> tuple[Amount, Term | None]:
+    def _slots(self, site: Step, scope: Scope) -> tuple[Estimate, Term | None]:
         if scope is None:
             return _ONCE, ZERO
         for step in dict.fromkeys((site, scope.header)):
             runs = self._runs(step)
             if self._is_indexed(runs, scope):
-                return runs.amount, runs.position
-        return runs.amount, None
+                return runs.estimate, runs.position
+        return runs.estimate, None
 
     def _is_indexed(self, runs: Executions, scope: Scope) -> bool:
         """Whether the position can be worked out in reverse: from indices, and what the size is made of."""
-        if runs.amount.term is None or runs.position is None:
+        if runs.estimate.term is None or runs.position is None:
             return False
         indices = {self._symbols.index(loop) for loop in enclosing(scope)}
-        others = runs.position.variables - indices - runs.amount.term.variables
+        others = runs.position.variables - indices - runs.estimate.term.variables
         return all(self._symbols[variable].block is None for variable in others)
 
-    def _known_in(self, amount: Amount) -> str | None:
-        variables = frozenset() if amount.term is None else amount.term.variables | amount.condition.variables
+    def _known_in(self, estimate: Estimate) -> str | None:
+        variables = (
+            frozenset() if estimate.term is None else estimate.term.variables | estimate.condition.variables
+        )
         blocks = [block for variable in variables if (block := self._symbols[variable].block) is not None]
         return max(blocks, key=self._position.__getitem__, default=None)
 
@@ -160,14 +162,14 @@ def _scalar(content: Cursor | Size, type: Type, needed: str) -> Field:
     )
 
 
-def _place(fields: list[Field]) -> tuple[list[Field], Amount]:
-    placed, end = [], Amount(Kind.EXACT, ZERO, facts=NOTHING)
+def _place(fields: list[Field]) -> tuple[list[Field], Estimate]:
+    placed, end = [], Estimate(Kind.EXACT, ZERO, facts=NOTHING)
     for field in fields:
         size = field.bytes
         assert end.term is not None and size.term is not None
         start = ceiling(end.term, field.alignment) * field.alignment
         placed.append(replace(field, offset=replace(end, term=start, kind=Kind.EXACT, reason=None)))
-        end = Amount(
+        end = Estimate(
             Kind.BOUND if Kind.BOUND in (end.kind, size.kind) else Kind.EXACT,
             start + size.term,
             end.condition if size.condition is TRUE else both(end.condition, size.condition),

@@ -16,10 +16,10 @@ from tripcount.cache.forms import Forms
 from tripcount.cache.regions import Regions
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.analysis import Analysis
-from tripcount.counts.obstacles import quote
 from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.memory.addresses import is_opcode, is_plain
 from tripcount.memory.alias import Overlap
+from tripcount.scev.obstacles import quote
 
 _BUDGET = 3_000_000  # writers that are looked at; after that, loads are kept
 _QUESTION = 10  # of those, for one question to the oracle

@@ -10,8 +10,8 @@ from tripcount.cache.activity import Activity
 from tripcount.cache.control import Control, Scope, Step, common_scope, first_block
 from tripcount.cache.rules import Own, rule_of
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts.obstacles import quote
 from tripcount.ir.model import Instruction, Value
+from tripcount.scev.obstacles import quote
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.fold import both
 from tripcount.arith.terms import TRUE, ZERO, Cond
 from tripcount.cache.activity import Activity
@@ -19,12 +20,12 @@ from tripcount.cache.loads import Loads
 from tripcount.cache.needs import Datum, Demand, Need, block_of, find_demands, need_of
 from tripcount.cache.recipes import Recipe, Recipes
 from tripcount.cache.regions import Regions, describe
-from tripcount.cfg.doom import is_numba_function
-from tripcount.counts.amount import Amount, Kind
+from tripcount.cfg.success import is_numba_function
 from tripcount.counts.analysis import Analysis
-from tripcount.counts.obstacles import quote
 from tripcount.errors import InputError
 from tripcount.ir.model import Instruction, Value
+from tripcount.scev.obstacles import quote
+from tripcount.ssa.draft import Skipped
 
 _REQUESTED = "it is kept by request"
 
@@ -40,7 +41,7 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    bytes: Amount
+    bytes: Estimate
     fields: tuple[Field, ...] = ()  # in the order of their offsets
     recipes: Mapping[Need, Recipe] = field(default_factory=dict)  # for all else that the reverse pass reads
     assumptions: tuple[str, ...] = ()
@@ -48,7 +49,7 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, analysis: Analysis, request: Request, skipped: Mapping[Instruction, str]) -> None:
+    def __init__(self, analysis: Analysis, request: Request, skipped: Mapping[Instruction, Skipped]) -> None:
         """`skipped` says why calls of defined functions were left in place."""
         self.analysis, self.request, self._skipped = analysis, request, skipped
         self.control = Control(analysis.flow, analysis.doom)
@@ -65,15 +66,15 @@ class Planner:
         if tangled := [block for block in self.control.blocks if block in self.analysis.flow.in_irreducible]:
             if any(map(self.activity.has_work, self.control.instructions)):
                 reason = f"{tangled[0]} is in an irreducible cycle, which has no passes to number"
-                return Plan(Amount.unknown(reason), unknown=unknown)
-            return Plan(Amount(Kind.EXACT, ZERO))
+                return Plan(Estimate.unknown(reason), unknown=unknown)
+            return Plan(Estimate(Kind.EXACT, ZERO))
         kept, recipes = self._choose(find_demands(self.control, self.activity))
         fields, size = Layout(self.analysis, self.control, self.costs).arrange(kept)
         trusted = {
             n.datum: r.trusted for n, r in recipes.items() if r.trusted and isinstance(n.datum, Instruction)
         }
         if unknown:
-            size = Amount.unknown("; ".join(list(dict.fromkeys(unknown.values()))[:3]))
+            size = Estimate.unknown("; ".join(list(dict.fromkeys(unknown.values()))[:3]))
         elif size.term is not None:
             size = replace(size, condition=both(size.condition, self._condition(recipes, trusted)))
         return Plan(size, tuple(fields), recipes, self._assumptions(trusted), unknown)
@@ -81,7 +82,7 @@ class Planner:
     def _why_unknown(self, instruction: Instruction) -> str:
         name, place = instruction.callee_name, f" at {instruction.location}" if instruction.location else ""
         if instruction in self._skipped:
-            return f"the active call of {name}{place} is not followed: {self._skipped[instruction]}"
+            return f"the active call of {name}{place} is not followed: {self._skipped[instruction].reason}"
         if name:
             return f"the active call of {name}{place} has no body and no derivative rule"
         return f"{quote(instruction)} is active and has no derivative rule"

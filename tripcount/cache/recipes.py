@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from tripcount.arith.estimate import Kind
 from tripcount.arith.terms import TRUE, Cond, Term, Var
 from tripcount.cache.control import Control, Scope
 from tripcount.cache.forms import Forms, Sources
@@ -13,7 +14,6 @@ from tripcount.cache.loads import Loads
 from tripcount.cache.needs import Choice, Datum, Need, Trips, Way, computed, need_of
 from tripcount.cache.rules import is_repeatable, transfer_of
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts.amount import Kind
 from tripcount.counts.analysis import Analysis
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.calls import Calls
@@ -111,7 +111,7 @@ class Recipes:
         """A condition that can be tested on entry. An outermost loop's count is cheaper to keep."""
         if loop.parent is None:
             return None
-        total, symbols = self._analysis.executions(loop.header).amount, self._analysis.symbols
+        total, symbols = self._analysis.executions(loop.header).estimate, self._analysis.symbols
         is_early = all(symbols[variable].block is None for variable in total.condition.variables)
         return total.condition if total.kind is Kind.EXACT and is_early else None
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.fold import both, maximum, minimum
 from tripcount.arith.terms import Term
 from tripcount.cache.graph import explore
@@ -13,13 +14,12 @@ from tripcount.cache.needs import Need, computed
 from tripcount.cache.planner import Planner
 from tripcount.cache.rules import is_repeatable
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts.amount import Amount, Kind
 from tripcount.counts.extents import Extent
-from tripcount.counts.obstacles import quote
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Access, Overlap
 from tripcount.memory.calls import Calls
+from tripcount.scev.obstacles import quote
 
 _Touches = dict[Value, list[tuple[Instruction, Access]]]  # by object
 
@@ -27,7 +27,7 @@ _Touches = dict[Value, list[tuple[Instruction, Access]]]  # by object
 @dataclass(frozen=True, slots=True)
 class Part:
     value: Value  # the value itself, or an object in memory
-    bytes: Amount
+    bytes: Estimate
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ class _Survey:
             if call.callee is None or is_repeatable(call, calls) or calls.known(call):
                 continue
             if not call.callee_name.startswith(("llvm.experimental.noalias", "NRT_")):
-                yield Part(call, Amount.unknown(f"{quote(call)} may have side effects"))
+                yield Part(call, Estimate.unknown(f"{quote(call)} may have side effects"))
 
     def _carried(self) -> list[Part]:
         """What has a closed form follows from the number of the pass."""
@@ -84,8 +84,8 @@ class _Survey:
 
     def _value(self, value: Instruction) -> Part:
         size = self._analysis.module.layout.alloc_size(value.type)
-        unknown = Amount.unknown(f"the size of {value.type} is not a constant")
-        return Part(value, unknown if size is None else Amount(Kind.EXACT, Term(size)))
+        unknown = Estimate.unknown(f"the size of {value.type} is not a constant")
+        return Part(value, unknown if size is None else Estimate(Kind.EXACT, Term(size)))
 
     def _touches(self, writing: bool) -> _Touches:
         """An object that is made in one pass and not handed on to the next is no part of the state."""
@@ -124,10 +124,10 @@ class _Survey:
         extents = []
         for instruction, access in touches:
             if (extent := self._extent(root, instruction, access)) is None:
-                return Part(root, Amount.unknown(f"the addresses of {quote(instruction)} have no bound"))
+                return Part(root, Estimate.unknown(f"the addresses of {quote(instruction)} have no bound"))
             extents.append(extent)
         span = maximum(*[each.past for each in extents]) - minimum(*[each.first for each in extents])
-        return Part(root, Amount(Kind.BOUND, maximum(span, 0), both(*[each.condition for each in extents])))
+        return Part(root, Estimate(Kind.BOUND, maximum(span, 0), both(*[each.condition for each in extents])))
 
     def _extent(self, root: Value, instruction: Instruction, access: Access) -> Extent | None:
         """From the start of the object. A pointer that only holds starts of objects will do for that."""

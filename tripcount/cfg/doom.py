@@ -23,21 +23,22 @@ from tripcount.cfg.demands import Demands, both, demand, either, same, tests_of
 from tripcount.cfg.dominators import search
 from tripcount.cfg.fates import Conflict, Fate, Fates
 from tripcount.cfg.flow import Edge, Flow
+from tripcount.cfg.intervals import Intervals
 from tripcount.cfg.returns import Returns
-from tripcount.cfg.success import is_numba_function, success_values
 from tripcount.ir.model import Block, Instruction, Integer, Value
 from tripcount.ir.opcodes import CALLS
-
-__all__ = ["Doom", "Returns", "find_doom", "is_numba_function"]
 
 _TRACKED = 10  # values that one block makes demands on
 _REVISIONS = 8  # times that a block's demands are weakened before they are dropped
 
 
 class Doom:
-    def __init__(self, blocks: frozenset[str], edges: frozenset[Edge], fates: Fates) -> None:
+    def __init__(
+        self, blocks: frozenset[str], edges: frozenset[Edge], fates: Fates, results: Mapping[Value, Intervals]
+    ) -> None:
         self.blocks = blocks
         self.edges = edges  # with every edge into or out of a doomed block
+        self.results = results  # of some calls: all that they can return in a normal run
         self._fates = fates
 
     def why(self, edge: Edge) -> str:
@@ -50,14 +51,16 @@ class Doom:
 
 
 def find_doom(
-    flow: Flow, returns: Returns, success: int | None = None, ignored: Collection[str] = ()
+    flow: Flow, returns: Returns, success: Intervals | None = None, ignored: Collection[str] = ()
 ) -> Doom:
-    """`ignored` holds the user's labels of blocks that a normal run is declared never to reach."""
+    """A normal run returns a value in `success`, if that is given, and never reaches a block of `ignored`."""
     return _Search(flow, returns, success, frozenset(ignored)).doom()
 
 
 class _Search:
-    def __init__(self, flow: Flow, returns: Returns, success: int | None, ignored: frozenset[str]) -> None:
+    def __init__(
+        self, flow: Flow, returns: Returns, success: Intervals | None, ignored: frozenset[str]
+    ) -> None:
         self.flow = flow
         self.blocks = flow.function.blocks
         self.returns = returns
@@ -67,7 +70,7 @@ class _Search:
         self.barred: dict[Edge, Fate] = {}
         self.demands: dict[str, Demands] = {}  # on entry, after the phis; absent if they cannot be met
         self._incoming: dict[Instruction, Mapping[str, Value]] = {}
-        self._success = success_values(flow.function, success)
+        self._success = None if success is None or success.is_everything else success
         for label in flow.order:
             if (self.blocks[label].origin or label) in ignored:
                 self.dead_ends[label] = Fate("ignored by request")
@@ -82,7 +85,15 @@ class _Search:
             e for e in self.flow.edges if e in conflicts or e in self.barred or not live.issuperset(e)
         )
         fates = Fates(self.flow, edges, self.dead_ends, self.barred, conflicts)
-        return Doom(frozenset(self.flow.order) - live, edges, fates)
+        return Doom(frozenset(self.flow.order) - live, edges, fates, self._results(live))
+
+    def _results(self, live: Collection[str]) -> dict[Value, Intervals]:
+        found: dict[Value, Intervals] = {}
+        for label in live:
+            calls = [each for each in self.blocks[label].instructions if each.callee and each.type.is_scalar]
+            if calls and (demands := self._on_leaving(label)):
+                found |= {call: demands[call].allowed for call in calls if call in demands}
+        return found
 
     @cached_property
     def _can_be_jumped_into(self) -> bool:
@@ -130,11 +141,14 @@ class _Search:
                     queued.add(source)
                     heapq.heappush(pending, -position[source])
 
-    def _on_entry(self, label: str) -> Demands | None:
+    def _on_leaving(self, label: str) -> Demands | None:
         demands = self.goals.get(label)
         for target in self.flow.successors[label]:
             demands = either(demands, both(self.tests[label].get(target, {}), self._across((label, target))))
-        if not demands:
+        return demands
+
+    def _on_entry(self, label: str) -> Demands | None:
+        if not (demands := self._on_leaving(label)):
             return demands
         return self._most_useful(
             {

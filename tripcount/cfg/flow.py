@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -30,6 +31,13 @@ class NaturalLoop:
     parent: NaturalLoop | None = None
     children: tuple[NaturalLoop, ...] = ()
     depth: int = 1
+
+    @property
+    def outermost(self) -> NaturalLoop:
+        loop = self
+        while loop.parent is not None:
+            loop = loop.parent
+        return loop
 
     def contains(self, other: NaturalLoop | None) -> bool:
         """Whether `other` is this loop or is nested in it."""
@@ -95,6 +103,15 @@ class Flow:
         """Whether every path from the entry to `b` passes `a`. A block dominates itself."""
         first = self._dominance.first
         return first[a] <= first[b] <= self._dominance.last[a]
+
+    def loops_in(self, nest: NaturalLoop) -> list[NaturalLoop]:
+        """A loop and all those inside it, in the order of `loops`."""
+        first = bisect_left(self.loops, self.position[nest.header], key=self._position_of)
+        past = bisect_left(self.loops, self.position[nest.header] + len(nest.blocks), key=self._position_of)
+        return self.loops[first:past]
+
+    def _position_of(self, loop: NaturalLoop) -> int:
+        return self.position[loop.header]
 
     def in_cycle(self, label: str) -> bool:
         """Whether a block can run more than once in a call."""

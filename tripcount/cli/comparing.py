@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from tripcount.api.reports import FunctionReport
 from tripcount.cli.options import Planning, Request
 from tripcount.cli.output import Status, complain, internal_error, show, write
 from tripcount.cli.sources import File, Source, check_request, raise_misses
 from tripcount.errors import InputError
 from tripcount.ir.demangle import demangle
-from tripcount.report.function import FunctionReport
 from tripcount.views.changes import changes_document, changes_page, verdict
 from tripcount.views.differences import Change, Difference, differences, pair_up
 from tripcount.views.phrases import plural

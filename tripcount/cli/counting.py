@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from tripcount.api.reports import FunctionReport
+from tripcount.arith.estimate import Kind
 from tripcount.cli.options import Request
 from tripcount.cli.output import Status
 from tripcount.cli.sources import Source
 from tripcount.cli.survey import Result
-from tripcount.counts.amount import Kind
 from tripcount.ir.demangle import demangle
-from tripcount.report.function import FunctionReport
 from tripcount.views import phrases
 from tripcount.views.records import FunctionRecord, record
 from tripcount.views.to_json import function_json

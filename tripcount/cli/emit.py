@@ -12,7 +12,7 @@ from tripcount.cli.output import Status, complain, write_to
 from tripcount.errors import InputError
 
 if TYPE_CHECKING:
-    from tripcount.report.function import FunctionReport
+    from tripcount.api.reports import FunctionReport
     from tripcount.report.loops import Loop
     from tripcount.symbolic.count import Count
 
@@ -71,7 +71,7 @@ def emit(
 
 
 def _loop(report: FunctionReport, wanted: str | None) -> Loop:
-    loops, file = report.loops, report.context.module.file
+    loops, file = report.loops, report.program.module.file
     if wanted is not None and all(loop.header != wanted for loop in loops):
         loops = [loop for loop in loops if loop.location and str(loop.location.line) == wanted]
     if wanted is not None and (not loops or loops is report.loops):

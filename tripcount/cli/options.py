@@ -13,8 +13,7 @@ import click
 from tripcount.cli.output import Status
 
 if TYPE_CHECKING:
-    from tripcount.report.function import FunctionReport
-    from tripcount.report.plan import CachePlan
+    from tripcount.api.reports import CachePlan, FunctionReport
 
 Command = Callable[..., Status]
 
@@ -34,6 +33,7 @@ class Request:
     ignore_exits: tuple[str, ...] = ()
     assume: tuple[str, ...] = ()
     signature: str | None = None
+    effort: float = 1
 
 
 _OPTIONS = (
@@ -53,6 +53,10 @@ _OPTIONS = (
     click.option(
         "--signature", metavar="TYPES",
         help="A Numba kernel's argument types, such as '(float64[:, ::1], int64)'.",
+    ),
+    click.option(
+        "--effort", type=float, default=1, metavar="FACTOR",
+        help="Multiply the work that each function may take. 0 allows cheap reasoning only. The default is 1.",
     ),
 )  # fmt: skip
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tripcount.api.reports import FunctionReport
 from tripcount.cli.options import Request
 from tripcount.cli.output import Status
 from tripcount.cli.sources import Source
 from tripcount.cli.survey import Result, failure
-from tripcount.report.function import FunctionReport
 from tripcount.verify import verify
 from tripcount.views.runs import verification_json, verification_page
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from tripcount.api.reports import FunctionReport
 from tripcount.cli.options import Planning, Request
 from tripcount.cli.output import Status
 from tripcount.cli.sources import Source
 from tripcount.cli.survey import Result, failure
 from tripcount.errors import InputError, UnknownNameError
-from tripcount.report.function import FunctionReport
 from tripcount.views.tape import Tape, tape_json, tape_page
 from tripcount.views.values import TOO_LONG, value_of
 

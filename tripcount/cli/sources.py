@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tripcount.api.module import ModuleReport, checked_effort
+from tripcount.api.reports import FunctionReport
 from tripcount.arith.terms import INFINITY, Term, Var
 from tripcount.cli.options import Request
 from tripcount.errors import InputError, UnknownNameError
@@ -14,10 +16,8 @@ from tripcount.ir.demangle import demangle
 from tripcount.ir.limits import check_size
 from tripcount.ir.reader import read
 from tripcount.kernels.loading import is_kernel_reference, load_kernel
-from tripcount.report.context import Context, Options
-from tripcount.report.function import FunctionReport
-from tripcount.report.module import ModuleReport
-from tripcount.report.names import Input
+from tripcount.summaries.names import Input
+from tripcount.summaries.program import Options, Program
 from tripcount.symbolic.parse import parse_binding, parse_condition
 from tripcount.views.phrases import some
 from tripcount.views.values import check_assumptions, resolve
@@ -56,7 +56,12 @@ class Miss:
 
 
 def options_of(request: Request) -> Options:
-    return Options(request.success, tuple(b.removeprefix("%") for b in request.ignore_exits), request.assume)
+    return Options(
+        request.success,
+        tuple(b.removeprefix("%") for b in request.ignore_exits),
+        request.assume,
+        checked_effort(request.effort),
+    )
 
 
 def check_request(request: Request, files: Iterable[File]) -> None:
@@ -64,6 +69,7 @@ def check_request(request: Request, files: Iterable[File]) -> None:
     for text in request.assume:
         _symbols_in(text)
     _given_values(request)
+    checked_effort(request.effort)
     if request.signature is not None and not any(is_kernel_reference(file.name) for file in files):
         raise InputError("--signature is for Numba kernels, which are named as module.py:kernel")
 
@@ -95,13 +101,13 @@ def _kernel_report(reference: str, request: Request) -> FunctionReport:
     if request.success is not None or request.ignore_exits:
         raise InputError("--success and --ignore-exit are for IR; a kernel's errors are known", reference)
     kernel = load_kernel(reference)
-    from tripcount.kernels.api import analyze_kernel
+    from tripcount.api.kernels import analyze_kernel
 
     try:
-        report = analyze_kernel(kernel, signature=request.signature)
+        report = analyze_kernel(kernel, signature=request.signature, effort=request.effort)
         # The other facts may be about other files.
         facts = tuple(text for text in request.assume if not _unknown_in(text, report.named_inputs))
-        return type(report)(report.lowered, facts) if facts else report
+        return type(report)(report.lowered, facts, request.effort) if facts else report
     except InputError as error:
         cause = error.cause.replace("example arguments or a signature", "--signature")
         raise InputError(cause, error.file or reference, error.line) from None
@@ -121,12 +127,12 @@ class Source:
         self._module: Mapping[str, FunctionReport]
         if is_kernel_reference(file.name):
             kernel = _kernel_report(file.name, request)
-            self._module, self._context = {kernel.name: kernel}, kernel.context
+            self._module, self._program = {kernel.name: kernel}, kernel.program
         else:
             content = Path(file.name) if file.content is None else file.content
-            self._context = Context(read(content, file.name), options_of(request))
-            self._module = ModuleReport(self._context)
-        self.notes = self._context.module.notes
+            self._program = Program(read(content, file.name), options_of(request))
+            self._module = ModuleReport(self._program)
+        self.notes = self._program.module.notes
         self.names = list(self._select() if request.functions else self._module)
 
     def _select(self) -> dict[str, None]:
@@ -135,7 +141,7 @@ class Source:
             try:
                 chosen |= dict.fromkeys(self._matching(name))
             except UnknownNameError as error:
-                is_declared = name.removeprefix("@") in self._context.module.functions
+                is_declared = name.removeprefix("@") in self._program.module.functions
                 known = tuple(map(demangle, self._module))
                 cause = error.cause if is_declared else None
                 self._misses.append(Miss(f"--function {name}", "function", name, known, cause))
@@ -191,7 +197,7 @@ class Source:
         return [*self._misses, *self._missed_blocks(), *self._missed_facts(), *values]
 
     def _missed_blocks(self) -> Iterable[Miss]:
-        functions = self._context.module.functions
+        functions = self._program.module.functions
         for label in options_of(self._request).ignore_exits:
             # A label may also be that of a function which is not selected: it is no typing mistake.
             if not any(label in functions[name].blocks for name in (*self.names, *self._module)):

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from tripcount.api.reports import FunctionReport
 from tripcount.cli.options import Request
 from tripcount.cli.output import Status, complain, internal_error, show, write
 from tripcount.cli.parallel import spread
 from tripcount.cli.sources import File, Miss, Source, check_request, options_of, raise_misses
 from tripcount.errors import InputError
 from tripcount.ir.demangle import demangle
-from tripcount.report.function import FunctionReport
 from tripcount.views import to_json
 from tripcount.views.page import Page, Style
 from tripcount.views.phrases import some

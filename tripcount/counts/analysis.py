@@ -1,56 +1,74 @@
-"""Everything that can be asked about the loops of one function in SSA form."""
+"""Everything that can be asked about the loops of one function, with the best answer that is found."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.fold import both, floor, maximum
 from tripcount.arith.rewrite import affine, substitute
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import Cond, Term, TooLargeError, Var, by_key
-from tripcount.cfg.doom import Doom
-from tripcount.cfg.flow import Edge, Flow, NaturalLoop
+from tripcount.arith.terms import Cond, Term, Var
+from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.cfg.returns import Returns
-from tripcount.counts.amount import Amount, Kind
-from tripcount.counts.headroom import headroom
-from tripcount.counts.loops import LoopCounter
-from tripcount.counts.obstacles import quote
-from tripcount.counts.overlap import Trust
+from tripcount.counts.procedure import Procedure
+from tripcount.counts.runtime_checks import RuntimeChecks
 from tripcount.counts.totals import Executions, Totals
-from tripcount.ir.model import Instruction, Module, Value
+from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.memory.alias import Aliasing
 from tripcount.memory.effects import Effects
-from tripcount.scev import bits, openmp
+from tripcount.scev import ScalarEvolution, bits, openmp
 from tripcount.scev.bits import Bits
-from tripcount.scev.regions import Paths
-from tripcount.scev.symbols import Hints, Role, Symbols
-from tripcount.scev.values import Values
+from tripcount.scev.obstacles import quote
+from tripcount.scev.symbols import Role
 
-_Question = Callable[[LoopCounter], Amount]
+_Question = Callable[[ScalarEvolution], Estimate]
 _RANK = {Kind.UNKNOWN: 0, Kind.BOUND: 1, Kind.EXACT: 2}
 
 
 class Analysis:
-    """Counts for normal runs ignore doomed edges into shared blocks; counts for single edges may not."""
+    """Make and use it inside a `Context`. Its answers depend on the order of the questions only through
+    the budget, so whoever needs the same answers every time asks in a fixed order.
 
-    def __init__(self, module: Module, flow: Flow, doom: Doom, effects: Effects, hints: Hints) -> None:
-        self.module, self.flow, self.doom, self.hints = module, flow, doom, hints
-        self.function = flow.function
-        self.symbols = Symbols()
-        self._effects = effects
-        self._rejoining = frozenset(edge for edge in doom.edges if edge[1] not in doom.blocks)
-        self._assumed: tuple[Cond, ...] = ()
-        self._counters: dict[tuple[bool, NaturalLoop | None], LoopCounter] = {}
-        self._totals: dict[LoopCounter, Totals] = {}
-        self._trusts: dict[LoopCounter, Trust] = {}
-        self._counted: dict[LoopCounter, int] = {}
+    Counts for normal runs may ignore a doomed edge that joins normal code again. Counts for single exits
+    hold in runs that abort too, so they may not, and then there is a scalar evolution for each.
+    """
+
+    def __init__(
+        self,
+        procedure: Procedure,
+        effects: Effects,
+        assumed: Sequence[Cond] = (),
+        constants: Mapping[Argument, int] | None = None,
+    ) -> None:
+        self.procedure = procedure = procedure.copy()
+        self.module, self.flow, self.doom = procedure.module, procedure.flow, procedure.doom
+        self.function, self.symbols, self.hints = procedure.function, procedure.symbols, procedure.hints
+        self.aliasing = Aliasing(self.module, self.flow, effects)
+        self._assumed, self._constants = assumed, constants
+        self._rejoining = frozenset(edge for edge in self.doom.edges if edge[1] not in self.doom.blocks)
+        self._totals: dict[ScalarEvolution, Totals] = {}
+        self._checks: dict[tuple[ScalarEvolution, NaturalLoop], RuntimeChecks] = {}
+        self.scev = self._solved(self._rejoining if self._rejoins_before_a_loop() else frozenset())
+
+    def _solved(self, never_taken: frozenset[Edge]) -> ScalarEvolution:
+        return ScalarEvolution.of(
+            self.aliasing, self.doom, self.symbols, self.hints, self._assumed, self._constants, never_taken
+        )
+
+    def _rejoins_before_a_loop(self) -> bool:
+        flow = self.flow
+        if not self._rejoining or not flow.loops:
+            return False
+        last = max(flow.position[loop.header] + len(loop.blocks) for loop in flow.loops)
+        return bool(flow.irreducible) or any(flow.position[target] < last for _, target in self._rejoining)
 
     @cached_property
-    def aliasing(self) -> Aliasing:
-        return Aliasing(self.module, self.flow, self._effects)
+    def _on_every_path(self) -> ScalarEvolution:
+        return self._solved(frozenset()) if self.scev.evolution.paths.removed else self.scev
 
     @cached_property
     def _landings(self) -> list[Instruction]:
@@ -58,120 +76,68 @@ class Analysis:
         calls = (i for label in self.flow.order for i in self.function.blocks[label].instructions if i.callee)
         return list(filter(Returns(self.module).returns_twice, calls))
 
+    def _can_be_run_again(self, block: str) -> bool:
+        if not self._landings or block in self.doom.blocks:
+            return False
+        first = self._landings[0].block or ""
+        return self.flow.in_cycle(first) or self.flow.position[block] >= self.flow.position[first]
+
     @property
-    def _first_landing(self) -> int:
-        block = self._landings[0].block or ""
-        return 0 if self.flow.in_cycle(block) else self.flow.position[block]
-
-    def assume(self, conditions: Sequence[Cond]) -> None:
-        """Start again with these facts about the inputs. Variables keep their meanings."""
-        self._assumed = tuple(conditions)
-        self._counters.clear()
-
-    def counter(self, normal: bool = True, trusted: NaturalLoop | None = None) -> LoopCounter:
-        normal = normal and bool(self._rejoining)
-        if (counter := self._counters.get((normal, trusted))) is None:
-            paths = Paths(self.flow, self._rejoining if normal else frozenset())
-            values = Values(self.module, paths, self.symbols, lambda: self.aliasing, self.hints, trusted)
-            counter = self._counters[normal, trusted] = LoopCounter(values, self.doom, self._assumed)
-        return counter
-
-    def _ready(self, loop: NaturalLoop, normal: bool, trusted: NaturalLoop | None = None) -> LoopCounter:
-        """Loops are counted in program order, so that a long chain of them needs no deep recursion."""
-        counter, loops, position = self.counter(normal, trusted), self.flow.loops, self.flow.position
-        done = self._counted.get(counter, 0)
-        while done < len(loops) and position[loops[done].header] <= position[loop.header]:
-            if trusted is None or trusted.contains(loops[done]):
-                counter.exits(loops[done]).settle()
-                counter.normal(loops[done])
-            done += 1
-        self._counted[counter] = done
-        return counter
-
-    def deciding(self, loop: NaturalLoop) -> LoopCounter:
-        """The counter whose answer `backedges` gives."""
-        return self._visit(loop)[0]
-
-    def _visit(self, loop: NaturalLoop) -> tuple[LoopCounter, Amount]:
-        with headroom:
-            return self._best(loop, loop.header not in self.doom.blocks, lambda counter: counter.normal(loop))
-
-    def _best(self, loop: NaturalLoop, normal: bool, ask: _Question) -> tuple[LoopCounter, Amount]:
-        try:
-            return self._answer(loop, normal, ask)
-        except TooLargeError:
-            return self.counter(normal), Amount.unknown("the formula is too large")
-
-    def _answer(self, loop: NaturalLoop, normal: bool, ask: _Question) -> tuple[LoopCounter, Amount]:
-        """Ask plainly; and if memory stood in the way, again on the condition that buffers are apart."""
-        counter = self._ready(loop, normal)
-        if self._landings and any(
-            i.callee for b in loop.blocks for i in self.function.blocks[b].instructions
-        ):
-            return counter, Amount.unknown(_jumped_into(self._landings[0]))
-        amount = ask(counter)
-        nest = loop
-        while nest.parent is not None:
-            nest = nest.parent
-        if amount.kind is not Kind.EXACT and any(map(nest.contains, counter.evolution.values.doubted)):
-            trusting = self._ready(loop, normal, nest)
-            if _RANK[(better := ask(trusting)).kind] > _RANK[amount.kind]:
-                if trusting not in self._trusts:
-                    self._trusts[trusting] = Trust(trusting, nest)
-                apart = self._trusts[trusting].condition()
-                # What else the trusting counter has learnt may rest on the condition too.
-                counter, amount = (
-                    trusting,
-                    replace(better, condition=both(better.condition, apart), facts=NOTHING),
-                )
-        return counter, self._with_final_values(counter, amount, loop)
+    def _jumped_into(self) -> Estimate:
+        return Estimate.unknown(f"{quote(self._landings[0])} can return more than once")
 
     # Questions
 
-    def backedges(self, loop: NaturalLoop) -> Amount:
+    def backedges(self, loop: NaturalLoop) -> Estimate:
         """In one visit that a normal run makes. A doomed loop is counted over all its exits."""
-        return self._visit(loop)[1]
+        return self.deciding(loop)[1]
 
-    def backedges_by(self, loop: NaturalLoop, edges: tuple[Edge, ...]) -> Amount:
+    def deciding(self, loop: NaturalLoop) -> tuple[ScalarEvolution, Estimate]:
+        """`backedges`, with the scalar evolution whose answer it is."""
+        scev = self._on_every_path if loop.header in self.doom.blocks else self.scev
+        return self._best(scev, loop, lambda scev: scev.backedge_taken_count(loop))
+
+    def backedges_by(self, loop: NaturalLoop, edges: Sequence[Edge]) -> Estimate:
         """In any visit that ends by one of these edges."""
-        with headroom:
-            return self._best(loop, False, lambda counter: counter.leaving_by(loop, edges))[1]
+        return self._best(self._on_every_path, loop, lambda scev: scev.exit_count(loop, edges))[1]
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
         """Of a block in one normal call. Without `repeats`, a header counts once for each visit."""
+        if self._can_be_run_again(block):
+            return Executions(self._jumped_into)
+        if (loop := self.flow.loop_of.get(block)) is None or block in self.doom.blocks:
+            return self._totals_of(self.scev).executions(block, repeats)
+        scev, best = self._best(
+            self.scev, loop, lambda s: self._totals_of(s).executions(block, repeats).estimate
+        )
+        found = self._totals_of(scev).executions(block, repeats)
+        return found if best is found.estimate else replace(found, estimate=best)
 
-        def run(counter: LoopCounter) -> Executions:
-            if counter not in self._totals:
-                self._totals[counter] = Totals(counter)
-            return self._totals[counter].executions(block, repeats)
+    def total(self, block: str, each: Estimate) -> Estimate:
+        """The sum, over the executions of a block in one normal call, of what each is worth."""
+        runs, loop = self.executions(block, repeats=True).estimate, self.flow.loop_of.get(block)
+        if runs.term is None or loop is None or not self._changes_around(each, loop):
+            return self._totals_of(self.scev).product(runs, each)
+        return self._with_final_values(self.scev, self._totals_of(self.scev).summed(block, each), loop)
 
-        if (
-            self._landings
-            and block not in self.doom.blocks
-            and self.flow.position[block] >= self._first_landing
-        ):
-            return Executions(Amount.unknown(_jumped_into(self._landings[0])))
-        with headroom:
-            if (loop := self.flow.loop_of.get(block)) is None:
-                return run(self.counter())
-            counter, amount = self._best(loop, True, lambda counter: run(counter).amount)
-            found = run(counter)
-            return found if amount is found.amount else replace(found, amount=amount)
+    def _changes_around(self, each: Estimate, loop: NaturalLoop) -> bool:
+        return any(self.symbols.varies(variable, loop.outermost) for variable in each.variables)
 
     def value_at(self, value: Value, block: str) -> Bits:
         """An integer or pointer in a normal run, in closed form as far as there is one."""
-        loop = self.flow.loop_of.get(block)
-        with headroom:
-            return (self._ready(loop, True) if loop else self.counter()).evolution.value_at(value, block)
+        return self.scev.value_at(value, block)
 
     def body(self, loop: NaturalLoop) -> str:
         """The block at which a programmer would say that the body starts.
 
         That is the block after the test if the test comes first, and otherwise the header.
         """
-        exits = self.counter().exits(loop)
+        if loop.header in self.hints.bodies:
+            marked = [label for label in self.hints.bodies[loop.header] if label in loop.blocks]
+            return marked[0] if len(marked) == 1 else loop.header
+        exits = self.scev.exit_limits(loop)
         sources = [source for source, _ in exits.normal]
-        tests = [source for source in sources if exits.is_passed_every_time(source)]
+        tests = [source for source in sources if exits.runs_every_iteration(source)]
         if not tests or not set(sources).isdisjoint(loop.latches):
             return loop.header
         test = min(tests, key=self.flow.position.__getitem__)
@@ -187,64 +153,83 @@ class Analysis:
             not all(map(self.aliasing.is_local, self.aliasing.roots(store.operands[1]))) for store in stores
         )
 
-    def shared_range(self, loop: NaturalLoop) -> Amount | None:
+    def shared_range(self, loop: NaturalLoop) -> Estimate | None:
         """For a loop over one thread's part of an OpenMP range, the iterations of all threads together."""
-        amount = self.backedges(loop)
-        writers = (
-            [self.symbols[v].obstacle for v in sorted(amount.term.variables, key=by_key)]
-            if amount.term
-            else []
-        )
+        term = self.backedges(loop).term
+        writers = [self.symbols[v].obstacle for v in self.symbols.in_order(term.variables)] if term else []
         call = next((writer for writer in writers if writer and openmp.is_static_init(writer)), None)
         if call is None or call.block is None:
             return None
-        evolution, step = self.counter().evolution, call.operands[openmp.INCREMENT]
+        evolution, step = self.scev.evolution, call.operands[openmp.INCREMENT]
         signed = not call.callee_name.endswith("u")
-        with headroom:
-            lower, upper = (
-                evolution.close_bits(
-                    evolution.values.contents.before(call, call.operands[place], step.type.bits), call.block
-                )
-                for place in (openmp.LOWER, openmp.UPPER)
-            )
-            stride = evolution.value_at(step, call.block).signed
-            whole = maximum(floor(upper.read(signed) - lower.read(signed), stride) + 1, 0)
-            return Amount(Kind.EXACT, simplify(whole, evolution.facts(call.block)))
+        limits = []
+        for pointer in (call.operands[openmp.LOWER], call.operands[openmp.UPPER]):
+            load = Instruction(step.type, "load", (pointer,), block=call.block)
+            if (
+                found := evolution.values.contents.before(call, load, evolution.values(pointer).term)
+            ) is None:
+                return None
+            limits.append(evolution.close_bits(found, call.block))
+        lower, upper = limits
+        stride = evolution.value_at(step, call.block).signed
+        whole = maximum(floor(upper.read(signed) - lower.read(signed), stride) + 1, 0)
+        return Estimate(Kind.EXACT, simplify(whole, evolution.guards.at(call.block)))
 
-    def _with_final_values(self, counter: LoopCounter, amount: Amount, loop: NaturalLoop) -> Amount:
+    # The best answer
+
+    def _totals_of(self, scev: ScalarEvolution) -> Totals:
+        if scev not in self._totals:
+            self._totals[scev] = Totals(scev, self._rejoining)
+        return self._totals[scev]
+
+    def _best(
+        self, scev: ScalarEvolution, loop: NaturalLoop, ask: _Question
+    ) -> tuple[ScalarEvolution, Estimate]:
+        """Ask plainly; and if memory stood in the way, again on the condition that buffers are apart."""
+        blocks = self.function.blocks
+        if self._landings and any(i.callee for b in loop.blocks for i in blocks[b].instructions):
+            return scev, self._jumped_into
+        estimate, nest = ask(scev), loop.outermost
+        if estimate.kind is not Kind.EXACT and self._is_hidden_by_overlap(scev, estimate, nest):
+            if (scev, nest) not in self._checks:
+                self._checks[scev, nest] = RuntimeChecks(scev.assuming_no_overlap(nest), nest)
+            checks = self._checks[scev, nest]
+            if _RANK[(better := ask(checks.scev)).kind] > _RANK[estimate.kind]:
+                # What else was learnt there may rest on the checks too, so the facts are left behind.
+                condition = both(better.condition, checks.condition())
+                scev, estimate = checks.scev, replace(better, condition=condition, facts=NOTHING)
+        return scev, self._with_final_values(scev, estimate, loop)
+
+    def _is_hidden_by_overlap(self, scev: ScalarEvolution, estimate: Estimate, nest: NaturalLoop) -> bool:
+        """Whether a load that an overlap might change is among the causes of an inexact answer."""
+        contents = scev.values.contents
+        causes = [self.symbols[variable].reader for variable in estimate.causes]
+        return any(load in contents.overlapped and load.block in nest.blocks for load in causes if load)
+
+    def _with_final_values(self, scev: ScalarEvolution, estimate: Estimate, loop: NaturalLoop) -> Estimate:
         """Write the unknown count of an earlier loop in its counter's last value, which the IR has."""
-        if amount.term is None:
-            return amount
         known: dict[Var, Term] = {}
-        for index in amount.term.variables | amount.condition.variables:
+        for index in self.symbols.in_order(estimate.variables):
             origin = self.symbols[index]
             if origin.role is not Role.INDEX or origin.loop is None or origin.loop.contains(loop):
                 continue
-            if (count := self._by_counter(counter, origin.loop, index)) is not None:
+            if (count := self._by_counter(scev, origin.loop, index)) is not None:
                 known[index] = count
-        if not known:
-            return amount
+        if not known or estimate.term is None:
+            return estimate
         return replace(
-            amount, term=substitute(amount.term, known), condition=substitute(amount.condition, known)
+            estimate, term=substitute(estimate.term, known), condition=substitute(estimate.condition, known)
         )
 
-    def _by_counter(self, counter: LoopCounter, loop: NaturalLoop, index: Var) -> Term | None:
+    def _by_counter(self, scev: ScalarEvolution, loop: NaturalLoop, index: Var) -> Term | None:
         """Only the counter that later code reads will do: any other may have overflowed into poison."""
-        evolution, values = counter.evolution, counter.evolution.values
-        own = [
-            v
-            for v in evolution.read_afterwards
-            if self.symbols[v].loop is loop and self.symbols[v].address is None
-        ]
-        if len(own) != 1 or (closed := evolution.solution(own[0])) is None:
+        forms = scev.evolution.forms
+        own = [v for v in forms.read_afterwards(loop) if self.symbols[v].address is None]
+        if len(own) != 1 or (form := forms.form(own[0])) is None:
             return None
-        last = bits.from_variable(values.carried[own[0]].width, own[0])
+        last = bits.from_variable(form.value.width, own[0])
         for signed in (True, False):
-            line = affine(closed.value.read(signed), index)
+            line = affine(form.value.read(signed), index)
             if line is not None and line[1].value:
                 return floor(last.read(signed) - line[0], line[1])
         return None
-
-
-def _jumped_into(call: Instruction) -> str:
-    return f"{quote(call)} can return more than once"

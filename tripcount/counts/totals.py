@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tripcount.arith.facts import Facts
+from tripcount.arith.budget import PER_TOTAL, Breadth, Size
+from tripcount.arith.context import budget
+from tripcount.arith.estimate import USEFUL_LIMIT, Estimate, Kind, without_overflow
+from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import (
     both,
     conjuncts,
@@ -37,72 +40,71 @@ from tripcount.arith.terms import (
     Ge,
     Power,
     Product,
+    Select,
     Sum,
     Term,
     TooLargeError,
     Var,
     total,
 )
-from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts.amount import USEFUL_LIMIT, Amount, Kind
-from tripcount.counts.headroom import headroom
-from tripcount.counts.loops import LoopCounter, without_overflow
-from tripcount.counts.obstacles import blame, quote, source_of
-from tripcount.scev.regions import OUTSIDE, Region
+from tripcount.cfg.flow import Edge, NaturalLoop
+from tripcount.scev import ScalarEvolution
+from tripcount.scev.backedges import iterations_reaching, over_budget
+from tripcount.scev.obstacles import TOO_LARGE, blame, quote, source_of, too_many_branches
+from tripcount.scev.regions import OUTSIDE, Paths, Region
 
-_LARGEST_TOTAL = 1500
-_TOO_LARGE = Amount.unknown("the total's formula is too large")
+_TOO_LARGE = Estimate.unknown(TOO_LARGE)
 
 
 @dataclass(frozen=True, slots=True)
 class Level:
-    """One loop's share: each of its passes is given `per_pass` slots, and a visit `amount` in all."""
+    """One loop's share: each of its passes is given `per_iteration` slots, and a visit `estimate` in all."""
 
     loop: NaturalLoop
     index: Var
-    amount: Amount
-    per_pass: Term | None  # None where passes share one allowance
-    on_last_pass: bool = True  # whether the pass that leaves can get to the block
+    estimate: Estimate
+    per_iteration: Term | None  # None where passes share one allowance
+    in_last_iteration: bool = True  # whether the pass that leaves can get to the block
 
 
 @dataclass(frozen=True)
 class Executions:
-    amount: Amount  # in one call, in normal runs
+    estimate: Estimate  # in one call, in normal runs
     levels: tuple[Level, ...] = ()  # innermost first, as far out as a number is known
 
     @cached_property
     def position(self) -> Term | None:
-        """A number below `amount` that is different for each execution, in the enclosing loops' indices.
+        """A number below `estimate` that is different for each execution, in the enclosing loops' indices.
 
-        Where `amount` is exact it is the number of earlier executions. None if it takes a running counter.
+        Where `estimate` is exact it is the number of earlier executions. None if it takes a running counter.
         """
-        if self.amount.term is None:
+        if self.estimate.term is None:
             return None
         pieces = []
         for level in self.levels:
-            if level.per_pass is None:
+            if level.per_iteration is None:
                 return None
-            facts = level.amount.facts.assume(level.amount.condition)
+            facts = level.estimate.facts.assume(level.estimate.condition)
             try:
-                with headroom:
-                    pieces.append(sum_below(level.per_pass, level.index, level.index.term, facts))
+                pieces.append(sum_below(level.per_iteration, level.index, level.index.term, facts))
             except TooLargeError:
                 return None
         return total(pieces)
 
 
 @dataclass(frozen=True, slots=True)
-class _Guards:
+class _Reach:
     """When a pass that repeats, and when the last pass, may reach a block; and why, if that is not sure."""
 
     going: Cond
     leaving: Cond
     doubt: str | None
+    causes: frozenset[Var]
 
 
 @dataclass(frozen=True, slots=True)
-class _Passes:
-    """Of the first `number` passes, those with `guard` reach a block; the next does if `last_guard`."""
+class _Iterations:
+    """Of the first `number` iterations, those with `guard` reach a block; the next does if `last_guard`."""
 
     number: Term
     condition: Cond
@@ -112,10 +114,13 @@ class _Passes:
 
 
 class Totals:
-    def __init__(self, counter: LoopCounter) -> None:
-        self._counter, self._evolution = counter, counter.evolution
-        self._flow, self._symbols = counter.flow, counter.symbols
+    def __init__(self, scev: ScalarEvolution, never_taken: frozenset[Edge]) -> None:
+        """No normal run takes the edges of `never_taken`, although they lead to blocks that it may reach."""
+        self._scev, self._evolution, self._never_taken = scev, scev.evolution, never_taken
+        self._flow, self._symbols, self._guards = scev.flow, scev.symbols, scev.guards
         self._known: dict[tuple[str, NaturalLoop | None], Executions] = {}
+        self._reaches: dict[tuple[NaturalLoop, str], _Reach] = {}
+        self._guarded: dict[str, tuple[Cond | None, Facts]] = {}
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
         """Without `repeats`, a loop's header counts once for each visit."""
@@ -123,219 +128,292 @@ class Totals:
         if loop is not None and loop.header == block and not repeats:
             loop = loop.parent
         if (found := self._known.get((block, loop))) is None:
-            try:
-                found = self._executions(block, loop)
-            except TooLargeError:
-                found = Executions(_TOO_LARGE)
-            self._known[block, loop] = found
+            found = self._known[block, loop] = self._within_budget(block, loop, Estimate(Kind.EXACT, ONE))
         return found
 
-    def _executions(self, block: str, loop: NaturalLoop | None) -> Executions:
-        if block in self._counter.doom.blocks:
-            return Executions(Amount(Kind.EXACT, ZERO))
+    def summed(self, block: str, each: Estimate) -> Estimate:
+        """The sum of `each` over the executions of the block. It may depend on the loops around."""
+        return self._within_budget(block, self._flow.loop_of.get(block), each).estimate
+
+    def product(self, runs: Estimate, each: Estimate) -> Estimate:
+        """The same sum where `each` is the same every time, given the executions."""
+        if runs.term is ZERO and runs.condition is TRUE:
+            return Estimate(Kind.EXACT, ZERO)
+        if runs.term is None or each.term is None:
+            return each if each.term is None else runs
+        # Where the block does not really run, a number that is right where it does may be negative.
+        worth = each.term if runs.kind is Kind.EXACT else maximum(each.term, 0)
+        try:
+            term = _times(runs.term, worth)
+        except TooLargeError:
+            return _TOO_LARGE
+        if not budget().fits(term, Size.COUNT):
+            return _TOO_LARGE
+        condition = both(runs.condition, either(le(runs.term), each.condition))
+        if runs.term.parts or any(map(runs.facts.mentioning, each.variables)):
+            condition = simplify(condition, runs.facts)
+            term = simplify(term, runs.facts.assume(condition))
+        reason = each.reason or runs.reason
+        return Estimate(Kind.EXACT if reason is None else Kind.BOUND, term, condition, reason, runs.facts)
+
+    def _within_budget(self, block: str, loop: NaturalLoop | None, each: Estimate) -> Executions:
+        work = budget()
+        work.grant(PER_TOTAL)
+        refused = work.exhaustions
+        try:
+            found = self._executions(block, loop, each)
+        except TooLargeError:
+            return Executions(_TOO_LARGE)
+        is_cut_short = work.exhaustions > refused and found.estimate.kind is Kind.UNKNOWN
+        return replace(found, estimate=over_budget(found.estimate)) if is_cut_short else found
+
+    def _executions(self, block: str, loop: NaturalLoop | None, estimate: Estimate) -> Executions:
+        if block in self._scev.doom.blocks:
+            return Executions(Estimate(Kind.EXACT, ZERO))
         if block in self._flow.in_irreducible:
-            return Executions(Amount.unknown(f"{block} is in an irreducible cycle"))
-        amount = Amount(Kind.EXACT, ONE)
+            return Executions(Estimate.unknown(f"{block} is in an irreducible cycle"))
         levels: list[Level] = []
         while loop is not None:
-            level = self._over(loop, block, amount, levels[-1] if levels else None)
-            if level.amount.term is None:
-                return Executions(level.amount, tuple(levels))
-            if level.amount.term.size > _LARGEST_TOTAL:
+            level = self._over(loop, block, estimate, levels[-1] if levels else None)
+            if level.estimate.term is None:
+                return Executions(level.estimate, tuple(levels))
+            if not budget().fits(level.estimate.term, Size.COUNT):
                 return Executions(_TOO_LARGE, tuple(levels))
             levels.append(level)
-            amount, block, loop = level.amount, loop.header, loop.parent
-        return Executions(self._in_function(block, amount), tuple(levels))
+            estimate, block, loop = level.estimate, loop.header, loop.parent
+        return Executions(self._in_function(block, estimate), tuple(levels))
 
     # One loop
 
-    def _over(self, loop: NaturalLoop, block: str, each: Amount, inner: Level | None) -> Level:
+    def _over(self, loop: NaturalLoop, block: str, each: Estimate, inner: Level | None) -> Level:
         """`block` is in `loop`, or heads a loop directly inside it, and is worth `each` every time."""
-        index, count = self._symbols.index(loop), self._counter.normal(loop)
+        index, count = self._symbols.index(loop), self._scev.backedge_taken_count(loop)
         if count.term is None:
             prefix = "" if inner is None else f"the enclosing loop {loop.header} has no count: "
-            return Level(loop, index, Amount.unknown(f"{prefix}{count.reason}"), None)
+            return Level(
+                loop, index, Estimate.unknown(f"{prefix}{count.reason}", count.causes | each.causes), None
+            )
         if not self._is_known(loop, each):
+            varying = frozenset(self._symbols.varying(both(ge(each.term or ZERO), each.condition), loop))
+            each = replace(each, causes=each.causes | varying - {index})
             if (shared := self._amortized(loop, block, each, inner)) is not None:
                 return Level(loop, index, shared, None)
             each = self._at_most(loop, block, each)
         if each.term is None:
             return Level(loop, index, each, None)
-        guards = self._guards(loop, block)
-        passes = self._passes(loop, block, count, guards)
+        guards = self._reach(loop, block)
+        iterations = self._iterations(loop, block, count, guards)
         reason = each.reason or count.reason or guards.doubt
         facts = self._fixed_facts(loop, count)
-        given = facts.assume(passes.condition, ge(passes.number))
+        given = facts.assume(iterations.condition, ge(iterations.number))
         # Past what really runs, a number that is right where it does run may be negative.
         worth = each.term if count.kind is Kind.EXACT and guards.doubt is None else maximum(each.term, 0)
-        inside = given.assume(lt(index.term, passes.number), *passes.facts)
-        per_pass = simplify(select(passes.guard, worth, 0), inside)
+        inside = given.assume(lt(index.term, iterations.number), *iterations.facts)
+        per_iteration = simplify(select(iterations.guard, worth, 0), inside)
         term = (
-            sum_below(per_pass, index, passes.number, given) if per_pass.parts else per_pass * passes.number
+            sum_below(per_iteration, index, iterations.number, given)
+            if per_iteration.parts
+            else per_iteration * iterations.number
         )
         # Up to a mere bound, an open sum could have billions of terms that the loop never reaches.
         is_loose = count.kind is not Kind.EXACT and any(isinstance(atom, Sum) for atom in atoms(term))
         if (is_loose or _has_geometric_sum(term)) and (
-            bound := bound_sum(per_pass, index, passes.number, given)
+            bound := bound_sum(per_iteration, index, iterations.number, given)
         ) is not None:
             term, reason = bound, reason or f"a sum over the shrinking counter of {loop.header} is bounded"
-        term += substitute(select(passes.last_guard, worth, 0), {index: passes.number})
+        term += substitute(select(iterations.last_guard, worth, 0), {index: iterations.number})
         needed = either(~either(guards.going, guards.leaving), each.condition)
-        reached = passes.number + int(passes.last_guard is not FALSE)
-        condition = both(passes.condition, self._on_every_pass(loop, needed, reached, given))
+        reached = iterations.number + int(iterations.last_guard is not FALSE)
+        condition = both(iterations.condition, self._in_every_iteration(loop, needed, reached, given))
         kind = Kind.EXACT if reason is None else Kind.BOUND
-        amount = Amount(kind, simplify(term, facts.assume(condition)), condition, reason, facts)
-        return Level(loop, index, amount, per_pass, guards.leaving is not FALSE)
+        estimate = Estimate(
+            kind,
+            simplify(term, facts.assume(condition)),
+            condition,
+            reason,
+            facts,
+            each.causes | count.causes | guards.causes,
+        )
+        return Level(loop, index, estimate, per_iteration, guards.leaving is not FALSE)
 
-    def _passes(self, loop: NaturalLoop, block: str, count: Amount, guards: _Guards) -> _Passes:
+    def _iterations(self, loop: NaturalLoop, block: str, count: Estimate, guards: _Reach) -> _Iterations:
         assert count.term is not None
         going, leaving = guards.going, guards.leaving
         if count.kind is not Kind.EXACT:
-            reach = count if leaving is FALSE else self._counter.passes(loop, block)
+            reach = count if leaving is FALSE else iterations_reaching(self._scev.bounds(loop), block)
             assert reach.term is not None
-            return _Passes(reach.term, reach.condition, either(going, leaving))
+            return _Iterations(reach.term, reach.condition, either(going, leaving))
         facts = self._unwrapped(loop)
         if going is leaving:
-            return _Passes(count.term + 1, count.condition, going, FALSE, facts)
-        if going is TRUE and leaving is not FALSE and (number := self._counter.passes_exactly(loop, block)):
-            return _Passes(number, count.condition, TRUE, FALSE, facts)
-        return _Passes(count.term, count.condition, going, leaving, facts)
+            return _Iterations(count.term + 1, count.condition, going, FALSE, facts)
+        if going is TRUE and leaving is not FALSE and (number := self._iterations_exactly(loop, block)):
+            return _Iterations(number, count.condition, TRUE, FALSE, facts)
+        return _Iterations(count.term, count.condition, going, leaving, facts)
 
     def _unwrapped(self, loop: NaturalLoop) -> list[Cond]:
         """What holds on each pass of a normal run, given the condition of the loop's exact count."""
-        exits = self._counter.exits(loop)
-        solution = exits.solution(exits.normal[0]) if len(exits.normal) == 1 else None
-        return [*exits.normal_facts(), *([solution.faithful] if solution and solution.exact else [])]
+        exits = self._scev.exit_limits(loop)
+        solution = exits.limit(exits.normal[0]) if len(exits.normal) == 1 else None
+        return [*exits.normal_facts(), *([solution.predicate] if solution and solution.exact else [])]
 
-    def _fixed_facts(self, loop: NaturalLoop, count: Amount) -> Facts:
-        facts = self._evolution.entry_facts(loop).assume(*self._counter.outer_limits(loop.parent))
-        return facts.assume(
-            *[fact for fact in count.facts.conditions if not self._symbols.varying(fact, loop)]
-        )
+    def _fixed_facts(self, loop: NaturalLoop, count: Estimate) -> Facts:
+        entry = self._guards.on_entry(loop)
+        fixed = [fact for fact in count.facts.since(entry) if not self._symbols.varying(fact, loop)]
+        return entry.assume(*self._scev.index_limits(loop.parent), *fixed)
 
-    def _is_known(self, loop: NaturalLoop, amount: Amount) -> bool:
-        assert amount.term is not None
+    def _iterations_exactly(self, loop: NaturalLoop, block: str) -> Term | None:
+        """How many iterations of an exactly counted visit get to a block that lies between exits."""
+        exits, dominates = self._scev.exit_limits(loop), self._flow.dominates
+        if not all(exits.runs_every_iteration(source) for source, _ in exits.normal):
+            return None
+        if not all(dominates(block, latch) for latch in loop.latches):
+            return None
+        limit = exits.joint_limit(exits.normal, [edge for edge in exits.normal if dominates(block, edge[0])])
+        if limit is None or not limit.exact:
+            return None
+        condition = self._scev.backedge_taken_count(loop).condition
+        return simplify(limit.first, self._guards.on_entry(loop).assume(limit.exists, condition))
+
+    def _is_known(self, loop: NaturalLoop, estimate: Estimate) -> bool:
+        assert estimate.term is not None
         index = self._symbols.index(loop)
         return all(
-            v is index for node in (amount.term, amount.condition) for v in self._symbols.varying(node, loop)
+            v is index
+            for node in (estimate.term, estimate.condition)
+            for v in self._symbols.varying(node, loop)
         )
 
-    def _guards(self, loop: NaturalLoop, block: str) -> _Guards:
+    def _reach(self, loop: NaturalLoop, block: str) -> _Reach:
+        if (loop, block) not in self._reaches:
+            self._reaches[loop, block] = self._find_reach(loop, block)
+        return self._reaches[loop, block]
+
+    def _find_reach(self, loop: NaturalLoop, block: str) -> _Reach:
         evolution, header, index = self._evolution, loop.header, self._symbols.index(loop)
         doubts: list[str] = []
+        causes: set[Var] = set()
 
         def weaken(literal: Comparison) -> Cond:
             unknown = [variable for variable in self._symbols.varying(literal, loop) if variable is not index]
-            if unknown:
+            causes.update(unknown)
+            if unknown and not doubts:
                 doubts.append(blame(evolution, unknown[0], f"whether {block} is reached").reason)
             return TRUE if unknown else literal
 
         guards = []
-        for finals in (evolution.paths.repeating(header), self._counter.exits(loop).normal):
+        for finals in (evolution.paths.repeating(header), self._scev.exit_limits(loop).normal):
             if all(self._flow.dominates(block, source) for source, _ in finals):
                 guards.append(TRUE if finals else FALSE)
             elif (reached := evolution.values.region(header, finals).reaches(block)) is None:
-                doubts.append(f"too many branches decide whether {block} is reached")
+                doubts.append(too_many_branches(block))
                 guards.append(TRUE)
             else:
-                facts = (
-                    evolution.facts(header).assume(*evolution.progress(loop)) if reached.size > 1 else Facts()
-                )
-                guards.append(map_literals(simplify(evolution.close(reached, header), facts), weaken))
-        return _Guards(guards[0], guards[1], doubts[0] if doubts else None)
+                reached = evolution.close(reached, header)
+                facts = self._guards.at(header).assume(*self._scev.bounds(loop).index_invariants)
+                with budget().searching(not self._symbols.has_data(reached, loop)):
+                    guards.append(map_literals(simplify(reached, facts), weaken))
+        return _Reach(guards[0], guards[1], doubts[0] if doubts else None, frozenset(causes))
 
-    def _on_every_pass(self, loop: NaturalLoop, condition: Cond, passes: Term, facts: Facts) -> Cond:
+    def _in_every_iteration(self, loop: NaturalLoop, condition: Cond, iterations: Term, facts: Facts) -> Cond:
         index = self._symbols.index(loop)
         found = []
-        for part in conjuncts(simplify(condition, facts.assume(lt(index.term, passes)))):
+        for part in conjuncts(simplify(condition, facts.assume(lt(index.term, iterations)))):
             moving = [way for way in disjuncts(part) if index in way.variables]
             if not moving:
                 found.append(part)
             elif len(moving) == 1 and isinstance(moving[0], Ge) and affine(moving[0].term, index):
-                found += [substitute(part, {index: end}) for end in (ZERO, passes - 1)]
+                found += [substitute(part, {index: end}) for end in (ZERO, iterations - 1)]
             else:
-                found.append(eq(open_sum(indicator(~part), index, passes)))
-        return simplify(either(le(passes), both(*found)), facts) if found else TRUE
+                found.append(eq(open_sum(indicator(~part), index, iterations)))
+        return simplify(either(le(iterations), both(*found)), facts) if found else TRUE
 
-    def _amortized(self, loop: NaturalLoop, block: str, each: Amount, inner: Level | None) -> Amount | None:
+    def _amortized(
+        self, loop: NaturalLoop, block: str, each: Estimate, inner: Level | None
+    ) -> Estimate | None:
         """An inner loop that moves a cursor which nothing resets has one allowance for all its visits."""
-        counter, evolution = self._counter, self._evolution
-        if inner is None or inner.per_pass is not ONE or each.term is None or each.condition is not TRUE:
+        bounds, evolution = self._scev.bounds(loop), self._evolution
+        if inner is None or inner.per_iteration is not ONE or each.term is None or each.condition is not TRUE:
             return None
-        visit, exits = counter.normal(inner.loop), counter.exits(loop)
+        visit = self._scev.backedge_taken_count(inner.loop)
         ran = evolution.values.region(loop.header, evolution.paths.repeating(loop.header)).reaches(block)
-        visits = counter.passes(loop, block)
+        visits = iterations_reaching(bounds, block)
         if visit.term is None or visit.condition is not TRUE or ran is None or visits.term is None:
             return None
         allowance = maximum(visit.term, 0)
         spent = select(evolution.close(ran, loop.header), evolution.close(inner.index.term, loop.header), 0)
-        state, repeats = exits.state(), exits.full_repeat_facts()
-        if not state.determines(allowance):
+        if not (state := bounds.state).determines(allowance):
             return None
+        repeats = bounds.backedge_facts
         gained = (
             state.following(allowance) + spent - allowance
         )  # what a pass puts back, as pattern matching does
         if (refill := next((n for n in range(3) if repeats.proves(le(gained, n))), None)) is None:
             return None
-        extra = visits.term if inner.on_last_pass else ZERO  # the last pass takes no back edge
-        passes = counter.passes(loop, loop.header)
-        assert passes.term is not None
-        term = state.first(allowance) + extra + (passes.term - 1) * refill
+        extra = visits.term if inner.in_last_iteration else ZERO  # the last pass takes no back edge
+        iterations = iterations_reaching(bounds, loop.header)
+        assert iterations.term is not None
+        term = state.first(allowance) + extra + (iterations.term - 1) * refill
         term = simplify(term, visits.facts.assume(visits.condition))
         reason = each.reason or f"the visits to {inner.loop.header} share one cursor"
-        return Amount(Kind.BOUND, term, visits.condition, reason, visits.facts)
+        return Estimate(Kind.BOUND, term, visits.condition, reason, visits.facts, each.causes)
 
-    def _at_most(self, loop: NaturalLoop, block: str, each: Amount) -> Amount:
+    def _at_most(self, loop: NaturalLoop, block: str, each: Estimate) -> Estimate:
         """A bound on a number that changes unpredictably from pass to pass."""
         assert each.term is not None
-        exits, index = self._counter.exits(loop), self._symbols.index(loop)
+        exits, index = self._scev.exit_limits(loop), self._symbols.index(loop)
         unknown = [v for node in (each.term, each.condition) for v in exits.varying(node) if v is not index]
         reason = blame(self._evolution, unknown[0], f"the count of {block}").reason
         if self._is_known(loop, replace(each, term=ZERO)):
-            facts = each.facts.assume(*exits.progress(), each.condition)
+            facts = each.facts.assume(*self._invariants(loop, each.term), each.condition)
             for guess in self._guesses(loop, each.term):
                 if all(v is index for v in exits.varying(guess)) and facts.proves(le(each.term, guess)):
                     return replace(each, kind=Kind.BOUND, term=guess, reason=each.reason or reason)
-        return Amount.unknown(reason)
+        return Estimate.unknown(reason, each.causes)
+
+    def _invariants(self, loop: NaturalLoop, term: Term) -> Sequence[Cond]:
+        """Those on what the loop carries are costly, and help only with a term that depends on it."""
+        bounds = self._scev.bounds(loop)
+        is_carried = any(map(bounds.exits.recurrence, bounds.exits.varying(term)))
+        return bounds.invariants if is_carried else bounds.index_invariants
 
     def _guesses(self, loop: NaturalLoop, term: Term) -> list[Term]:
         """The term at the first pass, at the limits that the loop's own tests set, and at its greatest."""
-        exits = self._counter.exits(loop)
-        guesses = [exits.state().first(term)]
+        bounds, repeats = self._scev.bounds(loop), self._guards.on_backedge(loop)
+        exits, guesses = bounds.exits, [bounds.state.first(term)]
         for variable in exits.varying(term):
-            for fact in (*exits.progress(), *self._evolution.repeat_facts(loop).conditions):
+            for fact in (*self._invariants(loop, term), *repeats.mentioning(variable)):
                 if not isinstance(fact, Ge) or abs(fact.term.constant) >= USEFUL_LIMIT:
                     continue
                 if abs(factor := fact.term.coefficient(variable)) == 1:
                     guesses.append(substitute(term, {variable: variable.term - fact.term * factor}))
-        return [*guesses[:6], *([Term(int(term.high))] if term.high < USEFUL_LIMIT else [])]
+        return [
+            *budget().first(guesses, Breadth.SEVERAL),
+            *([Term(int(term.high))] if term.high < USEFUL_LIMIT else []),
+        ]
 
     # The whole call
 
     @cached_property
     def _whole(self) -> Region:
-        flow, doom = self._flow, self._counter.doom
+        flow, doom = self._flow, self._scev.doom
         ends = [
             (block, OUTSIDE)
             for block in flow.order
             if block not in doom.blocks
             and all((block, after) in doom.edges for after in flow.successors[block])
         ]
-        return self._evolution.values.region(flow.entry, ends)
+        return Region(Paths(flow, self._never_taken, doom), flow.entry, ends, self._evolution.values.branch)
 
-    def _in_function(self, block: str, each: Amount) -> Amount:
+    def _in_function(self, block: str, each: Estimate) -> Estimate:
         assert each.term is not None
         evolution, needed = self._evolution, each.term.variables
-        reached = self._whole.reaches(block) if block in self._whole else None
-        doubts = [] if reached is not None else [f"too many branches decide whether {block} is reached"]
+        reached, facts = self._guard(block)
+        doubts = [] if reached is not None else [too_many_branches(block)]
 
         def weaken(literal: Comparison) -> Cond:
             """A bound that is known on entry is worth more than a number that is known only later."""
-            late = sorted(
-                (v for v in literal.variables - needed if self._symbols[v].block is not None),
-                key=lambda v: v.name,
-            )
-            if late:
+            late = [v for v in self._symbols.in_order(literal.variables - needed) if self._symbols[v].block]
+            if late and not doubts:
                 cause = source_of(evolution, late[0])
                 where = quote(cause) if cause else self._symbols[late[0]].description
                 doubts.append(f"whether {block} is reached depends on {where}")
@@ -343,28 +421,46 @@ class Totals:
 
         if reached is TRUE:
             return each
-        facts = self._sure_facts(block)
-        guard = TRUE if reached is None else simplify(evolution.close(reached, self._flow.entry), facts)
-        guard = map_literals(guard, weaken)
+        guard = map_literals(reached or TRUE, weaken)
         condition = simplify(either(~guard, each.condition), facts)
         worth = _with_positive_divisors(each.term, each.facts)
         term = select(guard, maximum(worth, 0) if doubts else worth, 0)
         kind = Kind.BOUND if doubts else each.kind
-        amount = Amount(
+        estimate = Estimate(
             kind,
             simplify(term, facts.assume(condition)),
             condition,
             each.reason or (doubts[0] if doubts else None),
             facts,
+            each.causes,
         )
-        return without_overflow(amount) if evolution.values.hints.plain_arithmetic else amount
+        return without_overflow(estimate) if evolution.values.hints.plain_arithmetic else estimate
+
+    def _guard(self, block: str) -> tuple[Cond | None, Facts]:
+        """When a normal run reaches a block outside all loops, and what holds in every normal run."""
+        if block not in self._guarded:
+            reached = self._whole.reaches(block) if block in self._whole else None
+            facts = NOTHING if reached is TRUE else self._sure_facts(block)
+            if reached is not None:
+                reached = self._evolution.close(reached, self._flow.entry)
+                with budget().searching(not any(self._symbols[v].block for v in reached.variables)):
+                    reached = simplify(reached, facts)
+            self._guarded[block] = reached, facts
+        return self._guarded[block]
 
     def _sure_facts(self, block: str) -> Facts:
         """What holds in every normal run, by the last block before this one that they all pass."""
         flow = self._flow
         while block != flow.entry and (block in flow.loop_of or self._whole.reaches(block) is not TRUE):
             block = flow.idom[block]
-        return self._evolution.facts(block)
+        return self._guards.at(block)
+
+
+def _times(runs: Term, each: Term) -> Term:
+    """The product, with a guard that `runs` is under kept outermost."""
+    if isinstance(choice := runs.atom, Select) and ZERO in (choice.then, choice.otherwise):
+        return select(choice.condition, _times(choice.then, each), _times(choice.otherwise, each))
+    return runs * each
 
 
 def _with_positive_divisors(term: Term, facts: Facts) -> Term:

@@ -6,13 +6,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts.amount import Amount, Kind
 from tripcount.ir.model import Location
 from tripcount.kernels.marks import Marks
-from tripcount.report.context import Subject
 from tripcount.report.loops import Exit, Loop
-from tripcount.report.names import Names
+from tripcount.report.scope import Scope
 from tripcount.symbolic.count import Count
 
 
@@ -41,15 +40,15 @@ class KernelExit(Exit):
 
     def _raised_after(self) -> set[str]:
         """The last raise on each way out, since a handler may raise another exception."""
-        analysis, raises = self.loop.subject.analysis, self.loop.source_map.marks.raises
+        procedure, raises = self.loop.procedure, self.loop.source_map.marks.raises
         found = set()
         pending: list[tuple[str, str | None]] = [(target, None) for _, target in self.images]
         seen = set(pending)
         while pending:
             label, raised = pending.pop()
-            is_doomed = label in analysis.doom.blocks
+            is_doomed = label in procedure.doom.blocks
             raised = raises.get(label, raised) if is_doomed else raised
-            onward = analysis.flow.successors[label] if is_doomed else ()
+            onward = procedure.flow.successors[label] if is_doomed else ()
             if raised and not onward:
                 found.add(raised)
             pending += [(target, raised) for target in onward if (target, raised) not in seen]
@@ -58,7 +57,7 @@ class KernelExit(Exit):
 
     def _raised_before(self) -> set[str]:
         """A callee's raises may join its normal return, for the exit to test the status afterwards."""
-        analysis, raises = self.loop.subject.analysis, self.loop.source_map.marks.raises
+        procedure, raises = self.loop.procedure, self.loop.source_map.marks.raises
         found = set()
         pending = [source for source, _ in self.images]
         seen = set(pending)
@@ -67,8 +66,8 @@ class KernelExit(Exit):
             if label in raises:
                 found.add(raises[label])
                 continue
-            earlier = [p for p in analysis.flow.predecessors[label] if p not in seen]
-            doomed = [p for p in earlier if (p, label) in analysis.doom.edges]
+            earlier = [p for p in procedure.flow.predecessors[label] if p not in seen]
+            doomed = [p for p in earlier if (p, label) in procedure.doom.edges]
             pending += doomed or earlier * (len(earlier) == 1)
             seen.update(earlier)
         return found
@@ -78,9 +77,9 @@ class KernelLoop(Loop):
     """`from_source` is true for a `for` or `while` that the user wrote, in the kernel or in a callee."""
 
     def __init__(
-        self, subject: Subject, names: Names, natural: NaturalLoop, parent: Loop | None, source_map: SourceMap
+        self, scope: Scope, natural: NaturalLoop, parent: Loop | None, source_map: SourceMap
     ) -> None:
-        super().__init__(subject, names, natural, parent)
+        super().__init__(scope, natural, parent)
         self.source_map = source_map
         self._source = source_map.marks.headers.get(natural.header)
         self.from_source = self._source is not None
@@ -101,17 +100,13 @@ class KernelLoop(Loop):
 
     @cached_property
     def exits(self) -> list[Exit]:
-        return [KernelExit(self, *edge, (edge,)) for edge in self.natural.exits]
+        return [KernelExit(self, count) for count in self._numbers.exits]
 
     @cached_property
     def _marked_body(self) -> str | None:
         copies = self.source_map.marks.bodies.get(self._source, ()) if self._source else ()
         inside = [label for label in copies if label in self.natural.blocks]
         return inside[0] if len(inside) == 1 else None
-
-    @cached_property
-    def body(self) -> str:
-        return (self._marked_body or self.header) if self.from_source else super().body
 
     @cached_property
     def total_trips(self) -> Count:
@@ -121,7 +116,7 @@ class KernelLoop(Loop):
     def total_iterations(self) -> Count:
         if self.from_source and self._marked_body is None and self.total_trips.kind is Kind.EXACT:
             reason = "the loop's test cannot be told from its body, so the last test may be counted too"
-            return self.count(replace(self.total_trips.amount, kind=Kind.BOUND, reason=reason))
+            return self.count(replace(self.total_trips.estimate, kind=Kind.BOUND, reason=reason))
         return self._beyond_sight or super().total_iterations
 
     @cached_property
@@ -129,7 +124,7 @@ class KernelLoop(Loop):
         if self.location is None or (self.location.file, self.location.line) not in self.source_map.elsewhere:
             return None
         return self.count(
-            Amount.unknown("the loop also runs in calls that are recursive or too large to follow")
+            Estimate.unknown("the loop also runs in calls that are recursive or too large to follow")
         )
 
 

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from tripcount.counts.analysis import Analysis
 from tripcount.errors import InputError
 from tripcount.ir.model import Argument, Instruction, Value, integer_type
 from tripcount.kernels.parameters import Leaf, Part, Slot
-from tripcount.memory.alias import Overlap
+from tripcount.memory.alias import Aliasing, Overlap
 
 _WORK = 1_000_000  # candidate solutions that NumPy may try before arrays count as overlapping
 
@@ -38,11 +37,11 @@ class Apart:
             )
 
 
-def written_arrays(analysis: Analysis, slots: Sequence[Slot]) -> list[Leaf]:
+def written_arrays(aliasing: Aliasing, slots: Sequence[Slot]) -> list[Leaf]:
     """The array arguments that the kernel may write to."""
-    pairs = zip(slots, analysis.function.arguments[2:], strict=True)
+    pairs = zip(slots, aliasing.flow.function.arguments[2:], strict=True)
     arrays = {a: slot.leaf for slot, a in pairs if slot.part is Part.DATA and slot.leaf.type.mutable}
-    written = _written(analysis, list(arrays)) if arrays else set()
+    written = _written(aliasing, list(arrays)) if arrays else set()
     return [leaf for argument, leaf in arrays.items() if argument in written]
 
 
@@ -51,9 +50,9 @@ def find_apart(leaves: Sequence[Leaf], written: Collection[Leaf]) -> list[Apart]
     return [Apart(a, b) if a in written else Apart(b, a) for a, b in pairs if a in written or b in written]
 
 
-def _written(analysis: Analysis, arrays: Sequence[Argument]) -> set[Value]:
-    aliasing, found = analysis.aliasing, set[Value]()
-    probes = {a: Instruction(integer_type(8), "load", (a,), block=analysis.flow.entry) for a in arrays}
+def _written(aliasing: Aliasing, arrays: Sequence[Argument]) -> set[Value]:
+    found = set[Value]()
+    probes = {a: Instruction(integer_type(8), "load", (a,), block=aliasing.flow.entry) for a in arrays}
     for writer in itertools.chain.from_iterable(aliasing.writers.values()):
         if aliasing.releases(writer):
             continue

@@ -110,7 +110,9 @@ def hints(slots: Sequence[Slot]) -> Hints:
             item = slot.leaf.type.dtype
             stride = f"{slot.leaf.name}.strides[0]" if slot.leaf.type.layout == "A" else item.bitwidth // 8
             arrays[slot.name] = Array(name, stride, item.bitwidth, item.signed)
-    return Hints({slot.name: slot.name for slot in slots}, ranges, arrays, plain_arithmetic=True)
+    return Hints(
+        {slot.name: slot.name for slot in slots}, ranges, arrays, plain_arithmetic=True, hides_ir=True
+    )
 
 
 def _range(slot: Slot) -> tuple[int, int] | None:

@@ -14,50 +14,43 @@ from tripcount.ir.modules import read_module
 from tripcount.kernels import binding, overlap
 from tripcount.kernels.loops import KernelLoop, SourceMap
 from tripcount.kernels.lowered import Lowered
-from tripcount.kernels.names import KernelNames
-from tripcount.kernels.parameters import Part, hints, items_name, items_of
-from tripcount.report.context import Context, Options, Subject
-from tripcount.report.function import FunctionReport
+from tripcount.kernels.parameters import Leaf, Part, hints, items_name, items_of
+from tripcount.memory.alias import Aliasing
+from tripcount.report.function import AnalysedFunction
 from tripcount.report.loops import Loop
 from tripcount.ssa.prepare import Inline
+from tripcount.summaries.program import Options, Program
 from tripcount.symbolic.parse import parse_condition
 
 
-class KernelReport(FunctionReport):
+class AnalysedKernel(AnalysedFunction):
     """`loops` has the loops of the kernel's callees too, once for each call."""
 
-    names: KernelNames
-
-    def __init__(self, lowered: Lowered, assume: tuple[str, ...] = ()) -> None:
-        self.lowered = lowered
+    def __init__(self, lowered: Lowered, assume: tuple[str, ...] = (), effort: float = 1) -> None:
+        self.lowered, marks = lowered, lowered.marks[lowered.name]
         # LLVM has just printed this text, so it needs no second check.
         module = read_module(lowered.text, lowered.location.file, None, ())
-        context = Context(module, Options(hints=hints(lowered.slots)))
-        super().__init__(context, lowered.name, Inline.ALL)
-        self.names = KernelNames(self.subject, lowered.slots)
-        context.options = replace(context.options, assume=assume)  # facts are read with these names
-        if assume:
-            self._assume()
+        bodies = {header: marks.bodies.get(loop, ()) for header, loop in marks.headers.items()}
+        options = Options(assume=assume, effort=effort, hints=replace(hints(lowered.slots), bodies=bodies))
+        super().__init__(Program(module, options), lowered.name, Inline.ALL)
         for text in assume:
             if text not in self.assumptions:
                 parse_condition(text, self.lookup)  # which says what is wrong with it
-        self.written = overlap.written_arrays(self.subject.analysis, lowered.slots)
+        others = (
+            i for name in module.defined if name != self.name for i in module.functions[name].instructions
+        )
+        self._source_map = SourceMap(
+            marks, {(i.location.file, i.location.line) for i in others if i.location}
+        )
+        aliasing = Aliasing(module, self.procedure.flow, self.program.effects)
+        self.written = overlap.written_arrays(aliasing, lowered.slots)
         self.apart = overlap.find_apart(lowered.leaves, self.written)
         self.overlap_assumption = overlap.describe(self.apart)
         if self.overlap_assumption:
             self.assumptions += (self.overlap_assumption,)
 
-    def _loops_of(self, subject: Subject) -> list[Loop]:
-        module = self.context.module
-        others = (
-            i for name in module.defined if name != self.name for i in module.functions[name].instructions
-        )
-        lines = {(i.location.file, i.location.line) for i in others if i.location}
-        source_map = SourceMap(self.lowered.marks[self.name], lines)
-        made: dict[NaturalLoop | None, Loop] = {}
-        for natural in subject.analysis.flow.loops:
-            made[natural] = KernelLoop(subject, self.names, natural, made.get(natural.parent), source_map)
-        return list(made.values())
+    def _loop(self, natural: NaturalLoop, parent: Loop | None) -> Loop:
+        return KernelLoop(self.scope, natural, parent, self._source_map)
 
     @property
     def location(self) -> Location:
@@ -66,7 +59,7 @@ class KernelReport(FunctionReport):
     @property
     def unseen_calls(self) -> list[tuple[str, str]]:
         """With compiled functions that have no IR here, such as those made by `numba.vectorize`."""
-        module = self.context.module
+        module = self.program.module
         foreign = [name for name in module.functions if name.startswith("_ZN") and name not in module.defined]
         return super().unseen_calls + [
             (demangle(name), "only its machine code is at hand") for name in foreign
@@ -107,9 +100,23 @@ class KernelReport(FunctionReport):
         for leaf in self.lowered.leaves:
             if name := items_name(leaf):
                 bindings[name] = items_of(leaf, leaf.pick(values))
-        if any(map(items_name, self.written)):
-            self.counts()  # which names the items that they read
-        for name, item in self.names.first_values.items():
-            if (number := item.read(values)) is not None:
-                bindings[symbol(name)] = number
+        written = {
+            slot.name: slot.leaf
+            for slot in self.lowered.slots
+            if slot.part is Part.DATA and slot.leaf in self.written and items_name(slot.leaf)
+        }
+        for found in self.named_inputs.values() if written else ():
+            if found.place is not None and (array := written.get(found.place[0])) is not None:
+                number = _first_value(array, array.pick(values), found.place[1])
+                if number is not None and array.type.dtype.bitwidth == found.bits:
+                    bindings[symbol(found.name)] = number
         return bindings
+
+
+def _first_value(leaf: Leaf, array: Any, offset: int) -> int | None:
+    """Return the item that is `offset` bytes into an array, if there is one. Like every symbol, it is signed."""
+    step = array.strides[0] if leaf.type.layout == "A" else array.itemsize
+    place, rest = divmod(offset, step or array.itemsize)
+    if rest or not 0 <= place < array.size:
+        return None
+    return int(items_of(leaf, array)[place].view(f"i{array.itemsize}"))

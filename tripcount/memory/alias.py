@@ -7,11 +7,12 @@ a promise that is renewed in each iteration.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 from tripcount.cfg.flow import Flow
 from tripcount.ir.model import Argument, Global, Instruction, Integer, Module, Type, TypeKind, Value
@@ -25,7 +26,7 @@ from tripcount.ops.runtime import ERRNO
 __all__ = ["Access", "Aliasing", "Overlap"]
 
 _INDIRECTIONS = 4
-_BUDGET = 100_000  # writers that are looked at, in all, to see whether loaded pointers stay the same
+_Groups = dict[Any, list[Instruction]]
 
 
 class Overlap(IntEnum):
@@ -53,23 +54,26 @@ class _Place:
 class Aliasing:
     def __init__(self, module: Module, flow: Flow, effects: Effects | None = None) -> None:
         """Pass the same `effects` for every function of a module, so that each callee is read once."""
-        self._module, self._flow = module, flow
+        self.module, self.flow = module, flow
         self._effects = effects or Effects(module)
         self._annotations = Annotations(flow)
         self._effect_of: dict[Instruction, Effect] = {}
+        self._kinds: dict[Instruction, Hashable] = {}
+        self._places: dict[Value, _Place | None] = {}
         self._changes: dict[Instruction, Overlap] = {}
-        self._budget = _BUDGET
+        self._verdicts: dict[Hashable, dict[Instruction, Overlap]] = {}
+        self._suspects: dict[Hashable, list[Instruction]] = {}
 
     @cached_property
     def _objects(self) -> Objects:
-        return self._effects.objects(self._flow)
+        return self._effects.objects(self.flow)
 
     @cached_property
     def writers(self) -> Mapping[str, tuple[Instruction, ...]]:
         """For every reachable block, its instructions that may write memory."""
-        blocks = self._flow.function.blocks
+        blocks = self.flow.function.blocks
         return {
-            label: tuple(filter(self._is_writer, blocks[label].instructions)) for label in self._flow.order
+            label: tuple(filter(self._is_writer, blocks[label].instructions)) for label in self.flow.order
         }
 
     def roots(self, pointer: Value) -> frozenset[Value]:
@@ -100,12 +104,73 @@ class Aliasing:
     def constant_load(self, pointer_global: Value, offset: int, type: Type) -> int | None:
         """The unsigned integer at `offset` bytes from a constant address in a constant global."""
         base, start = self._objects.offsets.of(pointer_global)
-        value = constant_at(self._module, base, start + offset, type)
+        value = constant_at(self.module, base, start + offset, type)
         return value.value if isinstance(value, Integer) else None
 
     def may_overwrite(self, writer: Instruction, load: Instruction) -> Overlap:
         """`load` may be any instruction that reads memory."""
-        return self._overlap(writer, load, thorough=True)
+        verdicts = self._verdicts.setdefault(self.kind_of(load), {})
+        if (verdict := verdicts.get(writer)) is None:
+            verdict = verdicts[writer] = self._overlap(writer, load, thorough=True)
+        return verdict
+
+    def kind_of(self, load: Instruction) -> Hashable:
+        """Equal for loads about which every answer is the same."""
+        if (kind := self._kinds.get(load)) is None:
+            annotations = self._annotations.key(load) if load.opcode == "load" and is_plain(load) else None
+            kind = self._kinds[load] = (
+                load
+                if annotations is None
+                else (*self._objects.offsets.of(load.operands[0]), load.type, annotations)
+            )
+        return kind
+
+    def annotations_of(self, load: Instruction) -> Hashable:
+        """Equal for loads that point into the same objects and are annotated alike."""
+        scopes = load.metadata.get("alias.scope"), load.metadata.get("noalias")
+        return (
+            self.roots(load.operands[0]),
+            self._annotations.tag(load),
+            self._annotations.is_immutable(load),
+            scopes,
+        )
+
+    def suspects(self, load: Instruction) -> Sequence[Instruction]:
+        """In program order, the writers that types alone do not rule out. Those that only free are left out."""
+        if (tag := self._annotations.tag(load)) is None or not is_plain(load):
+            return self._value_writers
+        key = tag, self._anchor(load.operands[0])
+        if (found := self._suspects.get(key)) is None:
+            by_tag, by_anchor, rank = self._writer_groups
+            groups = [
+                group for other, group in by_tag.items() if not self._annotations.tags_differ(other, tag)
+            ]
+            chosen = {writer for group in (*groups, by_anchor.get(key[1], ())) for writer in group}
+            found = self._suspects[key] = sorted(chosen, key=rank.__getitem__)
+        return found
+
+    def _anchor(self, pointer: Value) -> Hashable:
+        """Equal for pointers at constant offsets from bases that may be `_always_equal`."""
+        base = self._objects.offsets.of(pointer)[0]
+        place = self._place(base)
+        return base if place is None else (place.start, place.offsets)
+
+    @cached_property
+    def _value_writers(self) -> list[Instruction]:
+        return [
+            writer for writers in self.writers.values() for writer in writers if not self.releases(writer)
+        ]
+
+    @cached_property
+    def _writer_groups(self) -> tuple[_Groups, _Groups, Mapping[Instruction, int]]:
+        by_tag: _Groups = {}
+        by_anchor: _Groups = {}
+        for writer in self._value_writers:
+            tag = self._annotations.tag(writer) if writer.opcode == "store" and is_plain(writer) else None
+            by_tag.setdefault(tag, []).append(writer)
+            if tag is not None:
+                by_anchor.setdefault(self._anchor(writer.operands[1]), []).append(writer)
+        return by_tag, by_anchor, {writer: rank for rank, writer in enumerate(self._value_writers)}
 
     def _effect(self, instruction: Instruction) -> Effect:
         if instruction not in self._effect_of:
@@ -120,7 +185,7 @@ class Aliasing:
     def _uses_errno(self) -> bool:
         """A pointer that the function is handed is taken not to point to errno."""
         values = (
-            value for each in self._flow.function.instructions for value in (each.callee, *each.operands)
+            value for each in self.flow.function.instructions for value in (each.callee, *each.operands)
         )
         return any(isinstance(value, Global) and value.name in ERRNO for value in values)
 
@@ -164,7 +229,7 @@ class Aliasing:
     def _is_immutable(self, root: Value) -> bool:
         if isinstance(root, Argument):
             return "noalias" in root.attributes and "readonly" in root.attributes
-        return is_constant_global(self._module, root)
+        return is_constant_global(self.module, root)
 
     def _is_private(self, root: Value) -> bool:
         """Whether every access to an object must go through a pointer that comes from `root`."""
@@ -200,7 +265,6 @@ class Aliasing:
             if first is None or second is None or first.may_be(second):
                 return Overlap.MAY
             loads += first.loads + second.loads
-        loads.sort(key=lambda each: each.name or "")  # roots come in no order, and the budget is counted
         if thorough and any(self._changed(each) is Overlap.MAY for each in loads):
             return Overlap.MAY
         return Overlap.IF_OVERLAPPING
@@ -208,14 +272,19 @@ class Aliasing:
     def _are_distinct(self, a: Value, b: Value) -> bool:
         if a is b:
             return False
-        if is_constant_global(self._module, a):
+        if is_constant_global(self.module, a):
             return True
         if not self._is_private(a):
-            return all(isinstance(each, Global) and each.name in self._module.variables for each in (a, b))
+            return all(isinstance(each, Global) and each.name in self.module.variables for each in (a, b))
         return not isinstance(b, Instruction) or self._is_private(b) or not self._is_exposed(a, b)
 
     def _place(self, root: Value) -> _Place | None:
         """How a pointer is reached from the function's inputs, if it is."""
+        if root not in self._places:
+            self._places[root] = self._find_place(root)
+        return self._places[root]
+
+    def _find_place(self, root: Value) -> _Place | None:
         offsets: list[int | None] = []
         loads: list[Instruction] = []
         while isinstance(root, Instruction):
@@ -228,7 +297,7 @@ class Aliasing:
             loads.append(root)
             (root,) = holders
             offsets.append(offset if base is root else None)
-        if isinstance(root, Global) and root.name not in self._module.variables:
+        if isinstance(root, Global) and root.name not in self.module.variables:
             return None
         if not isinstance(root, Argument | Global) or (not loads and self._is_private(root)):
             return None
@@ -236,7 +305,7 @@ class Aliasing:
 
     def _always_equal(self, a: Value, b: Value, thorough: bool) -> bool:
         """Whether two pointers have one and the same value in all their executions."""
-        if a is b and not (isinstance(a, Instruction) and self._flow.in_cycle(a.block or "")):
+        if a is b and not (isinstance(a, Instruction) and self.flow.in_cycle(a.block or "")):
             return True
         if a is b and is_opcode(a, "alloca"):
             return True  # or else they are in different objects
@@ -260,20 +329,15 @@ class Aliasing:
 
     def _worst_before(self, load: Instruction) -> Overlap:
         worst = Overlap.NO
-        for writer in self._all_writers:
-            self._budget -= 1
-            if self._budget < 0:
-                return Overlap.MAY
-            if not self.releases(writer) and self._objects.may_precede(writer.block or "", load.block or ""):
-                overlap = self._overlap(writer, load, thorough=False)
+        verdicts = self._verdicts.setdefault((self.kind_of(load), False), {})
+        for writer in self.suspects(load):
+            if self._objects.may_precede(writer.block or "", load.block or ""):
+                if (overlap := verdicts.get(writer)) is None:
+                    overlap = verdicts[writer] = self._overlap(writer, load, thorough=False)
                 if overlap is Overlap.MAY or (overlap and self._plants_pointer(writer)):
                     return Overlap.MAY
                 worst = max(worst, overlap)
         return worst
-
-    @cached_property
-    def _all_writers(self) -> list[Instruction]:
-        return [writer for writers in self.writers.values() for writer in writers]
 
     def _plants_pointer(self, writer: Instruction) -> bool:
         """Whether a pointer is stored through a loaded pointer, which the function may have redirected."""

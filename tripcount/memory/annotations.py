@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from tripcount.cfg.flow import Flow
 from tripcount.ir.model import Instruction, Integer, Metadata
@@ -15,8 +15,7 @@ _FLANG_ROOT = "Flang function root "
 _VERSIONED_LOOP = "LVerDomain"
 
 
-@dataclass(frozen=True, slots=True)
-class _Tag:
+class Tag(NamedTuple):
     """An access of a `scalar` that lies `offset` bytes into an `outer`."""
 
     outer: Metadata
@@ -28,23 +27,42 @@ class _Tag:
 class Annotations:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
+        self._tags: dict[Metadata, Tag | None] = {}
+        self._differ: dict[tuple[Tag, Tag], bool] = {}
+
+    def tag(self, access: Instruction) -> Tag | None:
+        """A copy moves bytes of every type, so only loads and stores have a tag that counts."""
+        node = access.metadata.get("tbaa") if access.opcode in ("load", "store") else None
+        if node is not None and node not in self._tags:
+            self._tags[node] = _read_tag(node)
+        return None if node is None else self._tags[node]
+
+    def key(self, load: Instruction) -> Hashable:
+        """Equal for loads that are annotated alike. None if the load's place in the function matters too."""
+        if "noalias" in load.metadata or "alias.scope" in load.metadata:
+            return None
+        return self.tag(load), "invariant.load" in load.metadata
 
     def is_immutable(self, load: Instruction) -> bool:
-        tag = _tag(load)
+        tag = self.tag(load)
         return "invariant.load" in load.metadata or (tag is not None and tag.immutable)
 
     def types_differ(self, a: Instruction, b: Instruction) -> bool:
+        return self.tags_differ(self.tag(a), self.tag(b))
+
+    def tags_differ(self, first: Tag | None, second: Tag | None) -> bool:
         """Two accesses can meet only if one's type is a part of the other's, at the same place.
 
         Every scalar is a part of `char`, in this sense, so a `char` access meets everything.
         """
-        first, second = _tag(a), _tag(b)
         if first is None or second is None:
             return False
-        root = _root(first.scalar)
-        if root is None or root is not _root(second.scalar) or not self._holds_here(root):
-            return False
-        return not _may_be_within(first, second) and not _may_be_within(second, first)
+        if (differ := self._differ.get((first, second))) is None:
+            root = _root(first.scalar)
+            is_comparable = root is not None and root is _root(second.scalar) and self._holds_here(root)
+            differ = is_comparable and not _may_be_within(first, second) and not _may_be_within(second, first)
+            self._differ[first, second] = differ
+        return differ
 
     def _holds_here(self, root: Metadata) -> bool:
         """Flang uses types to keep one call's arguments apart, which says nothing once it is inlined."""
@@ -94,12 +112,10 @@ def _nodes(node: Metadata) -> Iterator[Metadata]:
     return (operand for operand in node.operands if isinstance(operand, Metadata))
 
 
-def _tag(access: Instruction) -> _Tag | None:
-    """A copy moves bytes of every type, so only loads and stores have a tag that counts."""
-    node = access.metadata.get("tbaa") if access.opcode in ("load", "store") else None
-    match node.operands if node else ():
+def _read_tag(node: Metadata) -> Tag | None:
+    match node.operands:
         case (Metadata() as outer, Metadata(operands=(str(), *_)) as scalar, Integer(value=offset), *rest):
-            return _Tag(outer, scalar, offset, any(isinstance(flag, Integer) and flag.value for flag in rest))
+            return Tag(outer, scalar, offset, any(isinstance(flag, Integer) and flag.value for flag in rest))
     return None
 
 
@@ -123,7 +139,7 @@ def _root(scalar: Metadata) -> Metadata | None:
     return chain[-1] if len(chain) < _DEPTH else None
 
 
-def _may_be_within(whole: _Tag, part: _Tag) -> bool:
+def _may_be_within(whole: Tag, part: Tag) -> bool:
     if whole.scalar is not part.scalar and any(type is whole.scalar for type, _ in _descent(part.scalar, 0)):
         return True
     steps = list(_descent(whole.outer, whole.offset))

@@ -23,6 +23,8 @@ INTRINSICS = (
     ),
     *(pure(name, first_operand) for name in ("llvm.expect", "llvm.expect.with.probability", "llvm.ssa.copy")),
     Operation("llvm.annotation", value=first_operand),
+    Operation("llvm.vscale", repeatable=True, memory=NO_MEMORY, derivative={}),
+    Operation("llvm.loop.decrement.reg", memory=NO_MEMORY, derivative={}),
     *each("llvm.donothing llvm.sideeffect llvm.fake.use", memory=NO_MEMORY, derivative={}),
     *each("llvm.experimental.noalias.scope.decl", memory=NO_MEMORY, derivative={}),
     *each("llvm.dbg.value llvm.dbg.declare llvm.dbg.assign llvm.dbg.label", memory=NO_MEMORY, derivative={}),

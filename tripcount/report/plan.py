@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Term
 from tripcount.cache.budget import Checkpointing, fit
 from tripcount.cache.control import first_block
@@ -17,25 +18,19 @@ from tripcount.cache.needs import Choice, Cursor, Datum, Size, Trips, Way
 from tripcount.cache.planner import Planner
 from tripcount.cache.regions import describe
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts.amount import Amount, Kind
-from tripcount.counts.headroom import headroom
 from tripcount.errors import InputError
 from tripcount.ir.model import Instruction, Location, Value
-from tripcount.report.context import Subject
-from tripcount.report.loops import Loop
-from tripcount.report.names import Input, Names
 from tripcount.report.plan_options import PlanOptions, Resolver, plain_name, spelling
+from tripcount.report.scope import Scope
 from tripcount.scev.symbols import Role
+from tripcount.summaries.names import Input
 from tripcount.symbolic.count import Count
 
-if TYPE_CHECKING:
-    from tripcount.views.page import Page
-
 __all__ = [
-    "CachePlan",
     "Checkpointing",
     "Entry",
     "EntryKind",
+    "NamedPlan",
     "PlanOptions",
     "Recomputed",
     "Sized",
@@ -99,24 +94,20 @@ class _Label:
     text: str
 
 
-class CachePlan:
-    """What the forward pass must keep for the reverse pass, and where."""
-
-    def __init__(self, subject: Subject, names: Names, options: PlanOptions, given: tuple[str, ...]) -> None:
-        self.subject, self.options, self._names = subject, options, names
-        self._function, self._file = subject.prepared.function, subject.analysis.module.file
-        with headroom:
-            request = Resolver(subject).request(options)
-            self.planner = Planner(subject.analysis, request, subject.prepared.skipped)
+class NamedPlan:
+    def __init__(self, scope: Scope, options: PlanOptions, given: tuple[str, ...]) -> None:
+        self.options, self._scope = options, scope
+        with scope.program.inlined(scope.variant) as (analysis, self._namer):
+            self._analysis, self._function, self._file = analysis, analysis.function, analysis.module.file
+            request = Resolver(analysis).request(options)
+            self.planner = Planner(analysis, request, analysis.procedure.prepared.skipped)
             self.plan = self.planner.plan()
-        self.bytes = self._count(self._total())
+            self.bytes = self._count(self._total())
+            # Largest first, as they would be for large inputs.
+            self.entries = tuple(map(self._entry, sorted(self.plan.fields, key=lambda field: -field.weight)))
+            self.names = self._namer.names()
         self.assumptions = (*given, *self.plan.assumptions)
         self.alignment = max((field.alignment for field in self.plan.fields), default=1)
-
-    @cached_property
-    def entries(self) -> tuple[Entry, ...]:
-        """Largest first, as they would be for large inputs."""
-        return tuple(map(self._entry, sorted(self.plan.fields, key=lambda field: -field.weight)))
 
     @cached_property
     def recomputed(self) -> tuple[Recomputed, ...]:
@@ -137,19 +128,19 @@ class CachePlan:
     @property
     def inputs(self) -> dict[str, Input]:
         """What the symbols of `bytes` stand for."""
-        return {name: self._names.inputs[name] for name in sorted(self.bytes.names.values())}
+        return {name: self.named_inputs[name] for name in sorted(self.bytes.names.values())}
 
     def checkpointing(
         self, budget: int, bindings: Mapping[Any, Any] | None = None, snapshot_bytes: int | None = None
     ) -> Checkpointing:
         """The fewest repeated steps within `budget` bytes. `snapshot_bytes` overrides what is found."""
 
-        def evaluate(amount: Amount, what: str) -> int:
-            count = self._count(amount)
+        def evaluate(estimate: Estimate, what: str) -> int:
+            count = self._count(estimate)
             if (number := count.evaluate(bindings)) is None:
                 cause = (
                     f"is not known: {count.reason}"
-                    if amount.term is None
+                    if estimate.term is None
                     else f"needs {count.condition_text}"
                 )
                 raise InputError(f"cannot checkpoint: {what} {cause}", self._file)
@@ -159,30 +150,32 @@ class CachePlan:
         found = fit(self.planner, self.plan, _size("budget", budget), evaluate, given, self._name)
         if found.loop is None:
             return found
-        return replace(found, location=self._location(self.subject.analysis.flow.loop_at[found.loop]))
+        return replace(found, location=self._location(self._analysis.flow.loop_at[found.loop]))
 
-    def _total(self) -> Amount:
+    def _total(self) -> Estimate:
         growing = next((field for field in self.plan.fields if field.sized is Sized.GROWS), None)
         if growing is None or self.plan.unknown:
             return self.plan.bytes
-        return Amount.unknown(
+        return Estimate.unknown(
             f"the entry for {self._label(growing.content).name} must grow: {growing.slots.reason}"
         )
 
     def _name(self, value: Value) -> str:
         return (
-            plain_name(self.subject, value)
+            plain_name(self._analysis, value)
             if isinstance(value, Instruction)
             else describe(value).removeprefix("%")
         )
 
-    def _count(self, amount: Amount) -> Count:
-        return self._names.count(self.subject, amount)
+    def _count(self, estimate: Estimate) -> Count:
+        self._namer.add(estimate.variables)
+        return self._scope.count(estimate, self._namer.find)
 
     def _index(self, field: Field, index: Term) -> Count:
         """Loop indices are not inputs, so they are named without being listed."""
-        amount = Amount(Kind.EXACT, index, facts=field.slots.facts)
-        return Count(amount, lambda variable: self._names.name(self.subject, variable))
+        estimate = Estimate(Kind.EXACT, index, facts=field.slots.facts)
+        self._namer.add(estimate.variables)
+        return Count(estimate, self._namer.name)
 
     def _entry(self, field: Field) -> Entry:
         label = self._label(field.content)
@@ -209,11 +202,11 @@ class CachePlan:
         if field.sized is Sized.GROWS:
             if (portion := field.portion) is None:
                 return f"must grow: {field.slots.reason}"
-            slots = Count(portion.amount, lambda variable: self._names.name(self.subject, variable))
+            slots = Count(portion.estimate, self._namer.name)
             return f"must grow, by {slots} slots on each entry to {portion.loop.header}: {field.slots.reason}"
         if field.known_in is None:
             return "on entry"
-        symbols = self.subject.analysis.symbols
+        symbols = self._analysis.symbols
         late = {
             n: symbols[v]
             for v, n in self._count(field.slots).names.items()
@@ -224,7 +217,7 @@ class CachePlan:
         return f"{place}, once {' and '.join(sorted(late))} {'is' if len(late) == 1 else 'are'} known"
 
     def _location(self, loop: NaturalLoop) -> Location | None:
-        return Loop(self.subject, self._names, loop, None).location
+        return self._analysis.procedure.location_of(loop)
 
     def _label(self, content: Datum | Cursor | Size) -> _Label:
         match content:
@@ -240,11 +233,11 @@ class CachePlan:
             case Choice(call):
                 return _Label(f"choice({self._label(call).name})", EntryKind.CHOICE, call.location, call.text)
             case Size(variable):
-                name = self._names.name(self.subject, variable, listed=True)
-                return _Label(name, EntryKind.SIZE, None, self._names.inputs[name].description)
+                name = self._count(Estimate(Kind.EXACT, variable.term)).name_of(variable)
+                return _Label(name, EntryKind.SIZE, None, self._scope.inputs[name].description)
         assert isinstance(content, Instruction)
-        name = plain_name(self.subject, content)
-        text = content.text or f"{spelling(self.subject, content)} = {content.opcode} {content.type}"
+        name = plain_name(self._analysis, content)
+        text = content.text or f"{spelling(self._analysis, content)} = {content.opcode} {content.type}"
         return _Label(name, EntryKind.VALUE, self._value_location(content), text)
 
     def _loop_label(self, loop: NaturalLoop, kind: EntryKind, phrase: str) -> _Label:
@@ -260,34 +253,15 @@ class CachePlan:
     @property
     def named_inputs(self) -> Mapping[str, Input]:
         """What the function's symbols stand for, those of the entries among them."""
-        return self._names.inputs
+        return {found.name: found for found in self.names.inputs.values()}
 
     @property
     def indices(self) -> dict[str, str]:
         """The header of the loop whose iteration number each symbol in an entry's `index` is."""
-        symbols = self.subject.analysis.symbols
+        symbols = self._analysis.symbols
         used = (pair for entry in self.entries if entry.index for pair in entry.index.names.items())
         origins = {name: symbols[variable] for variable, name in used if variable in symbols}
         return {n: o.loop.header for n, o in sorted(origins.items()) if o.loop and o.role is Role.INDEX}
-
-    def __rich__(self) -> Page:
-        from tripcount.views.tape import Tape, tape_page
-
-        return tape_page(Tape(self))
-
-    def __str__(self) -> str:
-        return str(self.__rich__())
-
-    def _repr_html_(self) -> str:
-        from tripcount.views.tape import Tape, tape_html
-
-        return tape_html(Tape(self))
-
-    def to_json(self) -> str:
-        """What `tripcount cache --json` writes for one function."""
-        from tripcount.views.tape import Tape, tape_document
-
-        return tape_document(Tape(self))
 
     def __repr__(self) -> str:
         return f"<CachePlan {self._function.name}: {len(self.plan.fields)} entries, {self.bytes} bytes>"

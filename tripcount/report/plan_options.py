@@ -7,17 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from tripcount.cache.planner import Request
-from tripcount.cfg.doom import is_numba_function
+from tripcount.cfg.success import is_numba_function
+from tripcount.counts.analysis import Analysis
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.model import Argument, Global, Instruction, TypeKind, Value
-from tripcount.report.context import Subject
-from tripcount.report.names import ir_name
-
-if TYPE_CHECKING:
-    pass
+from tripcount.summaries.names import ir_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,9 +41,9 @@ class PlanOptions:
 class Resolver:
     """From the names in the options to values of the prepared function."""
 
-    def __init__(self, subject: Subject) -> None:
-        self._subject, self._analysis = subject, subject.analysis
-        self._function, self._file = subject.prepared.function, subject.analysis.module.file
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._function, self._file = analysis.function, analysis.module.file
 
     def request(self, options: PlanOptions) -> Request:
         active = (
@@ -57,7 +53,7 @@ class Resolver:
             frozenset(value for name in names for value in self._value(name, verb))
             for names, verb in ((options.keep, "keep"), (options.recompute, "recompute"))
         )
-        if clash := sorted(spelling(self._subject, value) for value in keep & recompute):
+        if clash := sorted(spelling(self._analysis, value) for value in keep & recompute):
             raise InputError(f"cannot both keep and recompute {clash[0]}", self._file)
         return Request(active, keep, recompute, options.keep_everything, options.no_overlap)
 
@@ -96,7 +92,7 @@ class Resolver:
                 self._function.blocks[label].instructions if label not in self._analysis.doom.blocks else ()
             ):
                 if value.type.kind is not TypeKind.VOID:
-                    for name in (spelling(self._subject, value), plain_name(self._subject, value)):
+                    for name in (spelling(self._analysis, value), plain_name(self._analysis, value)):
                         if name:
                             found[name].append(value)
         return dict(found)
@@ -109,24 +105,24 @@ class Resolver:
         raise UnknownNameError.among("value", name, self._values, self._file)
 
 
-def spelling(subject: Subject, value: Instruction) -> str:
-    return ir_name(subject.prepared.user_value(value)) or ir_name(value) or value.opcode
+def spelling(analysis: Analysis, value: Instruction) -> str:
+    return ir_name(analysis.procedure.prepared.user_value(value)) or ir_name(value) or value.opcode
 
 
-def plain_name(subject: Subject, value: Instruction) -> str:
+def plain_name(analysis: Analysis, value: Instruction) -> str:
     """The name in the source if there is one. A Numba user has never seen the IR, so gets a guess at it."""
-    function = subject.prepared.function
+    function = analysis.function
     if value in function.source_names:
         return function.source_names[value]
     if is_numba_function(function):
         stem = (value.name or "").split(".")[0]
-        roots = subject.analysis.aliasing.roots(value.operands[0]) if value.opcode == "load" else ()
+        roots = analysis.aliasing.roots(value.operands[0]) if value.opcode == "load" else ()
         if roots and all(isinstance(root, Argument) and root.name.endswith(".data") for root in roots):
             arrays = sorted(root.name.removesuffix(".data") for root in roots if isinstance(root, Argument))
             return "|".join(f"{array}[]" for array in arrays)
         if value.opcode == "phi" and stem.isidentifier():
             return stem
-    return spelling(subject, value)
+    return spelling(analysis, value)
 
 
 def _names(what: str, given: Iterable[str]) -> tuple[str, ...]:

@@ -73,7 +73,12 @@ class Bits:
 
     def map(self, change: Callable[[Term], Term]) -> Bits:
         signed, unsigned = self.as_signed, self.as_unsigned
-        return make(self.width, change(self.term), signed and change(signed), unsigned and change(unsigned))
+        changed = {term: change(term) for term in dict.fromkeys((self.term, signed, unsigned)) if term}
+        if all(new is old for old, new in changed.items()):
+            return self
+        return make(
+            self.width, changed[self.term], signed and changed[signed], unsigned and changed[unsigned]
+        )
 
 
 def make(width: int, term: Term | int, signed: Term | None = None, unsigned: Term | None = None) -> Bits:

@@ -8,25 +8,39 @@ this point", which makes two loads with no write between them equal.
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from tripcount.arith import fold
 from tripcount.arith.rewrite import coefficients
 from tripcount.arith.terms import ZERO, Element, Term, Var
-from tripcount.cfg.flow import NaturalLoop
-from tripcount.ir.model import Argument, Global, Instruction, Integer, TypeKind, Value, integer_type
+from tripcount.cfg.flow import Edge, NaturalLoop
+from tripcount.ir.model import Argument, Global, Instruction, Integer, TypeKind, Value
+from tripcount.memory.addresses import is_plain
 from tripcount.memory.alias import Aliasing, Overlap
 from tripcount.scev import bits, openmp
 from tripcount.scev.bits import Bits
-from tripcount.scev.symbols import Carried, Origin, Role
+from tripcount.scev.regions import Paths
+from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 
-if TYPE_CHECKING:
-    from tripcount.scev.values import Values
+_DEEPEST_SEARCH = 5  # joins and copies, one behind another; it bounds Python's stack
 
-_MOST_WRITERS = 1500  # in a function with more, each load is a symbol of its own
-_DEEPEST_SEARCH = 5  # joins and copies, one behind another
+
+class Registers(Protocol):
+    """What the search needs of `Values`, since addresses and stored values are themselves expressions."""
+
+    paths: Paths
+    symbols: Symbols
+    hints: Hints
+
+    def __call__(self, value: Value) -> Bits: ...
+    def range_of(self, value: Value) -> tuple[int, int]: ...
+    def carry(self, variable: Var, carried: Carried) -> Bits: ...
+    def merge(
+        self, start: str, edges: Sequence[Edge], incoming: Callable[[Edge], Bits | None]
+    ) -> Bits | None: ...
 
 
 @dataclass(slots=True)
@@ -34,61 +48,54 @@ class _Place:
     load: Instruction
     address: Term
     size: int
-    conflicts: dict[Instruction, Overlap]
-    positions: list[int]  # of the blocks that hold the conflicts, in order
+    suspects: Sequence[Instruction]  # the writers that may have to be asked about, in program order
     found: dict[str, Bits] = field(default_factory=dict)  # the contents at the start of a block
 
 
 class Contents:
-    """Within the `trusted` nest, a write to another buffer is taken to miss a place that stays put.
+    """Within `nest`, if there is one, a write to another buffer is assumed to miss a place that stays put.
 
-    `assumed` lists those pairs, for whoever states the condition. `doubted` has the loops in which
-    trust would have made a difference.
+    `assumed` lists those pairs, for whoever makes the run-time checks. `overlapped` has the loads for
+    which such an assumption would have made a difference.
     """
 
-    def __init__(self, values: Values, aliasing: Aliasing, trusted: NaturalLoop | None) -> None:
-        self._values, self.aliasing, self._trusted = values, aliasing, trusted
-        self._flow, self._symbols, self._layout = values.flow, values.symbols, values.module.layout
-        writers = (writer for block in self._flow.order for writer in aliasing.writers.get(block, ()))
-        self._writers = [writer for writer in writers if not aliasing.releases(writer)]
-        self._conflicts: dict[Instruction, dict[Instruction, Overlap]] = {}
+    def __init__(self, values: Registers, aliasing: Aliasing) -> None:
+        self._values, self._aliasing = values, aliasing
+        self._flow, self._symbols = aliasing.flow, values.symbols
+        self.nest: NaturalLoop | None = None
         self.assumed: dict[tuple[Instruction, Instruction], None] = {}  # (writer, load), in order
+        self.overlapped: dict[Instruction, None] = {}
         self.loads: dict[Var, list[Instruction]] = {}  # those that give a place's symbol
         self._readers: dict[Var, list[Instruction]] = {}  # those whose result depends on it
-        self.doubted: set[NaturalLoop] = set()
 
-    def _conflicts_with(self, load: Instruction) -> dict[Instruction, Overlap]:
-        if (found := self._conflicts.get(load)) is None:
-            verdicts = ((writer, self.aliasing.may_overwrite(writer, load)) for writer in self._writers)
-            found = self._conflicts[load] = {
-                w: verdict for w, verdict in verdicts if verdict is not Overlap.NO
-            }
-        return found
-
-    def _is_ordinary(self, load: Instruction) -> bool:
-        return load.flags.isdisjoint(("volatile", "atomic")) and len(self._writers) <= _MOST_WRITERS
+    def is_in_nest(self, value: Value) -> bool:
+        return self.nest is not None and isinstance(value, Instruction) and value.block in self.nest.blocks
 
     def changes_in(self, reader: Instruction, home: NaturalLoop) -> NaturalLoop | None:
         """The innermost loop, from `home` outward, in which a load or call may answer differently."""
+        others: Sequence[Instruction] = ()
         if reader.opcode == "load":
-            if not self._is_ordinary(reader):
+            if not is_plain(reader):
                 return home
-            writers = list(self._conflicts_with(reader))
         else:
             effects = self._effects(reader)
             if "write" in effects or "inaccessible" in effects:
                 return home
-            writers = list(self._conflicts_with(reader)) if effects != "none" else []
+            if effects == "none":
+                return None
             if effects.startswith("read"):  # that includes memory which only other calls can get at
-                writers += self._writing_calls
+                others = self._writing_calls
+        place = self._place(reader, ZERO)
         loop: NaturalLoop | None = home
-        while loop is not None and not any(writer.block in loop.blocks for writer in writers):
+        while loop is not None and not any(self._writers_in(place, loop)):
+            if any(call.block in loop.blocks for call in others):
+                break
             loop = loop.parent
         return loop
 
     def _effects(self, call: Instruction) -> str:
         """What its `memory(...)` attribute says, for a call whose result depends on nothing else."""
-        callee = self._values.module.functions.get(call.callee_name)
+        callee = self._aliasing.module.functions.get(call.callee_name)
         declared = {**(callee.attributes if callee else {}), **call.attributes}
         return (
             "readwrite" if callee is None or "convergent" in declared else declared.get("memory", "readwrite")
@@ -105,24 +112,22 @@ class Contents:
 
     def load(self, load: Instruction) -> Bits | None:
         assert load.block is not None
-        if not self._is_ordinary(load) or load.type.bits % 8:
+        if not is_plain(load) or load.type.bits % 8:
             return None
         address = self._values(load.operands[0]).term
         if (constant := self._constant(load, address)) is not None:
             return constant
         place = self._place(load, address)
-        if not place.conflicts and (element := self._element(load)) is not None:
+        everywhere = 0, len(self._flow.order)
+        if (element := self._element(load)) is not None and not any(self._writers(place, *everywhere)):
             return element
-        if place.conflicts and self._flow.irreducible:
+        if self._flow.irreducible and any(self._writers(place, *everywhere)):
             return None
         result = self._before(place, load.block, load, 0)
         for variable in result.term.variables:
             if self._symbols[variable].address is not None:
-                self._note(
-                    variable,
-                    load,
-                    result.term.atom is variable and self._symbols[variable].address is address,
-                )
+                is_equal = result.term.atom is variable and self._symbols[variable].address is address
+                self._note(variable, load, is_equal)
         return result
 
     def _note(self, variable: Var, load: Instruction, is_equal: bool) -> None:
@@ -131,36 +136,54 @@ class Contents:
         if is_equal:
             self.loads.setdefault(variable, []).append(load)
         origin = self._symbols[variable]
-        # On trust, a load equals the symbol only if the condition holds.
-        if origin.role is Role.MEMORY and self._trusted is None and variable in self.loads:
+        # Within the nest, a load equals the symbol only if the run-time checks hold.
+        if origin.role is Role.MEMORY and self.nest is None and variable in self.loads:
             first = min(self.loads[variable], key=lambda each: self._flow.position[each.block or ""])
             is_current = origin.block is None or all(
                 self._flow.dominates(first.block or "", reader.block or "")
                 for reader in self._readers[variable]
             )
-            self._symbols.note_load(variable, first if is_current else None)
+            self._symbols.amend(variable, value=first if is_current else None)
 
-    def before(self, call: Instruction, pointer: Value, width: int) -> Bits:
-        """The integer that is at `pointer` when `call` is about to run."""
+    def before(self, call: Instruction, load: Instruction, address: Term) -> Bits | None:
+        """Return what a load that is not in the function would find at `address` just before the call."""
         assert call.block is not None
-        load = Instruction(integer_type(width), "load", (pointer,), block=call.block)
-        return self._before(self._place(load, self._values(pointer).term), call.block, call, 0)
+        if (constant := self._constant(load, address)) is not None:
+            return constant
+        place = self._place(load, address)
+        if self._flow.irreducible and any(self._writers(place, 0, len(self._flow.order))):
+            return None
+        return self._before(place, call.block, call, 0)
 
     def _place(self, load: Instruction, address: Term) -> _Place:
-        conflicts = self._conflicts_with(load)
-        positions = [self._flow.position[writer.block or ""] for writer in conflicts]
-        return _Place(load, address, load.type.bits // 8, conflicts, positions)
+        return _Place(load, address, load.type.bits // 8, self._aliasing.suspects(load))
+
+    def _writers(self, place: _Place, first: int, past: int) -> Iterator[Instruction]:
+        """Those that may overwrite the place, in the blocks at these positions, the last first."""
+        low, high = (bisect_left(place.suspects, end, key=self._position) for end in (first, past))
+        for rank in range(high - 1, low - 1, -1):
+            if self._aliasing.may_overwrite(place.suspects[rank], place.load):
+                yield place.suspects[rank]
+
+    def _writers_in(self, place: _Place, loop: NaturalLoop) -> Iterator[Instruction]:
+        first = self._flow.position[loop.header]
+        return self._writers(place, first, first + len(loop.blocks))
+
+    def _position(self, writer: Instruction) -> int:
+        return self._flow.position[writer.block or ""]
 
     def _constant(self, load: Instruction, address: Term) -> Bits | None:
         base = (address - address.constant).atom
         if isinstance(base, Var) and isinstance(variable := self._symbols[base].value, Global):
-            value = self.aliasing.constant_load(variable, address.constant, load.type)
+            value = self._aliasing.constant_load(variable, address.constant, load.type)
             return None if value is None else bits.make(load.type.bits, value)
         return None
 
     def _element(self, load: Instruction) -> Bits | None:
         """An item of an array that the front end has named."""
-        roots = self.aliasing.roots(load.operands[0])
+        if not self._values.hints.arrays:
+            return None
+        roots = self._aliasing.roots(load.operands[0])
         root = next(iter(roots)) if len(roots) == 1 else None
         if not isinstance(root, Argument) or load.type.kind is not TypeKind.INTEGER:
             return None
@@ -198,18 +221,12 @@ class Contents:
             block, end = earlier, None
 
     def _written_in(self, place: _Place, block: str, end: Instruction | None, depth: int) -> Bits | None:
-        if not self._between(place, self._flow.position[block], self._flow.position[block] + 1):
-            return None
-        instructions = self._flow.function.blocks[block].instructions
-        for writer in reversed(instructions if end is None else instructions[: instructions.index(end)]):
-            if writer in place.conflicts and not self._misses(writer, place):
+        position, instructions = self._flow.position[block], self._flow.function.blocks[block].instructions
+        for writer in self._writers(place, position, position + 1):
+            is_earlier = end is None or instructions.index(writer) < instructions.index(end)
+            if is_earlier and not self._misses(writer, place):
                 return self._stored(writer, place, depth) or self._symbol(place, block, writer)
         return None
-
-    @staticmethod
-    def _between(place: _Place, first: int, past: int) -> list[Instruction]:
-        low, high = bisect_left(place.positions, first), bisect_left(place.positions, past)
-        return list(place.conflicts)[low:high] if low < high else []
 
     def _unchanged_since(self, place: _Place, block: str) -> str | None:
         """An earlier block at whose end the contents were the same as at the start of this one."""
@@ -217,14 +234,13 @@ class Contents:
         if block == flow.entry:
             return None
         if (loop := flow.loop_at.get(block)) is not None:
-            inside = self._between(place, flow.position[block], flow.position[block] + len(loop.blocks))
+            inside = self._writers_in(place, loop)
             if self._symbols.varying(place.address, loop) or not all(self._misses(w, place) for w in inside):
                 return None
         if len(edges := self._values.paths.entering(block)) == 1:
             return edges[0][0]
         above = flow.idom[block]
-        between = self._between(place, flow.position[above] + 1, flow.position[block])
-        return None if between else above
+        return None if any(self._writers(place, flow.position[above] + 1, flow.position[block])) else above
 
     def _at_start(self, place: _Place, block: str, depth: int) -> Bits:
         loop = self._flow.loop_at.get(block)
@@ -239,36 +255,40 @@ class Contents:
         if self._symbols.varying(place.address, loop):
             return self._symbol(place, block, None)
         load, width = place.load, place.load.type.bits
-        obstacle = next(w for w in place.conflicts if w.block in loop.blocks and not self._misses(w, place))
-        origin = Origin(Role.CARRIED, "", "", width, None, loop, block, obstacle, place.address)
+        obstacle = next(w for w in self._writers_in(place, loop) if not self._misses(w, place))
+        origin = Origin(Role.CARRIED, "", "", width, None, loop, block, obstacle, place.address, load)
         # What may overwrite it was decided for this kind of load, so another kind gets its own variable.
-        identity = (Role.CARRIED, block, place.address, load.type, *place.conflicts)
+        identity = (Role.CARRIED, block, place.address, load.type, self._aliasing.annotations_of(load))
         variable = self._symbols.declare(identity, origin, *_type_range(load))
-        self._values.carried[variable] = Carried(
-            loop, width, lambda edge: self._before(place, edge[0], None, 0)
+        return self._values.carry(
+            variable, Carried(loop, width, lambda e: self._before(place, e[0], None, 0))
         )
-        return bits.from_variable(width, variable)
 
     def _symbol(self, place: _Place, block: str, writer: Instruction | None) -> Bits:
         """The contents just after `writer`, or at the start of the block."""
         load, home = place.load, self._flow.loop_of.get(block)
         known_at = None if block == self._flow.entry and writer is None else block
         name = openmp.bound_name(writer, place.address, self._values) if writer else ""
-        origin = Origin(Role.MEMORY, name, "", load.type.bits, None, home, known_at, writer, place.address)
+        tbaa = load.metadata.get("tbaa")
+        origin = Origin(
+            Role.MEMORY, name, "", load.type.bits, None, home, known_at, writer, place.address, load, tbaa
+        )
         # The range is this load's promise, so a load that makes another gets its own variable.
         low, high = self._values.range_of(load)
         variable = self._symbols.declare(
             (writer or block, place.address, load.type, low, high), origin, low, high
         )
+        if self._symbols[variable].tbaa is not tbaa:
+            self._symbols.amend(variable, tbaa=None)
         return bits.from_variable(load.type.bits, variable)
 
     # One write
 
     def _misses(self, writer: Instruction, place: _Place) -> bool:
-        """Whether a write that might overlap is at a known distance, or is trusted to be elsewhere."""
-        if place.conflicts[writer] is Overlap.IF_OVERLAPPING:
-            return self._trusts(writer, place)
-        accesses = self.aliasing.written(writer)
+        """Whether a write that might overlap is at a known distance, or is assumed to be elsewhere."""
+        if self._aliasing.may_overwrite(writer, place.load) is Overlap.IF_OVERLAPPING:
+            return self._is_assumed_apart(writer, place)
+        accesses = self._aliasing.written(writer)
         if accesses is None:
             return False
         for access in accesses:
@@ -279,15 +299,16 @@ class Contents:
                 return False
         return True
 
-    def _trusts(self, writer: Instruction, place: _Place) -> bool:
+    def _is_assumed_apart(self, writer: Instruction, place: _Place) -> bool:
         shared, loop = None, self._flow.loop_of.get(place.load.block or "")
         while loop is not None and not self._symbols.varying(place.address, loop):
             shared, loop = loop, loop.parent
         if shared is None or writer.block is None or self._is_same_place(writer, place):
             return False
         inside = writer.block in shared.blocks
-        if self._trusted is None or not self._trusted.contains(shared):
-            self.doubted.update([shared] * inside)
+        if self.nest is None or not self.nest.contains(shared):
+            if inside:
+                self.overlapped[place.load] = None
             return False
         if not inside and self._flow.in_cycle(writer.block):
             return False
@@ -296,7 +317,7 @@ class Contents:
 
     def _is_same_place(self, writer: Instruction, place: _Place) -> bool:
         """Two pointers with different pedigrees can still be one expression."""
-        accesses = self.aliasing.written(writer) or ()
+        accesses = self._aliasing.written(writer) or ()
         return any(self._values(access.pointer).term is place.address for access in accesses)
 
     def _stored(self, writer: Instruction, place: _Place, depth: int) -> Bits | None:

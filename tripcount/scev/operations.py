@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
 from tripcount.arith.fold import choose, lt
 from tripcount.arith.terms import ZERO, Cond, Term
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Undefined, Value
+from tripcount.ops.table import operation_of
 from tripcount.scev import bits
 from tripcount.scev.bits import Bits
 
-_CHECKED = re.compile(r"llvm\.([su])(add|sub|mul)\.with\.overflow\.")
-_SATURATING = re.compile(r"llvm\.([su])(add|sub)\.sat\.")
 _MOST_MONOMIALS = 36
 _BINARY = {
     **dict.fromkeys(("add", "sub", "mul"), bits.ring),
@@ -21,13 +19,6 @@ _BINARY = {
     **dict.fromkeys(("shl", "lshr", "ashr"), bits.shift),
     **dict.fromkeys(("and", "or", "xor"), bits.bitwise),
 }
-_IDENTITIES = (
-    "llvm.expect.",
-    "llvm.ssa.copy.",
-    "llvm.annotation.",
-    "llvm.launder.invariant.group",
-    "llvm.strip.invariant.group",
-)
 
 
 class Operations:
@@ -91,27 +82,27 @@ class Operations:
 
     def _extract(self, instruction: Instruction) -> Bits | None:
         source = instruction.operands[0]
-        if isinstance(source, Instruction) and (checked := _CHECKED.match(source.callee_name)):
-            a, b = map(self._operand, source.operands)
-            if instruction.indices == (0,):
-                return bits.ring(checked[2], a, b)
-            return bits.from_truth(bits.overflows(checked[2], checked[1] == "s", a, b))
-        return None
+        if not isinstance(source, Instruction) or not (name := _intrinsic_name(source)).endswith(
+            ".with.overflow"
+        ):
+            return None
+        a, b = map(self._operand, source.operands)
+        if instruction.indices == (0,):
+            return bits.ring(name[1:4], a, b)
+        return bits.from_truth(bits.overflows(name[1:4], name[0] == "s", a, b))
 
     def _intrinsic(self, call: Instruction) -> Bits | None:
-        name, operands, value = call.callee_name, call.operands, self._operand
+        operands, value = call.operands, self._operand
         for operand, attributes in zip(operands, call.argument_attributes, strict=False):
             if "returned" in attributes and operand.type == call.type:
                 return value(operand)
-        if not name.startswith("llvm."):
-            return None
-        if name.startswith(_IDENTITIES):
+        if (operation := operation_of(call)) is not None and operation.is_identity:
             return value(operands[0])
-        if saturating := _SATURATING.match(name):
-            return bits.saturate(saturating[2], saturating[1] == "s", *map(value, operands))
-        match name.split(".")[1]:
-            case "smin" | "smax" | "umin" | "umax" as kind:
-                return bits.extreme(kind, *map(value, operands))
+        match _intrinsic_name(call):
+            case "sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat" as name:
+                return bits.saturate(name[1:4], name[0] == "s", *map(value, operands))
+            case "smin" | "smax" | "umin" | "umax" as name:
+                return bits.extreme(name, *map(value, operands))
             case "abs":
                 return bits.absolute(value(operands[0]), value(operands[1]).term is not ZERO)
             case "ctlz":
@@ -120,7 +111,7 @@ class Operations:
                 return bits.trailing_zeros(value(operands[0]))
             case "vscale":
                 return bits.from_reading(call.type.bits, self._vscale(), False)
-            case "loop" if name.startswith("llvm.loop.decrement.reg."):
+            case "loop.decrement.reg":
                 return bits.ring("sub", value(operands[0]), value(operands[1]))
         return None
 
@@ -154,3 +145,9 @@ class Operations:
         signed = not instruction.flags.isdisjoint(("inbounds", "nusw"))
         exact = sum((index.read(signed) * size for index, size in steps), base.unsigned)
         return bits.make(width, wrapping, unsigned=exact)
+
+
+def _intrinsic_name(call: Instruction) -> str:
+    """Return the name that the table gives an intrinsic, without "llvm.", or "" for anything else."""
+    operation = operation_of(call)
+    return operation.name.removeprefix("llvm.") if operation and operation.is_intrinsic else ""

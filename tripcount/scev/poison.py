@@ -8,15 +8,12 @@ from typing import NamedTuple
 from tripcount.arith import fold
 from tripcount.arith.terms import Term
 from tripcount.ir.model import Argument, Global, Instruction, Integer, Module, TypeKind, Value
+from tripcount.ops.table import operation_of
 from tripcount.scev.bits import Bits, limits
 from tripcount.scev.ranges import declared_intervals
 
 _MOST_VISITED = 12
-_ARITHMETIC = frozenset({"add", "sub", "mul", "and", "or", "xor", "udiv", "sdiv", "urem", "srem", "icmp"})
-_CASTS = frozenset({"zext", "sext", "trunc", "ptrtoint"})
 _SHIFTS = frozenset({"shl", "lshr", "ashr"})
-_STRICT = _ARITHMETIC | _CASTS | _SHIFTS | {"getelementptr"}  # poison in, poison out
-_TOTAL = _ARITHMETIC | _CASTS | {"select", "phi"}  # no poison of their own, without flags
 
 
 class Promise(NamedTuple):
@@ -66,7 +63,8 @@ def _sources(
     if instruction.opcode == "phi" and truth is not None:  # how unoptimised code writes `&&`
         possible = [o for o in operands if not isinstance(o, Integer) or bool(o.value) == truth]
         return [(possible[0], truth)] if len(possible) == 1 and instruction.block not in headers else []
-    if instruction.opcode in _STRICT or (instruction.opcode == "phi" and len(operands) == 1):
+    operation = operation_of(instruction) if instruction.callee is None else None
+    if (operation and operation.propagates_poison) or (instruction.opcode == "phi" and len(operands) == 1):
         return [(operand, None) for operand in operands]
     return []
 
@@ -111,7 +109,7 @@ def may_be_poison(value: Value, is_input: Callable[[Instruction], bool]) -> bool
                 continue
             if current.opcode == "load" and is_input(current):
                 continue
-            if len(seen) > 24 or current.flags or not _is_total(current):
+            if len(seen) > 24 or _may_create_poison(current):
                 return True
             pending += [operand for operand in current.operands if operand not in seen]
             seen.update(current.operands)
@@ -120,9 +118,9 @@ def may_be_poison(value: Value, is_input: Callable[[Instruction], bool]) -> bool
     return False
 
 
-def _is_total(instruction: Instruction) -> bool:
-    if instruction.opcode in _SHIFTS:
-        amount = instruction.operands[1]
-        return isinstance(amount, Integer) and amount.value < amount.type.bits
-    extremes = ("llvm.smin.", "llvm.smax.", "llvm.umin.", "llvm.umax.")
-    return instruction.opcode in _TOTAL or instruction.callee_name.startswith(extremes)
+def _may_create_poison(instruction: Instruction) -> bool:
+    operation = operation_of(instruction)
+    if operation is None or not all(each.type.is_scalar for each in (instruction, *instruction.operands)):
+        return True
+    is_library = instruction.callee is not None and not operation.is_intrinsic
+    return is_library or operation.may_create_poison(instruction)

@@ -1,7 +1,7 @@
 """Closed forms: from `x` and `x on the next pass` to `x on pass k`.
 
 An add-recurrence {a,+,b,+,c} is the polynomial a + b*k + c*k*(k - 1)/2 in the loop's index, so it
-needs no node of its own and folds like any other term. `chain` reads the coefficients back.
+needs no node of its own and folds like any other term. `add_recurrence` reads the coefficients back.
 
 A reading with a wrap flag carries over by induction: if x is not poison on pass k, then neither was
 any earlier x, so no step overflowed.
@@ -25,7 +25,7 @@ from tripcount.scev.bits import Bits
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class Recurrence:
     """A carried variable, with its first value and its value on the next pass."""
 
     variable: Var
@@ -36,7 +36,7 @@ class Step:
     def current(self) -> Bits:
         return bits.from_variable(self.start.width, self.variable)
 
-    def simplified(self, facts: Facts) -> Step:
+    def simplified(self, facts: Facts) -> Recurrence:
         """The step as it is where the facts hold."""
         successor = self.successor
         signed, unsigned = simplify(successor.signed, facts), simplify(successor.unsigned, facts)
@@ -44,11 +44,11 @@ class Step:
         term = min(
             (fold.residue(term, 1 << successor.width) for term in candidates), key=lambda term: term.size
         )
-        return Step(self.variable, self.start, bits.make(successor.width, term, signed, unsigned))
+        return Recurrence(self.variable, self.start, bits.make(successor.width, term, signed, unsigned))
 
 
 @dataclass(frozen=True, slots=True)
-class Closed:
+class ClosedForm:
     value: Bits
     tests: Mapping[Cond, Cond] = field(
         default_factory=dict
@@ -65,17 +65,17 @@ def assignment(variable: Var, value: Bits) -> dict[Atom, Term]:
     return {variable: value.read(native), other.parts[0][0]: value.read(not native) - other.constant}
 
 
-def closed_form(step: Step, index: Var, is_fixed: Callable[[Term], bool]) -> Closed | None:
+def closed_form(step: Recurrence, index: Var, is_fixed: Callable[[Term], bool]) -> ClosedForm | None:
     """`is_fixed` says whether a term stays the same while the loop runs, but for its use of the index."""
     rules = _Rules(step, index, is_fixed)
     for rule in (rules.added, rules.delayed, rules.cycled, rules.multiplied, rules.divided):
         if (value := rule()) is not None:
-            return Closed(value)
+            return ClosedForm(value)
     return None
 
 
 class _Rules:
-    def __init__(self, step: Step, index: Var, is_fixed: Callable[[Term], bool]) -> None:
+    def __init__(self, step: Recurrence, index: Var, is_fixed: Callable[[Term], bool]) -> None:
         self._step, self._index, self._is_fixed = step, index, is_fixed
         self._width, self._k = step.start.width, index.term
 
@@ -181,8 +181,8 @@ class _Rules:
 
 
 def clamped_form(
-    step: Step, index: Var, stay: Comparison, facts: Facts, is_constant: Callable[[Term], bool]
-) -> Closed | None:
+    step: Recurrence, index: Var, stay: Comparison, facts: Facts, is_constant: Callable[[Term], bool]
+) -> ClosedForm | None:
     """A counter whose last step is cut short: `n -= min(n, k)`, or a checked add that jumps to the end.
 
     `stay` holds on every back edge, and so do `facts`. If each step either adds s, or lands where `stay`
@@ -191,7 +191,7 @@ def clamped_form(
     for signed in (False, True):
         r = Var("reading", *bits.limits(step.start.width, signed))
         renamed = assignment(step.variable, bits.from_reading(step.start.width, r.term, signed))
-        known = Facts(tuple(substitute(fact, renamed) for fact in facts.about(stay.variables)))
+        known = Facts().assume(*[substitute(fact, renamed) for fact in reversed(facts.about(stay.variables))])
         test = fold.as_inequality(simplify(substitute(stay, renamed), Facts()))
         following = simplify(substitute(step.successor.read(signed), renamed), known)
         if not all(other is r or is_constant(other.term) for other in following.variables):
@@ -206,11 +206,11 @@ def clamped_form(
                 goes_on = substitute(test, {r: free})
                 last = substitute(following, {r: free - stride})
                 value = fold.select(fold.either(goes_on, eq(index.term)), free, last)
-                return Closed(bits.from_reading(step.start.width, value, signed), {stay: goes_on})
+                return ClosedForm(bits.from_reading(step.start.width, value, signed), {stay: goes_on})
     return None
 
 
-def chain(term: Term, index: Var) -> list[Term] | None:
+def add_recurrence(term: Term, index: Var) -> list[Term] | None:
     """[a, b, c] for the add-recurrence {a,+,b,+,c}, or None if the term is no polynomial in the index."""
     if sum_polynomial(term, index) is None:
         return None

@@ -9,33 +9,62 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 
+from tripcount.arith.budget import Breadth, Size
+from tripcount.arith.context import budget
 from tripcount.arith.fold import both, either
 from tripcount.arith.terms import FALSE, TRUE, Cond
-from tripcount.cfg.flow import Edge, Flow
+from tripcount.cfg.doom import Doom
+from tripcount.cfg.flow import Edge, Flow, NaturalLoop
 
 OUTSIDE = "\0"  # the target of the edge by which a block returns
-_LARGEST_CONDITION = 120
 
 
 class Paths:
     """A function's forward edges, less those that the runs in question never take."""
 
-    def __init__(self, flow: Flow, removed: frozenset[Edge] = frozenset()) -> None:
-        self.flow = flow
-        self.removed = removed
+    def __init__(self, flow: Flow, removed: frozenset[Edge], doom: Doom) -> None:
+        self.flow, self.removed, self._doom = flow, removed, doom
+        self._entering: dict[str, list[Edge]] = {}
 
     def entering(self, block: str) -> list[Edge]:
         """The edges into the block, other than back edges."""
-        edges = [(source, block) for source in self.flow.predecessors[block]]
-        if (loop := self.flow.loop_at.get(block)) is not None:
-            edges = [edge for edge in edges if edge[0] not in loop.blocks]
-        return self.possible(edges)
+        if (edges := self._entering.get(block)) is None:
+            loop = self.flow.loop_at.get(block)
+            sources = self.flow.predecessors[block] if loop is None else loop.entries
+            edges = self._entering[block] = self.possible((source, block) for source in sources)
+        return edges
 
     def repeating(self, header: str) -> list[Edge]:
         return self.possible((latch, header) for latch in self.flow.loop_at[header].latches)
 
     def possible(self, edges: Iterable[Edge]) -> list[Edge]:
         return [edge for edge in edges if edge not in self.removed]
+
+    def exits_toward(self, loop: NaturalLoop, block: str) -> list[Edge]:
+        """The exits of the loop that a run may have taken to get to the block.
+
+        An enclosing header stands for anywhere in its iteration, and the entry for anywhere in a normal
+        run. A condition that asks *whether* a block is reached has to be closed at one of those.
+        """
+        flow, doom = self.flow, self._doom
+        if block == flow.entry:
+            return [edge for edge in loop.exits if edge not in doom.edges or loop.header in doom.blocks]
+        possible = self.possible(loop.exits)
+        if len(possible) <= 1 or flow.irreducible:
+            return possible
+        if (outer := flow.loop_at.get(block)) is not None and outer.contains(loop):
+            is_doomed = outer.header in doom.blocks
+            return [
+                edge for edge in possible if edge[1] in outer.blocks or is_doomed or edge not in doom.edges
+            ]
+        seen, pending = {block}, [block]
+        while pending and budget().allows(len(seen), Breadth.REWRITES):
+            for source, _ in self.entering(pending.pop()):
+                is_between = source not in loop.blocks and flow.position[source] > flow.position[loop.header]
+                if is_between and source not in seen:
+                    seen.add(source)
+                    pending.append(source)
+        return possible if pending else [edge for edge in possible if edge[1] in seen] or possible
 
 
 class Region:
@@ -121,7 +150,7 @@ class Region:
             if (way := self.takes(edge)) is None:
                 return None
             ways.append(way)
-        if len(ways) > _LARGEST_CONDITION:
+        if not budget().allows(len(ways), Size.CONDITION):
             return None
         condition = either(*ways)
-        return condition if condition.size <= _LARGEST_CONDITION else None
+        return condition if budget().fits(condition, Size.CONDITION) else None

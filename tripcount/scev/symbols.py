@@ -6,13 +6,14 @@ value, and after the loop it is the last pass's: there a loop's index is its bac
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import Any
 
 from tripcount.arith.terms import INFINITY, Limit, Node, Term, Var, by_key
 from tripcount.cfg.flow import Edge, NaturalLoop
-from tripcount.ir.model import Instruction, Value
+from tripcount.ir.model import Instruction, Metadata, Value
 from tripcount.scev.bits import Bits
 
 
@@ -39,6 +40,8 @@ class Origin:
     block: str | None = None  # where it becomes known; None for the function's entry
     obstacle: Instruction | None = None  # the write that made a place in memory unknown
     address: Term | None = None  # of a place in memory
+    reader: Instruction | None = None  # a load that reads that place
+    tbaa: Metadata | None = None  # the type tag of all such loads, if they agree
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,7 @@ class Array:
     signed: bool = True
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Hints:
     """What a front end knows and its IR does not say. Keys are IR argument names."""
 
@@ -69,13 +72,25 @@ class Hints:
     arrays: Mapping[str, Array] = field(default_factory=dict)  # by data pointer
     # State "this does not overflow" as a condition, rather than spell out the wrapped value.
     plain_arithmetic: bool = False
+    # By the header of a loop in the source, the blocks at which its body starts: one for each inlined copy.
+    bodies: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    hides_ir: bool = False  # the user has never seen the IR, so values are named after source lines
+
+
+NO_HINTS = Hints()
 
 
 class Symbols:
+    """The variables that have been declared so far, each with its origin."""
+
     def __init__(self) -> None:
         self._origins: dict[Var, Origin] = {}
         self._by_identity: dict[Hashable, Var] = {}
-        self._taken: dict[str, int] = {}
+
+    def copy(self) -> Symbols:
+        other = Symbols()
+        other._origins, other._by_identity = self._origins.copy(), self._by_identity.copy()
+        return other
 
     def __getitem__(self, variable: Var) -> Origin:
         return self._origins[variable]
@@ -87,16 +102,21 @@ class Symbols:
         return self._by_identity.get(identity)
 
     def declare(self, identity: Hashable, origin: Origin, low: Limit, high: Limit) -> Var:
-        """The variable for `identity`, made now if it is new."""
+        """The variable for `identity`, made now if it is new.
+
+        Variables are numbered, not named, so that no answer can depend on the names in the IR.
+        """
         if (variable := self._by_identity.get(identity)) is None:
-            copies = self._taken[origin.name] = self._taken.get(origin.name, 0) + 1
-            variable = Var(f"{origin.name}#{copies}", low, high)
+            variable = Var(f"v{len(self._origins)}", low, high)
             self._by_identity[identity], self._origins[variable] = variable, origin
         return variable
 
-    def note_load(self, variable: Var, load: Instruction | None) -> None:
-        """Remember a load that gives a place's contents, so that the user can find it."""
-        self._origins[variable] = replace(self._origins[variable], value=load)
+    def adopt(self, variable: Var, origin: Origin) -> None:
+        """Declare a variable that was made elsewhere."""
+        self._origins.setdefault(variable, origin)
+
+    def amend(self, variable: Var, **changes: Any) -> None:
+        self._origins[variable] = replace(self._origins[variable], **changes)
 
     def index(self, loop: NaturalLoop) -> Var:
         if (variable := self.find(loop.header)) is not None:
@@ -113,3 +133,11 @@ class Symbols:
     def varying(self, node: Node, loop: NaturalLoop) -> list[Var]:
         """The node's variables that change while the loop runs."""
         return sorted([variable for variable in node.variables if self.varies(variable, loop)], key=by_key)
+
+    def has_data(self, node: Node, loop: NaturalLoop) -> bool:
+        """Whether something in the node changes while the loop runs, and is neither carried nor an index."""
+        return any(self[v].role not in (Role.INDEX, Role.CARRIED) for v in self.varying(node, loop))
+
+    def in_order(self, variables: Iterable[Var]) -> list[Var]:
+        """Declared variables, in the order of their declaration."""
+        return sorted(variables, key=lambda variable: (len(variable.name), variable.name))

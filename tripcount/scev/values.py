@@ -6,13 +6,25 @@ replaces it by a closed form. A phi that joins branches is a choice on the branc
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections import ChainMap
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 
 from tripcount.arith import fold
+from tripcount.arith.budget import Breadth, Size
+from tripcount.arith.context import budget
 from tripcount.arith.terms import TRUE, Cond, Term, TooLargeError, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
-from tripcount.ir.model import Argument, Global, Instruction, Integer, Module, TypeKind, Undefined, Value
+from tripcount.ir.model import (
+    Argument,
+    Function,
+    Global,
+    Instruction,
+    Integer,
+    Module,
+    TypeKind,
+    Undefined,
+    Value,
+)
 from tripcount.memory.alias import Aliasing
 from tripcount.scev import bits, ranges
 from tripcount.scev.bits import Bits
@@ -23,9 +35,6 @@ from tripcount.scev.regions import Paths, Region
 from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 
 _DEEPEST = 12  # values in progress before the deepest is put first; it bounds Python's stack
-_LARGEST_TERM = 500  # a value with a larger expression becomes a symbol
-_MOST_ARMS = 12
-_MOST_SOURCES = 40
 _IMPURE = frozenset(
     ("phi", "alloca", "freeze", "atomicrmw", "cmpxchg", "va_arg", "landingpad", "invoke", "callbr")
 )
@@ -39,43 +48,42 @@ class _TooDeepError(Exception):
 class Values:
     def __init__(
         self,
-        module: Module,
+        aliasing: Aliasing,
         paths: Paths,
         symbols: Symbols,
-        aliasing: Callable[[], Aliasing],
         hints: Hints,
-        trusted: NaturalLoop | None = None,
+        constants: Mapping[Argument, int] | None = None,
     ) -> None:
-        """Within the `trusted` nest, separate buffers are taken not to overlap: see `Contents`."""
-        self.module, self.paths, self.flow, self.symbols, self.hints = (
-            module,
-            paths,
-            paths.flow,
-            symbols,
-            hints,
-        )
-        self.carried: dict[Var, Carried] = {}
-        self._aliasing, self._trusted = aliasing, trusted
-        self._operations = Operations(module.layout, self, self._vscale)
-        self._known: dict[Value, Bits] = {}
+        """`constants` are the arguments that the caller is known to pass."""
+        self.module, self.flow, self.aliasing = aliasing.module, paths.flow, aliasing
+        self.paths, self.symbols, self.hints = paths, symbols, hints
+        self.carried: MutableMapping[Var, Carried] = {}
+        self.contents = Contents(self, aliasing)
+        self.oversized: set[Value] = set()  # symbols only because their expressions were too large
+        self._outside: Values | None = None
+        self._operations = Operations(self.module.layout, self, self._vscale)
+        self._known: dict[Value, Bits] = {
+            argument: bits.make(argument.type.bits, value) for argument, value in (constants or {}).items()
+        }
         self._branches: dict[Edge, Cond] = {}
         self._regions: dict[tuple[str, tuple[Edge, ...]], Region] = {}
+        self._starts: dict[Var, Bits] = {}
+        self._successors: dict[Var, Bits | None] = {}
         self._started: set[Value] = set()
         self._depth = 0
 
-    @cached_property
-    def contents(self) -> Contents:
-        return Contents(self, self._aliasing(), self._trusted)
-
-    @property
-    def doubted(self) -> set[NaturalLoop]:
-        """The loops in which only a possible overlap of buffers hid a value."""
-        return self.contents.doubted if "contents" in vars(self) else set()
+    def assuming_no_overlap(self, nest: NaturalLoop) -> Values:
+        """The same values, but that within the nest separate buffers are apart: see `Contents`."""
+        other = Values(self.aliasing, self.paths, self.symbols, self.hints)
+        other._outside, other.contents.nest, other.carried = self, nest, ChainMap({}, self.carried)
+        return other
 
     def __call__(self, value: Value) -> Bits:
         """The expression for an integer or pointer value."""
         if (known := self._known.get(value)) is not None:
             return known
+        if self._outside is not None and not self.contents.is_in_nest(value):
+            return self._outside(value)
         if value in self._started:  # memory made it depend on itself; a symbol is always true
             return self.opaque(value)
         if self._depth >= _DEEPEST:
@@ -103,8 +111,10 @@ class Values:
             self._depth -= 1
             self._started.discard(value)
         readings = (result.term, result.as_signed, result.as_unsigned) if result else ()
-        if result is None or any(term and term.size > _LARGEST_TERM for term in readings):
-            result = self.opaque(value)
+        if not all(budget().fits(term, Size.VALUE) for term in readings if term):
+            self.oversized.add(value)
+            result = None
+        result = result or self.opaque(value)
         self._known[value] = result
         return result
 
@@ -146,40 +156,17 @@ class Values:
     # Symbols
 
     def range_of(self, value: Value) -> tuple[int, int]:
-        """Pointers are addresses, and integers are signed."""
-        if value.type.kind is TypeKind.POINTER:
-            return int(ranges.is_nonnull(value, self.module, self.flow.function)), (1 << value.type.bits) - 1
-        if isinstance(value, Argument) and value.name in self.hints.ranges:
-            return self.hints.ranges[value.name]
-        intervals = ranges.declared_intervals(value, self.module)
-        return min(low for low, _ in intervals), max(high for _, high in intervals)
+        return _range_of(value, self.module, self.flow.function, self.hints)
 
     def variable(self, value: Value) -> Var:
         """The value as a symbol of its own."""
-        return self.symbols.find(value) or self.symbols.declare(
-            value, self._origin(value), *self.range_of(value)
-        )
+        if (variable := self.symbols.find(value)) is not None:
+            return variable
+        scope = self._scope(value) if isinstance(value, Instruction) else None
+        return declare_value(self.symbols, value, self.module, self.flow.function, self.hints, scope)
 
     def opaque(self, value: Value) -> Bits:
         return bits.from_variable(value.type.bits, self.variable(value))
-
-    def _origin(self, value: Value) -> Origin:
-        width = value.type.bits
-        if isinstance(value, Argument):
-            return Origin(
-                Role.ARGUMENT, value.name, f"argument {value.position + 1} ({value.type})", width, value
-            )
-        if isinstance(value, Global):
-            return Origin(
-                Role.ADDRESS, f"{value.name}.address", f"the address of @{value.name}", width, value
-            )
-        if not isinstance(value, Instruction) or value.block is None:
-            name = "undef" if isinstance(value, Undefined) else "constant"
-            return Origin(Role.OPAQUE, name, "a constant whose value the IR does not give", width, value)
-        description = f"the result of `{value.text or value.opcode}`"
-        return Origin(
-            Role.OPAQUE, value.name or "", description, width, value, self._scope(value), value.block
-        )
 
     def _scope(self, instruction: Instruction) -> NaturalLoop | None:
         """The innermost loop in which an instruction's result changes. Pure ones follow their operands."""
@@ -195,7 +182,7 @@ class Values:
             if home is None:
                 continue
             is_impure = current.opcode in _IMPURE or current.opcode.endswith("pad")
-            if len(sources) > _MOST_SOURCES or (is_impure and home is around):
+            if not budget().allows(len(sources), Size.BRIEF) or (is_impure and home is around):
                 return around
             if is_impure:
                 scopes.append(home)
@@ -221,7 +208,7 @@ class Values:
         if terminator.opcode == "br":
             truth = self(terminator.operands[0]).truth
             return truth if target == terminator.labels[0] else ~truth
-        if terminator.opcode == "switch" and len(terminator.operands) <= 4 * _MOST_ARMS:
+        if terminator.opcode == "switch" and budget().allows(len(terminator.operands), 2 * Breadth.MANY):
             tested, default = self(terminator.operands[0]), target == terminator.labels[0]
             cases = zip(terminator.operands[1:], terminator.labels[1:], strict=True)
             hits = [
@@ -251,7 +238,7 @@ class Values:
         for edge in edges:
             if (value := incoming(edge)) is not None:
                 groups.setdefault(value, []).append(edge)
-        if not groups or len(groups) > _MOST_ARMS:
+        if not groups or not budget().allows(2 * len(groups), Breadth.MANY):
             return None
         *earlier, (result, remaining) = groups.items()
         for value, own in reversed(earlier):
@@ -260,6 +247,8 @@ class Values:
             if taken is None:
                 return None
             result = bits.select(taken, value, result)
+            if not budget().fits(result.term, Size.VALUE):
+                return None
         return result
 
     def _phi(self, phi: Instruction) -> Bits | None:
@@ -273,8 +262,7 @@ class Values:
             description = f"the latest value of %{phi.name}"
             origin = Origin(Role.CARRIED, phi.name or "", description, phi.type.bits, phi, loop, phi.block)
             variable = self.symbols.declare(phi, origin, *self.range_of(phi))
-            self.carried[variable] = Carried(loop, phi.type.bits, incoming)
-            return bits.from_variable(phi.type.bits, variable)
+            return self.carry(variable, Carried(loop, phi.type.bits, incoming))
         edges = self.paths.entering(phi.block)
         if phi.block in self.flow.in_irreducible and len(edges) > 1:
             return None
@@ -282,13 +270,23 @@ class Values:
         has_undef = any(isinstance(sources[source], Undefined) for source, _ in edges)
         return merged.without_promises() if merged and has_undef else merged  # undef may not become poison
 
+    def carry(self, variable: Var, carried: Carried) -> Bits:
+        """Record what a loop carries in a variable, and give the variable's bits."""
+        self.carried[variable] = carried
+        return bits.from_variable(carried.width, variable)
+
     def start(self, variable: Var) -> Bits:
-        """What a carried variable is on the first pass."""
+        """What a carried variable is in the first iteration."""
+        if variable not in self._starts:
+            self._starts[variable] = self._start(variable)
+        return self._starts[variable]
+
+    def _start(self, variable: Var) -> Bits:
         carried = self.carried[variable]
         header = carried.loop.header
         if merged := self.merge(self.flow.idom[header], self.paths.entering(header), carried.incoming):
             return merged
-        name = self.symbols[variable].name
+        name = self.symbols[variable].name or "loaded"
         origin = Origin(
             Role.OPAQUE,
             f"{name}.first",
@@ -303,10 +301,52 @@ class Values:
         )
 
     def successor(self, variable: Var) -> Bits | None:
-        """What a carried variable will be on the next pass."""
+        """What a carried variable will be in the next iteration."""
+        if variable not in self._successors:
+            self._successors[variable] = self._successor(variable)
+        return self._successors[variable]
+
+    def _successor(self, variable: Var) -> Bits | None:
         carried = self.carried[variable]
         header = carried.loop.header
         edges = self.paths.repeating(header)
         if any(carried.incoming(edge) is None for edge in edges):
             return None
         return self.merge(header, edges, carried.incoming)
+
+
+def declare_value(
+    symbols: Symbols,
+    value: Value,
+    module: Module,
+    function: Function,
+    hints: Hints,
+    scope: NaturalLoop | None = None,
+) -> Var:
+    """A variable that equals the value. `scope` is the innermost loop in which that changes."""
+    return symbols.declare(value, _origin(value, scope), *_range_of(value, module, function, hints))
+
+
+def _range_of(value: Value, module: Module, function: Function, hints: Hints) -> tuple[int, int]:
+    """Pointers are addresses, and integers are signed."""
+    if value.type.kind is TypeKind.POINTER:
+        return int(ranges.is_nonnull(value, module, function)), (1 << value.type.bits) - 1
+    if isinstance(value, Argument) and value.name in hints.ranges:
+        return hints.ranges[value.name]
+    intervals = ranges.declared_intervals(value, module)
+    return min(low for low, _ in intervals), max(high for _, high in intervals)
+
+
+def _origin(value: Value, scope: NaturalLoop | None) -> Origin:
+    width = value.type.bits
+    if isinstance(value, Argument):
+        return Origin(
+            Role.ARGUMENT, value.name, f"argument {value.position + 1} ({value.type})", width, value
+        )
+    if isinstance(value, Global):
+        return Origin(Role.ADDRESS, f"{value.name}.address", f"the address of @{value.name}", width, value)
+    if not isinstance(value, Instruction) or value.block is None:
+        name = "undef" if isinstance(value, Undefined) else "constant"
+        return Origin(Role.OPAQUE, name, "a constant whose value the IR does not give", width, value)
+    description = f"the result of `{value.text or value.opcode}`"
+    return Origin(Role.OPAQUE, value.name or "", description, width, value, scope, value.block)

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tripcount.cfg.flow import Flow
 from tripcount.ir.model import (
     Block,
+    CallSite,
     Function,
     Instruction,
     Integer,
@@ -63,6 +64,18 @@ def incoming(phi: Instruction) -> Iterator[tuple[str, Value]]:
 _MOST_EQUALS = 12
 
 
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A call of a defined function that was not inlined."""
+
+    reason: str
+    through: tuple[CallSite, ...] = ()  # the inlined calls that brought it here, outermost first
+
+
+CALLS_SETJMP = Skipped("its caller calls setjmp")
+THROUGH_POINTER = Skipped("it was called through a pointer")
+
+
 class Draft:
     def __init__(self, module: Module, source: Function) -> None:
         self.module = module
@@ -71,7 +84,7 @@ class Draft:
         self.blocks: dict[str, Block] = {}
         self.originals: dict[Value, Instruction] = {}  # copies of the user's instructions
         self.equals: dict[Value, list[Instruction]] = {}  # to the user's instructions that they replaced
-        self.skipped: dict[Instruction, str] = {}
+        self.skipped: dict[Instruction, Skipped] = {}
         self.continuations: set[str] = set()  # the blocks that inlined calls return to
         self.placeholders: list[Instruction] = []  # branches that keep an inlined invoke's unwind edge
         self._taken = {value.name for value in source.arguments} | set(source.blocks)

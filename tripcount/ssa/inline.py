@@ -32,7 +32,7 @@ from tripcount.ir.model import (
     Value,
     integer_type,
 )
-from tripcount.ssa.draft import Draft, clone, incoming, set_incoming, substitute
+from tripcount.ssa.draft import Draft, Skipped, clone, incoming, set_incoming, substitute
 
 # Scopes are promises about one call of the callee. Copied into a loop, they would be about all of them.
 _SCOPED = ("alias.scope", "noalias")
@@ -45,7 +45,7 @@ class Body:
     """A callee, ready to be copied."""
 
     function: Function
-    skipped: Mapping[Instruction, str]
+    skipped: Mapping[Instruction, Skipped]
     copied: Mapping[int, Type]  # the types of its byval arguments, by position
 
 
@@ -137,7 +137,7 @@ class _Copy:
         for block in self.blocks:
             for instruction in block.instructions:
                 substitute(instruction, self._values)
-        self._carry_over(body)
+        self._carry_over(body, site)
 
     def _by_value(self, pointer: Value, type: Type) -> Value:
         draft = self._draft
@@ -181,14 +181,14 @@ class _Copy:
             result = self._locations[id(link)] = replace(link, inlined_at=result)
         return result
 
-    def _carry_over(self, body: Body) -> None:
+    def _carry_over(self, body: Body, site: CallSite) -> None:
         draft = self._draft
         for value, name in self._callee.source_names.items():
             if isinstance(value, Instruction) and value in self._values:
                 draft.source_names[self._values[value]] = name
-        for call, reason in body.skipped.items():
+        for call, skipped in body.skipped.items():
             if isinstance(copy := self._values.get(call), Instruction):
-                draft.skipped[copy] = reason
+                draft.skipped[copy] = Skipped(skipped.reason, (site, *skipped.through))
         for latch, start in self._callee.loop_locations.items():
             if latch in self._labels:
                 draft.loop_locations[self._labels[latch]] = self._inlined(start) or start

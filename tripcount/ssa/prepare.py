@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from tripcount.cfg.calls import CallGraph
 from tripcount.cfg.flow import Flow
 from tripcount.cfg.returns import Returns
 from tripcount.ir.model import Argument, Function, Instruction, Module, Value
 from tripcount.memory.effects import Effects
 from tripcount.ssa.aggregates import can_be_forwarded, forward_members
-from tripcount.ssa.callees import Callees, Choice, Inline
+from tripcount.ssa.callees import Callees, Choice, Inline, Obstacles
 from tripcount.ssa.cleanup import (
     fold_inlined_branches,
     merge_inlined_blocks,
     remove_dead_code,
     remove_placeholders,
 )
-from tripcount.ssa.draft import Draft
+from tripcount.ssa.draft import THROUGH_POINTER, Draft, Skipped
 from tripcount.ssa.folding import fold
 from tripcount.ssa.inline import Body, inline_calls
 from tripcount.ssa.phis import is_trivial, remove_trivial_phis
@@ -40,9 +41,7 @@ class Prepared:
 
     function: Function
     original: Mapping[Value, Value] = field(default_factory=dict)  # as `user_value`
-    skipped: Mapping[Instruction, str] = field(
-        default_factory=dict
-    )  # its calls to defined functions, and why
+    skipped: Mapping[Instruction, Skipped] = field(default_factory=dict)  # its calls of defined functions
 
     def user_value(self, value: Value) -> Value | None:
         """An instruction or argument of the user's function that `value` equals."""
@@ -53,14 +52,16 @@ class Preparer:
     def __init__(self, module: Module, returns: Returns) -> None:
         self._module = module
         self._returns = returns
-        self._callees = {inline: Callees(module, returns, inline) for inline in Inline}
+        self.graph = graph = CallGraph(module)
+        self.obstacles = Obstacles(module, graph, returns)
+        self._callees = {inline: Callees(module, graph, returns, self.obstacles, inline) for inline in Inline}
         self._prepared: dict[tuple[str, Inline | None], Prepared] = {}
         # To be shared by every `Aliasing` of the module. It sees callees with their allocas promoted.
         self.effects = Effects(module, lambda name: self._prepare(name, None).function)
 
     def prepare(self, name: str, inline: Inline = Inline.SMALL) -> Prepared:
         callees = self._callees[inline]
-        if inline is Inline.SMALL and not callees.has_cycle(name):
+        if inline is Inline.SMALL and not self.graph.reaches_loop(name):
             return self._prepare(name, None)
         for callee in callees.bottom_up(name):
             prepared = self._prepare(callee, inline)
@@ -71,15 +72,15 @@ class Preparer:
         if (name, inline) not in self._prepared:
             function = self._module.functions[name]
             if inline is None:
-                calls = (each for each in function.instructions if self._is_defined(each.callee_name))
-                choice: Choice = {}, dict.fromkeys(calls, "its caller has no loop")
+                unneeded = Skipped("its caller has no loop")
+                choice: Choice = {}, dict.fromkeys(self.graph.calls(function), unneeded)
             else:
                 choice = self._callees[inline].choose(function)
             self._prepared[name, inline] = self._rewrite(function, *choice)
         return self._prepared[name, inline]
 
     def _rewrite(
-        self, function: Function, bodies: Mapping[Instruction, Body], skipped: Mapping[Instruction, str]
+        self, function: Function, bodies: Mapping[Instruction, Body], skipped: Mapping[Instruction, Skipped]
     ) -> Prepared:
         if (bodies or any(map(_invites_work, function.instructions))) and not self._returns.calls_setjmp(
             function
@@ -108,8 +109,8 @@ class Preparer:
                 original[instruction] = users[-1]
             if instruction in draft.skipped:
                 skipped[instruction] = draft.skipped[instruction]
-            elif self._is_defined(instruction.callee_name):
-                skipped[instruction] = "it was called through a pointer"
+            elif self.graph.is_defined(instruction.callee_name):
+                skipped[instruction] = THROUGH_POINTER
         names = draft.source_names.items()
         function.source_names = {
             value: name for value, name in names if value in present or isinstance(value, Argument)
@@ -118,9 +119,6 @@ class Preparer:
             label: at for label, at in draft.loop_locations.items() if label in draft.blocks
         }
         return Prepared(function, original, skipped)
-
-    def _is_defined(self, name: str) -> bool:
-        return self._callees[Inline.SMALL].is_defined(name)
 
 
 def _in_step(flow: Flow, value: Instruction, user: Instruction) -> bool:

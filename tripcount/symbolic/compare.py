@@ -60,7 +60,7 @@ def compare(a: Count, b: Count) -> Comparison:
     """Compare the numbers and their conditions, for the inputs that both counts speak of."""
     if a.kind is not b.kind:
         return Comparison(Verdict.DIFFERENT, f"the kind changes from {a.kind} to {b.kind}")
-    if a.amount.term is None or b.amount.term is None:
+    if a.estimate.term is None or b.estimate.term is None:
         return Comparison(Verdict.UNDECIDED, "both are unknown")
     if (shared := _shared_variables(a, b)) is None:
         return Comparison(Verdict.UNDECIDED, "they speak of different inputs")
@@ -104,7 +104,7 @@ def _shared_variables(a: Count, b: Count) -> dict[str, Var] | None:
 
 def _variables(count: Count) -> list[Var]:
     return sorted(
-        set(count.names).union(*[fact.variables for fact in count.amount.facts.conditions]), key=by_key
+        set(count.names).union(*[fact.variables for fact in count.estimate.facts.conditions]), key=by_key
     )
 
 
@@ -121,13 +121,13 @@ class _Side:
             old: shared.get(count.name_of(old), Var(f"\0{label} {old.name}", old.low, old.high)).term
             for old in _variables(count)
         }
-        rename, amount = Substitution(renamed), count.amount
-        assert amount.term is not None
+        rename, estimate = Substitution(renamed), count.estimate
+        assert estimate.term is not None
         term, condition = (
-            _with_plain_indices(rename(amount.term)),
-            _with_plain_indices(rename(amount.condition)),
+            _with_plain_indices(rename(estimate.term)),
+            _with_plain_indices(rename(estimate.condition)),
         )
-        return _Side(term, condition, tuple(map(rename, amount.facts.conditions)))
+        return _Side(term, condition, tuple(map(rename, estimate.facts.conditions)))
 
 
 def _with_plain_indices(node: N) -> N:

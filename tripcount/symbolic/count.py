@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
+from tripcount.arith.context import Context
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.rewrite import atoms
-from tripcount.arith.terms import TRUE, Compound, Cond, Division, Node, Sum, Term, Unary, Var
-from tripcount.counts.amount import Amount, Kind
+from tripcount.arith.terms import TRUE, Compound, Cond, Division, Sum, Term, Unary, Var
 from tripcount.symbolic.evaluate import Evaluator, MissingValueError, array_names
 from tripcount.symbolic.formula import AllOf, Formula, Test
 from tripcount.symbolic.present import Presenter
 from tripcount.symbolic.text import write, write_test
 from tripcount.symbolic.tidy import guard_divisors
 
-_Names = tuple[tuple[Var, str], ...]
+Forms = dict[Hashable, Any]  # written forms, by all that they depend on
 
 
 class Count:
@@ -26,18 +27,22 @@ class Count:
     Each form is made when it is first asked for. Only `expr`, `condition` and `latex` import sympy.
     """
 
-    def __init__(self, amount: Amount, names: Callable[[Var], str] = attrgetter("name")) -> None:
-        self.amount = amount
+    def __init__(
+        self, estimate: Estimate, names: Callable[[Var], str] = attrgetter("name"), forms: Forms | None = None
+    ) -> None:
+        """A report has many counts that are alike, so they share their `forms`."""
+        self._forms = {} if forms is None else forms
+        self.estimate = estimate
         self.name_of = names
 
     @property
     def kind(self) -> Kind:
-        return self.amount.kind
+        return self.estimate.kind
 
     @property
     def reason(self) -> str | None:
         """For anything short of exact, what stood in the way and where."""
-        return self.amount.reason
+        return self.estimate.reason
 
     @cached_property
     def expr(self) -> Any:
@@ -66,14 +71,14 @@ class Count:
     @cached_property
     def names(self) -> Mapping[Var, str]:
         """The name of each variable in the number and its condition."""
-        term = self.amount.term
-        variables = () if term is None else term.variables | self.amount.condition.variables
+        term = self.estimate.term
+        variables = () if term is None else term.variables | self.estimate.condition.variables
         return {var: self.name_of(var) for var in sorted(variables, key=attrgetter("key"))}
 
     @cached_property
     def array_names(self) -> tuple[str, ...]:
-        term = self.amount.term
-        return () if term is None else tuple(array_names(term, self.amount.condition))
+        term = self.estimate.term
+        return () if term is None else tuple(array_names(term, self.estimate.condition))
 
     @cached_property
     def symbol_names(self) -> tuple[str, ...]:
@@ -104,33 +109,40 @@ class Count:
 
     @cached_property
     def _evaluator(self) -> Callable[[Mapping[Any, Any]], int | None]:
-        if self.amount.term is None:
+        if self.estimate.term is None:
             return lambda _: None
-        return Evaluator(self.amount.term, self.amount.condition, self.names)
+        return Evaluator(self.estimate.term, self.estimate.condition, self.names)
 
     @cached_property
     def _formula(self) -> Formula | None:
-        amount = self.amount
-        if amount.term is None:
+        estimate = self.estimate
+        if estimate.term is None:
             return None
-        facts = amount.facts if amount.condition is TRUE else amount.facts.assume(amount.condition)
-        return _formula(amount.term, *self._setting(amount.term, facts))
+        return cast(Formula, self._written(estimate.term, estimate.facts.assume(estimate.condition)))
 
     @cached_property
     def _test(self) -> Test:
-        amount = self.amount
-        if amount.term is None or amount.condition is TRUE:
+        estimate = self.estimate
+        if estimate.term is None or estimate.condition is TRUE:
             return AllOf(())
-        return _test(amount.condition, *self._setting(amount.condition, amount.facts))
+        return cast(Test, self._written(estimate.condition, estimate.facts))
 
-    def _setting(self, node: Node, facts: Facts) -> tuple[_Names, tuple[str, ...], tuple[Cond, ...]]:
-        """All that the written form depends on. A report has many counts that are alike in it."""
-        names = tuple((var, name) for var, name in self.names.items() if var in node.variables)
-        needs_facts = any(
-            isinstance(atom, Sum | Unary) or (isinstance(atom, Division) and atom.divisor.parts)
-            for atom in atoms(node)
-        )
-        return names, self.symbol_names, facts.about(node.variables) if needs_facts else ()
+    def _written(self, node: Term | Cond, facts: Facts) -> Any:
+        names = {variable: name for variable, name in self.names.items() if variable in node.variables}
+        with Context():
+            needs_facts = any(
+                isinstance(atom, Sum | Unary) or (isinstance(atom, Division) and atom.divisor.parts)
+                for atom in atoms(node)
+            )
+            known = facts.about(node.variables) if needs_facts else ()
+            if (key := (node, *names.values(), self.symbol_names, known)) not in self._forms:
+                presenter = Presenter(names, self.symbol_names, facts := Facts(known))
+                self._forms[key] = (
+                    presenter.term(guard_divisors(node, facts))
+                    if isinstance(node, Term)
+                    else presenter.test(guard_divisors(node, facts))
+                )
+        return self._forms[key]
 
     @property
     def latex(self) -> str:
@@ -155,21 +167,14 @@ class Count:
         return f"<Count {'exactly ' * (self.kind is Kind.EXACT)}{self}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        amount = self.amount
-        nodes = (amount.term, amount.condition, tuple(amount.facts.conditions), tuple(self.names.items()))
-        return _unpickle, (amount.kind, amount.reason, *map(_Portable.wrap, nodes))
-
-
-@lru_cache(maxsize=1 << 10)
-def _formula(term: Term, names: _Names, taken: tuple[str, ...], known: tuple[Cond, ...]) -> Formula:
-    facts = Facts(known)
-    return Presenter(dict(names), taken, facts).term(guard_divisors(term, facts))
-
-
-@lru_cache(maxsize=1 << 10)
-def _test(condition: Cond, names: _Names, taken: tuple[str, ...], known: tuple[Cond, ...]) -> Test:
-    facts = Facts(known)
-    return Presenter(dict(names), taken, facts).test(guard_divisors(condition, facts))
+        estimate = self.estimate
+        nodes = (
+            estimate.term,
+            estimate.condition,
+            tuple(estimate.facts.conditions),
+            tuple(self.names.items()),
+        )
+        return _unpickle, (estimate.kind, estimate.reason, *map(_Portable.wrap, nodes))
 
 
 class _Portable:
@@ -192,5 +197,5 @@ class _Portable:
 
 def _unpickle(kind: Kind, reason: str | None, term: Any, condition: Any, facts: Any, names: Any) -> Count:
     known = dict(names)
-    amount = Amount(kind, term, condition, reason, NOTHING.assume(*facts))
-    return Count(amount, lambda var: known.get(var, var.name))
+    estimate = Estimate(kind, term, condition, reason, NOTHING.assume(*facts))
+    return Count(estimate, lambda var: known.get(var, var.name))

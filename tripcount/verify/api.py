@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from tripcount.errors import InputError
 from tripcount.ir.model import Module
-from tripcount.report.function import FunctionReport
+from tripcount.report.function import AnalysedFunction
 from tripcount.verify.buffers import Arena
 from tripcount.verify.calls import Call, ir_calls, pack, pointers
 from tripcount.verify.compare import Comparison, Plan
@@ -22,7 +22,7 @@ _MOST_RUNS = 200  # each holds a file open
 
 
 def verify(
-    report: FunctionReport,
+    report: AnalysedFunction,
     arguments: Sequence[Any] | None = None,
     at: Mapping[Any, Any] | None = None,
     timeout: float = 5.0,
@@ -44,7 +44,7 @@ def verify(
         raise InputError(f"the time limit must be positive, not {timeout}")
     if not 1 <= runs <= _MOST_RUNS:
         raise InputError(f"the number of runs must be from 1 to {_MOST_RUNS}, not {runs}")
-    module, formals = report.context.module, report.function.arguments
+    module, formals = report.program.module, report.function.arguments
     _check_target(module)
     named = {str(name): value for name, value in (at or {}).items()}
     if hasattr(report, "lowered"):
@@ -66,13 +66,13 @@ def verify(
 
 
 def _kernel_calls(
-    report: FunctionReport, arguments: Sequence[Any] | None, at: Mapping[str, Any], runs: int
+    report: AnalysedFunction, arguments: Sequence[Any] | None, at: Mapping[str, Any], runs: int
 ) -> tuple[list[Call], Callable[[], str]]:
     from tripcount.kernels import runtime
-    from tripcount.kernels.report import KernelReport
+    from tripcount.kernels.report import AnalysedKernel
     from tripcount.verify.kernel_calls import kernel_calls
 
-    kernel = cast(KernelReport, report)
+    kernel = cast(AnalysedKernel, report)
     if obstacle := runtime.obstacle(kernel.lowered):
         raise InputError(f"cannot run {kernel.name}: {obstacle}")
     return kernel_calls(kernel, arguments, at, runs), runtime.load_runtime

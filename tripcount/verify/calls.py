@@ -13,7 +13,7 @@ from typing import Any
 
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.model import Argument, TypeKind
-from tripcount.report.function import FunctionReport
+from tripcount.report.function import AnalysedFunction
 from tripcount.verify.buffers import Arena, Buffer, describe
 from tripcount.verify.instrument import ARGUMENT_BYTES
 
@@ -30,14 +30,14 @@ class Call:
 
 
 def ir_calls(
-    report: FunctionReport,
+    report: AnalysedFunction,
     arguments: Sequence[Any] | None,
     at: Mapping[str, Any],
     runs: int,
     buffer_size: int | None,
 ) -> list[Call]:
     formals = report.function.arguments
-    names = [name or formal.name for name, formal in zip(report.names.arguments, formals, strict=True)]
+    names = [name or formal.name for name, formal in zip(report.argument_names, formals, strict=True)]
     for name, formal in zip(names, formals, strict=True):
         passable = formal.type.is_scalar and formal.type.bits <= 8 * ARGUMENT_BYTES
         if not passable and formal.type.text not in _FLOATS:
@@ -48,7 +48,7 @@ def ir_calls(
     places = {f.name: f.position for f in formals} | {name: place for place, name in enumerate(names)}
     for name, value in at.items():
         if (bare := name.removeprefix("%")) not in places:
-            raise UnknownNameError.among("argument", name, names, report.context.module.file)
+            raise UnknownNameError.among("argument", name, names, report.program.module.file)
         given[places[bare]] = value
     given = {place: _checked(names[place], formals[place], value) for place, value in given.items()}
     size = _buffer_size(given) if buffer_size is None else buffer_size

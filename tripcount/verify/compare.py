@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import ONE
 from tripcount.cfg.flow import Edge, Flow
 from tripcount.cfg.success import success_values
-from tripcount.counts.amount import Amount, Kind
 from tripcount.errors import InputError
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import TypeKind
-from tripcount.report.function import FunctionReport
+from tripcount.report.function import AnalysedFunction
 from tripcount.report.loops import Loop
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition
@@ -28,14 +28,14 @@ _ONLY_NORMAL = "it holds in normal runs"
 
 
 class Plan:
-    def __init__(self, report: FunctionReport) -> None:
+    def __init__(self, report: AnalysedFunction) -> None:
         self.report, self.flow, self.probes = report, Flow(report.function), Probes()
         self.readings = Readings(report, self.probes)
         blocks = report.function.blocks
-        self.ignored = [label for label in report.context.options.ignore_exits if label in blocks]
+        self.ignored = [label for label in report.program.options.ignore_exits if label in blocks]
         self.assumed = {
-            text: report.count(Amount(Kind.EXACT, ONE, parse_condition(text, report.lookup)))
-            for text in report.context.options.assume
+            text: report.scope.count(Estimate(Kind.EXACT, ONE, parse_condition(text, report.lookup)))
+            for text in report.program.options.assume
             if text in report.assumptions
         }
         naturals = {natural.header: natural for natural in self.flow.loops}
@@ -107,7 +107,7 @@ class Comparison:
         for label in plan.ignored:
             if self._words[plan.probes.executions[label]]:
                 return Ending.ERROR, f"passes through the ignored block {label}"
-        success = success_values(self._function, plan.report.context.options.success)
+        success = success_values(self._function, plan.report.program.options.success)
         ending = Ending.NORMAL if success is None or result in success else Ending.ERROR
         if hasattr(plan.report, "lowered"):
             return ending, "returns" if ending is Ending.NORMAL else "raises an exception"
@@ -142,7 +142,7 @@ class Comparison:
         exits = {(exit.source, exit.target): exit for exit in loop.exits}
         for each in left:
             exit = exits.get(each.probe.edge)
-            count = exit.backedge_taken if exit else loop.count(Amount.unknown("the exit is not listed"))
+            count = exit.backedge_taken if exit else loop.count(Estimate.unknown("the exit is not listed"))
             samples = self._visits(count, each, None)
             if exit is None or (normal and exit.abnormal):
                 note = "a normal run took this abnormal exit" if exit else count.reason

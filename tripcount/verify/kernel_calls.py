@@ -10,7 +10,7 @@ import numpy as np
 
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.kernels.parameters import Leaf, Part, items_name, items_of
-from tripcount.kernels.report import KernelReport
+from tripcount.kernels.report import AnalysedKernel
 from tripcount.verify.buffers import Buffer, describe
 from tripcount.verify.calls import Call
 
@@ -19,7 +19,7 @@ _POINTER_BYTES = 8
 
 
 def kernel_calls(
-    report: KernelReport, arguments: Sequence[Any] | None, at: Mapping[str, Any], runs: int
+    report: AnalysedKernel, arguments: Sequence[Any] | None, at: Mapping[str, Any], runs: int
 ) -> list[Call]:
     lowered = report.lowered
     if arguments is not None:
@@ -48,7 +48,9 @@ def _as_shape(name: str, settable: Sequence[str]) -> str:
     return f"{array}.shape[0]" if name.endswith(".size") and is_vector else name
 
 
-def _generated(report: KernelReport, leaf: Leaf, at: Mapping[str, Any], size: int, rng: random.Random) -> Any:
+def _generated(
+    report: AnalysedKernel, leaf: Leaf, at: Mapping[str, Any], size: int, rng: random.Random
+) -> Any:
     if not any(slot.leaf is leaf for slot in report.lowered.slots):
         return None  # its type says all there is to it
     if not leaf.is_array:
@@ -65,7 +67,7 @@ def _generated(report: KernelReport, leaf: Leaf, at: Mapping[str, Any], size: in
     return items.astype(dtype, order="F" if leaf.type.layout == "F" else "C")
 
 
-def _call(report: KernelReport, leaves: Mapping[Leaf, Any]) -> Call:
+def _call(report: AnalysedKernel, leaves: Mapping[Leaf, Any]) -> Call:
     tree: dict[int, Any] = {}  # all that `Slot.read` needs of the arguments is to index them
     for leaf, value in leaves.items():
         branch = tree

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Var
-from tripcount.counts.amount import Amount, Kind
 from tripcount.ir.model import Global, Value, integer_type
-from tripcount.report.function import FunctionReport
+from tripcount.report.function import AnalysedFunction
 from tripcount.scev.symbols import Origin, Role
 from tripcount.symbolic.count import Count
 from tripcount.verify.buffers import Arena
@@ -31,7 +31,7 @@ class _Source:
 
 
 class Readings:
-    def __init__(self, report: FunctionReport, probes: Probes) -> None:
+    def __init__(self, report: AnalysedFunction, probes: Probes) -> None:
         self._report, self._probes = report, probes
         self._sources: dict[Var, _Source] = {}
 
@@ -52,25 +52,27 @@ class Readings:
         return self._sources[variable]
 
     def _find(self, variable: Var) -> _Source:
-        subject = self._report.subject
-        origin = subject.analysis.symbols[variable]
+        procedure = self._report.scope.summary.procedure
+        origin = procedure.symbols[variable]
         if origin.role is Role.INDEX and origin.loop is not None:
             return _Source(header=origin.loop.header if origin.loop.header in self._probes.passes else None)
-        value = subject.prepared.user_value(origin.value) if origin.value else None
+        value = procedure.prepared.user_value(origin.value) if origin.value else None
         on_entry = origin.address is not None and origin.block is None
         value = _named_global(origin) or (self._in_global(origin) if on_entry else None) or value
         return _Source(
             value=value if value is not None and can_capture(value) else None,
-            address=self._report.count(Amount(Kind.EXACT, origin.address)) if on_entry else None,
+            address=self._report.scope.count(Estimate(Kind.EXACT, origin.address)) if on_entry else None,
             bits=origin.width,
         )
 
     def _in_global(self, origin: Origin) -> OnEntry | None:
         assert origin.address is not None
-        module, offset = self._report.context.module, origin.address.constant
+        module, offset = self._report.program.module, origin.address.constant
         base = (origin.address - offset).atom
         variable = (
-            _named_global(self._report.subject.analysis.symbols[base]) if isinstance(base, Var) else None
+            _named_global(self._report.scope.summary.procedure.symbols[base])
+            if isinstance(base, Var)
+            else None
         )
         if variable is None or variable.name not in module.variables:
             return None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from tripcount.counts.amount import Kind
+from tripcount.arith.estimate import Kind
 
 
 class Ending(StrEnum):

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
-from tripcount.counts.amount import Kind
+from tripcount.arith.estimate import Kind
 from tripcount.ir.demangle import demangle
-from tripcount.report.function import FunctionReport
+from tripcount.report.callee_loops import CalleeLoop
+from tripcount.report.function import AnalysedFunction
 from tripcount.report.loops import Exit, Loop
-from tripcount.report.plan import CachePlan
+from tripcount.report.plan import NamedPlan
 from tripcount.symbolic.compare import Bindings, Comparison, Verdict, compare
 from tripcount.symbolic.count import Count
 from tripcount.views import phrases
@@ -45,7 +46,7 @@ class Difference:
 
 
 def differences(
-    before: FunctionReport, after: FunctionReport, plans: tuple[CachePlan, CachePlan] | None
+    before: AnalysedFunction, after: AnalysedFunction, plans: tuple[NamedPlan, NamedPlan] | None
 ) -> list[Difference]:
     comparer = _Comparer(before, after)
     found = [*comparer.loops(), *comparer.callee_loops()]
@@ -83,7 +84,7 @@ def pair_up(
 
 
 class _Comparer:
-    def __init__(self, before: FunctionReport, after: FunctionReport) -> None:
+    def __init__(self, before: AnalysedFunction, after: AnalysedFunction) -> None:
         self._vocabulary = Vocabulary()
         self._old = Version(before, after, self._vocabulary)
         self._new = Version(after, before, self._vocabulary)
@@ -93,7 +94,7 @@ class _Comparer:
             self._versions |= dict.fromkeys([*version.report.loops, *version.report.callee_loops], version)
 
     def _shared(self, loop: Loop, count: Count) -> Count:
-        return self._versions[loop].translate(count, loop.subject, loop.natural)
+        return self._versions[loop].translate(count, loop.names.procedure, loop.natural)
 
     def _words(self, loop: Loop, *counts: Count) -> Hashable:
         return tuple(phrases.statement(self._shared(loop, count)) for count in counts)
@@ -101,7 +102,12 @@ class _Comparer:
     def _in_order(self, loops: Sequence[Loop]) -> list[Loop]:
         """Numba's loops on error paths are left out."""
         kept = [loop for loop in loops if loop.from_source or not loop.doomed]
-        return sorted(kept, key=lambda loop: self._versions[loop].shapes(loop.subject).ranks[loop.header])
+        return sorted(kept, key=self._rank)
+
+    def _rank(self, loop: Loop) -> int:
+        """The loops of one call keep the order that they are in."""
+        block = loop.path[0].instruction.block if isinstance(loop, CalleeLoop) else loop.header
+        return self._versions[loop].shapes(loop.names.procedure).ranks[block or ""]
 
     def _name(self, loop: Loop) -> str:
         if self._is_kernel and loop.location is not None:
@@ -202,12 +208,12 @@ class _Comparer:
             yield from self._exits(old, new)
 
     def _tests(self, loop: Loop) -> Counter[str]:
-        shapes = self._versions[loop].shapes(loop.subject)
+        shapes = self._versions[loop].shapes(loop.procedure)
         return Counter(shapes.test(source) for source, _ in loop.natural.exits)
 
     def _exits(self, old: Loop, new: Loop) -> Iterator[Difference]:
         def ordered(loop: Loop) -> list[Exit]:
-            ranks = self._versions[loop].shapes(loop.subject).ranks
+            ranks = self._versions[loop].shapes(loop.procedure).ranks
             return sorted(loop.exits, key=lambda edge: [ranks.get(b, -1) for b in (edge.source, edge.target)])
 
         def name(edge: Exit) -> str:
@@ -238,6 +244,9 @@ class _Comparer:
                 old, new = item
                 yield from self._counts(old, new, "iterations", old.total_iterations, new.total_iterations)
 
-    def tape(self, old: CachePlan, new: CachePlan) -> Iterator[Difference]:
-        shared = self._old.translate(old.bytes, old.subject), self._new.translate(new.bytes, new.subject)
+    def tape(self, old: NamedPlan, new: NamedPlan) -> Iterator[Difference]:
+        shared = (
+            self._old.translate(old.bytes, old.names.procedure),
+            self._new.translate(new.bytes, new.names.procedure),
+        )
         return self._difference("tape", "bytes", (old.bytes, new.bytes), shared)

@@ -6,9 +6,9 @@ import html
 import textwrap
 from collections.abc import Iterator
 
+from tripcount.arith.estimate import Kind
 from tripcount.cfg.flow import Edge, Flow, NaturalLoop
-from tripcount.counts.amount import Kind
-from tripcount.report.function import FunctionReport
+from tripcount.report.function import AnalysedFunction
 from tripcount.symbolic.count import Count
 from tripcount.views import phrases
 from tripcount.views.page import printable
@@ -23,7 +23,7 @@ _WIDTH, _MOST_LINES = 56, 4
 _DEEPEST = 40  # loops below this depth get no box of their own, since Graphviz recurses on boxes
 
 
-def to_dot(report: FunctionReport, function: FunctionRecord) -> str:
+def to_dot(report: AnalysedFunction, function: FunctionRecord) -> str:
     return "\n".join(_Drawing(report, function).lines()) + "\n"
 
 
@@ -43,22 +43,22 @@ def _label(lines: list[str], align: str = "center") -> str:
 
 
 class _Drawing:
-    def __init__(self, report: FunctionReport, function: FunctionRecord) -> None:
-        self._function, analysis = function, report.subject.analysis
+    def __init__(self, report: AnalysedFunction, function: FunctionRecord) -> None:
+        self._function, procedure = function, report.procedure
         # A kernel's loops include its callees', so it is drawn with them inlined.
-        self._flow = analysis.flow if function.is_kernel else Flow(report.function)
+        self._flow = procedure.flow if function.is_kernel else Flow(report.function)
         self._blocks = self._flow.function.blocks
         self._loops = {loop.header: loop for loop in function.loops}
-        prepared = analysis.function.blocks
+        prepared = procedure.function.blocks
 
         def image(edge: Edge) -> Edge:
             return edge if function.is_kernel else (prepared[edge[0]].origin or edge[0], edge[1])
 
-        self._doomed_blocks = analysis.doom.blocks
-        live = {image(edge) for edge in analysis.flow.edges if edge not in analysis.doom.edges}
-        self._doomed_edges = set(map(image, analysis.doom.edges)) - live
-        self._reasons = {image(edge): edge for edge in analysis.flow.edges if edge in analysis.doom.edges}
-        self._why = analysis.doom.why
+        self._doomed_blocks = procedure.doom.blocks
+        live = {image(edge) for edge in procedure.flow.edges if edge not in procedure.doom.edges}
+        self._doomed_edges = set(map(image, procedure.doom.edges)) - live
+        self._reasons = {image(edge): edge for edge in procedure.flow.edges if edge in procedure.doom.edges}
+        self._why = procedure.doom.why
         # An edge that leaves several loops has the innermost one's count.
         self._exits = {(edge.source, edge.target): edge for loop in function.loops for edge in loop.exits}
         self._symbols = {name for count in function.counts for name in count.symbol_names}

@@ -10,14 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import INFINITY, Element, Limit, Term, Var
-from tripcount.counts.amount import Amount, Kind
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.demangle import aliases
 from tripcount.ir.model import Location
-from tripcount.report.context import Options
 from tripcount.report.function import IrreducibleCycle
-from tripcount.report.names import Input
+from tripcount.summaries.names import Input
+from tripcount.summaries.program import Options
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition, parse_term, read_expression
 from tripcount.views.records import CalleeLoopRecord, ExitRecord, FunctionRecord, LoopRecord
@@ -38,11 +38,11 @@ class StoredCount(Count):
         if (text is None) != (kind is Kind.UNKNOWN):
             raise ValueError(f"a count of kind {kind} has the expression {text!r}")
         if text is None:
-            super().__init__(Amount(kind, None, reason=reason))
+            super().__init__(Estimate(kind, None, reason=reason))
             return
         meanings = (self._variable, self._item, self._arrays)
         super().__init__(
-            Amount(kind, parse_term(text, *meanings), parse_condition(condition, *meanings), reason)
+            Estimate(kind, parse_term(text, *meanings), parse_condition(condition, *meanings), reason)
         )
 
     def _variable(self, name: str) -> Term:

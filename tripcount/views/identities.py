@@ -13,9 +13,9 @@ from tripcount.arith.facts import NOTHING
 from tripcount.arith.rewrite import N, rebuild_atom, rebuild_condition
 from tripcount.arith.terms import Atom, Element, Node, Term, Var, total
 from tripcount.cfg.flow import Flow, NaturalLoop
+from tripcount.counts.procedure import Procedure
 from tripcount.ir import model
-from tripcount.report.context import Subject
-from tripcount.report.function import FunctionReport
+from tripcount.report.function import AnalysedFunction
 from tripcount.scev.symbols import Role
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.evaluate import array_names
@@ -42,15 +42,15 @@ def block_ranks(flow: Flow) -> dict[str, int]:
 class _Shapes:
     """A digest for each instruction, of how it is computed."""
 
-    def __init__(self, subject: Subject, positions: Mapping[int, Hashable]) -> None:
-        self._subject, self._positions = subject, positions
-        self.ranks = block_ranks(subject.analysis.flow)
+    def __init__(self, procedure: Procedure, positions: Mapping[int, Hashable]) -> None:
+        self._procedure, self._positions = procedure, positions
+        self.ranks = block_ranks(procedure.flow)
         self._digests: dict[model.Value, str] = {}
 
     @cached_property
     def _keys(self) -> Mapping[model.Value, tuple[str, int]]:
         """Instructions that are computed alike, such as two calls of `rand`, are told apart by order."""
-        blocks = self._subject.prepared.function.blocks
+        blocks = self._procedure.function.blocks
         ordered = [instruction for label in self.ranks for instruction in blocks[label].instructions]
         for _ in range(_ROUNDS):
             for instruction in ordered:
@@ -66,12 +66,12 @@ class _Shapes:
         return None if value is None else self._keys.get(value) or self._operand(value)
 
     def branch(self, label: str | None) -> Hashable:
-        block = self._subject.prepared.function.blocks.get(label or "")
+        block = self._procedure.function.blocks.get(label or "")
         return block and self.key(block.terminator)
 
     def test(self, label: str) -> str:
         """The digest of the branch that ends a block."""
-        return self._keys[self._subject.prepared.function.blocks[label].terminator][0]
+        return self._keys[self._procedure.function.blocks[label].terminator][0]
 
     def _digest(self, instruction: model.Instruction) -> str:
         operands = [self._operand(operand) for operand in instruction.operands]
@@ -121,36 +121,38 @@ class Vocabulary:
 class Version:
     """Translates one version's counts into the shared names."""
 
-    def __init__(self, report: FunctionReport, other: FunctionReport, vocabulary: Vocabulary) -> None:
+    def __init__(self, report: AnalysedFunction, other: AnalysedFunction, vocabulary: Vocabulary) -> None:
         self.report, self._vocabulary = report, vocabulary
         self._positions = _positions(report, other)
-        self._shapes: dict[int, _Shapes] = {}
+        self._shapes: dict[Flow, _Shapes] = {}
         self._arrays: dict[str, str] = {}
         self._unnamed: dict[Hashable, dict[Var, int]] = {}
-        arrays = report.context.options.hints.arrays
-        for argument, name in zip(report.function.arguments, report.names.arguments, strict=True):
+        arrays = report.program.options.hints.arrays
+        for argument, name in zip(report.function.arguments, report.argument_names, strict=True):
             position = self._positions[argument.position]
             if name is not None:
                 vocabulary.name((Role.ARGUMENT, position), name)
             if (array := arrays.get(argument.name)) is not None:
                 self._arrays[array.name] = vocabulary.name(("array", position), array.name)
 
-    def shapes(self, subject: Subject) -> _Shapes:
-        if id(subject) not in self._shapes:
-            self._shapes[id(subject)] = _Shapes(subject, self._positions)
-        return self._shapes[id(subject)]
+    def shapes(self, procedure: Procedure) -> _Shapes:
+        if procedure.flow not in self._shapes:
+            self._shapes[procedure.flow] = _Shapes(procedure, self._positions)
+        return self._shapes[procedure.flow]
 
-    def translate(self, count: Count, subject: Subject, loop: NaturalLoop | None = None) -> Count:
+    def translate(self, count: Count, procedure: Procedure, loop: NaturalLoop | None = None) -> Count:
         """`loop` is the one that the count is about, if it is for one visit."""
-        amount = count.amount
-        if amount.term is not None and any(old != new for old, new in self._arrays.items()):
+        estimate = count.estimate
+        if estimate.term is not None and any(old != new for old, new in self._arrays.items()):
             term, condition = (
-                self._with_shared_arrays(amount.term),
-                self._with_shared_arrays(amount.condition),
+                self._with_shared_arrays(estimate.term),
+                self._with_shared_arrays(estimate.condition),
             )
-            facts = NOTHING.assume(*map(self._with_shared_arrays, amount.facts.conditions))
-            amount = replace(amount, term=term, condition=condition, facts=facts)
-        return Count(amount, lambda variable: self._name(variable, subject, loop, count.name_of(variable)))
+            facts = NOTHING.assume(*map(self._with_shared_arrays, estimate.facts.conditions))
+            estimate = replace(estimate, term=term, condition=condition, facts=facts)
+        return Count(
+            estimate, lambda variable: self._name(variable, procedure, loop, count.name_of(variable))
+        )
 
     def _with_shared_arrays(self, node: N) -> N:
         rename = self._with_shared_arrays
@@ -171,20 +173,20 @@ class Version:
         )
         return cast(N, rebuilt)
 
-    def _name(self, variable: Var, subject: Subject, loop: NaturalLoop | None, own: str) -> str:
-        symbols = subject.analysis.symbols
+    def _name(self, variable: Var, procedure: Procedure, loop: NaturalLoop | None, own: str) -> str:
+        symbols = procedure.symbols
         if variable not in symbols:
             return own
         origin = symbols[variable]
         if origin.role is Role.INDEX and origin.loop is not None and origin.loop.contains(loop):
             return self._vocabulary.name((Role.INDEX, origin.loop.depth), own)
-        name = self._vocabulary.name(self._key(variable, subject), own)
+        name = self._vocabulary.name(self._key(variable, procedure), own)
         if origin.role not in _PLAIN and (origin.block or origin.address is None):
             self._vocabulary.opaque.add(name)
         return name
 
-    def _key(self, variable: Var, subject: Subject) -> Hashable:
-        symbols, shapes = subject.analysis.symbols, self.shapes(subject)
+    def _key(self, variable: Var, procedure: Procedure) -> Hashable:
+        symbols, shapes = procedure.symbols, self.shapes(procedure)
         origin = symbols[variable]
         if isinstance(origin.value, model.Argument):
             return Role.ARGUMENT, self._positions[origin.value.position]
@@ -196,16 +198,16 @@ class Version:
         if origin.address is not None and origin.block is None:
             base = (origin.address - origin.address.constant).atom
             if isinstance(base, Var) and base in symbols:
-                return Role.MEMORY, self._key(base, subject), origin.address.constant, origin.width
+                return Role.MEMORY, self._key(base, procedure), origin.address.constant, origin.width
         if origin.value is not None:
             return origin.role, origin.width, shapes.key(origin.value)
         # Nothing in the IR equals it, so it is known by its place among those of its kind.
         kind = origin.role, origin.width, shapes.branch(origin.block)
-        alike = self._unnamed.setdefault((id(subject), kind), {})
+        alike = self._unnamed.setdefault((procedure.flow, kind), {})
         return kind, alike.setdefault(variable, len(alike))
 
 
-def _positions(report: FunctionReport, other: FunctionReport) -> dict[int, Hashable]:
+def _positions(report: AnalysedFunction, other: AnalysedFunction) -> dict[int, Hashable]:
     """Arguments correspond by position; but if some were added or dropped, by name where they can."""
     own, others = report.function.arguments, other.function.arguments
     if len(own) == len(others):

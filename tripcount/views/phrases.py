@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePath
 
+from tripcount.arith.estimate import Kind
 from tripcount.arith.fold import conjuncts
 from tripcount.arith.rewrite import atoms, literals
 from tripcount.arith.terms import Cond, Select, Sum
-from tripcount.counts.amount import Kind
 from tripcount.ir.model import Location
-from tripcount.report.names import Input
+from tripcount.summaries.names import Input
 from tripcount.symbolic.count import Count
 from tripcount.views.page import Span, Style
 from tripcount.views.values import Value, number_text
@@ -29,7 +29,7 @@ def formula(count: Count) -> str:
 def condition(count: Count) -> str | None:
     if count.condition_text == "True":
         return None
-    return _NO_OVERFLOW if _is_overflow_test_over_items(count.amount.condition) else count.condition_text
+    return _NO_OVERFLOW if _is_overflow_test_over_items(count.estimate.condition) else count.condition_text
 
 
 def _is_overflow_test_over_items(condition: Cond) -> bool:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import linecache
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from tripcount.errors import UnknownNameError
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Location
-from tripcount.report.function import FunctionReport, IrreducibleCycle
+from tripcount.report.function import AnalysedFunction, IrreducibleCycle
 from tripcount.report.loops import Exit, Loop
-from tripcount.report.names import Input
+from tripcount.summaries.names import Input
 from tripcount.symbolic.count import Count
 
 if TYPE_CHECKING:
@@ -122,17 +122,17 @@ class FunctionRecord:
         return function_html(self)
 
 
-def is_kernel(report: FunctionReport) -> bool:
-    """Told without `KernelReport`, whose import brings in Numba."""
+def is_kernel(report: AnalysedFunction) -> bool:
+    """Told without `AnalysedKernel`, whose import brings in Numba."""
     return hasattr(report, "lowered")
 
 
-def record(report: FunctionReport, *, explain: bool = False, callees: bool = True) -> FunctionRecord:
+def record(report: AnalysedFunction, *, explain: bool = False, callees: bool = True) -> FunctionRecord:
     loops: dict[Loop | None, LoopRecord] = {}
     for loop in report.loops:
         loops[loop] = _loop(loop, loops.get(loop.parent), explain, is_kernel(report))
     inner = tuple(map(_callee_loop, report.callee_loops)) if callees else ()
-    return FunctionRecord(
+    found = FunctionRecord(
         report.name,
         demangle(report.name),
         report.location,
@@ -142,12 +142,15 @@ def record(report: FunctionReport, *, explain: bool = False, callees: bool = Tru
         unseen_calls=tuple(report.unseen_calls) if callees else (),
         irreducible=tuple(report.irreducible),
         doomed_blocks=_in_text_order(report, report.doomed_blocks),
-        named_inputs=report.named_inputs,  # last, since each count may bring more
         assumptions=report.assumptions,
     )
+    # The report also lists the symbols of whatever else it has been asked for.
+    used = {name for count in found.counts for name in count.names.values()}
+    used.update(own.name for own in report.scope.own_inputs.values())
+    return replace(found, named_inputs={name: i for name, i in report.named_inputs.items() if name in used})
 
 
-def _in_text_order(report: FunctionReport, labels: Iterable[str]) -> tuple[str, ...]:
+def _in_text_order(report: AnalysedFunction, labels: Iterable[str]) -> tuple[str, ...]:
     return tuple(filter(set(labels).__contains__, report.function.blocks))
 
 
@@ -176,5 +179,4 @@ def _exit(edge: Exit) -> ExitRecord:
 
 
 def _callee_loop(loop: Loop) -> CalleeLoopRecord:
-    label = loop.subject.prepared.function.blocks[loop.header].callee_label or loop.header
-    return CalleeLoopRecord(loop.callees, label, loop.location, loop.total_trips, loop.total_iterations)
+    return CalleeLoopRecord(loop.callees, loop.header, loop.location, loop.total_trips, loop.total_iterations)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
-from tripcount.counts.amount import Kind
+from tripcount.arith.estimate import Kind
 from tripcount.ir.demangle import demangle
-from tripcount.report.function import FunctionReport
+from tripcount.report.function import AnalysedFunction
 from tripcount.verify.results import Ending, Quantity, Row, Run, Verdict, Verification
 from tripcount.views import phrases
 from tripcount.views.page import Page, Span, Style
@@ -29,9 +29,9 @@ _VERDICTS = {
 }
 
 
-def verification_page(report: FunctionReport, found: Verification, *, fold: bool = True) -> Page:
+def verification_page(report: AnalysedFunction, found: Verification, *, fold: bool = True) -> Page:
     page = Page()
-    page.add(*phrases.title(demangle(report.name), report.names.inputs, report.location))
+    page.add(*phrases.title(demangle(report.name), report.named_inputs, report.location))
     shown = _telling(found) if fold else list(found.runs)
     for run in shown:
         ending = (f"{run.ending}: {run.detail}", Style.PLAIN if run.ending is Ending.NORMAL else Style.BOUND)
@@ -63,7 +63,7 @@ def _telling(found: Verification) -> list[Run]:
     ]
 
 
-def _cells(report: FunctionReport, row: Row) -> list[Span]:
+def _cells(report: AnalysedFunction, row: Row) -> list[Span]:
     location = report.loop(row.loop).location
     loop = f"line {location.line}" if is_kernel(report) and location else row.loop
     what = f"exit to {row.edge[1]}" if row.edge else _QUANTITIES[row.quantity]

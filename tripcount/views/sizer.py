@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
 from tripcount.ir.model import Type, TypeKind
-from tripcount.report.function import FunctionReport
+from tripcount.report.function import AnalysedFunction
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.emit import Language, Parameter, emit, identifier
 from tripcount.views.records import is_kernel
 
 if TYPE_CHECKING:
-    from tripcount.kernels.report import KernelReport
+    from tripcount.kernels.report import AnalysedKernel
 
 _C_TYPES = {"i1": "_Bool", "ptr": "const void *", "float": "float", "double": "double"} | {
     f"i{bits}": f"int{bits}_t" for bits in (8, 16, 32, 64)
@@ -28,12 +28,12 @@ class Sizer:
     symbols: tuple[str, ...]  # its other parameters
 
 
-def sizer(report: FunctionReport, count: Count, language: Language, name: str) -> Sizer:
+def sizer(report: AnalysedFunction, count: Count, language: Language, name: str) -> Sizer:
     """Where an argument's type has no spelling in the language, it takes only the count's symbols."""
     name, needed = identifier(name), _needed(report, count)
     if is_kernel(report):
         if language is Language.PYTHON:
-            return _for_kernel(cast("KernelReport", report), count, needed, name)
+            return _for_kernel(cast("AnalysedKernel", report), count, needed, name)
     elif language is Language.PYTHON:
         return _for_python(report, count, needed, name)
     elif all(_can_spell(argument.type, language) for argument in report.function.arguments):
@@ -48,29 +48,29 @@ def _names(parameters: Iterable[Parameter]) -> tuple[str, ...]:
     return tuple(parameter.name for parameter in parameters)
 
 
-def _needed(report: FunctionReport, count: Count) -> list[Parameter]:
+def _needed(report: AnalysedFunction, count: Count) -> list[Parameter]:
     """Arguments in their order, then other symbols, then arrays."""
-    inputs, used = report.names.inputs, sorted(count.names.values())
-    order = [*(name for name in report.names.arguments if name in used), *used]
-    widths = {array.name: array.width for array in report.context.options.hints.arrays.values()}
+    inputs, used = report.named_inputs, sorted(count.names.values())
+    order = [*(name for name in report.argument_names if name in used), *used]
+    widths = {array.name: array.width for array in report.program.options.hints.arrays.values()}
     return [
         *(Parameter(n, (inputs[n].bits if n in inputs else 0) or 64) for n in dict.fromkeys(order) if n),
         *(Parameter(array, widths.get(array, 64), is_array=True) for array in count.array_names),
     ]
 
 
-def _argument_names(report: FunctionReport) -> list[str]:
+def _argument_names(report: AnalysedFunction) -> list[str]:
     """Those without a symbol, such as floats, get a name that no symbol has."""
     names: list[str] = []
-    for symbol, argument in zip(report.names.arguments, report.function.arguments, strict=True):
+    for symbol, argument in zip(report.argument_names, report.function.arguments, strict=True):
         name = symbol or report.function.source_names.get(argument) or argument.name
-        while symbol is None and (name in report.names.inputs or name in names):
+        while symbol is None and (name in report.named_inputs or name in names):
             name += "_"
         names.append(name)
     return names
 
 
-def _for_python(report: FunctionReport, count: Count, needed: list[Parameter], name: str) -> Sizer:
+def _for_python(report: AnalysedFunction, count: Count, needed: list[Parameter], name: str) -> Sizer:
     by_name = {parameter.name: parameter for parameter in needed}
     own = [by_name.pop(argument, Parameter(argument, 64)) for argument in _argument_names(report)]
     parameters = [*own, *by_name.values()]
@@ -87,7 +87,7 @@ def _python_parts(count: Count, parameters: list[Parameter], name: str) -> tuple
     return header, re.findall(r"\w+", header.partition("(")[2]), body
 
 
-def _for_kernel(report: KernelReport, count: Count, needed: list[Parameter], name: str) -> Sizer:
+def _for_kernel(report: AnalysedKernel, count: Count, needed: list[Parameter], name: str) -> Sizer:
     """A kernel's symbols are nearly Python already: `a.shape[0]`. They are read at the top of the function.
 
     A second function would not do, since code under `njit` can call only what is jitted too.
@@ -128,7 +128,7 @@ def _can_spell(type_: Type, language: Language) -> bool:
 class _Wrapper:
     """Passes on, from the analysed function's arguments, those that the count needs."""
 
-    def __init__(self, report: FunctionReport, needed: list[Parameter], name: str, inner: str) -> None:
+    def __init__(self, report: AnalysedFunction, needed: list[Parameter], name: str, inner: str) -> None:
         self._needed, self._name, self._inner = needed, name, inner
         names = _argument_names(report)
         self._types = {n: argument.type for n, argument in zip(names, report.function.arguments, strict=True)}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from tripcount.cache.budget import Checkpointing
 from tripcount.ir.demangle import demangle
-from tripcount.report.names import Input
-from tripcount.report.plan import CachePlan, Entry, Sized
+from tripcount.report.plan import Entry, NamedPlan, Sized
+from tripcount.summaries.names import Input
 from tripcount.symbolic.count import Count
 from tripcount.views import phrases, to_html
 from tripcount.views.page import Page, Span, Style
@@ -22,7 +22,7 @@ _MOST_ENTRIES = 20
 class Tape:
     """A plan, with the values and the budget that it is shown for."""
 
-    plan: CachePlan
+    plan: NamedPlan
     assumptions: tuple[str, ...] = ()  # the report's, beside the plan's own
     at: Mapping[str, int] = field(default_factory=dict)
     checkpointing: Checkpointing | None = None
@@ -55,7 +55,7 @@ class Tape:
 
 def tape_page(tape: Tape, *, fold: bool = True) -> Page:
     plan, page = tape.plan, Page()
-    function = plan.subject.prepared.function
+    function = plan.names.procedure.function
     page.add(*phrases.title(demangle(function.name), tape.inputs, function.location))
     page.row("  ", "tape bytes", *_spans(plan.bytes, tape, is_size=True))
     if condition := phrases.condition(plan.bytes):
@@ -139,7 +139,7 @@ def _checkpointing(page: Page, found: Checkpointing) -> None:
 
 def tape_json(tape: Tape) -> Json:
     plan, at = tape.plan, tape.at
-    function = plan.subject.prepared.function
+    function = plan.names.procedure.function
     return {
         "name": function.name,
         "demangled": demangle(function.name),
@@ -218,7 +218,7 @@ def tape_document(tape: Tape) -> str:
 
 def tape_html(tape: Tape) -> str:
     plan, text = tape.plan, to_html.text
-    name = text(demangle(plan.subject.prepared.function.name), "strong")
+    name = text(demangle(plan.names.procedure.function.name), "strong")
     rows = (
         [
             text(entry.name, "code"),

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 from tripcount.arith.terms import Limit
 from tripcount.errors import InputError
 from tripcount.ir.model import Location
-from tripcount.report.context import Options
-from tripcount.report.names import Input
+from tripcount.summaries.names import Input
+from tripcount.summaries.program import Options
 from tripcount.symbolic.count import Count
 from tripcount.views.records import CalleeLoopRecord, ExitRecord, FunctionRecord, LoopRecord
 from tripcount.views.values import NOT_REACHED, Value, value_of

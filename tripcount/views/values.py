@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.terms import FALSE, INFINITY, Node, Sum, Term, Var
-from tripcount.counts.amount import Amount, Kind
 from tripcount.errors import InputError
-from tripcount.report.names import Input
+from tripcount.summaries.names import Input
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition
 
@@ -40,7 +40,7 @@ NOT_REACHED = Value(obstacle="not reached at these values")
 
 
 def value_of(count: Count, at: Mapping[str, int]) -> Value:
-    if count.amount.term is None:
+    if count.estimate.term is None:
         return Value()
     arrays = count.array_names
     if missing := [name for name in count.symbol_names if name not in at and name not in arrays]:
@@ -64,7 +64,7 @@ def _additions(count: Count, bindings: Mapping[str, object]) -> int:
 
     def length(series: Sum) -> int:
         try:
-            return max(Count(Amount(Kind.EXACT, series.count), count.name_of).evaluate(bindings) or 0, 0)
+            return max(Count(Estimate(Kind.EXACT, series.count), count.name_of).evaluate(bindings) or 0, 0)
         except InputError:  # evaluating the whole will say what is wrong
             return 0
 
@@ -75,7 +75,7 @@ def _additions(count: Count, bindings: Mapping[str, object]) -> int:
                 found += size * (1 + terms(substitute(series.body, {series.index: Term(size // 2)})))
         return found
 
-    return sum(terms(node) for node in (count.amount.term, count.amount.condition) if node is not None)
+    return sum(terms(node) for node in (count.estimate.term, count.estimate.condition) if node is not None)
 
 
 def _has_items(array: str, at: Mapping[str, int]) -> bool:

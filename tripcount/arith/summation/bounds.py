@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable
 
 from tripcount.arith import fold
+from tripcount.arith.budget import Breadth, Quota
+from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.rewrite import affine, substitute
 from tripcount.arith.simplify import simplify
@@ -31,7 +33,6 @@ from tripcount.arith.terms import (
     total,
 )
 
-_MOST_STEPS = 400
 _USEFUL = 1 << 16  # a larger limit of a range only tells the width of a type
 
 
@@ -144,7 +145,8 @@ class _Limits:
     def __init__(self, span: Span) -> None:
         self._span = span
         self._last = span.given(span.occupied).stop - 1
-        self._steps = _MOST_STEPS
+        self._quota = Quota(budget(), Breadth.REWRITES)
+        self._splits = Quota(budget(), Breadth.SUBPROBLEMS)
 
     def _has_sign(self, term: Term, sign: int) -> bool:
         return self._span.inside.proves(fold.ge(term * sign))
@@ -153,15 +155,10 @@ class _Limits:
         index = self._span.index
         if index not in term.variables:
             return term
-        self._steps -= 1
-        if self._steps < 0:
+        if not self._quota.take():
             return None
         for atom, factor in term.parts:  # what stands beside a choice may cancel inside it
-            if (
-                isinstance(atom, Extreme | Select)
-                and index in atom.variables
-                and self._steps > _MOST_STEPS // 2
-            ):
+            if isinstance(atom, Extreme | Select) and index in atom.variables and self._splits.take():
                 return self._choice(atom, factor, term - atom.term * factor, side)
         hard = [(a, f) for a, f in term.parts if affine(a.term, index) is None]
         line = self._line(term - Term(0, tuple(hard)), side)

@@ -6,6 +6,8 @@ import math
 from fractions import Fraction
 
 from tripcount.arith import fold
+from tripcount.arith.budget import Breadth, Quota, Size
+from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.rational import Monomial, Polynomial, exact_quotient, fixed_remainder
 from tripcount.arith.rewrite import affine, substitute
@@ -14,11 +16,9 @@ from tripcount.arith.summation import forms
 from tripcount.arith.summation.span import Span, or_zero, tests, varying, with_known_quotients
 from tripcount.arith.terms import FALSE, ONE, ZERO, Atom, Comparison, Cond, Extreme, Ge, Power, Term, Var
 
-_MOST_PIECES = 120  # ranges looked at for one sum
 _MOST_DEGREE = 64
 _SHORT = 20  # the size of a result that is not worth a second try
 _LONGEST_PERIOD = 16
-_LARGEST_BODY = 1500  # of a body that needs splitting, or of what splitting gives
 
 
 def sum_below(body: Term, index: Var, count: Term, facts: Facts) -> Term:
@@ -94,10 +94,10 @@ class _Summer:
     """`tried` holds the tests that have been split on, so that one that does not help is not repeated."""
 
     def __init__(self) -> None:
-        self._pieces = _MOST_PIECES
+        self._pieces = Quota(budget(), Breadth.SUBPROBLEMS)
 
     def partial(self, body: Term, span: Span, tried: frozenset[Cond]) -> tuple[Polynomial, Polynomial]:
-        self._pieces -= 1
+        self._pieces.take()
         polynomial = Polynomial.of(body)
         if polynomial.degree > _MOST_DEGREE:
             return Polynomial({}), polynomial
@@ -118,7 +118,7 @@ class _Summer:
     def _whole(self, body: Term, span: Span, tried: frozenset[Cond]) -> Polynomial | None:
         if span.start is span.stop:
             return Polynomial({})
-        if self._pieces <= 0:
+        if not self._pieces.take(0):
             return None
         closed, rest = self.partial(body, span, tried)
         return None if rest.parts else closed
@@ -135,10 +135,12 @@ class _Summer:
             return Polynomial.total(filter(None, series))
         scale = _whole_scale(body)
         term = (body * scale).term
-        if term.size > _LARGEST_BODY:
+        if not budget().fits(term, Size.COUNT):
             return None
         found = self._divide(term, span, tried)
-        return None if found is None or found.term.size > _LARGEST_BODY else found * Fraction(1, scale)
+        return (
+            None if found is None or not budget().fits(found.term, Size.COUNT) else found * Fraction(1, scale)
+        )
 
     def _divide(self, body: Term, span: Span, tried: frozenset[Cond]) -> Polynomial | None:
         """Make progress by the first way that applies."""
@@ -192,7 +194,7 @@ class _Summer:
 
     def _peel_last(self, body: Term, span: Span, tried: frozenset[Cond]) -> Polynomial | None:
         """Tiles: a test that moves in strides, and can change only for the last value of the index."""
-        if body.size > _LARGEST_BODY:
+        if not budget().fits(body, Size.COUNT):
             return None
         for test in tests(body, span):
             line = span.line(test.term) if isinstance(test, Ge) and test not in tried else None

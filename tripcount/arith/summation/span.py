@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tripcount.arith import fold
+from tripcount.arith.budget import Breadth
+from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.rewrite import N, affine, atoms, substitute
 from tripcount.arith.simplify import simplify
@@ -29,8 +32,6 @@ from tripcount.arith.terms import (
     Var,
 )
 
-_MOST_ARMS = 16
-
 
 @dataclass(frozen=True)
 class Span:
@@ -45,13 +46,9 @@ class Span:
     @staticmethod
     def below(count: Term, facts: Facts, body: Term) -> Span:
         """range(count), with an index that differs from every variable in sight."""
-        used = {
-            atom.name
-            for node in (body, count, *facts.conditions)
-            for atom in atoms(node)
-            if isinstance(atom, Var)
-        }
-        index = next(Var(f"#{k}", 0, INFINITY) for k in range(len(used) + 1) if f"#{k}" not in used)
+        used = {atom for node in (body, count) for atom in atoms(node)}
+        candidates = (Var(f"#{k}", 0, INFINITY) for k in itertools.count())
+        index = next(each for each in candidates if each not in used and not facts.mentioning(each))
         stop = simplify(fold.maximum(count, 0), facts)
         return Span(index, ZERO, stop, (unrounded(fold.lt(index.term, count), facts),), facts)
 
@@ -189,7 +186,7 @@ def _arms(term: Term, span: Span) -> list[Term]:
     for current in waiting:
         moving = [atom for atom, _ in current.parts if span.index in atom.variables]
         atom = next((atom for atom in moving if isinstance(atom, Extreme | Select | Floor)), None)
-        if atom is None or len(waiting) > _MOST_ARMS:
+        if atom is None or not budget().allows(len(waiting), Breadth.MANY):
             found.append(current)
         elif not isinstance(atom, Floor):
             factor = current.coefficient(atom)

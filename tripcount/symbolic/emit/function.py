@@ -35,7 +35,7 @@ def emit(count: Count, parameters: Sequence[Parameter], language: Language, func
     It returns what `count.evaluate` does if that fits in a signed 64-bit integer, and otherwise a `Code`.
     The one exception is a count in which powers above 2**256 cancel, which is reported as an overflow.
     """
-    term, language = count.amount.term, Language(language)
+    term, language = count.estimate.term, Language(language)
     if term is None:
         raise InputError(f"there is no function for a count that is unknown: {count.reason}")
     arguments = declare(count, term, parameters)
@@ -43,7 +43,7 @@ def emit(count: Count, parameters: Sequence[Parameter], language: Language, func
     names = {passed[variable]: name for variable, name in count.names.items()}
     replacements: Mapping[Var, Term] = {old: new.term for old, new in passed.items() if old is not new}
     term = saturate(substitute(term, replacements), LARGEST)
-    condition = saturate_condition(substitute(count.amount.condition, replacements))
+    condition = saturate_condition(substitute(count.estimate.condition, replacements))
 
     is_typed = language is not Language.PYTHON
     narrow = Lowering(arguments, is_wide=False, is_typed=is_typed).program(term, condition, names)

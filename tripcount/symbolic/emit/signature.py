@@ -39,7 +39,7 @@ def declare(count: Count, term: Term, parameters: Sequence[Parameter]) -> dict[s
     uses: dict[tuple[str, bool], list[Atom]] = {}
     for variable, name in count.names.items():
         uses.setdefault((name, False), []).append(variable)
-    for atom in (*atoms(term), *atoms(count.amount.condition)):
+    for atom in (*atoms(term), *atoms(count.estimate.condition)):
         if isinstance(atom, Element):
             uses.setdefault((atom.array, True), []).append(atom)
     declared = {(parameter.name, parameter.is_array) for parameter in parameters}

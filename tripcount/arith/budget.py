@@ -1,0 +1,114 @@
+"""The one limit on how much work the analysis of a function may do.
+
+Work is counted in steps and never in seconds, so that every machine gives the same answers. Searches
+draw on an allowance that grows with each loop of the function. Cheap reasoning needs no allowance,
+and is kept cheap by the limits on size below. The user's `effort` multiplies both. Whatever is refused
+is counted, so that the reason of an inexact answer can say that the budget had a part in it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import TypeVar
+
+from tripcount.arith.terms import Node
+
+T = TypeVar("T")
+
+# A step is about the work of one row in one linear system.
+PER_FUNCTION = 20_000
+PER_LOOP = 2_000
+PER_TOTAL = 500
+PER_PROOF = 900
+PER_SIMULATION = 6_000
+_DEEPEST = 40  # atoms within atoms. Python's stack sets this limit, so effort does not raise it.
+
+
+class Size(IntEnum):
+    """The most nodes that an expression may have, by what it is for."""
+
+    BRIEF = 40  # to be worth a speculative rewrite
+    CONDITION = 120  # a path condition or a fact
+    QUESTION = 400  # all that one proof looks at
+    VALUE = 500  # a larger value becomes a symbol
+    COUNT = 1500
+
+
+class Breadth(IntEnum):
+    """The most alternatives that are tried."""
+
+    FEW = 4
+    SEVERAL = 8
+    MANY = 24
+    SUBPROBLEMS = 100  # of one exit test or one sum
+    REWRITES = 300  # in one simplification
+    CALL_DEPTH = 48  # of the calls that lead to a loop
+    CALLEE_LOOPS = 1000  # that one function lists
+
+
+class Budget:
+    def __init__(self, effort: float = 1) -> None:
+        self.effort = effort
+        self.spent = 0
+        self.exhaustions = 0  # searches refused because the allowance was spent
+        self.shortfalls = 0  # those, and all else that was refused or given up
+        self._scale = max(effort, 1)
+        self._allowance = PER_FUNCTION * effort
+        self._paused = False
+
+    def grant(self, steps: int = PER_LOOP) -> None:
+        """Add to the allowance. A debt is forgiven, so that a hard loop does not starve the next."""
+        self._allowance = max(self._allowance, self.spent) + steps * self.effort
+
+    def offer(self, steps: int) -> int:
+        """How many steps a search that asks for `steps` may take. It reports them with `spend`."""
+        if self._paused:
+            return 0
+        if self.spent >= self._allowance:
+            self.exhaustions += 1
+            self.shortfalls += 1
+            return 0
+        return self.limit(steps)
+
+    def spend(self, steps: int) -> None:
+        self.spent += steps
+
+    @contextmanager
+    def searching(self, allowed: bool) -> Iterator[None]:
+        """Work that seldom repays a search is done with cheap reasoning alone."""
+        before, self._paused = self._paused, not allowed
+        try:
+            yield
+        finally:
+            self._paused = before
+
+    def limit(self, usual: int) -> int:
+        """A limit as the effort scales it. Less effort than usual only shortens searches."""
+        return int(usual * self._scale)
+
+    def allows(self, amount: int, usual: int) -> bool:
+        if amount <= usual * self._scale:
+            return True
+        self.shortfalls += 1
+        return False
+
+    def fits(self, node: Node, size: Size) -> bool:
+        return node.depth <= _DEEPEST and self.allows(node.size, size)
+
+    def first(self, items: Sequence[T], breadth: Breadth) -> Sequence[T]:
+        return items if self.allows(len(items), breadth) else items[: self.limit(breadth)]
+
+
+class Quota:
+    """Steps of cheap work for one task, shared by the subtasks that it makes."""
+
+    __slots__ = ("_breadth", "_budget", "_taken")
+
+    def __init__(self, budget: Budget, breadth: Breadth) -> None:
+        self._budget, self._breadth, self._taken = budget, breadth, 0
+
+    def take(self, steps: int = 1) -> bool:
+        self._taken += steps
+        return self._budget.allows(self._taken, self._breadth)

@@ -1,0 +1,69 @@
+"""A number that the analysis has found, before it is given names and shown."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from tripcount.arith.facts import NOTHING, Facts
+from tripcount.arith.fold import both, within
+from tripcount.arith.rewrite import atoms, substitute
+from tripcount.arith.simplify import simplify
+from tripcount.arith.terms import TRUE, Atom, Cond, Mod, Term, Var
+
+# A larger limit on a value only tells the width of its type, and makes a bound that nobody could allocate.
+USEFUL_LIMIT = 1 << 24
+
+
+class Kind(StrEnum):
+    EXACT = "exact"
+    BOUND = "bound"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """`term` is the number, or at least the number, wherever `condition` holds. None means unknown."""
+
+    kind: Kind
+    term: Term | None
+    condition: Cond = TRUE
+    reason: str | None = None  # for anything short of exact
+    facts: Facts = NOTHING  # true in every run that the number speaks of
+    causes: frozenset[Var] = frozenset()  # the unpredictable variables that keep it from being exact
+
+    @staticmethod
+    def unknown(reason: str, causes: frozenset[Var] = frozenset()) -> Estimate:
+        return Estimate(Kind.UNKNOWN, None, reason=reason, causes=causes)
+
+    @property
+    def is_certain(self) -> bool:
+        """Exact, and with no condition."""
+        return self.kind is Kind.EXACT and self.condition is TRUE
+
+    @property
+    def variables(self) -> frozenset[Var]:
+        """Those of the number and of its condition."""
+        return frozenset() if self.term is None else self.term.variables | self.condition.variables
+
+
+def without_overflow(estimate: Estimate) -> Estimate:
+    """Trade the wraps of wide signed arithmetic for the condition that there are none."""
+    term, condition = estimate.term, estimate.condition
+    assert term is not None
+    while wrap := next((atom for atom in atoms(term) if _is_signed_wrap(atom)), None):
+        assert isinstance(wrap, Mod)
+        laps = 0 if wrap.dividend.constant > 0 else 1
+        free = wrap.dividend + wrap.divisor * laps
+        plain: dict[Atom, Term] = {wrap: free}
+        term, condition = substitute(term, plain), both(condition, within(free, 0, wrap.divisor - 1))
+    if term is estimate.term:
+        return estimate
+    condition = simplify(condition, estimate.facts)
+    return replace(estimate, term=simplify(term, estimate.facts.assume(condition)), condition=condition)
+
+
+def _is_signed_wrap(atom: Atom) -> bool:
+    if not isinstance(atom, Mod) or atom.divisor.parts or atom.divisor.constant < 1 << 30:
+        return False
+    return abs(atom.dividend.constant) > atom.divisor.constant // 4

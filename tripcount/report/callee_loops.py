@@ -1,0 +1,114 @@
+"""The loops of a function's callees, in the function's own symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, reduce
+
+from tripcount.arith.context import Context
+from tripcount.arith.estimate import Estimate
+from tripcount.cfg.flow import NaturalLoop
+from tripcount.counts.procedure import Procedure
+from tripcount.ir.demangle import demangle
+from tripcount.ir.model import Location
+from tripcount.report.explain import Explanation
+from tripcount.report.loops import Loop
+from tripcount.report.scope import Scope
+from tripcount.summaries.function import FunctionSummary
+from tripcount.summaries.names import Names
+from tripcount.summaries.tree import Call, LoopInstance
+from tripcount.symbolic.count import Count
+
+
+class CalleeLoop(Loop):
+    """Its labels are those of the callee, and its numbers are the callee's as each call instantiates them."""
+
+    def __init__(self, scope: Scope, instance: LoopInstance, parent: Loop | None) -> None:
+        super().__init__(scope, instance.loop, parent)
+        self._instance, self.path = instance, instance.path
+
+    @property
+    def procedure(self) -> Procedure:
+        return self._summary.procedure
+
+    @property
+    def names(self) -> Names:
+        return self.scope.tree.names
+
+    @property
+    def _summary(self) -> FunctionSummary:
+        return self.path[-1].callee.summary
+
+    def count(self, estimate: Estimate) -> Count:
+        with Context(self.scope.program.options.effort):
+            for call in reversed(self.path):
+                estimate = call.instantiation(estimate)
+        return self._named(estimate)
+
+    def _named(self, estimate: Estimate) -> Count:
+        return self.scope.count(estimate, self.scope.tree.describe)
+
+    def placed(self, location: Location | None) -> Location | None:
+        calls = [call.instruction.location for call in self.path]
+        return location and reduce(_inlined, reversed(calls), location)
+
+    @property
+    def doomed(self) -> bool:
+        if any(call.doubt for call in self.path):
+            return False
+        callers = [self.scope.summary, *[call.callee.summary for call in self.path]]
+        blocks = [*[call.instruction.block for call in self.path], self.header]
+        return any(block in each.procedure.doom.blocks for each, block in zip(callers, blocks, strict=True))
+
+    @property
+    def callees(self) -> tuple[str, ...]:
+        return tuple(site.callee for call in self.path for site in call.sites)
+
+    @property
+    def index_name(self) -> str:
+        own = self._summary.names.name_of(self.procedure.symbols.index(self.natural))
+        return ".".join([*[call.label for call in self.path], own])
+
+    @cached_property
+    def backedge_taken(self) -> Count:
+        doubt = next((call.doubt for call in self.path if call.doubt), None)
+        return self.count(Estimate.unknown(doubt) if doubt else self._numbers.backedge_taken)
+
+    @cached_property
+    def total_trips(self) -> Count:
+        return self._named(self._instance.total_trips)
+
+    @cached_property
+    def total_iterations(self) -> Count:
+        return self.total_trips if self.body == self.header else self._named(self._instance.total_iterations)
+
+    def explain(self) -> Explanation:
+        callee = self.path[-1].callee
+        lines = Scope(self.scope.program, callee.variant).explanations[self.natural].lines
+        return Explanation(
+            (("callee", f"what follows is in the symbols of {demangle(self.callees[-1])}"), *lines)
+        )
+
+
+def callee_loops(scope: Scope, own: Sequence[Loop]) -> list[Loop]:
+    """A callee's outermost loops have the loop around the call as their parent, but are not its children."""
+    made: dict[tuple[tuple[Call, ...], NaturalLoop | None], Loop] = {((), loop.natural): loop for loop in own}
+    found: list[Loop] = []
+    for instance in scope.tree.loops:
+        path, around = instance.path, instance.loop.parent
+        if not path:
+            continue
+        while around is None and path:
+            caller = path[-2].callee.summary if path[1:] else scope.summary
+            path, around = path[:-1], caller.procedure.flow.loop_of.get(path[-1].instruction.block or "")
+        loop = made[instance.path, instance.loop] = CalleeLoop(scope, instance, made.get((path, around)))
+        if loop.parent is not None and path:
+            loop.parent.children.append(loop)
+        found.append(loop)
+    return found
+
+
+def _inlined(location: Location, call: Location | None) -> Location:
+    """Return the location with the call at the end of its chain."""
+    return replace(location, inlined_at=_inlined(location.inlined_at, call) if location.inlined_at else call)

@@ -1,0 +1,116 @@
+"""From exit limits and bounds to the backedge-taken count of one visit to a loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tripcount.arith.budget import Size
+from tripcount.arith.context import budget
+from tripcount.arith.estimate import Estimate, Kind
+from tripcount.arith.facts import Facts
+from tripcount.arith.fold import both, either, eq, minimum
+from tripcount.arith.rewrite import atoms, substitute
+from tripcount.arith.simplify import simplify
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Mod, Select, TooLargeError, Var
+from tripcount.cfg.flow import Edge
+from tripcount.scev.bounds.loop import LoopBounds
+from tripcount.scev.exit_limits import ExitLimits
+from tripcount.scev.obstacles import OVER_BUDGET, TOO_LARGE, find_obstacle
+from tripcount.scev.solvers.problem import ExitLimit
+
+
+def backedge_taken(bounds: LoopBounds, edges: Sequence[Edge]) -> Estimate:
+    """The back edges that are taken in a visit which ends by one of the edges."""
+    try:
+        return _backedge_taken(bounds, edges)
+    except TooLargeError:
+        return Estimate.unknown(TOO_LARGE)
+
+
+def _backedge_taken(bounds: LoopBounds, edges: Sequence[Edge]) -> Estimate:
+    if not edges:
+        return Estimate.unknown("the loop has no exit")
+    exits = bounds.exits
+    limit = exits.joint_limit(edges)
+    if limit is not None and limit.exact:
+        if limit.exists is FALSE and limit.for_all is TRUE:
+            return Estimate.unknown("the exit test is never true")
+        exact = _exact(bounds, edges, limit)
+        assert exact.term is not None
+        if not budget().fits(exact.term, Size.COUNT):
+            return _bounded(bounds, edges, TOO_LARGE)
+        if exact.condition is not FALSE:
+            return exact
+    return _bounded(bounds, edges, find_obstacle(exits, edges).reason)
+
+
+def _bounded(bounds: LoopBounds, edges: Sequence[Edge], reason: str) -> Estimate:
+    causes = bounds.exits.unpredictable(edges)
+    if not (best := bounds.best):
+        return Estimate.unknown(reason, causes)
+    facts = _facts_on_leaving(bounds.exits, edges)
+    condition = simplify(both(*[bound.condition for bound in best]), facts)
+    term = simplify(minimum(*[bound.term for bound in best]), facts.assume(condition))
+    if term.value == 0 and condition is TRUE:
+        return Estimate(Kind.EXACT, term)
+    return Estimate(Kind.BOUND, term, condition, reason, facts, causes)
+
+
+def over_budget(estimate: Estimate) -> Estimate:
+    """The estimate, with a reason that says that a search for a better one was cut short."""
+    if estimate.reason is None or OVER_BUDGET in estimate.reason:
+        return estimate
+    return replace(estimate, reason=f"{estimate.reason}; {OVER_BUDGET}")
+
+
+def _facts_on_leaving(exits: ExitLimits, edges: Sequence[Edge]) -> Facts:
+    evolution = exits.evolution
+    if len(edges) == 1 and evolution.flow.loop_of[edges[0][0]] is exits.loop:
+        return evolution.guards.on_edge(edges[0])
+    return evolution.guards.on_entry(exits.loop)
+
+
+def _exact(bounds: LoopBounds, edges: Sequence[Edge], limit: ExitLimit) -> Estimate:
+    exits, first = bounds.exits, limit.first
+    facts = _facts_on_leaving(exits, edges)
+    condition = _condition(exits.index, limit, facts)
+    if not first.is_linear:
+        known, entry = facts.assume(condition, limit.exists), exits.evolution.guards.on_entry(exits.loop)
+        first = simplify(first, entry.assume(*[f for f in known.since(entry) if not exits.varying(f)]))
+        if first.size < 3 * Size.BRIEF // 2 and any(isinstance(atom, Mod | Select) for atom in atoms(first)):
+            # In the last iteration the index is the count, so all that it has seen is about the count.
+            last = known.assume(eq(exits.index.term, first), *bounds.index_invariants)
+            first = simplify(first, last.assume(*_passed_at_first(exits, edges)))
+    return Estimate(Kind.EXACT, first, condition, None, facts.assume(either(~condition, limit.exists)))
+
+
+def _passed_at_first(exits: ExitLimits, edges: Sequence[Edge]) -> list[Cond]:
+    """The checks before the one exit were passed in iteration 0 too."""
+    if len(edges) > 1 or not exits.runs_every_iteration(edges[0][0]):
+        return []
+    facts = reversed(exits.evolution.guards.at(edges[0][0]).mentioning(exits.index))
+    return [substitute(fact, {exits.index: ZERO}) for fact in facts if exits.varying(fact) == [exits.index]]
+
+
+def _condition(index: Var, limit: ExitLimit, facts: Facts) -> Cond:
+    """What an exact count rests on. The loop was left, so a model that is right for all k does come true."""
+    if limit.predicate is TRUE:
+        return TRUE
+    comes_true = either(limit.exists, limit.for_all)
+    precise = both(comes_true, either(~limit.exists, substitute(limit.predicate, {index: limit.first})))
+    if limit.sufficient is not None and not facts.proves(precise):
+        return simplify(both(comes_true, limit.sufficient), facts)
+    return simplify(precise, facts)
+
+
+def iterations_reaching(bounds: LoopBounds, block: str) -> Estimate:
+    """A bound on the iterations of one visit that get as far as the block, however the visit ends."""
+    exits, loop = bounds.exits, bounds.exits.loop
+    if not (best := bounds.best):
+        return Estimate.unknown(find_obstacle(exits, exits.normal).reason, exits.unpredictable(exits.normal))
+    guards, inner = exits.evolution.guards, exits.evolution.flow.loop_at.get(block)
+    facts = guards.on_entry(inner) if inner and inner is not loop else guards.at(block)
+    terms = [each.term + int(each.witness is FALSE or not facts.proves(each.witness)) for each in best]
+    entry, condition = guards.on_entry(loop), both(*[each.condition for each in best])
+    return Estimate(Kind.BOUND, simplify(minimum(*terms), entry.assume(condition)), condition, None, entry)

@@ -1,0 +1,173 @@
+"""What holds from one iteration of a loop to the next, and the bounds that hold however it is left."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+
+from tripcount.arith.budget import Breadth, Size
+from tripcount.arith.context import budget
+from tripcount.arith.facts import NOTHING, Facts
+from tripcount.arith.fold import both, conjuncts, either, eq, le, maximum
+from tripcount.arith.rewrite import substitute
+from tripcount.arith.simplify import simplify
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Var
+from tripcount.cfg.flow import Edge, NaturalLoop
+from tripcount.ir.model import Instruction
+from tripcount.scev.bounds.no_wrap import rank_assuming_no_wrap
+from tripcount.scev.bounds.objects import object_bounds
+from tripcount.scev.bounds.ranking import MaxCount, rank
+from tripcount.scev.bounds.state import State
+from tripcount.scev.exit_limits import ExitLimits
+from tripcount.scev.recurrence import Recurrence
+
+
+class LoopBounds:
+    def __init__(
+        self, exits: ExitLimits, inner: Mapping[NaturalLoop, LoopBounds], wanted: Sequence[Var] = ()
+    ) -> None:
+        """`inner` has the bounds of the loops directly inside, whose counts depend on `wanted`."""
+        self.exits, self._inner, self._wanted = exits, inner, wanted
+        self._evolution, self._guards, self._loop = exits.evolution, exits.evolution.guards, exits.loop
+        checks = [e for e in exits.loop.exits if e in exits.doomed and exits.runs_every_iteration(e[0])]
+        # The exits that are asked for a bound on the others. A latch is the likeliest to have one.
+        hopeful = sorted(exits.normal, key=lambda e: (self._is_on_floats(e), e[0] not in exits.loop.latches))
+        first = budget().first
+        self._consulted = [*first(hopeful, Breadth.MANY), *first(checks, Breadth.SEVERAL)]
+        self._by_edge: dict[Edge, MaxCount | None] = {}
+
+    def _is_on_floats(self, edge: Edge) -> bool:
+        tested = self._evolution.flow.function.blocks[edge[0]].terminator.operands[:1]
+        return any(isinstance(value, Instruction) and value.opcode == "fcmp" for value in tested)
+
+    # Bounds
+
+    @cached_property
+    def best(self) -> list[MaxCount]:
+        """The bounds worth taking the least of. The loop's own come before those that checks give."""
+        own = self._of_exits(abnormal=False)
+        own += self._ranked() if not any(bound.condition is TRUE for bound in own) else []
+        if sure := [bound for bound in own if bound.condition is TRUE]:
+            return sure[:4]
+        checks = self._of_exits(abnormal=True)
+        sure = [bound for bound in checks if bound.condition is TRUE][:2]
+        sure = sure or [*own, *checks][:1] or list(islice(object_bounds(self.exits), 2))
+        return sure or self._ranked_assuming_no_wrap()[:1]
+
+    def of_exit(self, edge: Edge) -> MaxCount | None:
+        """The bound that one exit sets on all the others."""
+        if edge not in self._by_edge:
+            self._by_edge[edge] = self._of_exit(edge)
+        return self._by_edge[edge]
+
+    def _of_exit(self, edge: Edge) -> MaxCount | None:
+        limit, test = self.exits.limit(edge), self.exits.test(edge)
+        if limit is None or test is None:
+            return None
+        predicate = limit.sufficient or substitute(limit.predicate, {self.exits.index: limit.first})
+        condition = simplify(both(limit.exists, predicate), self._guards.on_entry(self._loop))
+        if condition is FALSE or (condition is not TRUE and not limit.exact and limit.first is ZERO):
+            return None  # the second says no more than that the loop may not start
+        witness = ~test if self.exits.runs_every_iteration(edge[0]) else FALSE
+        return MaxCount(maximum(limit.first, 0), condition, witness, limit.method)
+
+    def _of_exits(self, abnormal: bool) -> list[MaxCount]:
+        edges = [edge for edge in self._consulted if (edge in self.exits.doomed) == abnormal]
+        return [bound for edge in edges if (bound := self.of_exit(edge)) is not None]
+
+    def _can_be_ranked(self) -> bool:
+        return any(self.exits.recurrence(v) for stay in self._stays for v in self.exits.varying(stay))
+
+    def _ranked(self) -> list[MaxCount]:
+        if not self._can_be_ranked() or not self.state.steps:
+            return []
+        repeats = self.backedge_facts
+        return rank(self.state.knowing(repeats, self._branched_on()), self._stays, repeats)
+
+    def _ranked_assuming_no_wrap(self) -> list[MaxCount]:
+        if not self._can_be_ranked() or not self.state.steps:
+            return []
+        entry = self._guards.on_entry(self._loop)
+        return rank_assuming_no_wrap(self.state, self._stays, entry, self.backedge_facts, self._branched_on())
+
+    # From one iteration to the next
+
+    @cached_property
+    def _stays(self) -> list[Cond]:
+        """The conditions for going round."""
+        return [~test for edge in self._consulted if (test := self.exits.test(edge)) is not None]
+
+    @cached_property
+    def state(self) -> State:
+        """What the exits or the inner loops depend on, and has no closed form."""
+        exits, work = self.exits, budget()
+        pending = [variable for stay in self._stays for variable in exits.varying(stay)]
+        pending = list(dict.fromkeys([*pending, *self._wanted]))
+        steps: list[Recurrence] = []
+        for variable in pending:
+            if (step := exits.recurrence(variable)) is None or not work.fits(
+                step.successor.term, Size.CONDITION
+            ):
+                continue
+            if not work.allows(len(steps) + 1, Breadth.SEVERAL):
+                break
+            steps.append(step)
+            pending += [other for other in exits.varying(step.successor.term) if other not in pending]
+        if not steps:
+            return State((), exits.index, exits.varying, NOTHING)
+        tested = self._guards.branched_on(self._loop.header)
+        return State(steps, exits.index, exits.varying, self._guards.on_backedge(self._loop), tested)
+
+    def _branched_on(self) -> set[object]:
+        """What is not poison in any iteration but perhaps the last, which is enough for a bound."""
+        tested: set[object] = set(self._guards.branched_on(self._loop.header))
+        for source, _ in self._consulted:
+            onward = [
+                block for block in self._evolution.flow.successors[source] if block in self._loop.blocks
+            ]
+            if self.exits.runs_every_iteration(source):
+                tested |= self._guards.branched_on(source, onward[0] if len(onward) == 1 else None)
+        return tested
+
+    @cached_property
+    def _repeats(self) -> Facts:
+        """What holds on a back edge, with what the inner loops that ran on the way have left."""
+        evolution, header = self._evolution, self._loop.header
+        close, symbols = evolution.forms.close, evolution.symbols
+        facts = self._guards.on_backedge(self._loop).assume(*self._stays)
+        used = {symbols[v].loop for step in self.state.steps for v in self.exits.varying(step.successor.term)}
+        for inner, bounds in self._inner.items():
+            if inner in used:
+                ran = evolution.values.region(header, evolution.paths.repeating(header)).reaches(inner.header)
+                if ran is not None:
+                    skipped = ~close(ran, header)
+                    facts = facts.assume(*[either(skipped, close(f, header)) for f in bounds.invariants])
+        return facts
+
+    @cached_property
+    def backedge_facts(self) -> Facts:
+        """All that is known on a back edge."""
+        return self._repeats.assume(*self.invariants)
+
+    @cached_property
+    def index_invariants(self) -> tuple[Cond, ...]:
+        """What holds of the index at the start of every iteration, because earlier ones did not leave."""
+        index, k = self.exits.index, self.exits.index.term
+        found = [either(~bound.condition, le(k, bound.term)) for bound in self._of_exits(abnormal=False)]
+        own = self._guards.on_backedge(self._loop).since(self._guards.on_entry(self._loop))
+        earlier = [fact for fact in reversed(own) if self.exits.varying(fact) in ([], [index])]
+        found.append(
+            either(eq(k), substitute(both(*budget().first(earlier, Breadth.SEVERAL)), {index: k - 1}))
+        )
+        return tuple(part for fact in found for part in conjuncts(fact))
+
+    @cached_property
+    def invariants(self) -> tuple[Cond, ...]:
+        """All that is known at the start of every iteration."""
+        if not (state := self.state).steps:
+            return self.index_invariants
+        quantities = [*state.quantities(self._stays), *state.sizes(self._stays)]
+        entry, repeats = self._guards.on_entry(self._loop), self._repeats.assume(*self.index_invariants)
+        found = state.invariants(quantities, entry, repeats)
+        return (*self.index_invariants, *[part for fact in found for part in conjuncts(fact)])

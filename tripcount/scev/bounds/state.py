@@ -1,0 +1,133 @@
+"""What a loop carries that has no closed form, and the inequalities that it keeps."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Container, Sequence
+
+from tripcount.arith.budget import Breadth
+from tripcount.arith.context import budget
+from tripcount.arith.facts import Facts
+from tripcount.arith.fold import ge, le, mod, within
+from tripcount.arith.rewrite import N, Substitution, literals
+from tripcount.arith.terms import TRUE, ZERO, Atom, Cond, Eq, Ge, Node, Term, Var
+from tripcount.scev.bits import Bits, limits
+from tripcount.scev.recurrence import Recurrence, assignment
+
+
+class State:
+    """The variables without a closed form, and the index. `repeats` holds on every back edge.
+
+    A variable is taken to fit its type on every pass. So a step may be read as not overflowing only if
+    the facts show it, or if the variable is `tested`: branched on, where poison would be undefined.
+    """
+
+    def __init__(
+        self,
+        steps: Sequence[Recurrence],
+        index: Var,
+        varying: Callable[[Node], list[Var]],
+        repeats: Facts,
+        tested: Container[object] = (),
+    ) -> None:
+        self._as_written, self.index, self._varying, self.repeats = steps, index, varying, repeats
+        safe = [
+            step if step.variable in tested else _without_doubtful_readings(step, repeats) for step in steps
+        ]
+        self.steps = [step.simplified(repeats) for step in safe]
+        self.variables = frozenset(step.variable for step in steps)
+        first: dict[Atom, Term] = {index: ZERO}
+        following: dict[Atom, Term] = {index: index.term + 1}
+        for step in self.steps:
+            first |= assignment(step.variable, step.start)
+            following |= assignment(step.variable, step.successor)
+        self._first, self._following = Substitution(first), Substitution(following)
+
+    def knowing(self, repeats: Facts, tested: Container[object]) -> State:
+        """The same state, with its steps as plain as stronger facts make them."""
+        return State(self._as_written, self.index, self._varying, repeats, tested)
+
+    def first(self, node: N) -> N:
+        return self._first(node)
+
+    def following(self, node: N) -> N:
+        return self._following(node)
+
+    def determines(self, node: Node) -> bool:
+        """Whether nothing else in the node changes from pass to pass."""
+        return all(variable in self.variables or variable is self.index for variable in self._varying(node))
+
+    def quantities(self, stays: Sequence[Cond]) -> list[Term]:
+        """Terms in the state that these conditions for going round suggest are non-negative."""
+        found: list[Term] = []
+        for literal in (literal for stay in stays for literal in literals(stay)):
+            if isinstance(literal, Eq):
+                continue
+            term = self.one_iteration_earlier(literal.term)
+            if self.variables.isdisjoint(term.variables) or not self.determines(term):
+                continue
+            if isinstance(literal, Ge):
+                found.append(term)
+            else:
+                found += [term - 1, -term - 1]
+                found += [mod(term, 1 << s.start.width) - 1 for s in self.steps if term.atom is s.variable]
+        return list(
+            budget().first([term for term in dict.fromkeys(found) if term.high >= 0], Breadth.SEVERAL)
+        )
+
+    def sizes(self, stays: Sequence[Cond]) -> list[Term]:
+        """The tested variables themselves, less 1: they may fall although no test compares them with 0."""
+        tested = [step for step in self.steps if any(step.variable in stay.variables for stay in stays)]
+        unsigned = any(
+            step.current.unsigned.size < step.successor.unsigned.size <= step.successor.signed.size
+            for step in tested
+        )
+        return [step.current.read(not unsigned) - 1 for step in tested[:3]]
+
+    def one_iteration_earlier(self, term: Term) -> Term:
+        """A test at the bottom of a loop is of next values. Put the variables themselves in their place."""
+        for step in self._as_written:
+            for signed, sign in itertools.product((True, False), (1, -1)):
+                following = step.successor.read(signed)
+                marks = [
+                    (a, f) for a, f in following.parts if not isinstance(a, Var) or not self.determines(a)
+                ]
+                if marks and all(term.coefficient(atom) == sign * factor for atom, factor in marks):
+                    term += (step.current.read(signed) - following) * sign
+                    break
+        return term
+
+    def invariants(
+        self, quantities: Sequence[Term], entry: Facts, repeats: Facts, more: Sequence[Cond] = ()
+    ) -> list[Cond]:
+        """The largest set of guesses that hold on entry and that every back edge preserves."""
+        guesses = [*more, *[ge(quantity + slack) for quantity in quantities for slack in (0, 1)]]
+        for step in self.steps:
+            unsigned = step.current.unsigned.atom
+            is_unsigned = step.successor.promised(False) or any(unsigned in q.children for q in quantities)
+            for signed in dict.fromkeys((step.variable.low < 0, not is_unsigned and step.variable.low < 0)):
+                now, first = step.current.read(signed), step.start.read(signed)
+                guesses += [ge(now, first), le(now, first)]
+        for a, b in itertools.combinations(self.steps[:3], 2):  # two variables that move in step
+            if (gap := (a.start.signed - b.start.signed).value) is not None:
+                guesses += [order(a.current.signed - b.current.signed, gap) for order in (ge, le)]
+        kept = [
+            guess for guess in dict.fromkeys(guesses) if guess is not TRUE and entry.proves(self.first(guess))
+        ]
+        while True:
+            given = repeats.assume(*kept)
+            preserved = [guess for guess in kept if given.proves(self.following(guess))]
+            if len(preserved) == len(kept):
+                return kept
+            kept = preserved
+
+
+def _without_doubtful_readings(step: Recurrence, repeats: Facts) -> Recurrence:
+    def checked(value: Bits) -> Bits:
+        promised = [(reading, signed) for signed in (True, False) if (reading := value.promised(signed))]
+        fits = all(
+            repeats.proves(within(reading, *limits(value.width, signed))) for reading, signed in promised
+        )
+        return value if fits else value.without_promises()
+
+    return Recurrence(step.variable, checked(step.start), checked(step.successor))

@@ -1,0 +1,145 @@
+"""One loop's exits: the test that each makes, and the first iteration in which that test is true."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Sequence
+from dataclasses import replace
+
+from tripcount.arith.budget import Breadth
+from tripcount.arith.context import budget
+from tripcount.arith.facts import Facts
+from tripcount.arith.fold import maximum
+from tripcount.arith.rewrite import atoms
+from tripcount.arith.simplify import simplify
+from tripcount.arith.terms import TRUE, Cond, Node, TooLargeError, Var
+from tripcount.cfg.flow import Edge, NaturalLoop
+from tripcount.scev.constant_run import ConstantRun
+from tripcount.scev.evolution import Evolution
+from tripcount.scev.recurrence import Recurrence
+from tripcount.scev.solvers import SOLVERS
+from tripcount.scev.solvers.logic import earliest
+from tripcount.scev.solvers.problem import ExitLimit, Problem
+from tripcount.scev.symbols import Role
+
+
+class ExitLimits:
+    def __init__(self, evolution: Evolution, loop: NaturalLoop, doomed: frozenset[Edge]) -> None:
+        """No normal run takes the `doomed` edges."""
+        self.evolution, self._flow, self._symbols = evolution, evolution.flow, evolution.symbols
+        self.loop, self.index, self.doomed = loop, evolution.symbols.index(loop), doomed
+        self.normal = tuple(edge for edge in loop.exits if edge not in doomed)
+        self._tests: dict[Edge, Cond | None] = {}
+        self._limits: dict[Edge, ExitLimit | None] = {}
+        self._recurrences: dict[Var, Recurrence | None] = {}
+
+    def varying(self, node: Node) -> list[Var]:
+        return self._symbols.varying(node, self.loop)
+
+    def varying_among(self, variables: frozenset[Var]) -> list[Var]:
+        return [v for v in self._symbols.in_order(variables) if self._symbols.varies(v, self.loop)]
+
+    def runs_every_iteration(self, block: str) -> bool:
+        """Whether every iteration that takes a back edge runs the block, and just once."""
+        flow = self._flow
+        if flow.loop_of[block] is not self.loop or (
+            block in flow.in_irreducible and block != self.loop.header
+        ):
+            return False
+        return all(flow.dominates(block, latch) for latch in self.loop.latches)
+
+    def test(self, edge: Edge) -> Cond | None:
+        """A condition that is true in the iteration that leaves by the edge, and false in all before it."""
+        if edge not in self._tests:
+            self._tests[edge] = self._test(edge)
+        return self._tests[edge]
+
+    def _test(self, edge: Edge) -> Cond | None:
+        evolution, header = self.evolution, self.loop.header
+        if self.runs_every_iteration(edge[0]):
+            return evolution.close(evolution.values.branch(edge), edge[0])
+        if edge in self.doomed and self._flow.loop_of[edge[0]] is not self.loop:
+            return None
+        taken = evolution.values.region(header, [edge, *evolution.paths.repeating(header)]).takes(edge)
+        return None if taken is None else evolution.close(taken, header)
+
+    def unpredictable(self, edges: Sequence[Edge]) -> frozenset[Var]:
+        """What the tests of these exits depend on, directly or by way of a recurrence, besides the index."""
+        found = [v for test in filter(None, map(self.test, edges)) for v in self.varying(test)]
+        steps = [step for variable in found if (step := self.recurrence(variable)) is not None]
+        return frozenset(found).union(*[self.varying(step.successor.term) for step in steps]) - {self.index}
+
+    def test_facts(self, edge: Edge) -> Facts:
+        """What holds in every iteration that makes the edge's test."""
+        guards = self.evolution.guards
+        if not self.runs_every_iteration(edge[0]):
+            return guards.at(self.loop.header)
+        return guards.at(edge[0]).assume(*guards.not_poison(edge[0]))
+
+    def normal_facts(self) -> list[Cond]:
+        """What holds all through each iteration of a normal run, since each gets to a sole normal exit."""
+        if len(self.normal) != 1 or not self.runs_every_iteration(self.normal[0][0]):
+            return []
+        facts = self.test_facts(self.normal[0]).mentioning(self.index)
+        own = [fact for fact in facts if self.varying(fact) == [self.index]]
+        return list(budget().first(own, Breadth.MANY))[::-1]
+
+    def recurrence(self, variable: Var) -> Recurrence | None:
+        """The recurrence of a variable that this loop carries."""
+        origin = self._symbols[variable]
+        if origin.role is not Role.CARRIED or origin.loop is not self.loop:
+            return None
+        if variable not in self._recurrences:
+            self._recurrences[variable] = self.evolution.forms.recurrence(variable)
+        return self._recurrences[variable]
+
+    def limit(self, edge: Edge) -> ExitLimit | None:
+        """It speaks of the iterations that make the edge's test. If none does, `first` may be anything."""
+        if edge not in self._limits:
+            try:
+                self._limits[edge] = self._limit(edge)
+            except TooLargeError:
+                budget().shortfalls += 1
+                self._limits[edge] = None
+        return self._limits[edge]
+
+    def _limit(self, edge: Edge) -> ExitLimit | None:
+        if (test := self.test(edge)) is None:
+            return None
+        evolution, loop, facts = self.evolution, self.loop, self.test_facts(edge)
+        problem = Problem(
+            test,
+            self.index,
+            SOLVERS,
+            self.varying,
+            facts,
+            lambda: evolution.guards.on_backedge(loop),
+            self.recurrence,
+            lambda: ConstantRun(evolution.forms, loop),
+            lambda node: self._symbols.has_data(node, loop),
+        )
+        if all(isinstance(atom, Var) for atom in atoms(test)):
+            return problem.solve()
+        with budget().searching(problem.is_known(test)):
+            plain = simplify(test, facts)
+        first = problem.afresh(plain).solve()
+        if plain is test or (first is not None and first.exact and first.predicate is TRUE):
+            return first
+        if problem.has_data(plain):
+            return first
+        second = problem.solve()  # simplifying can hide a wrap that is solved exactly as it stands
+        is_better = second and second.exact and (second.predicate is TRUE or not (first and first.exact))
+        return second if is_better else first
+
+    def joint_limit(self, edges: Sequence[Edge], late: Container[Edge] = ()) -> ExitLimit | None:
+        """For leaving by any of the edges. Each `late` one counts as if it were taken an iteration later."""
+        if len(edges) == 1 and not late:
+            return self.limit(edges[0])
+        tried = budget().first(edges, Breadth.MANY)
+        # An exit that is never reached may have any `first`. Then the loop was left in iteration 0.
+        limits = [
+            limit and replace(limit, first=maximum(limit.first, 0) + int(edge in late))
+            for edge, limit in zip(tried, map(self.limit, tried), strict=True)
+        ]
+        return earliest(
+            limits + [None] * (len(edges) - len(tried)), self.evolution.guards.on_entry(self.loop)
+        )

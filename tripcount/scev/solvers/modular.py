@@ -1,0 +1,85 @@
+"""Equality of counters that may wrap: `(a + s*k) mod m == 0`.
+
+    for (i = lo; i != n; i += 6)
+
+With g = gcd(s, m) there is a solution just when g divides a, and the least is (-a/g) * (s/g)**-1
+modulo m/g. A stride that is known only at run time has no inverse to write down, so the answer is
+for a counter that lands on the limit without passing it, and has that as its condition.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from tripcount.arith.fold import both, either, eq, floor, ge, lt, mod, ne, residue, select, within
+from tripcount.arith.rewrite import affine
+from tripcount.arith.simplify import simplify
+from tripcount.arith.terms import TRUE, Cond, Eq, Mod, Ne, Term
+from tripcount.scev.solvers.problem import ExitLimit, Problem
+
+_METHOD = "an equality modulo the counter's width"
+
+
+def solve_modular(problem: Problem) -> ExitLimit | None:
+    test = problem.test
+    if not isinstance(test, Eq | Ne) or not problem.is_known(test):
+        return None
+    if (congruence := _as_congruence(problem, test.term)) is None:
+        return None
+    a, s, m, possible = congruence
+    if isinstance(test, Ne):
+        at_once = either(~possible, ne(mod(a, m)))
+        return ExitLimit(select(at_once, 0, 1), either(at_once, ne(mod(s, m))), _METHOD)
+    if s.parts:
+        return _by_landing(problem, a, s, m, possible)
+    g = math.gcd(s.constant, m)
+    unit, period = s.constant // g, m // g
+    if (unit + 1) % period == 0:
+        first = floor(mod(a, m), g)
+    elif (unit - 1) % period == 0:
+        first = floor(mod(-a, m), g)
+    else:
+        first = mod(floor(mod(-a, m), g) * pow(unit, -1, period), period)
+    return ExitLimit(first, both(possible, eq(mod(a, g))), _METHOD)
+
+
+def _as_congruence(problem: Problem, term: Term) -> tuple[Term, Term, int, Cond] | None:
+    """(a, s, m, p) such that `term == 0` just when p holds and m divides a + s*k."""
+    moving = problem.moving(term)
+    periods = [
+        abs(f) * atom.divisor.constant
+        for atom, f in moving
+        if isinstance(atom, Mod) and not atom.divisor.parts
+    ]
+    if not periods:
+        return None
+    m = max(periods)
+    possible = TRUE
+    if len(moving) == 1:  # the rest must be a value that the remainder can take
+        atom, factor = moving[0]
+        wanted = (atom.term * factor - term) * (1 if factor > 0 else -1)
+        possible = within(wanted, 0, m - 1)
+    elif not problem.facts.proves(within(term, 1 - m, m - 1)):
+        return None
+    line = affine(residue(term, m), problem.index)
+    return None if line is None else (*line, m, possible)
+
+
+def _by_landing(problem: Problem, a: Term, s: Term, m: int, possible: Cond) -> ExitLimit | None:
+    signed = simplify(mod(s + m // 2, m) - m // 2, problem.facts)
+    unsure = not problem.facts.proves(ge(signed)) and not problem.facts.proves(lt(signed))
+    if (sum(factor for _, factor in s.parts) < 0) if unsure else problem.facts.proves(lt(signed)):
+        a, s = -a, -s
+    distance, stride = (simplify(mod(term, m), problem.facts) for term in (-a, s))
+    left = distance - stride * problem.index.term
+    if (landing := problem.solve(eq(left))) is None:
+        return None
+    return replace(
+        landing,
+        exists=both(possible, landing.exists),
+        method="a run-time stride that lands on its limit",
+        predicate=ge(left),
+        for_all=either(~possible, eq(stride)),
+        sufficient=either(eq(stride), eq(mod(distance, stride))),
+    )

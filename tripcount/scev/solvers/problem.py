@@ -1,0 +1,128 @@
+"""The question that solvers answer: on which pass does a test first come true?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Protocol
+
+from tripcount.arith.budget import Breadth, Quota
+from tripcount.arith.context import budget
+from tripcount.arith.facts import NOTHING, Facts
+from tripcount.arith.interpret import Point
+from tripcount.arith.rewrite import N, substitute
+from tripcount.arith.terms import TRUE, Atom, Cond, Node, Term, Var, as_term
+from tripcount.scev.recurrence import Recurrence
+
+
+class Shape(Enum):
+    """The passes on which a test is true."""
+
+    RISING = "all from some pass on"
+    FALLING = "all up to some pass"
+    POINT = "at most one"
+    OTHER = "any others"
+
+
+@dataclass(frozen=True, slots=True)
+class ExitLimit:
+    """A model of the test, which is first true on pass `first` if `exists`, and otherwise never.
+
+    If `predicate` holds for k, then on every pass up to k that really runs, the model is true just when
+    the test is (`exact`), or only when it is (not `exact`). `for_all` makes it predicate for every k.
+    """
+
+    first: Term
+    exists: Cond
+    method: str
+    shape: Shape = Shape.OTHER
+    exact: bool = True
+    predicate: Cond = TRUE
+    for_all: Cond = TRUE
+    sufficient: Cond | None = None  # a plainer condition, under which it is predicate up to `first`
+
+
+class Data(Protocol):
+    """One concrete run of the things that terms leave opaque, such as floats and constant tables."""
+
+    def value(self, variable: Var, point: Point) -> int | None: ...
+
+    def advance(self, point: Point) -> None: ...
+
+
+def _no_step(_: Var) -> Recurrence | None:
+    return None
+
+
+def _new_quota() -> Quota:
+    return Quota(budget(), Breadth.SUBPROBLEMS)
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    test: Cond
+    index: Var
+    solvers: Sequence[Callable[[Problem], ExitLimit | None]]
+    varying: Callable[[Node], list[Var]]  # the variables that change from pass to pass, the index too
+    facts: Facts = NOTHING  # true on every pass that makes the test
+    repeats: Callable[[], Facts] = lambda: NOTHING  # true on every pass that is followed by another
+    step: Callable[[Var], Recurrence | None] = _no_step  # for what is carried and has no closed form
+    data: Callable[[], Data] | None = None
+    has_data: Callable[[Node], bool] = lambda _: False  # whether it changes in a way that nothing predicts
+    quota: Quota = field(default_factory=_new_quota)  # shared with the subproblems
+
+    def afresh(self, test: Cond) -> Problem:
+        """The same problem for another test, with a quota of its own."""
+        return replace(self, test=test, quota=_new_quota())
+
+    def solve(self, test: Cond | None = None) -> ExitLimit | None:
+        """The first exact solution that a solver has, or else the first inexact one."""
+        if not self.quota.take():
+            return None
+        problem = self if test is None else replace(self, test=test)
+        inexact = None
+        with budget().searching(not self.has_data(problem.test)):
+            for solver in self.solvers:
+                solution = solver(problem)
+                if solution is not None and solution.exact:
+                    return solution
+                inexact = inexact or solution
+        return inexact
+
+    def detached(self, test: Cond) -> Problem:
+        """A problem whose index counts something else, so that facts about passes do not carry over."""
+        facts = Facts(fact for fact in reversed(self.nearby_facts(test)) if not self.varying(fact))
+        return Problem(
+            test, self.index, self.solvers, self.varying, facts, has_data=self.has_data, quota=self.quota
+        )
+
+    def nearby_facts(self, node: Node) -> tuple[Cond, ...]:
+        """The facts that bear on the test or on the node."""
+        return self.facts.about(self.test.variables | node.variables)
+
+    def steps(self) -> dict[Var, Recurrence]:
+        """All that the test depends on, if that is only the index and a few things that the loop carries."""
+        pending = self.varying(self.test)
+        steps: dict[Var, Recurrence] = {}
+        for variable in pending:
+            if variable is not self.index:
+                if (
+                    not budget().allows(len(steps) + 1, Breadth.SEVERAL)
+                    or (step := self.step(variable)) is None
+                ):
+                    return {}
+                steps[variable] = step
+                pending += [other for other in self.varying(step.successor.term) if other not in pending]
+        return steps
+
+    def is_known(self, node: Node) -> bool:
+        """Whether it depends on the pass only through the index."""
+        return all(variable is self.index for variable in self.varying(node))
+
+    def moving(self, term: Term) -> list[tuple[Atom, int]]:
+        """The parts of a term that change from pass to pass."""
+        return [part for part in term.parts if self.varying(part[0])]
+
+    def at(self, node: N, k: Term | int) -> N:
+        return substitute(node, {self.index: as_term(k)})

@@ -1,0 +1,125 @@
+"""Ordered tests of counters that may wrap.
+
+    for (unsigned i = lo; i < n; i += s)        leaves when  (lo + s*k) mod 2**32 >= n
+
+Folding takes a constant power of two out of the stride, so such a counter moves by 1 in a smaller
+modulus, meets every value, and is solved outright. Any other may jump its limit, lap, and leave
+later. It is solved as if it did not wrap, and that is proved by induction or left as the condition.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tripcount.arith.fold import both, ceiling, either, eq, floor, ge, le, lt, mod, select, within
+from tripcount.arith.rewrite import affine, atoms, coefficients, polynomial, substitute
+from tripcount.arith.simplify import simplify
+from tripcount.arith.terms import TRUE, Atom, Cond, Ge, Mod, Power, Term
+from tripcount.scev.solvers.affine import steps_to_cover
+from tripcount.scev.solvers.problem import ExitLimit, Problem, Shape
+
+_METHOD = "a counter that may wrap"
+
+
+def solve_one_wrap(problem: Problem) -> ExitLimit | None:
+    """`(a + s*k) mod m` against a limit that stays put."""
+    test = problem.test
+    if (
+        not isinstance(test, Ge)
+        or not problem.is_known(test)
+        or len(moving := problem.moving(test.term)) != 1
+    ):
+        return None
+    atom, factor = moving[0]
+    if (
+        not isinstance(atom, Mod)
+        or atom.divisor.parts
+        or (line := affine(atom.dividend, problem.index)) is None
+    ):
+        return None
+    (a, s), m = line, atom.divisor.constant
+    rest = test.term - atom.term * factor
+    start, stride = simplify(mod(a, m), problem.facts), s
+    if factor < 0:  # count from the other end, so that the test is always "at least `target`"
+        start, stride, rest = m - 1 - start, -s, rest + factor * (m - 1)
+    target = ceiling(-rest, abs(factor))
+    if stride.value == 1:
+        return ExitLimit(steps_to_cover(target - start, stride), lt(target, m), _METHOD)
+    if stride.parts or stride.constant > 0:
+        stride = simplify(mod(stride, m), problem.facts)
+        before = simplify(mod(start - stride, m), problem.facts)
+        if before.size < start.size and problem.facts.proves(lt(before, target)):  # tested after the step
+            start = before + stride
+        return _toward(problem, start, stride, target, m)
+    first = select(ge(start, target), 0, floor(start, -stride) + 1)  # it moves away, and comes round
+    if stride.value == -1:
+        return ExitLimit(first, lt(target, m), _METHOD)
+    lands = either(ge(start, target), ge(mod(start, -stride) + stride + m, target))
+    predicate = either(lt(problem.index.term, first), both(eq(problem.index.term, first), lands))
+    return ExitLimit(first, TRUE, _METHOD, predicate=predicate, for_all=ge(start, m))
+
+
+def _toward(problem: Problem, start: Term, stride: Term, target: Term, m: int) -> ExitLimit | None:
+    free = start + stride * problem.index.term
+    if (solution := problem.solve(ge(free, target))) is None:
+        return None
+    if _is_power_of_two(stride) and m.bit_count() == 1:  # a second lap meets only values no greater
+        stays_below = lt(start + stride * solution.first, m)
+        return replace(solution, exists=both(solution.exists, stays_below), method=_METHOD, shape=Shape.OTHER)
+    solution = _conditional(problem, solution, lt(free, m), eq(stride))
+    return replace(solution, sufficient=le(target + stride, m)) if stride.parts else solution
+
+
+def _is_power_of_two(stride: Term) -> bool:
+    """A stride is reduced modulo m, so 0 may come of it too; that never moves, and so never laps."""
+    atom, factor = stride.parts[0] if len(stride.parts) == 1 and not stride.constant else (None, 0)
+    if isinstance(atom, Mod) and not atom.divisor.parts and atom.divisor.constant.bit_count() == 1:
+        return factor.bit_count() == 1 and _is_power_of_two(atom.dividend)
+    return factor > 0 and factor.bit_count() == 1 and isinstance(atom, Power) and atom.base == 2
+
+
+def _conditional(problem: Problem, solution: ExitLimit, unwrapped: Cond, still: Cond) -> ExitLimit:
+    """If `unwrapped` holds on pass 0, and each pass that repeats hands it on, it is no condition at all."""
+    following = problem.at(unwrapped, problem.index.term + 1)
+    starts = problem.facts.proves(problem.at(unwrapped, 0))
+    if starts and problem.repeats().assume(unwrapped).proves(following):
+        return solution
+    if starts and problem.repeats().assume(unwrapped, ~problem.test).proves(following):
+        return replace(solution, shape=Shape.OTHER)  # nothing is known past the first time that it holds
+    predicate, for_all = both(solution.predicate, unwrapped), both(solution.for_all, still)
+    return replace(solution, method=_METHOD, predicate=predicate, for_all=for_all, sufficient=None)
+
+
+def solve_unwrapped(problem: Problem) -> ExitLimit | None:
+    """Any test, with every wrapping counter in it taken not to wrap."""
+    if not problem.is_known(problem.test):
+        return None
+    free: dict[Atom, Term] = {}
+    ranges, still = [], []
+    for atom in atoms(problem.test):
+        if isinstance(atom, Mod) and not atom.divisor.parts and problem.varying(atom):
+            first = problem.at(atom.term, 0)
+            change = atom.dividend - problem.at(atom.dividend, 0)
+            if _is_monotonic(problem, change):
+                free[atom] = simplify(first, problem.facts) + change
+                ranges.append(within(free[atom], 0, atom.divisor.constant - 1))
+                still.append(eq(problem.at(change, 1)) if affine(change, problem.index) else ~TRUE)
+    if not free or (solution := problem.solve(substitute(problem.test, free))) is None:
+        return None
+    return _conditional(problem, solution, both(*ranges), both(*still))
+
+
+def _is_monotonic(problem: Problem, change: Term) -> bool:
+    """Whether a term that starts at 0 moves one way, so that it is in range throughout if it ends so."""
+    if (powers := polynomial(change, problem.index)) is not None:
+        return len(powers) <= 2 or any(
+            all(problem.facts.proves(ge(p * sign)) for p in powers) for sign in (1, -1)
+        )
+    growth = [
+        atom for atom in atoms(change) if isinstance(atom, Power) and atom.operand.atom is problem.index
+    ]
+    return (
+        len(growth) == 1
+        and not any(map(problem.varying, line := coefficients(change, growth[0])))
+        and len(line) == 2
+    )

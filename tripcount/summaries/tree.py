@@ -1,0 +1,187 @@
+"""The summary of the loops that a function runs through its calls."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from tripcount.arith.budget import Breadth
+from tripcount.arith.context import budget
+from tripcount.arith.estimate import Estimate, Kind
+from tripcount.arith.terms import ZERO, Var
+from tripcount.cfg.flow import NaturalLoop
+from tripcount.counts.analysis import Analysis
+from tripcount.ir.demangle import demangle
+from tripcount.ir.model import CallSite, Instruction
+from tripcount.scev.symbols import Role
+from tripcount.summaries.function import FunctionSummary, Variant
+from tripcount.summaries.instantiation import Binder, Instantiation, exporter
+from tripcount.summaries.names import Input, Namer, Names
+
+_TOO_MANY = "it has too many loops, or lies too deep, for the work budget"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Call:
+    """A call of a function that has loops, of its own or in its callees."""
+
+    instruction: Instruction
+    sites: tuple[CallSite, ...]  # the inlined calls that it came from, outermost first, and then itself
+    callee: CallTree
+    instantiation: Instantiation
+    label: str  # it starts the names of the variables that are imported from this call
+    doubt: str | None  # why the callee's normal runs may not be all that matter here
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class LoopInstance:
+    """A loop as it is reached by one chain of calls, with its totals over one call of the first caller."""
+
+    path: tuple[Call, ...]  # empty for a loop of the function itself
+    loop: NaturalLoop  # of the last callee
+    total_trips: Estimate
+    total_iterations: Estimate
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class CallTree:
+    variant: Variant
+    summary: FunctionSummary
+    names: Names  # the summary's, and those of all that the calls have brought
+    calls: tuple[Call, ...]
+    loops: tuple[LoopInstance, ...]  # the function's own too, in program order
+    unseen: tuple[tuple[str, str], ...]  # callees whose loops are missing, each with the reason
+    depth: int  # of the longest chain of calls to a loop
+
+    def describe(self, variable: Var) -> Input | None:
+        return self.names.inputs.get(variable) or _imported(self.calls, variable)
+
+
+def _imported(calls: Sequence[Call], variable: Var) -> Input | None:
+    if (found := exporter(variable)) is None:
+        return None
+    call, own = calls[found[0]], found[1]
+    if (inner := call.callee.describe(own)) is None:
+        return None
+    symbols = call.callee.names.procedure.symbols
+    is_promise = own in symbols and symbols[own].role is Role.APART
+    description = f"{inner.description}, in the call of {demangle(call.instruction.callee_name)}"
+    return Input(
+        f"{call.label}.{inner.name}", None, False, description, inner.bits, inner.is_pointer, is_promise
+    )
+
+
+def call_tree(
+    variant: Variant,
+    summary: FunctionSummary,
+    callees: Mapping[Instruction, CallTree | str],
+    analyse: Callable[[], Analysis],
+) -> CallTree:
+    """`callees` has, in program order, the tree of each call's callee, or why it cannot be followed.
+
+    `analyse` gives the analysis that made the summary. It is called only if some callee has a loop.
+    """
+    followed, unseen = _choose(callees)
+    own = [
+        LoopInstance((), loop, counts.total_trips, counts.total_iterations)
+        for loop, counts in summary.loops.items()
+    ]
+    if not followed:
+        return CallTree(variant, summary, summary.names, (), tuple(own), unseen, 0)
+    builder = _Builder(summary, analyse())
+    loops = own + [loop for call, tree in followed.items() for loop in builder.follow(call, tree)]
+    position = summary.procedure.flow.position
+    loops.sort(
+        key=lambda each: position[(each.path[0].instruction.block if each.path else each.loop.header) or ""]
+    )
+    depth = 1 + max(tree.depth for tree in followed.values())
+    return CallTree(
+        variant, summary, builder.namer.names(), tuple(builder.calls), tuple(loops), unseen, depth
+    )
+
+
+def _choose(
+    callees: Mapping[Instruction, CallTree | str],
+) -> tuple[dict[Instruction, CallTree], tuple[tuple[str, str], ...]]:
+    """A tree can have exponentially many chains of calls, so the smallest callees are listed first."""
+    trees = {call: tree for call, tree in callees.items() if isinstance(tree, CallTree) and tree.loops}
+    listed, refused = 0, set()
+    for call, tree in sorted(trees.items(), key=lambda pair: len(pair[1].loops)):
+        listed += len(tree.loops)
+        if not budget().allows(listed, Breadth.CALLEE_LOOPS) or not budget().allows(
+            tree.depth, Breadth.CALL_DEPTH
+        ):
+            refused.add(call)
+    unseen: dict[tuple[str, str], None] = {}
+    for call, found in callees.items():
+        if isinstance(found, str) or call in refused:
+            unseen[call.callee_name, found if isinstance(found, str) else _TOO_MANY] = None
+        else:
+            unseen.update(dict.fromkeys(found.unseen))
+    return {call: tree for call, tree in trees.items() if call not in refused}, tuple(unseen)
+
+
+class _Builder:
+    def __init__(self, summary: FunctionSummary, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self.namer = Namer(analysis.procedure, summary.names)
+        self.calls: list[Call] = []
+        self._labels = Counter(found.name.partition(".")[0] for found in summary.names.inputs.values())
+
+    def follow(self, instruction: Instruction, callee: CallTree) -> Iterator[LoopInstance]:
+        analysis, symbols = self._analysis, callee.names.procedure.symbols
+        binder = Binder(analysis, instruction, symbols, len(self.calls))
+        instantiation = binder.bind(callee.names.inputs)
+        for term in instantiation.bindings.values():
+            self.namer.add(term.variables)
+        through = analysis.procedure.prepared.skipped[instruction].through
+        sites = (*through, CallSite(instruction.callee_name, instruction))
+        call = Call(
+            instruction, sites, callee, instantiation, self._label(instruction), self._doubt(instruction)
+        )
+        self.calls.append(call)
+        totals: dict[object, Estimate] = {}
+
+        def total(each: Estimate) -> Estimate:
+            if (key := (each.term, each.condition, each.reason)) not in totals:
+                binder.declare_imports(instantiation, symbols.in_order(each.variables))
+                totals[key] = self._total(call, each)
+            return totals[key]
+
+        for inner in callee.loops:
+            path = (call, *inner.path)
+            yield LoopInstance(path, inner.loop, total(inner.total_trips), total(inner.total_iterations))
+
+    def _label(self, call: Instruction) -> str:
+        name = re.sub(r"\W+", "_", demangle(call.callee_name).rpartition("::")[2], flags=re.ASCII)
+        name = f"f{name}" if not name or name[0].isdigit() else name
+        label = name
+        while self._labels[label]:
+            self._labels[name] += 1
+            label = f"{name}_{self._labels[name]}"
+        self._labels[label] += 1
+        return label
+
+    def _doubt(self, call: Instruction) -> str | None:
+        doom = self._analysis.doom
+        if call.opcode != "invoke" or (call.block or "", call.labels[1]) in doom.edges:
+            return None
+        if "nounwind" in self._analysis.module.functions[call.callee_name].attributes:
+            return None
+        return f"{demangle(call.callee_name)} may throw an exception that a normal run catches"
+
+    def _total(self, call: Call, each: Estimate) -> Estimate:
+        analysis, block = self._analysis, call.instruction.block or ""
+        if block in analysis.doom.blocks:
+            return Estimate(Kind.EXACT, ZERO)
+        total = analysis.total(
+            block, Estimate.unknown(call.doubt) if call.doubt else call.instantiation(each)
+        )
+        for variable in analysis.symbols.in_order(total.variables):
+            if found := _imported(self.calls, variable):
+                self.namer.reserve(variable, found)
+            else:
+                self.namer.name(variable)
+        return replace(total, causes=frozenset())
