@@ -18,10 +18,12 @@ from tripcount.arith.terms import Node
 T = TypeVar("T")
 
 # A step is about the work of one row in one linear system.
-PER_FUNCTION = 20_000
-PER_LOOP = 2_000
-PER_TOTAL = 500
+PER_FUNCTION = 8_000
+PER_LOOP = 500
+PER_TOTAL = 100
 PER_PROOF = 900
+_PER_REWRITE = 3
+_SHORT_PROOF = 200
 PER_SIMULATION = 6_000
 _DEEPEST = 40  # atoms within atoms. Python's stack sets this limit, so effort does not raise it.
 
@@ -42,6 +44,7 @@ class Breadth(IntEnum):
     FEW = 4
     SEVERAL = 8
     MANY = 24
+    CHEAP_REWRITES = 40  # in one simplification, once the allowance is spent
     SUBPROBLEMS = 100  # of one exit test or one sum
     REWRITES = 300  # in one simplification
     CALL_DEPTH = 48  # of the calls that lead to a loop
@@ -62,6 +65,14 @@ class Budget:
         """Add to the allowance. A debt is forgiven, so that a hard loop does not starve the next."""
         self._allowance = max(self._allowance, self.spent) + steps * self.effort
 
+    @property
+    def is_spent(self) -> bool:
+        return self.spent >= self._allowance
+
+    @property
+    def may_search(self) -> bool:
+        return not self._paused and self.spent < self._allowance
+
     def offer(self, steps: int) -> int:
         """How many steps a search that asks for `steps` may take. It reports them with `spend`."""
         if self._paused:
@@ -71,6 +82,10 @@ class Budget:
             self.shortfalls += 1
             return 0
         return self.limit(steps)
+
+    def share(self, steps: int) -> int:
+        """As `offer`, for one of many searches. Most proofs are short, so long ones are the first to go."""
+        return min(self.offer(steps), max(int(self._allowance - self.spent) // 4, _SHORT_PROOF))
 
     def spend(self, steps: int) -> None:
         self.spent += steps
@@ -111,4 +126,5 @@ class Quota:
 
     def take(self, steps: int = 1) -> bool:
         self._taken += steps
+        self._budget.spent += steps * _PER_REWRITE
         return self._budget.allows(self._taken, self._breadth)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget, memoized
@@ -72,6 +71,10 @@ class Facts:
         found += self._index.get(variable, ())
         return found
 
+    def nearest(self, variables: frozenset[Var]) -> frozenset[Cond]:
+        """Return the conditions in which any of the variables occurs."""
+        return _nearest(self, variables)
+
     def about(self, variables: frozenset[Var]) -> tuple[Cond, ...]:
         """As many of the conditions linked to these variables as one question may have, the nearest first."""
         return _about(self, variables)
@@ -83,14 +86,7 @@ class Facts:
         if isinstance(condition, Junction):
             return (all if isinstance(condition, And) else any)(map(self.is_evident, condition.operands))
         assert isinstance(condition, Comparison)
-        term, shows = condition.term, _intervals(self).not_negative
-        with suppress(OverflowError):  # an enormous coefficient met an infinite bound
-            if type(condition) is Ge:
-                return shows(term)
-            if type(condition) is Eq:
-                return shows(term) and shows(term, -1)
-            return shows(term, 1, 1) or shows(term, -1, 1)
-        return False
+        return _intervals(self).shows(condition)
 
     def proves(self, condition: Cond) -> bool:
         """True only if the condition certainly follows. False may just mean that no proof was found."""
@@ -124,6 +120,12 @@ def _intervals(facts: Facts) -> Intervals:
 
 
 @memoized
+def _nearest(facts: Facts, variables: frozenset[Var]) -> frozenset[Cond]:
+    recent = [condition for condition in facts._recent if not variables.isdisjoint(condition.variables)]
+    return frozenset(recent).union(*[facts._index.get(variable, ()) for variable in variables])
+
+
+@memoized
 def _about(facts: Facts, variables: frozenset[Var]) -> tuple[Cond, ...]:
     """A breadth-first search from the variables, through the conditions that link them to others."""
     work = budget()
@@ -149,9 +151,8 @@ def _about(facts: Facts, variables: frozenset[Var]) -> tuple[Cond, ...]:
 def _follows(goal: Cond, conditions: Sequence[Cond]) -> bool:
     witnesses = _witnesses()
     for witness in witnesses:
-        if witness.is_true and not witness.holds(goal) and all(map(witness.holds, conditions)):
-            if witness.is_true:
-                return False
+        if not witness.holds(goal) and all(map(witness.holds, conditions)) and witness.is_true:
+            return False
     result = search(~goal, conditions)
     if isinstance(result, Model):
         witnesses.appendleft(result.of_inputs())

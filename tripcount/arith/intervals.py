@@ -12,12 +12,13 @@ settles ordinary affine loops, takes microseconds to fail, and needs no allowanc
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tripcount.arith.axioms import axioms
 from tripcount.arith.terms import Atom, Comparison, Eq, Extreme, Floor, Ge, Limit, Ne, Select, Term, Var
 
 _LONGEST_CHAIN = 3
+_FAR = 1 << 20  # the atom that can fall furthest below this must be cancelled, so it alone is tried
 _MOST_SUMS = 20  # that one question looks at
 
 _Sum = dict[Atom, int]
@@ -30,6 +31,7 @@ class Intervals:
         self._comparisons = comparisons
         self._ranges: dict[Atom, tuple[Limit, Limit]] = {}
         self._rows: dict[Atom, list[tuple[int, Term]]] = {}
+        self._shown: dict[Comparison, bool] = {}
         self._steps = 0
 
     def range(self, node: Term | Atom) -> tuple[Limit, Limit]:
@@ -73,22 +75,43 @@ class Intervals:
         found = self._ranges[atom] = low, high
         return found
 
-    def not_negative(self, term: Term, sign: int = 1, less: int = 0) -> bool:
-        """Whether `sign*term - less >= 0` is evident."""
+    def shows(self, goal: Comparison) -> bool:
+        if (shown := self._shown.get(goal)) is None:
+            term, at_least = goal.term, self._not_negative
+            try:
+                if type(goal) is Ge:
+                    shown = at_least(term)
+                elif type(goal) is Eq:
+                    shown = at_least(term) and at_least(term, -1)
+                else:
+                    shown = at_least(term, 1, 1) or at_least(term, -1, 1)
+            except OverflowError:  # an enormous coefficient met an infinite bound
+                shown = False
+            self._shown[goal] = shown
+        return shown
+
+    def _not_negative(self, term: Term, sign: int = 1, less: int = 0) -> bool:
+        """Say whether `sign*term - less >= 0` is evident."""
         self._steps = _MOST_SUMS
         parts = {atom: factor * sign for atom, factor in term.parts}
         return self._holds(parts, term.constant * sign - less, _LONGEST_CHAIN)
 
     def _holds(self, parts: _Sum, constant: int, links: int) -> bool:
         least: Limit = constant
+        worst: Limit = -_FAR
+        culprits: Iterable[Atom] = parts
         for atom, factor in parts.items():
-            least += factor * (self._ranges.get(atom) or self._fill(atom))[factor < 0]
+            share = factor * (self._ranges.get(atom) or self._fill(atom))[factor < 0]
+            least += share
+            if share < worst:
+                worst, culprits = share, (atom,)
         if least >= 0:
             return True
         self._steps -= 1
         if not links or self._steps <= 0:
             return False
-        for atom, factor in parts.items():
+        for atom in culprits:
+            factor = parts[atom]
             for scale, row in self._bounds(atom):
                 if (scale > 0) == (factor > 0):
                     rest = _combined(parts, abs(scale), row, -abs(factor))

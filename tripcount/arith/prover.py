@@ -171,7 +171,7 @@ def search(goal: Cond, given: Iterable[Cond] = ()) -> Model | Contradiction | No
     state.waiting += [(condition, 0) for condition in given]
     work, size = budget(), goal.size + sum([condition.size for condition in given])
     # Among large conditions a proof is short or hopeless.
-    offered = work.offer(PER_PROOF if 2 * size < Size.QUESTION else PER_PROOF // 2)
+    offered = work.share(PER_PROOF if 2 * size < Size.QUESTION else PER_PROOF // 2)
     searching = _Search([goal, *given], offered)
     result = searching.run(state, 0)
     work.spend(offered - searching.steps + size // 4)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 from tripcount.arith import fold
 from tripcount.arith.budget import Breadth, Quota, Size
-from tripcount.arith.context import budget
+from tripcount.arith.context import budget, memoized
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import eq, ge, gt, le, lt, ne, within
 from tripcount.arith.rewrite import N, atoms, rebuild_atom, rebuild_condition, substitute
@@ -41,7 +41,10 @@ _WRAPPING = 1 << 5  # a smaller modulus is the program's own arithmetic, not a b
 
 def simplify(node: N, facts: Facts) -> N:
     """A term or condition that equals `node` wherever the facts hold."""
-    return _Simplifier(facts, Quota(budget(), Breadth.REWRITES))(node)
+    if isinstance(node, Term) and node.is_linear:
+        return node
+    work = budget()
+    return _Simplifier(facts, Quota(work, Breadth.CHEAP_REWRITES if work.is_spent else Breadth.REWRITES))(node)
 
 
 def cases(atom: Atom) -> list[tuple[Cond, Term]]:
@@ -141,6 +144,12 @@ def _reread(term: Term, unsigned: dict[Atom, Term]) -> Term:
     return total(pieces)
 
 
+@memoized
+def _failures() -> dict[tuple[Node, frozenset[Cond]], bool]:
+    """The attempts that changed nothing, each with whether the prover was allowed to search."""
+    return {}
+
+
 class _Simplifier:
     def __init__(self, facts: Facts, quota: Quota) -> None:
         self._facts = facts
@@ -168,9 +177,19 @@ class _Simplifier:
         plain: Any = self._term(node) if isinstance(node, Term) else self._test(node)
         return plain  # type: ignore[no-any-return]
 
+    def _unless_hopeless(self, node: Any, unchanged: N, rewrite: Callable[[Any], N]) -> N:
+        """Most attempts change nothing. One is not made again until a new fact mentions the node's variables."""
+        attempt, failures, searches = (node, self._facts.nearest(node.variables)), _failures(), budget().may_search
+        if failures.get(attempt, -1) >= searches or not self._affords(node):
+            return unchanged
+        result = rewrite(node)
+        if result is unchanged:
+            failures[attempt] = searches
+        return result
+
     def _test(self, node: Cond) -> Cond:
         if (done := self._done.get(node)) is None:
-            done = self._done[node] = self._condition(node) if self._affords(node) else node
+            done = self._done[node] = self._unless_hopeless(node, node, self._condition)
         return cast(Cond, done)
 
     def _term(self, term: Term) -> Term:
@@ -214,7 +233,7 @@ class _Simplifier:
         if isinstance(atom, Var):
             return atom.term
         if (done := self._done.get(atom)) is None:
-            done = self._done[atom] = self._fresh_atom(atom) if self._affords(atom) else atom.term
+            done = self._done[atom] = self._unless_hopeless(atom, atom.term, self._fresh_atom)
         return cast(Term, done)
 
     def _fresh_atom(self, atom: Atom) -> Term:

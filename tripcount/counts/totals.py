@@ -128,11 +128,14 @@ class Totals:
         if loop is not None and loop.header == block and not repeats:
             loop = loop.parent
         if (found := self._known.get((block, loop))) is None:
+            budget().grant(PER_TOTAL)
             found = self._known[block, loop] = self._within_budget(block, loop, Estimate(Kind.EXACT, ONE))
         return found
 
     def summed(self, block: str, each: Estimate) -> Estimate:
         """The sum of `each` over the executions of the block. It may depend on the loops around."""
+        if each.term is not None and each.term.size > Size.BRIEF and not budget().offer(1):
+            return _TOO_LARGE
         return self._within_budget(block, self._flow.loop_of.get(block), each).estimate
 
     def product(self, runs: Estimate, each: Estimate) -> Estimate:
@@ -150,7 +153,7 @@ class Totals:
         if not budget().fits(term, Size.COUNT):
             return _TOO_LARGE
         condition = both(runs.condition, either(le(runs.term), each.condition))
-        if runs.term.parts or any(map(runs.facts.mentioning, each.variables)):
+        if (runs.term.parts or any(map(runs.facts.mentioning, each.variables))) and not budget().is_spent:
             condition = simplify(condition, runs.facts)
             term = simplify(term, runs.facts.assume(condition))
         reason = each.reason or runs.reason
@@ -158,7 +161,6 @@ class Totals:
 
     def _within_budget(self, block: str, loop: NaturalLoop | None, each: Estimate) -> Executions:
         work = budget()
-        work.grant(PER_TOTAL)
         refused = work.exhaustions
         try:
             found = self._executions(block, loop, each)

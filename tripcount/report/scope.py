@@ -13,7 +13,7 @@ from tripcount.summaries.function import FunctionSummary, Variant
 from tripcount.summaries.names import Input, Names
 from tripcount.summaries.program import Program
 from tripcount.summaries.tree import CallTree
-from tripcount.symbolic.count import Count, Forms
+from tripcount.symbolic.count import Count, Presenters
 
 
 class Scope:
@@ -22,7 +22,7 @@ class Scope:
     def __init__(self, program: Program, variant: Variant) -> None:
         self.program, self.variant = program, variant
         self.arguments: Names = program.arguments(variant)
-        self._forms: Forms = {}
+        self._presenters: dict[object, Presenters] = {}
         self._given_out: dict[str, Input] = {}
 
     @property
@@ -46,10 +46,10 @@ class Scope:
             """A variable that occurs only in facts may have no name, and is never shown."""
             return f"#{variable.name}" if (found := describe(variable)) is None else found.name
 
-        for variable in sorted(estimate.variables, key=name_of):
+        for variable in estimate.variables:
             if found := describe(variable):
                 self._given_out.setdefault(found.name, found)
-        return Count(estimate, name_of, self._forms)
+        return Count(estimate, name_of, self._presenters.setdefault(describe, {}))
 
     @cached_property
     def own_inputs(self) -> Mapping[Var, Input]:

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tripcount.arith.budget import Breadth
+from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
-from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.terms import ZERO, Var
+from tripcount.arith.estimate import USEFUL_LIMIT, Estimate, Kind
+from tripcount.arith.terms import TRUE, ZERO, Term, Var
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.analysis import Analysis
 from tripcount.ir.demangle import demangle
@@ -20,6 +20,7 @@ from tripcount.summaries.function import FunctionSummary, Variant
 from tripcount.summaries.instantiation import Binder, Instantiation, exporter
 from tripcount.summaries.names import Input, Namer, Names
 
+_TOO_LATE = "it depends on values that are not known on entry, by a formula too large for the work budget"
 _TOO_MANY = "it has too many loops, or lies too deep, for the work budget"
 
 
@@ -132,6 +133,7 @@ class _Builder:
 
     def follow(self, instruction: Instruction, callee: CallTree) -> Iterator[LoopInstance]:
         analysis, symbols = self._analysis, callee.names.procedure.symbols
+        budget().grant()
         binder = Binder(analysis, instruction, symbols, len(self.calls))
         instantiation = binder.bind(callee.names.inputs)
         for term in instantiation.bindings.values():
@@ -172,13 +174,21 @@ class _Builder:
             return None
         return f"{demangle(call.callee_name)} may throw an exception that a normal run catches"
 
+    def _brief(self, each: Estimate) -> Estimate:
+        """A long formula in values that are known only later is of no use to a caller, and costs it dearly."""
+        if each.term is None or each.term.size + each.condition.size <= budget().limit(Size.BRIEF):
+            return each
+        if all(self._analysis.symbols[variable].block is None for variable in each.variables):
+            return each
+        if each.term.high < USEFUL_LIMIT and each.condition is TRUE:
+            return Estimate(Kind.BOUND, Term(int(each.term.high)), reason=each.reason or _TOO_LATE)
+        return Estimate.unknown(_TOO_LATE)
+
     def _total(self, call: Call, each: Estimate) -> Estimate:
         analysis, block = self._analysis, call.instruction.block or ""
         if block in analysis.doom.blocks:
             return Estimate(Kind.EXACT, ZERO)
-        total = analysis.total(
-            block, Estimate.unknown(call.doubt) if call.doubt else call.instantiation(each)
-        )
+        total = analysis.total(block, Estimate.unknown(call.doubt) if call.doubt else self._brief(call.instantiation(each)))
         for variable in analysis.symbols.in_order(total.variables):
             if found := _imported(self.calls, variable):
                 self.namer.reserve(variable, found)

@@ -13,12 +13,12 @@ from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.rewrite import atoms
 from tripcount.arith.terms import TRUE, Compound, Cond, Division, Sum, Term, Unary, Var
 from tripcount.symbolic.evaluate import Evaluator, MissingValueError, array_names
-from tripcount.symbolic.formula import AllOf, Formula, Test
+from tripcount.symbolic.formula import AllOf, Formula, Number, Test
 from tripcount.symbolic.present import Presenter
 from tripcount.symbolic.text import write, write_test
 from tripcount.symbolic.tidy import guard_divisors
 
-Forms = dict[Hashable, Any]  # written forms, by all that they depend on
+Presenters = dict[tuple[tuple[Cond, ...], tuple[str, ...]], Presenter]  # by the facts, and the names taken
 
 
 class Count:
@@ -28,10 +28,10 @@ class Count:
     """
 
     def __init__(
-        self, estimate: Estimate, names: Callable[[Var], str] = attrgetter("name"), forms: Forms | None = None
+        self, estimate: Estimate, names: Callable[[Var], str] = attrgetter("name"), presenters: Presenters | None = None
     ) -> None:
-        """A report has many counts that are alike, so they share their `forms`."""
-        self._forms = {} if forms is None else forms
+        """Counts with the same `names` may share `presenters`, which remember the parts they have written."""
+        self._presenters = {} if presenters is None else presenters
         self.estimate = estimate
         self.name_of = names
 
@@ -128,21 +128,20 @@ class Count:
         return cast(Test, self._written(estimate.condition, estimate.facts))
 
     def _written(self, node: Term | Cond, facts: Facts) -> Any:
-        names = {variable: name for variable, name in self.names.items() if variable in node.variables}
+        if isinstance(node, Term) and not node.parts:
+            return Number(node.constant)
         with Context():
-            needs_facts = any(
-                isinstance(atom, Sum | Unary) or (isinstance(atom, Division) and atom.divisor.parts)
+            has_sum = any(isinstance(atom, Sum) for atom in atoms(node))
+            needs_facts = has_sum or any(
+                isinstance(atom, Unary) or (isinstance(atom, Division) and atom.divisor.parts)
                 for atom in atoms(node)
             )
             known = facts.about(node.variables) if needs_facts else ()
-            if (key := (node, *names.values(), self.symbol_names, known)) not in self._forms:
-                presenter = Presenter(names, self.symbol_names, facts := Facts(known))
-                self._forms[key] = (
-                    presenter.term(guard_divisors(node, facts))
-                    if isinstance(node, Term)
-                    else presenter.test(guard_divisors(node, facts))
-                )
-        return self._forms[key]
+            facts, taken = Facts(known), self.symbol_names if has_sum else ()
+            presenter = self._presenters.setdefault((known, taken), Presenter(self.name_of, taken, facts))
+            if isinstance(node, Term):
+                return presenter.term(guard_divisors(node, facts))
+            return presenter.test(guard_divisors(node, facts))
 
     @property
     def latex(self) -> str:

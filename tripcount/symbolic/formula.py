@@ -27,35 +27,41 @@ class Relation(StrEnum):
     NE = "!="
 
 
+class Piece:
+    """A part of a formula. Parts are shared and are sorted by their text, so `text.py` keeps that here."""
+
+    __slots__ = ("written",)
+
+
 @dataclass(frozen=True, slots=True)
-class Number:
+class Number(Piece):
     value: int
 
 
 @dataclass(frozen=True, slots=True)
-class Name:
+class Name(Piece):
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class Item(Piece):
     array: str
     index: Formula
 
 
 @dataclass(frozen=True, slots=True)
-class Plus:
+class Plus(Piece):
     operands: tuple[Formula, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Times:
+class Times(Piece):
     coefficient: int
     factors: tuple[Formula, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Over:
+class Over(Piece):
     """True division. It is either rounded at once, or part of a sum that is always whole."""
 
     numerator: Formula
@@ -63,19 +69,19 @@ class Over:
 
 
 @dataclass(frozen=True, slots=True)
-class Raised:
+class Raised(Piece):
     base: Formula
     exponent: Formula
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class Call(Piece):
     function: Function
     operands: tuple[Formula, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Cases:
+class Cases(Piece):
     """The value of the first arm whose test holds, or else `default`."""
 
     arms: tuple[tuple[Formula, Test], ...]
@@ -83,7 +89,7 @@ class Cases:
 
 
 @dataclass(frozen=True, slots=True)
-class Series:
+class Series(Piece):
     """The sum of `body` for `index` from 0 to `last`, which is at least -1."""
 
     body: Formula

@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 
 from tripcount.arith import fold
 from tripcount.arith import terms as t
+from tripcount.arith.context import Context
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.rational import Monomial, Polynomial, Scalar
 from tripcount.arith.terms import Atom, Cond, Term, Var
@@ -19,29 +20,36 @@ from tripcount.symbolic.formula import Formula, Function, Relation, Test
 from tripcount.symbolic.text import power_of_two, write, write_test
 from tripcount.symbolic.tidy import merge_arms, tidy, weight
 
+_MOST_TIDIED = 60  # nodes; no rewrite makes a larger term readable
 _MOST_GROUPED = 40  # a longer polynomial is left multiplied out
 
 
 class Presenter:
     """Writes terms whose divisors are guarded. What it writes equals the term wherever `facts` hold."""
 
-    def __init__(self, names: Mapping[Var, str], taken: Iterable[str], facts: Facts) -> None:
+    def __init__(self, names: Callable[[Var], str], taken: Iterable[str], facts: Facts) -> None:
         self._names = names
         self._taken = frozenset(taken)
         self._facts = facts
         self._terms: dict[Term, Formula] = {}
         self._pieces: dict[frozenset[tuple[Monomial, Scalar]], Formula] = {}
         self._atoms: dict[Atom, Formula] = {}
+        self._tests: dict[Cond, Test] = {}
 
     def term(self, term: Term) -> Formula:
         if not term.parts:
             return f.Number(term.constant)
         if (known := self._terms.get(term)) is None:
-            polynomial = merge_arms(Polynomial.of(tidy(term, self._label)), self._label)
-            known = self._terms[term] = self._polynomial(polynomial)
+            plain = tidy(term, self._label) if term.size <= _MOST_TIDIED else term
+            known = self._terms[term] = self._polynomial(merge_arms(Polynomial.of(plain), self._label))
         return known
 
     def test(self, condition: Cond) -> Test:
+        if (known := self._tests.get(condition)) is None:
+            known = self._tests[condition] = self._new_test(condition)
+        return known
+
+    def _new_test(self, condition: Cond) -> Test:
         if isinstance(condition, t.Junction):
             operands = tuple(sorted(map(self.test, condition.operands), key=_test_order))
             return f.AllOf(operands) if isinstance(condition, t.And) else f.AnyOf(operands)
@@ -73,7 +81,10 @@ class Presenter:
         return write(self._atom(atom))
 
     def _at_least(self, term: Term, least: int) -> bool:
-        return term.low >= least or self._facts.proves(fold.ge(term, least))
+        if term.low >= least:
+            return True
+        with Context():  # a budget of its own, so that what was written before makes no difference
+            return self._facts.proves(fold.ge(term, least))
 
     # Sums and products
 
@@ -166,7 +177,7 @@ class Presenter:
     def _new_atom(self, atom: Atom) -> Formula:
         match atom:
             case Var():
-                return f.Name(self._names[atom])
+                return f.Name(self._names(atom))
             case t.Floor():
                 rounded, constant = self._rounded(atom, 1, 0)
                 return _added([rounded, f.Number(constant)])
@@ -220,7 +231,7 @@ class Presenter:
         facts = self._facts
         if any(atom.index in condition.variables for condition in facts.conditions):
             facts = NOTHING.assume(*(c for c in facts.conditions if atom.index not in c.variables))
-        inner = Presenter({**self._names, atom.index: index}, self._taken | {index}, facts)
+        inner = Presenter(lambda v: index if v is atom.index else self._names(v), self._taken | {index}, facts)
         count = atom.count if self._at_least(atom.count, 0) else fold.maximum(atom.count, 0)
         return f.Series(inner.term(atom.body), index, self.term(count - 1))
 

@@ -99,6 +99,14 @@ def _sum(operands: tuple[Formula, ...]) -> str:
 
 
 def _write(formula: Formula) -> tuple[str, _Binding]:
+    written: tuple[str, _Binding] | None = getattr(formula, "written", None)
+    if written is None:
+        written = _write_anew(formula)
+        object.__setattr__(formula, "written", written)
+    return written
+
+
+def _write_anew(formula: Formula) -> tuple[str, _Binding]:
     match formula:
         case Number(value):
             return _number(value)
