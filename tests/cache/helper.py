@@ -48,5 +48,5 @@ def prove(report, *arguments, tight=True, **options):
     plan = report.cache_plan(**options)
     proof = Proof(plan, ir_call(report, *(arguments or (reals(12), reals(12, 1), 9, 0.8))))
     assert proof.holds()
-    assert not tight or all(map(proof.needs, plan.plan.fields))
+    assert not tight or all(proof.needs(f) for each in (plan, *plan.callees) for f in each.plan.fields)
     return plan

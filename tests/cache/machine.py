@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 
 from reference.formulas import formula_value
-from reference.interpreter import Interpreter
+from reference.interpreter import Frame, Interpreter
 from tripcount.ops.evaluate import lanes
 from tripcount.ops.operation import Own
 from tripcount.ops.table import operation_of
@@ -40,6 +40,12 @@ class Machine(Interpreter):
         if name == "NRT_MemInfo_alloc_aligned":
             self._references[result] = 1
         return result
+
+    def repeat(self, instruction, operands):
+        """Compute a value again. That may take a call of a function that has a body and no effects."""
+        if instruction.callee_name in self.module.defined:
+            return self.execute(instruction, operands, Frame(None, ()))
+        return self.compute(instruction, operands)
 
     def choice(self, call, operands):
         """The bit, for each lane, that the derivative of a minimum, a maximum, `fabs` or `copysign` reads."""

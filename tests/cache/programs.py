@@ -30,10 +30,18 @@ def arguments(seed):
     return x, y, indices, rng.choice((0, 1, 2, 3, 4, 4)), rng.randint(1, LARGEST), rng.uniform(0.5, 1.5)
 
 
+def call_tree(seed):
+    """Return a program whose `f` calls `g` and `h`, and whose `g` calls `h`."""
+    top = Program(seed, "f", ("g", "h"))
+    return top, "\n".join((top.text, Program(seed + 1000, "g", ("h",)).text, Program(seed + 2000, "h").text))
+
+
 class Program:
-    def __init__(self, seed):
+    def __init__(self, seed, name="f", callees=()):
+        """`callees` are the names of programs that this one may call, which are then not `restrict`."""
+        self.function, self.callees = name, callees
         self.rng = random.Random(seed)
-        self.restrict = self.rng.random() < 0.6
+        self.restrict = self.rng.random() < 0.6 and name == "f"
         self.lines, self.allocas, self.count = [], [], 0
         self.counters, self.exits = [], []
         self.reals = [self.variable("double", start) for start in ("%a", "0.5", "1.25")]
@@ -59,9 +67,11 @@ class Program:
             self.emit("call void @free(ptr %t)")
         pointer = "ptr noalias" if self.restrict else "ptr"
         buffers = f"{pointer} %x, {pointer} %y, ptr noalias %indices"
-        head = f"define double @f({buffers}, i64 %n, i64 %m, double %a) {{"
+        head = f"define double @{self.function}({buffers}, i64 %n, i64 %m, double %a) {{"
         tail = [f"ret double {result}", "fail:", "call void @abort()", "unreachable", "}"]
-        return "\n".join([head, "entry:", *self.allocas, *self.lines, *tail, _DECLARATIONS])
+        return "\n".join(
+            [head, "entry:", *self.allocas, *self.lines, *tail, _DECLARATIONS * (self.function == "f")]
+        )
 
     def name(self, stem):
         self.count += 1
@@ -153,7 +163,20 @@ class Program:
         for _ in range(count):
             self.statement(depth)
 
+    def call(self):
+        buffers = ["%x", "%y", self.load("ptr", self.pointers[0]), *["%t"] * bool(self.scratch)]
+        x, y = self.rng.choice(buffers), self.rng.choice(buffers)
+        limit = self.rng.choice(("1", "%m"))
+        passed = f"ptr {x}, ptr {y}, ptr %indices, i64 {self.small()}, i64 {limit}, double {self.real(0)}"
+        result = self.op(f"call double @{self.rng.choice(self.callees)}({passed})")
+        if self.rng.random() < 0.7:
+            tamed = self.op(f"call double @llvm.sin.f64(double {result})")
+            self.emit(f"store double {tamed}, ptr {self.rng.choice((self.reals[0], self.address()))}")
+
     def statement(self, depth):
+        if self.callees and self.rng.random() < 0.4:
+            self.call()
+            return
         match self.rng.choice("mmmsssiilljjwpkzce" if depth < 3 else "mmssj"):
             case "m":
                 self.emit(f"store double {self.tame()}, ptr {self.address()}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from reference.memory import Memory
 from tests.cache.sweep import Reader, Sweep
-from tests.cache.tape import Place, Recorder, Run
+from tests.cache.tape import Place, Run, record
 from tripcount.ir.model import Type, TypeKind, integer_type
 from tripcount.ops.values import UndefinedBehaviour
 
@@ -77,19 +77,20 @@ def kernel_call(report, *arguments):
 class Proof:
     """The function is made scalar by a random weight on each output."""
 
-    def __init__(self, plan, call):
+    def __init__(self, named, call):
+        plan = named.plan
         self.plan, self.call, self._random = plan, call, random.Random(1)
         self.weights = {address: self._random.uniform(0.5, 1.5) for address in call.outputs}
         self.rehearsal = Run(plan, call).go()
-        formals, activity = plan.planner.analysis.function.arguments, plan.options.active
+        formals, activity = plan.procedure.function.arguments, named.options.active
         self.scalars = [
             each
             for each in formals
             if each.type.kind is TypeKind.FLOAT and (activity is None or each.name in activity)
         ]
-        point = Place(self.rehearsal.symbol, call.arrays)
-        conditions = [plan.plan.bytes.condition, *(field.slots.condition for field in plan.plan.fields)]
-        conditions += [recipe.condition for recipe in plan.plan.recipes.values()]
+        point = Place(self.rehearsal.top.symbol, call.arrays)
+        conditions = [plan.bytes.condition, *(field.slots.condition for field in plan.fields)]
+        conditions += [recipe.condition for recipe in plan.recipes.values()]
         if not all(map(point.holds, conditions)):
             raise Inconclusive("the condition is false")
         self.is_single = any(type.bits == 32 for type in call.inputs.values())
@@ -122,10 +123,10 @@ class Proof:
         return final + (run.result if isinstance(run.result, float) else 0.0)
 
     def holds(self, fill=0xA5, dropped=None):
-        call, recorder = self.call, Recorder(self.plan, self.call, self.rehearsal, fill, dropped)
-        tape, shadow = recorder.record(), dict(self.weights)
-        reader = Reader(self.plan, call, recorder.run.memory, tape)
-        gradient = Sweep(self.plan, reader, shadow, 1.0).run() | shadow
+        tape, memory = record(self.plan, self.call, self.rehearsal, fill, dropped)
+        reader = Reader(self.plan, self.call, lambda each: self.call.arguments[each.position], memory, tape)
+        shadow = dict(self.weights)
+        gradient = Sweep(reader, shadow, 1.0).run() | shadow
         return all(
             self._is_close(sum((gradient.get(key) or 0.0) * part for key, part in direction.items()), slope)
             for direction, slope in self.directions

@@ -1,4 +1,4 @@
-"""The reverse pass. It is given the arguments, the final memory and the tape, and nothing else of the run.
+"""The reverse pass. It is given the plan, the arguments, the final memory and the tape, and nothing else.
 
 It follows the plan for how to get each value, and the table of operations for each derivative. A value that
 a derivative needs and the plan does not provide is a KeyError.
@@ -10,9 +10,9 @@ from reference.formulas import formula_value
 from reference.interpreter import successor
 from tests.cache.machine import Machine
 from tests.cache.tape import Place, as_symbol
-from tripcount.cache.control import enclosing
-from tripcount.cache.layout import Sized
-from tripcount.cache.needs import Choice, Cursor, Need, Size, Trips, Way, computed, need_of
+from tripcount.cache.control import Control, enclosing
+from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Need, Size, Trips, computed, need_of
+from tripcount.cache.plan import Sized
 from tripcount.cache.recipes import Method
 from tripcount.ops.operation import Own
 from tripcount.ops.table import operation_of
@@ -21,23 +21,39 @@ from tripcount.scev.symbols import Role
 
 
 class Reader:
-    """Values of the forward pass, as of the passes that are being reversed."""
+    """It gives the values of the forward pass, as of the iterations that are being reversed."""
 
-    def __init__(self, plan, call, memory, tape):
-        self.control, self.symbols = plan.planner.control, plan.planner.analysis.symbols
-        self.function, self.recipes = plan.planner.analysis.function, plan.plan.recipes
-        self.fields = {Need(field.content, field.scope): field for field in plan.plan.fields}
-        self.given = dict(zip(self.function.arguments, call.arguments, strict=True))
-        self.machine = Machine(plan.planner.analysis.module, memory, call.addresses)
-        self.arrays, self.memory, self.tape = call.arrays, memory, tape
+    def __init__(self, plan, call, arguments, memory, tape):
+        """`arguments` gives the value of an argument. It is asked only for those that the plan lists."""
+        procedure = plan.procedure
+        self.plan, self.control, self.symbols = (
+            plan,
+            Control(procedure.flow, procedure.doom),
+            procedure.symbols,
+        )
+        self.function, self.recipes = procedure.function, plan.recipes
+        self.fields = {Need(field.content, field.scope): field for field in plan.fields}
+        self.given = {argument: arguments(argument) for argument in plan.arguments}
+        self.machine = Machine(procedure.module, memory, call.addresses)
+        self.call, self.arrays, self.memory, self.tape = call, call.arrays, memory, tape
         self.indices, self.known = {}, {}
         self.cursors = {
             field.scope: tape.growing.get(field.scope, 0)
             if field.sized is Sized.GROWS
             else self._stored(Need(Cursor(field.scope), None))
-            for field in plan.plan.fields
+            for field in plan.fields
             if field.index is None
         }
+
+    def callee(self, call, scope):
+        """Return the reader for the execution of a call that is being reversed."""
+        need = Need(Frame(call), scope)
+        tape = self._stored(need) if need in self.fields else None
+
+        def argument(formal):
+            return self.value(call.operands[formal.position], scope)
+
+        return Reader(self.plan.calls[call].plan, self.call, argument, self.memory, tape)
 
     def enter(self, loop, index):
         self.indices[loop], self.known = index, {}
@@ -74,7 +90,8 @@ class Reader:
     def _stored(self, need):
         field, point = self.fields[need], self._point(need.scope, self._size)
         index = self.cursors[field.scope] if field.index is None else point.value(field.index)
-        return self.tape.read(field, index, point)
+        is_frame = isinstance(field.content, Frame) and field.sized is not Sized.GROWS
+        return (self.tape.frame if is_frame else self.tape.read)(field, index, point)
 
     def _recomputed(self, need):
         recipe, datum, scope = self.recipes[need], need.datum, need.scope
@@ -99,30 +116,30 @@ class Reader:
                 start = self.control.step(self.control.flow.idom[datum.block], scope)
                 _, edge = self.path(scope, start, lambda step: step == datum.block)[-2]
                 return self.value(self.control.incoming(datum)[edge], scope)
-            case _, Way(block):
+            case _, Direction(block):
                 terminator = self.function.blocks[block].terminator
                 target = successor(terminator, [self.value(each, scope) for each in terminator.operands])
-                return self.control.ways(block).index((block, target))
+                return self.control.out_edges(block).index((block, target))
             case _, Choice(call):
                 return self.machine.choice(call, [self.value(each, scope) for each in call.operands])
-        return self.machine.compute(datum, [self.value(each, scope) for each in datum.operands])
+        return self.machine.repeat(datum, [self.value(each, scope) for each in datum.operands])
 
     def path(self, scope, start, is_goal):
-        """The steps of this pass, each with its way out. Where the plan has no direction, any will do."""
+        """Return the steps of this iteration with their edges. Where the plan has no direction, any will do."""
         leads = {}
 
         def leads_there(step):
             if step not in leads:
-                onward = () if step is None else self.control.ways(step)
-                leads[step] = is_goal(step) or any(leads_there(self.control.after(w, scope)) for w in onward)
+                onward = () if step is None else self.control.out_edges(step)
+                leads[step] = is_goal(step) or any(leads_there(self.control.after(e, scope)) for e in onward)
             return leads[step]
 
         found, step = [], start
         while not is_goal(step):
-            ways = self.control.ways(step)
-            open_ways = [way for way in ways if leads_there(self.control.after(way, scope))]
-            is_asked = len(open_ways) > 1 and self.has(Need(Way(step), scope))
-            found.append((step, ways[self.get(Need(Way(step), scope))] if is_asked else open_ways[0]))
+            edges = self.control.out_edges(step)
+            open_edges = [edge for edge in edges if leads_there(self.control.after(edge, scope))]
+            is_asked = len(open_edges) > 1 and self.has(Need(Direction(step), scope))
+            found.append((step, edges[self.get(Need(Direction(step), scope))] if is_asked else open_edges[0]))
             step = self.control.after(found[-1][1], scope)
         return [*found, (step, None)]
 
@@ -140,33 +157,31 @@ def _lane(count, index, adjoint):
 class Sweep:
     """`shadow` maps the address of each float to its adjoint. None is an adjoint of zero."""
 
-    def __init__(self, plan, reader, shadow, seed):
+    def __init__(self, reader, shadow, seed):
         self.reader, self.shadow, self.seed = reader, shadow, seed
-        self.control, self.activity, self.blocks = (
-            reader.control,
-            plan.planner.activity,
-            reader.function.blocks,
-        )
+        self.plan, self.control, self.blocks = reader.plan, reader.control, reader.function.blocks
         self.adjoints = {}
 
     def run(self):
         start = self.control.step(self.control.flow.entry, None)
-        path = self.reader.path(None, start, lambda step: step is not None and not self.control.ways(step))
+        path = self.reader.path(
+            None, start, lambda step: step is not None and not self.control.out_edges(step)
+        )
         self._steps(path, None)
         return self.adjoints
 
     def _steps(self, path, leaving):
-        for step, way in reversed(path):
-            if way is not None:
-                self._edge(way)
+        for step, edge in reversed(path):
+            if edge is not None:
+                self._edge(edge)
             if isinstance(step, str):
                 for instruction in reversed(self.blocks[step].instructions):
                     self._instruction(instruction, self.control.scope(step))
             elif step is not None and self._has_work(step):
-                self._loop(step, way or leaving)
+                self._loop(step, edge or leaving)
 
     def _has_work(self, loop):
-        return any(self.activity.has_work(each) for b in loop.blocks for each in self.blocks[b].instructions)
+        return any(each in self.plan.work for b in loop.blocks for each in self.blocks[b].instructions)
 
     def _loop(self, loop, leaving):
         trips = self.reader.get(Need(Trips(loop), loop.parent))
@@ -177,19 +192,26 @@ class Sweep:
             self._steps(self.reader.path(loop, loop.header, lambda step, goal=goal: step == goal), leaving)
 
     def _edge(self, edge):
-        phis = [phi for phi in self.blocks[edge[1]].phis if self.activity.is_active(phi)]
+        phis = [phi for phi in self.blocks[edge[1]].phis if phi in self.plan.active]
         for phi, adjoint in [(phi, self.adjoints.pop(phi, None)) for phi in phis]:
             self._credit(self.control.incoming(phi)[edge], adjoint)
 
     def _credit(self, value, adjoint):
-        if self.activity.is_active(value):
+        if value in self.plan.active:
             self.adjoints[value] = _add(self.adjoints.get(value), adjoint)
 
     def _instruction(self, instruction, scope):
         operands = instruction.operands
-        if instruction.opcode == "ret" and operands:
+        if instruction.opcode == "phi" or instruction not in self.plan.work:
+            return
+        if instruction.opcode == "ret":
             self._credit(operands[0], self.seed)
-        if instruction.opcode == "phi" or not self.activity.has_work(instruction):
+            return
+        if instruction in self.plan.calls:
+            reader = self.reader.callee(instruction, scope)
+            adjoints = Sweep(reader, self.shadow, self.adjoints.pop(instruction, None)).run()
+            for formal, actual in zip(reader.function.arguments, operands, strict=True):
+                self._credit(actual, adjoints.get(formal))
             return
 
         def read(what):
@@ -207,7 +229,7 @@ class Sweep:
             self._scatter(instruction.type, read(0), adjoint)
         elif all(partial.formula for partial in operation.derivative.values()):
             for position, partial in operation.derivative.items():
-                if self.activity.is_active(operands[position]):
+                if operands[position] in self.plan.active:
                     values = {what: read(what) for what in partial.reads}
                     self._credit(operands[position], _scaled(adjoint, partial.formula, values))
         elif adjoint is not None:
@@ -219,7 +241,7 @@ class Sweep:
             return
         target = read(0)
         moved = [(at, self.shadow.pop(target + at)) for at in range(read(2)) if target + at in self.shadow]
-        if name != "memset" and self.activity.is_active_memory(operands[1]):
+        if name != "memset" and operands[1] in self.plan.shadowed:
             for at, adjoint in moved:
                 self.shadow[read(1) + at] = _add(self.shadow.get(read(1) + at), adjoint)
 

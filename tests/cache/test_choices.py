@@ -105,7 +105,7 @@ def test_equal_loads_count_as_one(between, kept):
     prove(report)
 
 
-def test_a_load_that_no_pass_changes_is_kept_once():
+def test_a_load_that_no_iteration_changes_is_kept_once():
     body = "%u = load double, ptr %y; %r = fmul double %u, %u; store double %r, ptr %px"
     report = loop(body, after="store double 0.0, ptr %y")
     assert size(report) == 8

@@ -52,7 +52,7 @@ def in_place(operation, rest=LIBM):
         ("%s = fadd double %v, %w; %e = call double @exp(double %s); %r = fmul double %e, %e", 64),
     ],
 )
-def test_bits_for_each_pass(operation, bits):
+def test_bits_for_each_iteration(operation, bits):
     report = in_place(operation)
     assert size(report) == 80 * bits // 8
     prove(report)

@@ -46,6 +46,8 @@ class Breadth(IntEnum):
     REWRITES = 300  # in one simplification
     CALL_DEPTH = 48  # of the calls that lead to a loop
     CALLEE_LOOPS = 1000  # that one function lists
+    INLINED = 2500  # instructions that a function gains before its tape is planned
+    ALIAS_QUERIES = 300_000  # for one tape
 
 
 class Budget:

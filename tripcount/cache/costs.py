@@ -9,20 +9,21 @@ counts as two, since an entry in it cannot be sized.
 from __future__ import annotations
 
 from tripcount.arith.terms import TRUE
-from tripcount.cache.control import Control, Scope, enclosing
-from tripcount.cache.needs import Choice, Datum, Need, Trips, Way
+from tripcount.cache.body import Body
+from tripcount.cache.control import Scope, enclosing
+from tripcount.cache.needs import Choice, Datum, Direction, Need, Trips
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts.analysis import Analysis
 from tripcount.ir.model import Type, TypeKind, integer_type
+from tripcount.ir.types import vector_type
 
 _MANY = 1 << 20
 WORD = integer_type(64)
 
 
 class Costs:
-    def __init__(self, analysis: Analysis, control: Control) -> None:
-        self._analysis, self._control, self._layout = analysis, control, analysis.module.layout
-        self._passes: dict[NaturalLoop, int] = {}
+    def __init__(self, body: Body) -> None:
+        self._body, self._control, self._layout = body, body.control, body.module.layout
+        self._iterations: dict[NaturalLoop, int] = {}
 
     def __call__(self, need: Need) -> int:
         bits = self.bits(self.type_of(need.datum))
@@ -31,35 +32,31 @@ class Costs:
     def frequency(self, scope: Scope) -> int:
         frequency = 1
         for loop in enclosing(scope):
-            if loop not in self._passes:
-                count = self._analysis.backedges(loop).term
-                self._passes[loop] = (
+            if loop not in self._iterations:
+                count = self._body.analysis.backedges(loop).term
+                self._iterations[loop] = (
                     _MANY * _MANY if count is None else int(min(max(count.high, 0) + 1, _MANY))
                 )
-            frequency *= self._passes[loop]
+            frequency *= self._iterations[loop]
         return frequency
 
     def type_of(self, datum: Datum) -> Type:
         match datum:
-            case Way(step):
-                needed = (len(self._control.ways(step)) - 1).bit_length()
+            case Direction(step):
+                needed = (len(self._control.out_edges(step)) - 1).bit_length()
                 return integer_type(1 << (needed - 1).bit_length())
             case Trips(loop):
-                count = self._analysis.backedges(loop)
+                count = self._body.analysis.backedges(loop)
                 most = count.term.high if count.term is not None and count.condition is TRUE else 1 << 63
                 return integer_type(next((bits for bits in (8, 16, 32) if most < 1 << bits), 64))
             case Choice(call) if call.type.kind is TypeKind.VECTOR:
-                lanes, scalable = call.type.count, call.type.scalable
-                text = f"<{'vscale x ' * scalable}{lanes} x i1>"
-                return Type(
-                    TypeKind.VECTOR, text, count=lanes, elements=(integer_type(1),), scalable=scalable
-                )
+                return vector_type(call.type.count, integer_type(1), call.type.scalable)
             case Choice():
                 return integer_type(1)
         return datum.type
 
     def bits(self, type: Type) -> int | None:
-        """From one slot to the next. None if that is not a constant."""
+        """Return the bits from one slot to the next, or None if that is not a constant."""
         if type.scalable:
             return None
         if type.kind is TypeKind.INTEGER and type.bits < 8:

@@ -22,7 +22,7 @@ class Graph:
 
     @cached_property
     def origins(self) -> Mapping[Need, Need]:
-        """For each need that cannot be had with nothing kept, one without a recipe that it rests on."""
+        """Map each need that cannot be had with nothing kept to one without a recipe that it rests on."""
         origins: dict[Need, Need] = {}
         for need in self.order:
             if need in self.obstacles:
@@ -66,7 +66,7 @@ def explore(roots: Iterable[Need], recipe_for: Callable[[Need], Recipe | str]) -
 def find_uses(
     control: Control, graph: Graph, demands: Sequence[Demand], kept: Collection[Need]
 ) -> dict[Need, Use]:
-    """The needs that are read if these are kept, each with the last block at which it could be written."""
+    """Return the needs that are read if these are kept, with the last block at which each can be written."""
     uses: dict[Need, Use] = {}
 
     def note(need: Need, block: str, demand: Demand) -> None:

@@ -1,4 +1,4 @@
-"""Where each kept datum goes in the one block.
+"""Where each kept datum, and each callee's frame, goes in the one block.
 
 First come the entries that can be sized on entry, by falling alignment, so there is no padding between
 them; then those that can be sized later, in program order. An entry that must grow has no place here.
@@ -6,30 +6,28 @@ them; then those that can be sized later, in program order. An entry that must g
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.fold import both, ceiling
-from tripcount.arith.terms import ONE, TRUE, ZERO, Term, Var, by_key
-from tripcount.cache.control import Control, Scope, Step, enclosing, first_block
+from tripcount.arith.terms import ONE, TRUE, ZERO, Term, TooLargeError, Var, by_key
+from tripcount.cache.body import Body
+from tripcount.cache.control import Scope, Step, enclosing, first_block
 from tripcount.cache.costs import WORD, Costs
 from tripcount.cache.forms import GIVEN
-from tripcount.cache.needs import Cursor, Datum, Need, Size
-from tripcount.counts.analysis import Analysis
+from tripcount.cache.needs import Cursor, Frame, Need, Size
+from tripcount.cache.plan import Field, Plan, PlannedCall, Sized
 from tripcount.counts.totals import Executions, Level
-from tripcount.ir.model import Type, integer_type
+from tripcount.ir.demangle import demangle
+from tripcount.ir.model import Instruction, Type, integer_type
+from tripcount.scev.obstacles import TOO_LARGE, quote
+from tripcount.summaries.instantiation import Binder
+from tripcount.summaries.tree import call_label
 
 _ONCE = Estimate(Kind.EXACT, ONE)
-_UNPLACED = Estimate.unknown("an entry that grows is stored apart from the block")
-
-
-class Sized(StrEnum):
-    ENTRY = "entry"
-    LATER = "later"
-    GROWS = "grows"
+_BYTE = integer_type(8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,47 +38,21 @@ class Kept:
     reason: str  # why it is not recomputed
 
 
-@dataclass(frozen=True, slots=True)
-class Field:
-    """One entry. Slot `index` is `bits` wide, and starts `index * bits` bits after the byte `offset`."""
-
-    content: Datum | Cursor | Size
-    scope: Scope  # it has at most one slot for each pass of this loop
-    site: Step | None  # it is written at the end of this block, or on leaving this loop
-    type: Type
-    bits: int
-    alignment: int
-    slots: Estimate
-    index: Term | None  # None: the number of earlier passes of `scope` in the whole call
-    needed: str
-    reason: str
-    weight: int
-    known_in: str | None = None  # the block in which the size becomes known, if not on entry
-    offset: Estimate = _UNPLACED
-    portion: Level | None = None  # of an entry that grows: the outermost loop whose visits can be sized
-
-    @property
-    def bytes(self) -> Estimate:
-        if self.slots.term is None:
-            return self.slots
-        return replace(self.slots, term=ceiling(self.slots.term * self.bits, 8))
-
-    @property
-    def sized(self) -> Sized:
-        if self.slots.term is None:
-            return Sized.GROWS
-        return Sized.ENTRY if self.known_in is None else Sized.LATER
-
-
 class Layout:
-    def __init__(self, analysis: Analysis, control: Control, costs: Costs) -> None:
-        self._analysis, self._control, self._costs = analysis, control, costs
-        self._symbols, self._position = analysis.symbols, analysis.flow.position
+    def __init__(self, body: Body, costs: Costs) -> None:
+        self._body, self._control, self._costs, self._position = body, body.control, costs, body.flow.position
+        self.calls: dict[Instruction, PlannedCall] = {}
 
-    def arrange(self, kept: Sequence[Kept]) -> tuple[list[Field], Estimate]:
-        """The fields in the order of their offsets, and the size of the block."""
+    def arrange(
+        self, kept: Sequence[Kept], callees: Mapping[Instruction, Plan]
+    ) -> tuple[list[Field], Estimate]:
+        """Return the fields in the order of their offsets, and the size of the block."""
         fields = [self._field(each) for each in kept]
         fields += self._cursors(fields)
+        for call, callee in callees.items():
+            self.calls[call] = PlannedCall(callee)
+            if callee.bytes.term is not ZERO or callee.bytes.condition is not TRUE:
+                fields.append(self._frame(call, callee))
         placed = sorted((field for field in fields if field.sized is not Sized.GROWS), key=self._order)
         placed, end = _place([*self._sizes(placed), *placed])
         growing = [field for field in fields if field.sized is Sized.GROWS]
@@ -89,51 +61,111 @@ class Layout:
     def _order(self, field: Field) -> tuple[int, int, bool]:
         if field.known_in is not None and field.site is not None:
             return self._position[first_block(field.site)], -field.alignment, False
-        return -1, -field.alignment, field.scope is not None
+        return -1, -field.alignment, field.scope is not None or isinstance(field.content, Frame)
 
     def _field(self, kept: Kept) -> Field:
         datum, scope, costs = kept.need.datum, kept.need.scope, self._costs
         site, type = self._control.step(kept.block, scope), costs.type_of(datum)
-        slots, index = self._slots(site, scope)
+        runs, index = self._slots(site, scope)
         if (bits := costs.bits(type)) is None:
-            slots, index = Estimate.unknown(f"the size of {type} is not a constant"), None
-        alignment, weight = costs.alignment(type), costs(kept.need)
+            runs, index = Executions(Estimate.unknown(f"the size of {type} is not a constant")), None
+        alignment, weight, slots = costs.alignment(type), costs(kept.need), runs.estimate
         field = Field(
             datum, scope, site, type, bits or 0, alignment, slots, index, kept.needed, kept.reason, weight
         )
-        portion = self._portion(site) if slots.term is None and bits else None
-        return replace(field, known_in=self._known_in(slots), portion=portion)
+        return replace(
+            field, known_in=self._known_in(slots), portion=runs.levels[-1] if runs.levels else None
+        )
 
-    def _portion(self, site: Step) -> Level | None:
-        levels = self._runs(site).levels
-        return levels[-1] if levels else None
-
-    def _runs(self, site: Step) -> Executions:
-        return self._analysis.executions(first_block(site), repeats=isinstance(site, str))
-
-    def _slots(self, site: Step, scope: Scope) -> tuple[Estimate, Term | None]:
+    def _slots(self, site: Step, scope: Scope) -> tuple[Executions, Term | None]:
         if scope is None:
-            return _ONCE, ZERO
+            return Executions(_ONCE), ZERO
+        tried = []
         for step in dict.fromkeys((site, scope.header)):
-            runs = self._runs(step)
-            if self._is_indexed(runs, scope):
-                return runs.estimate, runs.position
-        return runs.estimate, None
+            tried.append(self._body.analysis.executions(first_block(step), repeats=isinstance(step, str)))
+            if self._is_indexed(tried[-1].estimate, tried[-1].position, scope):
+                return tried[-1], tried[-1].position
+        return tried[-1] if tried[-1].estimate.term else replace(tried[-1], levels=tried[0].levels), None
 
-    def _is_indexed(self, runs: Executions, scope: Scope) -> bool:
-        """Whether the position can be worked out in reverse: from indices, and what the size is made of."""
-        if runs.estimate.term is None or runs.position is None:
+    def _is_indexed(self, slots: Estimate, position: Term | None, scope: Scope) -> bool:
+        """Say whether a position can be worked out in reverse: from indices, and what the size is made of."""
+        if slots.term is None or position is None:
             return False
-        indices = {self._symbols.index(loop) for loop in enclosing(scope)}
-        others = runs.position.variables - indices - runs.estimate.term.variables
-        return all(self._symbols[variable].block is None for variable in others)
+        symbols = self._body.analysis.symbols
+        others = position.variables - self._indices(scope) - slots.term.variables
+        return all(symbols[variable].block is None for variable in others)
+
+    def _indices(self, scope: Scope) -> set[Var]:
+        return {self._body.analysis.symbols.index(loop) for loop in enclosing(scope)}
 
     def _known_in(self, estimate: Estimate) -> str | None:
-        variables = (
-            frozenset() if estimate.term is None else estimate.term.variables | estimate.condition.variables
-        )
-        blocks = [block for variable in variables if (block := self._symbols[variable].block) is not None]
+        blocks = filter(None, (self._body.analysis.symbols[v].block for v in estimate.variables))
         return max(blocks, key=self._position.__getitem__, default=None)
+
+    # Calls
+
+    def _frame(self, call: Instruction, callee: Plan) -> Field:
+        block = call.block or ""
+        scope, name = self._control.scope(block), demangle(call.callee_name)
+        try:
+            runs, index = self._frames(block, self._size_of(call, callee), callee.alignment)
+        except TooLargeError:
+            runs, index = Executions(Estimate.unknown(TOO_LARGE)), None
+        if runs.estimate.term is not None and not self._is_indexed(runs.estimate, index, scope):
+            reason = f"the iteration numbers do not say which execution of {quote(call)} a frame belongs to"
+            runs, index = Executions(Estimate.unknown(reason)), None
+        needed, reason = f"the reverse of {quote(call)}", f"it is the tape of {name}, which is not inlined"
+        weight = callee.weight * self._costs.frequency(scope)
+        field = Field(
+            Frame(call),
+            scope,
+            block,
+            _BYTE,
+            8,
+            callee.alignment,
+            runs.estimate,
+            index,
+            needed,
+            reason,
+            weight,
+        )
+        portion = runs.levels[-1] if runs.levels else None
+        return replace(field, known_in=self._known_in(runs.estimate), portion=portion)
+
+    def _size_of(self, call: Instruction, callee: Plan) -> Estimate:
+        """Return the size of the callee's block at one execution of a call, in the caller's variables."""
+        if callee.bytes.term is None:
+            return Estimate.unknown(callee.bytes.reason or "")
+        analysis, symbols = self._body.analysis, callee.procedure.symbols
+        variables = symbols.in_order(callee.bytes.variables)
+        binder = Binder(analysis, call, symbols, len(self.calls))
+        instantiation = binder.bind(variables)
+        binder.declare_imports(instantiation, variables)
+        imports = {instantiation.imported(v): v for v in variables if v not in instantiation.bindings}
+        for own, theirs in imports.items():
+            inner = callee.names.inputs[theirs]
+            description = f"{inner.description}, in the call of {demangle(call.callee_name)}"
+            analysis.symbols.amend(own, name=f"{call_label(call)}.{inner.name}", description=description)
+        self.calls[call] = PlannedCall(callee, imports)
+        return instantiation(callee.bytes)
+
+    def _frames(self, block: str, each: Estimate, alignment: int) -> tuple[Executions, Term | None]:
+        """Return the bytes of all the executions of a call, and where those of each start."""
+        analysis, scope = self._body.analysis, self._control.scope(block)
+        if each.term is None:
+            return Executions(each), None
+        if scope is None:
+            return Executions(analysis.total(block, each)), ZERO
+        size = ceiling(each.term, alignment) * alignment
+        each = replace(each, term=size)
+        if any(analysis.symbols.varies(variable, scope.outermost) for variable in each.variables):
+            shares = analysis.shares(block, each)
+            return shares, shares.position
+        runs = analysis.executions(block)
+        total, levels = analysis.total(block, each), tuple(_scaled(level, size) for level in runs.levels)
+        return Executions(total, levels), None if runs.position is None else runs.position * size
+
+    # Entries that the layout itself needs
 
     def _cursors(self, fields: list[Field]) -> list[Field]:
         loops = [f.scope for f in fields if f.scope and f.index is None and f.sized is not Sized.GROWS]
@@ -146,14 +178,19 @@ class Layout:
         """The reverse pass must find the entries again, though what sized them may have changed."""
         variables: set[Var] = set()
         for field in placed:
-            indices = {self._symbols.index(loop) for loop in enclosing(field.scope)}
-            variables |= field.index.variables - indices if field.index is not None else set()
+            if field.index is not None and field.index.variables:
+                variables |= field.index.variables - self._indices(field.scope)
             if field is not placed[-1] and field.slots.term is not None:
                 variables |= field.slots.term.variables
         for variable in sorted(variables, key=by_key):
-            if (origin := self._symbols[variable]).role not in GIVEN:
+            if (origin := self._body.analysis.symbols[variable]).role not in GIVEN:
                 type = integer_type(64 * max(-(-origin.width // 64), 1))
                 yield _scalar(Size(variable), type, "offsets and indices are written in it")
+
+
+def _scaled(level: Level, size: Term) -> Level:
+    visit = replace(level.estimate, term=level.estimate.term and level.estimate.term * size)
+    return replace(level, estimate=visit, per_iteration=level.per_iteration and level.per_iteration * size)
 
 
 def _scalar(content: Cursor | Size, type: Type, needed: str) -> Field:

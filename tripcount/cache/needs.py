@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from tripcount.arith.terms import Var
@@ -10,51 +10,58 @@ from tripcount.cache.activity import Activity
 from tripcount.cache.control import Control, Scope, Step, common_scope, first_block
 from tripcount.cache.rules import Own, rule_of
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.ir.model import Instruction, Value
+from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.scev.obstacles import quote
 
 
 @dataclass(frozen=True, slots=True)
-class Way:
-    """Which of `Control.ways` a step took: a branch's direction, or a loop's exit."""
+class Direction:
+    """This is which of `Control.out_edges` a step took: a branch's direction, or a loop's exit."""
 
     step: Step
 
 
 @dataclass(frozen=True, slots=True)
 class Trips:
-    """The back edges that a visit to a loop took."""
+    """This is the number of back edges that a visit to a loop took."""
 
     loop: NaturalLoop
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """For each lane, whether a minimum or maximum gave its first operand, or a sign stayed as it was."""
+    """For each lane, this says whether a minimum or maximum gave its first operand, or a sign stayed."""
 
     call: Instruction
 
 
 @dataclass(frozen=True, slots=True)
 class Cursor:
-    """A loop's passes in the whole call, for entries that are indexed by a running counter."""
+    """This counts a loop's iterations in the whole call, for entries that take a running counter."""
 
     loop: NaturalLoop
 
 
 @dataclass(frozen=True, slots=True)
 class Size:
-    """A symbol, other than an argument, that offsets or indices are written in."""
+    """This is a symbol, other than an argument, that offsets or indices are written in."""
 
     variable: Var
 
 
-Datum = Instruction | Way | Trips | Choice
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """This is the callee's own tape, once for each execution of a call that is not inlined."""
+
+    call: Instruction
+
+
+Datum = Instruction | Direction | Trips | Choice
 
 
 @dataclass(frozen=True, slots=True)
 class Need:
-    """A datum, once for each pass of `scope`. Of a datum from a loop inside that, only the last."""
+    """A datum is needed once for each iteration of `scope`. Of one from an inner loop, only the last is."""
 
     datum: Datum
     scope: Scope
@@ -69,7 +76,7 @@ class Demand:
 
 def block_of(datum: Datum) -> str:
     match datum:
-        case Way(step) | Trips(step):
+        case Direction(step) | Trips(step):
             return first_block(step)
         case Choice(call):
             return call.block or ""
@@ -77,9 +84,9 @@ def block_of(datum: Datum) -> str:
 
 
 def need_of(control: Control, datum: Datum, scope: Scope) -> Need:
-    """A datum as it is seen from a pass of `scope`."""
+    """Return a datum as it is seen from an iteration of `scope`."""
     match datum:
-        case Way(step) | Trips(step):
+        case Direction(step) | Trips(step):
             home = control.scope(step)
         case _:
             home = control.scope(block_of(datum))
@@ -87,43 +94,52 @@ def need_of(control: Control, datum: Datum, scope: Scope) -> Need:
 
 
 def computed(*values: Value) -> list[Instruction]:
-    """Without constants and arguments, which are always at hand."""
+    """Leave out constants and arguments, which are always at hand."""
     return [value for value in values if isinstance(value, Instruction) and value.block is not None]
 
 
-def find_demands(control: Control, activity: Activity) -> list[Demand]:
-    demands: list[Demand] = []
-    working = list(filter(activity.has_work, control.instructions))
-    for instruction in working:
+def find_demands(
+    control: Control,
+    activity: Activity,
+    work: list[Instruction],
+    passed: Mapping[Instruction, Collection[Argument]],
+) -> tuple[list[Demand], list[Argument]]:
+    """Return what the reverse of `work` reads. `passed` has the arguments that each callee reads."""
+    demands, arguments = [], []
+    for instruction in work:
         block = instruction.block or ""
-        for datum, why in _reads(instruction, activity):
-            demands.append(Demand(need_of(control, datum, control.scope(block)), block, why))
-    return demands + list(_control_demands(control, activity, working))
+        for datum, what in _reads(instruction, activity, passed.get(instruction)):
+            if isinstance(datum, Argument):
+                arguments.append(datum)
+            elif isinstance(datum, Choice) or (isinstance(datum, Instruction) and datum.block is not None):
+                need = need_of(control, datum, control.scope(block))
+                demands.append(Demand(need, block, f"the {what} of {quote(instruction)}"))
+    return demands + list(_control_demands(control, activity, work)), arguments
 
 
-def _reads(instruction: Instruction, activity: Activity) -> Iterator[tuple[Datum, str]]:
-    operands, quoted = instruction.operands, quote(instruction)
-    if (transfer := activity.transfer(instruction)) is not None:
+def _reads(
+    instruction: Instruction, activity: Activity, passed: Collection[Argument] | None
+) -> Iterator[tuple[Value | Choice, str]]:
+    operands = instruction.operands
+    if passed is not None:
+        yield from ((operands[n], "reverse") for n in sorted(each.position for each in passed))
+    elif (transfer := activity.transfer(instruction)) is not None:
         addresses = [operands[n] for n in (transfer.source, transfer.target) if n is not None]
-        for value in computed(*filter(activity.is_active_memory, addresses)):
-            yield value, f"the address of {quoted}"
-        for value in computed(*[operands[n] for n in transfer.extent]):
-            yield value, f"the extent of {quoted}"
+        yield from ((value, "address") for value in filter(activity.is_active_memory, addresses))
+        yield from ((operands[n], "extent") for n in transfer.extent)
     elif (rule := rule_of(instruction)) is not None:
-        why = f"the derivative of {quoted}"
         for read in dict.fromkeys(
             r for n, reads in rule.items() if activity.is_active(operands[n]) for r in reads
         ):
             if read is Own.CHOICE:
-                yield Choice(instruction), why
+                yield Choice(instruction), "derivative"
             else:
-                yield from ((v, why) for v in computed(instruction if read is Own.RESULT else operands[read]))
-        for access in activity.written(instruction):
-            yield from ((value, f"the address of {quoted}") for value in computed(access))
+                yield instruction if read is Own.RESULT else operands[read], "derivative"
+        yield from ((value, "address") for value in activity.written(instruction))
 
 
 def _control_demands(control: Control, activity: Activity, working: list[Instruction]) -> Iterator[Demand]:
-    """Whatever it takes to know, for each step with work and each edge into an active phi, whether it ran."""
+    """Yield what tells, for each step with work and each edge into an active phi, whether it ran."""
     pending: list[tuple[Step, Instruction]] = []
     forks: dict[Step, str] = {}
     for instruction in working:
@@ -145,10 +161,10 @@ def _control_demands(control: Control, activity: Activity, working: list[Instruc
             pending.append((fork, cause))
         if (loop := control.scope(step)) is not None and loop not in entered:
             entered.add(loop)
-            why = f"the passes of {loop.header} are reversed, for {quote(cause)}"
+            why = f"the iterations of {loop.header} are reversed, for {quote(cause)}"
             yield Demand(Need(Trips(loop), loop.parent), loop.header, why)
             forks.setdefault(loop, f"the reverse of {loop.header} starts from the exit that was taken")
             pending.append((loop, cause))
     for fork, why in forks.items():
-        if len(control.ways(fork)) > 1:
-            yield Demand(Need(Way(fork), control.scope(fork)), first_block(fork), why)
+        if len(control.out_edges(fork)) > 1:
+            yield Demand(Need(Direction(fork), control.scope(fork)), first_block(fork), why)

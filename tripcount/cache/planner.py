@@ -1,102 +1,139 @@
-"""From an analysed function to a plan: activity, needs, recipes, the cut, the layout."""
+"""From one function to its plan: activity, needs, recipes, the cut and the layout."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
 
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.fold import both
-from tripcount.arith.terms import TRUE, ZERO, Cond
+from tripcount.arith.terms import TRUE, ZERO
 from tripcount.cache.activity import Activity
-from tripcount.cache.control import Control
+from tripcount.cache.body import Body
+from tripcount.cache.calls import Trust, context_of, trust_for
 from tripcount.cache.costs import Costs
 from tripcount.cache.cut import cheapest_cut
-from tripcount.cache.extents import Extents
+from tripcount.cache.derivatives import pointers_in
+from tripcount.cache.footprints import Footprint, Footprints
 from tripcount.cache.forms import Forms
 from tripcount.cache.graph import Graph, Use, explore, find_uses
-from tripcount.cache.layout import Field, Kept, Layout
+from tripcount.cache.interface import CallContext, Interface, actuals
+from tripcount.cache.layout import Kept, Layout
 from tripcount.cache.loads import Loads
-from tripcount.cache.needs import Datum, Demand, Need, block_of, find_demands, need_of
-from tripcount.cache.recipes import Recipe, Recipes
-from tripcount.cache.regions import Regions, describe
+from tripcount.cache.needs import Choice, Datum, Demand, Need, block_of, find_demands, need_of
+from tripcount.cache.plan import Field, Plan
+from tripcount.cache.recipes import Method, Recipe, Recipes
+from tripcount.cache.regions import describe
+from tripcount.cache.requests import Request, plain_name
 from tripcount.cfg.success import is_numba_function
-from tripcount.counts.analysis import Analysis
 from tripcount.errors import InputError
-from tripcount.ir.model import Instruction, Value
+from tripcount.ir.demangle import demangle
+from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.scev.obstacles import quote
-from tripcount.ssa.draft import Skipped
+from tripcount.summaries.function import Variant
 
 _REQUESTED = "it is kept by request"
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    active: frozenset[Value] | None = None  # arguments and globals; None for all
-    keep: frozenset[Instruction] = frozenset()
-    recompute: frozenset[Instruction] = frozenset()
-    keep_everything: bool = False
-    no_overlap: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    bytes: Estimate
-    fields: tuple[Field, ...] = ()  # in the order of their offsets
-    recipes: Mapping[Need, Recipe] = field(default_factory=dict)  # for all else that the reverse pass reads
-    assumptions: tuple[str, ...] = ()
-    unknown: Mapping[Instruction, str] = field(default_factory=dict)  # active, with no rule, and why
-
-
 class Planner:
-    def __init__(self, analysis: Analysis, request: Request, skipped: Mapping[Instruction, Skipped]) -> None:
-        """`skipped` says why calls of defined functions were left in place."""
-        self.analysis, self.request, self._skipped = analysis, request, skipped
-        self.control = Control(analysis.flow, analysis.doom)
-        self.regions = Regions(analysis)
-        self.forms = Forms(analysis, self.control)
-        self.extents = Extents(analysis, self.forms)
-        self.activity = Activity(analysis, self.control, self.regions, request.active)
-        self.costs = Costs(analysis, self.control)
-        loads = Loads(analysis, self.control, self.regions, self.forms, request.no_overlap)
-        self.recipe_for = Recipes(analysis, self.control, self.forms, loads)
+    """Making it finds the context of each call. `plan` then takes the callees' plans for those contexts."""
 
-    def plan(self) -> Plan:
-        unknown = {each: self._why_unknown(each) for each in self.activity.without_rule}
-        if tangled := [block for block in self.control.blocks if block in self.analysis.flow.in_irreducible]:
-            if any(map(self.activity.has_work, self.control.instructions)):
-                reason = f"{tangled[0]} is in an irreducible cycle, which has no passes to number"
-                return Plan(Estimate.unknown(reason), unknown=unknown)
-            return Plan(Estimate(Kind.EXACT, ZERO))
-        kept, recipes = self._choose(find_demands(self.control, self.activity))
-        fields, size = Layout(self.analysis, self.control, self.costs).arrange(kept)
-        trusted = {
-            n.datum: r.trusted for n, r in recipes.items() if r.trusted and isinstance(n.datum, Instruction)
-        }
+    def __init__(
+        self,
+        body: Body,
+        request: Request,
+        context: CallContext | None,
+        footprint_of: Callable[[Interface], Footprint],
+    ) -> None:
+        """A callee has a `context`, and of the request only `keep_everything` applies to it."""
+        self.body, self.request, self._context, self._control = body, request, context, body.control
+        forms = Forms(body)
+        self.footprints = Footprints(body, forms, footprint_of)
+        self._activity = Activity(body, context or request.active)
+        self._costs = Costs(body)
+        self._loads = Loads(body, forms, request.no_overlap, context)
+        self.recipe_for = Recipes(body, forms, self._loads)
+        contexts = {call: context_of(body, self._activity, self._loads, call) for call in body.followed}
+        self.contexts = {call: found for call, found in contexts.items() if found is not None}
+
+    def plan(self, variant: Variant, plan_for: Callable[[CallContext], Plan]) -> Plan:
+        """The plan's variables are left for the caller to name."""
+        body, activity = self.body, self._activity
+        every = {call: plan_for(context) for call, context in self.contexts.items()}
+        callees = {call: each for call, each in every.items() if each.work or each.bytes.term is None}
+        work = [
+            each
+            for each in self._control.instructions
+            if each in callees or (each not in body.followed and activity.has_work(each))
+        ]
+        unknown = {each: self._why_unknown(each) for each in activity.without_rule}
+        unknown |= {call: why for callee in callees.values() for call, why in callee.unknown.items()}
+        plan = Plan(
+            variant,
+            self.request,
+            body.arguments,
+            Estimate(Kind.EXACT, ZERO),
+            work=frozenset(work),
+            active=frozenset(
+                filter(activity.is_active, (*body.function.arguments, *self._control.instructions))
+            ),
+            shadowed=frozenset(
+                p for each in work for p in pointers_in(each.operands) if activity.is_active_memory(p)
+            ),
+            unknown=MappingProxyType(unknown),
+        )
+        if tangled := [block for block in self._control.blocks if block in body.flow.in_irreducible]:
+            reason = f"{tangled[0]} is in an irreducible cycle, which has no iterations to number"
+            return replace(plan, bytes=Estimate.unknown(reason)) if work else plan
+        demands, arguments = find_demands(
+            self._control, activity, work, {call: each.arguments for call, each in callees.items()}
+        )
+        kept, recipes = self._choose(demands)
+        layout = Layout(body, self._costs)
+        fields, size = layout.arrange(kept, callees)
+        trusted = list(dict.fromkeys(self._trusted(recipes, callees))) if self._context is None else []
         if unknown:
             size = Estimate.unknown("; ".join(list(dict.fromkeys(unknown.values()))[:3]))
         elif size.term is not None:
-            size = replace(size, condition=both(size.condition, self._condition(recipes, trusted)))
-        return Plan(size, tuple(fields), recipes, self._assumptions(trusted), unknown)
+            conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
+            size = replace(size, condition=both(size.condition, *conditions, self.footprints.apart(trusted)))
+        data = [*(each.need.datum for each in kept), *(need.datum for need in recipes)]
+        values = [each.call if isinstance(each, Choice) else each for each in data]
+        return replace(
+            plan,
+            bytes=size,
+            fields=tuple(fields),
+            recipes=MappingProxyType(recipes),
+            calls=MappingProxyType(layout.calls),
+            arguments=frozenset((*arguments, *self._arguments(recipes, fields))),
+            reloaded=frozenset(self._reloaded(recipes, callees)),
+            labels=MappingProxyType({v: plain_name(body, v) for v in values if isinstance(v, Instruction)}),
+            types=MappingProxyType({need.datum: self._costs.type_of(need.datum) for need in recipes}),
+            assumptions=tuple(dict.fromkeys(self._assumptions(trusted, every, unknown))),
+            weight=sum(each.weight for each in fields),
+        )
 
     def _why_unknown(self, instruction: Instruction) -> str:
         name, place = instruction.callee_name, f" at {instruction.location}" if instruction.location else ""
-        if instruction in self._skipped:
-            return f"the active call of {name}{place} is not followed: {self._skipped[instruction].reason}"
+        if instruction in self.body.refused:
+            return f"the active call of {name}{place} is not followed: {self.body.refused[instruction]}"
         if name:
             return f"the active call of {name}{place} has no body and no derivative rule"
         return f"{quote(instruction)} is active and has no derivative rule"
 
+    # Keep or recompute
+
     def _choose(self, demands: list[Demand]) -> tuple[list[Kept], dict[Need, Recipe]]:
         graph = self._explore(demands)
         reached = {need.datum for need in graph.order}
-        if unneeded := sorted(self.request.keep - reached, key=self.control.rank.__getitem__):
+        if unneeded := sorted(self.request.keep - reached, key=self._control.rank.__getitem__):
             demands = demands + [self._requested(value) for value in unneeded]
             graph = self._explore(demands)
         forced = [need for need in graph.order if need.datum in self.request.keep]
         wanted = {*(demand.need for demand in demands), *forced}
-        chosen = cheapest_cut(graph, wanted, self.costs, self._barred(graph)).union(forced)
-        uses = find_uses(self.control, graph, demands, chosen)
+        chosen = cheapest_cut(graph, wanted, self._costs, self._barred(graph)).union(forced)
+        uses = find_uses(self._control, graph, demands, chosen)
         uses |= {
             need: Use(block_of(need.datum), self._requested(need.datum))
             for need in forced
@@ -108,7 +145,7 @@ class Planner:
 
     def _requested(self, datum: Datum) -> Demand:
         block = block_of(datum)
-        return Demand(need_of(self.control, datum, self.control.scope(block)), block, _REQUESTED)
+        return Demand(need_of(self._control, datum, self._control.scope(block)), block, _REQUESTED)
 
     def _explore(self, demands: list[Demand]) -> Graph:
         request, wanted = self.request, dict.fromkeys(demand.need for demand in demands)
@@ -127,37 +164,73 @@ class Planner:
         for need in barred:
             if need in graph.obstacles and isinstance(need.datum, Instruction):
                 cause = f"cannot recompute {quote(need.datum)}: {graph.obstacles[need]}"
-                raise InputError(cause, self.analysis.module.file)
+                raise InputError(cause, self.body.module.file)
         return set(barred)
 
-    def _condition(
-        self, recipes: Mapping[Need, Recipe], trusted: Mapping[Instruction, Sequence[Instruction]]
-    ) -> Cond:
-        conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
-        return both(*conditions, self.extents.apart(trusted))
+    # What the reverse pass relies on
 
-    def _assumptions(self, trusted: Mapping[Instruction, Sequence[Instruction]]) -> tuple[str, ...]:
+    def _arguments(self, recipes: Mapping[Need, Recipe], fields: Sequence[Field]) -> Iterator[Argument]:
+        terms = [recipe.term for recipe in recipes.values()]
+        terms += [term for each in fields for term in (each.index, each.offset.term)]
+        for variable in {variable for term in terms if term is not None for variable in term.variables}:
+            if isinstance(value := self.body.analysis.symbols[variable].value, Argument):
+                yield value
+        yield from (argument for recipe in recipes.values() for argument in recipe.arguments)
+
+    def _reloaded(self, recipes: Mapping[Need, Recipe], callees: Mapping[Instruction, Plan]) -> list[Value]:
+        pointers = [load.operands[0] for load in _reloads(recipes)]
+        pointers += [
+            p for call, each in callees.items() for port in each.reloaded for p in actuals(call, port)
+        ]
+        return [port for pointer in pointers for port in self.body.regions.ports(pointer)]
+
+    def _trusted(
+        self, recipes: Mapping[Need, Recipe], callees: Mapping[Instruction, Plan]
+    ) -> Iterator[Trust]:
+        """A callee's trust is stated by the function at the top, which alone knows what the buffers are."""
+        for load in _reloads(recipes):
+            for writer in self._loads.fate(load).trusted:
+                yield from (Trust(load, read, writer) for read in self.body.aliasing.read(load) or ())
+        for call, callee in callees.items():
+            for port in self.body.followed[call].reads:
+                if port in callee.reloaded:
+                    yield from trust_for(self.body, self._loads, call, self.contexts[call], port)
+
+    def _assumptions(
+        self,
+        trusted: Sequence[Trust],
+        callees: Mapping[Instruction, Plan],
+        unknown: Mapping[Instruction, str],
+    ) -> Iterator[str]:
+        body, activity = self.body, self._activity
+
         def buffers(pointers: list[Value]) -> str:
-            names = self.analysis.hints.names
-            roots = (root for pointer in pointers for root in self.regions.of(pointer))
+            names = body.procedure.hints.names
+            roots = (root for pointer in pointers for root in body.regions.of(pointer))
             return " or ".join(dict.fromkeys(names.get(getattr(r, "name", ""), describe(r)) for r in roots))
 
-        found = []
-        for load, writers in trusted.items():
-            for writer in writers:
-                written = [access.pointer for access in self.analysis.aliasing.written(writer) or ()]
-                found.append(
-                    f"what is read from {buffers([load.operands[0]])} is apart from {buffers(written)}"
-                )
+        for each in trusted:
+            writes = (each.written,) if each.written else body.aliasing.written(each.writer) or ()
+            written = buffers([access.pointer for access in writes])
+            yield f"what is read from {buffers([each.read.pointer])} is apart from {written}"
         if self.request.active is not None:
-            found.append("buffers that are not named as active do not overlap those that are")
-        elif not is_numba_function(self.analysis.function) and (plain := self.activity.taken_as_integers):
-            found.append(f"no floats are in {buffers(plain)}, where only integers are seen")
-        for call in self.activity.taken_as_constant:
-            found.append(
-                f"{call.callee_name or quote(call)} is handed nothing active, so it has no derivative"
-            )
-        return tuple(dict.fromkeys(found))
+            yield "buffers that are not named as active do not overlap those that are"
+        elif not is_numba_function(body.function) and (plain := activity.taken_as_integers):
+            place = f" of {demangle(body.function.name)}" if self._context else ""
+            yield f"no floats are in {buffers(plain)}{place}, where only integers are seen"
+        yield from (assumption for callee in callees.values() for assumption in callee.assumptions)
+        if self._context is None:
+            active = {call.callee_name or quote(call) for call in unknown}
+            constant = [call.callee_name or quote(call) for call in activity.taken_as_constant]
+            constant += [
+                name for each in body.followed.values() for name in each.foreign if name not in active
+            ]
+            yield from (f"{name} is handed nothing active, so it has no derivative" for name in constant)
+
+
+def _reloads(recipes: Mapping[Need, Recipe]) -> list[Instruction]:
+    loads = (need.datum for need, recipe in recipes.items() if recipe.method is Method.RELOAD)
+    return [load for load in loads if isinstance(load, Instruction)]
 
 
 def _kept(graph: Graph, need: Need, use: Use) -> Kept:

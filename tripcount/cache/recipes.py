@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from tripcount.arith.estimate import Kind
 from tripcount.arith.terms import TRUE, Cond, Term, Var
-from tripcount.cache.control import Control, Scope
+from tripcount.cache.body import Body
+from tripcount.cache.control import Scope, Step
 from tripcount.cache.forms import Forms, Sources
+from tripcount.cache.forwarding import Forwarding
 from tripcount.cache.loads import Loads
-from tripcount.cache.needs import Choice, Datum, Need, Trips, Way, computed, need_of
+from tripcount.cache.needs import Choice, Datum, Direction, Need, Trips, computed, need_of
 from tripcount.cache.rules import is_repeatable, transfer_of
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.counts.analysis import Analysis
-from tripcount.ir.model import Instruction, Value
-from tripcount.memory.calls import Calls
+from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.scev.poison import may_be_poison
 
 _UNREPEATABLE = frozenset(
@@ -40,34 +40,38 @@ class Recipe:
     symbols: Mapping[Var, Need] = field(default_factory=dict)  # those that are not given, nor current indices
     constant: Value | None = None  # of a copy that has no input: a constant or an argument
     condition: Cond = TRUE
-    trusted: tuple[Instruction, ...] = ()  # writers that a reload takes to be in other buffers
+    arguments: tuple[Argument, ...] = ()  # those that it reads, other than in `term`
 
 
 class Recipes:
     """Calling it gives a recipe, or the reason that there is none."""
 
-    def __init__(self, analysis: Analysis, control: Control, forms: Forms, loads: Loads) -> None:
-        self._analysis, self._control, self._forms, self._loads = analysis, control, forms, loads
-        self._calls = Calls(analysis.module)
+    def __init__(self, body: Body, forms: Forms, loads: Loads) -> None:
+        self._body, self._control, self._forms, self._loads = body, body.control, forms, loads
+        self._forwarding = Forwarding(body, forms)
 
     def __call__(self, need: Need) -> Recipe | str:
         match need.datum:
             case Trips(loop):
                 return self._trips(loop, need.scope)
             case Choice(call):
-                return self._from(Method.OPERATION, computed(*call.operands), need.scope)
-            case Way(NaturalLoop()):
+                return self._from(Method.OPERATION, call.operands, need.scope)
+            case Direction(NaturalLoop()):
                 return "the loop has several exits"
-            case Way(str(block)):
-                terminator = self._analysis.function.blocks[block].terminator
+            case Direction(str(block)):
+                terminator = self._body.function.blocks[block].terminator
                 if terminator.opcode not in ("br", "switch", "indirectbr"):
                     return "it depends on how a call ends"
-                return self._from(Method.OPERATION, computed(terminator.operands[0]), need.scope)
+                return self._from(Method.OPERATION, terminator.operands[:1], need.scope)
         assert isinstance(need.datum, Instruction)
         return self._closed(need.datum, need.scope) or self._value(need.datum, need.scope)
 
-    def _from(self, method: Method, data: Iterable[Datum], scope: Scope) -> Recipe:
-        return Recipe(method, tuple(dict.fromkeys(need_of(self._control, datum, scope) for datum in data)))
+    def _from(
+        self, method: Method, values: Collection[Value], scope: Scope, forks: Iterable[Step] = ()
+    ) -> Recipe:
+        data: list[Datum] = [*map(Direction, forks), *computed(*values)]
+        inputs = tuple(dict.fromkeys(need_of(self._control, datum, scope) for datum in data))
+        return Recipe(method, inputs, arguments=tuple(each for each in values if isinstance(each, Argument)))
 
     def _formula(self, term: Term, sources: Sources, scope: Scope, condition: Cond = TRUE) -> Recipe:
         """The index of a loop that is over is its trip count."""
@@ -96,7 +100,7 @@ class Recipes:
         return self._formula(term, sources, scope) if is_free or is_counter or value.opcode == "phi" else None
 
     def _trips(self, loop: NaturalLoop, scope: Scope) -> Recipe | str:
-        count = self._analysis.backedges(loop)
+        count = self._body.analysis.backedges(loop)
         if count.kind is not Kind.EXACT or count.term is None:
             return f"the loop has {'no count' if count.term is None else 'only a bound'}: {count.reason}"
         condition = TRUE if count.condition is TRUE else self._for_every_visit(loop)
@@ -108,10 +112,10 @@ class Recipes:
         return self._formula(count.term, sources, scope, condition)
 
     def _for_every_visit(self, loop: NaturalLoop) -> Cond | None:
-        """A condition that can be tested on entry. An outermost loop's count is cheaper to keep."""
+        """Return a condition that can be tested on entry. An outermost loop's count is cheaper to keep."""
         if loop.parent is None:
             return None
-        total, symbols = self._analysis.executions(loop.header).estimate, self._analysis.symbols
+        total, symbols = self._body.analysis.executions(loop.header).estimate, self._body.analysis.symbols
         is_early = all(symbols[variable].block is None for variable in total.condition.variables)
         return total.condition if total.kind is Kind.EXACT and is_early else None
 
@@ -126,10 +130,10 @@ class Recipes:
             return "freezing poison twice may give two values"
         if value.opcode in _UNREPEATABLE:
             return f"`{value.opcode}` cannot be done twice"
-        if value.callee is not None and not is_repeatable(value, self._calls):
+        if value.callee is not None and not is_repeatable(value, self._body.calls):
             return f"{value.callee_name or 'the callee'} may have side effects, so it is not called again"
         callee = [] if value.callee is None else [value.callee]
-        return self._from(Method.OPERATION, computed(*value.operands, *callee), scope)
+        return self._from(Method.OPERATION, [*value.operands, *callee], scope)
 
     def _phi(self, phi: Instruction, scope: Scope) -> Recipe | str:
         block, incoming = phi.block or "", self._control.incoming(phi)
@@ -140,20 +144,17 @@ class Recipes:
         forks = self._control.forks_before(block) if scope is self._control.scope(block) else None
         if forks is None:
             return "it depends on branches that are not retraced"
-        return self._from(Method.MERGE, [*map(Way, forks), *computed(*incoming.values())], scope)
+        return self._from(Method.MERGE, incoming.values(), scope, forks)
 
     def _copy(self, value: Value, scope: Scope) -> Recipe:
-        if inputs := computed(value):
-            return self._from(Method.COPY, inputs, scope)
-        return Recipe(Method.COPY, constant=value)
+        recipe = self._from(Method.COPY, [value], scope)
+        return recipe if recipe.inputs else replace(recipe, constant=value)
 
     def _load(self, load: Instruction, scope: Scope) -> Recipe | str:
-        fate = self._loads.fate(load)
-        if fate.loss is None:
-            inputs = self._from(Method.RELOAD, computed(*load.operands), scope).inputs
-            return Recipe(Method.RELOAD, inputs, trusted=fate.trusted)
-        if (equal := self._loads.equal(load)) is not None:
+        if (loss := self._loads.fate(load).loss) is None:
+            return self._from(Method.RELOAD, load.operands, scope)
+        if (equal := self._forwarding.equal(load)) is not None:
             return self._copy(equal, scope)
-        if scope is not None and self._loads.is_invariant(load, scope):
+        if scope is not None and self._forwarding.is_invariant(load, scope):
             return Recipe(Method.COPY, (Need(load, scope.parent),))
-        return fate.loss
+        return loss

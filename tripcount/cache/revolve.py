@@ -31,7 +31,7 @@ def _reach(snapshots: int, repeats: int) -> int:
 
 
 def _repeats(steps: int, snapshots: int) -> int:
-    """The least number with which the snapshots reach that many steps."""
+    """Return the least number with which the snapshots reach that many steps."""
     low, high = -1, 1
     while _reach(snapshots, high) < steps:
         low, high = high, 2 * high
@@ -42,7 +42,7 @@ def _repeats(steps: int, snapshots: int) -> int:
 
 
 def advances(steps: int, snapshots: int) -> int:
-    """The fewest steps that must be run without a tape. Each is run once more, with one."""
+    """Return the fewest steps that must be run without a tape. Each is run once more, with one."""
     if steps <= 1:
         return 0
     repeats = _repeats(steps, snapshots)
@@ -50,13 +50,13 @@ def advances(steps: int, snapshots: int) -> int:
 
 
 def _split(steps: int, snapshots: int) -> int:
-    """How far to go to the next snapshot. Steps before it have a repeat less, the rest a snapshot less."""
+    """Return the steps to the next snapshot. Those have a repeat less, and the rest a snapshot less."""
     repeats = _repeats(steps, snapshots)
     return min(_reach(snapshots, repeats - 1), steps - _reach(snapshots - 1, repeats - 1))
 
 
 def schedule(steps: int, snapshots: int) -> Iterator[Action]:
-    """Starts from the state before step 0, and reverses every step, last first."""
+    """Start from the state before step 0, and reverse every step, last first."""
     stored: list[int] = []
     current = 0
     for last in reversed(range(steps)):

@@ -16,7 +16,7 @@ Rule = Mapping[int, tuple[Read, ...]]  # for each operand that has a derivative,
 
 @dataclass(frozen=True, slots=True)
 class Transfer:
-    """An operation on memory. Positions are those of operands."""
+    """This describes an operation on memory. Positions are those of operands."""
 
     source: int | None = None  # the address that is read
     target: int | None = None  # the address that is written

@@ -1,4 +1,4 @@
-"""What must be saved to run an outermost loop again from one of its passes."""
+"""What must be saved to run an outermost loop again from one of its iterations."""
 
 from __future__ import annotations
 
@@ -11,14 +11,16 @@ from tripcount.arith.fold import both, maximum, minimum
 from tripcount.arith.terms import Term
 from tripcount.cache.graph import explore
 from tripcount.cache.needs import Need, computed
+from tripcount.cache.plan import Plan
 from tripcount.cache.planner import Planner
+from tripcount.cache.regions import describe
+from tripcount.cache.requests import plain_name
 from tripcount.cache.rules import is_repeatable
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.extents import Extent
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Access, Overlap
-from tripcount.memory.calls import Calls
 from tripcount.scev.obstacles import quote
 
 _Touches = dict[Value, list[tuple[Instruction, Access]]]  # by object
@@ -26,7 +28,7 @@ _Touches = dict[Value, list[tuple[Instruction, Access]]]  # by object
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    value: Value  # the value itself, or an object in memory
+    name: str  # of a value, or of an object in memory
     bytes: Estimate
 
 
@@ -34,40 +36,62 @@ class Part:
 class State:
     snapshot: tuple[Part, ...]  # what the loop carries, and the memory that it both reads and writes
     once: tuple[Part, ...]  # values and memory that it reads, and that are lost when the call returns
+    steps: Estimate  # the iterations that are run again
 
 
-def loop_state(planner: Planner, loop: NaturalLoop) -> State:
-    return _Survey(planner, loop).state()
+def loop_state(planner: Planner, plan: Plan, loop: NaturalLoop) -> State:
+    return _Survey(planner, loop).state(plan)
 
 
 class _Survey:
     def __init__(self, planner: Planner, loop: NaturalLoop) -> None:
-        self._planner, self._loop, self._regions = planner, loop, planner.regions
-        self._analysis, self._aliasing = planner.analysis, planner.analysis.aliasing
-        self._inside = [each for each in planner.control.instructions if each.block in loop.blocks]
+        self._planner, self._loop, self._regions = planner, loop, planner.body.regions
+        self._body, self._analysis, self._aliasing = (
+            planner.body,
+            planner.body.analysis,
+            planner.body.aliasing,
+        )
+        self._inside = [each for each in planner.body.control.instructions if each.block in loop.blocks]
         self._phis = list(self._analysis.function.blocks[loop.header].phis)
 
-    def state(self) -> State:
+    def state(self, plan: Plan) -> State:
         reads, writes = self._touches(writing=False), self._touches(writing=True)
         changed = [written for written in writes if any(self._may_meet(written, read) for read in reads)]
-        snapshot = [*self._effects(), *self._carried(), *(self._part(r, writes[r]) for r in changed)]
-        once = [self._part(root, found) for root, found in reads.items() if self._is_lost(root)]
-        return State(tuple(snapshot), (*self._lost_values(), *once))
+        snapshot = [*self._effects(), *self._carried(), *(self._part(r, writes[r], True) for r in changed)]
+        once = [self._part(root, found, False) for root, found in reads.items() if self._is_lost(root)]
+        return State(tuple(snapshot), (*self._lost_values(), *once), self._steps(plan))
+
+    def _steps(self, plan: Plan) -> Estimate:
+        """A last iteration that only tests and leaves is no step, unless it has reverse work."""
+        analysis, header, position = self._analysis, self._loop.header, self._body.flow.position
+        body = analysis.body(self._loop)
+        before = analysis.flow.order[position[header] : position[body]]
+        tests = (each for label in before for each in analysis.function.blocks[label].instructions)
+        if body == header or any(each.opcode != "phi" and each in plan.work for each in tests):
+            return analysis.executions(header).estimate
+        return analysis.executions(body, repeats=False).estimate
+
+    def _name(self, value: Value) -> str:
+        return (
+            plain_name(self._body, value)
+            if isinstance(value, Instruction)
+            else describe(value).removeprefix("%")
+        )
 
     def _may_meet(self, written: Value, read: Value) -> bool:
         harmless = Overlap.IF_OVERLAPPING if self._planner.request.no_overlap else Overlap.NO
         return self._regions.overlap(written, read) > harmless
 
     def _effects(self) -> Iterator[Part]:
-        calls = Calls(self._analysis.module)
+        calls = self._body.calls
         for call in self._inside:
             if call.callee is None or is_repeatable(call, calls) or calls.known(call):
                 continue
             if not call.callee_name.startswith(("llvm.experimental.noalias", "NRT_")):
-                yield Part(call, Estimate.unknown(f"{quote(call)} may have side effects"))
+                yield Part(self._name(call), Estimate.unknown(f"{quote(call)} may have side effects"))
 
     def _carried(self) -> list[Part]:
-        """What has a closed form follows from the number of the pass."""
+        """What has a closed form follows from the number of the iteration."""
         recipe_for = self._planner.recipe_for
         return [self._value(phi) for phi in self._phis if isinstance(recipe_for(Need(phi, self._loop)), str)]
 
@@ -80,15 +104,15 @@ class _Survey:
         ]
 
     def _is_before(self, value: Instruction) -> bool:
-        return value in self._planner.control.rank and value.block not in self._loop.blocks
+        return value in self._body.control.rank and value.block not in self._loop.blocks
 
     def _value(self, value: Instruction) -> Part:
         size = self._analysis.module.layout.alloc_size(value.type)
         unknown = Estimate.unknown(f"the size of {value.type} is not a constant")
-        return Part(value, unknown if size is None else Estimate(Kind.EXACT, Term(size)))
+        return Part(self._name(value), unknown if size is None else Estimate(Kind.EXACT, Term(size)))
 
     def _touches(self, writing: bool) -> _Touches:
-        """An object that is made in one pass and not handed on to the next is no part of the state."""
+        """An object that is made in one iteration and not handed on to the next is no part of the state."""
         carried = {root for phi in self._phis for root in self._aliasing.roots(phi)}
         found: _Touches = defaultdict(list)
         for each in self._inside:
@@ -109,7 +133,7 @@ class _Survey:
     def _is_lost(self, root: Value) -> bool:
         if is_opcode(root, "alloca"):
             return True
-        control = self._planner.control
+        control = self._body.control
         after = (b for b in control.blocks if b not in self._loop.blocks)
         for writer in (writer for block in after for writer in self._aliasing.writers[block]):
             if control.may_follow(self._inside[0], writer):
@@ -120,17 +144,22 @@ class _Survey:
                     return True
         return False
 
-    def _part(self, root: Value, touches: list[tuple[Instruction, Access]]) -> Part:
+    def _part(self, root: Value, touches: list[tuple[Instruction, Access]], writing: bool) -> Part:
         extents = []
         for instruction, access in touches:
-            if (extent := self._extent(root, instruction, access)) is None:
-                return Part(root, Estimate.unknown(f"the addresses of {quote(instruction)} have no bound"))
+            if (extent := self._extent(root, instruction, access, writing)) is None:
+                return Part(
+                    self._name(root), Estimate.unknown(f"the addresses of {quote(instruction)} have no bound")
+                )
             extents.append(extent)
         span = maximum(*[each.past for each in extents]) - minimum(*[each.first for each in extents])
-        return Part(root, Estimate(Kind.BOUND, maximum(span, 0), both(*[each.condition for each in extents])))
+        return Part(
+            self._name(root),
+            Estimate(Kind.BOUND, maximum(span, 0), both(*[each.condition for each in extents])),
+        )
 
-    def _extent(self, root: Value, instruction: Instruction, access: Access) -> Extent | None:
-        """From the start of the object. A pointer that only holds starts of objects will do for that."""
+    def _extent(self, root: Value, instruction: Instruction, access: Access, writing: bool) -> Extent | None:
+        """Count from the start of the object. A pointer that only holds starts of objects will do too."""
         base = access.pointer
         while isinstance(base, Instruction) and base.opcode == "getelementptr":
             base = base.operands[0]
@@ -141,8 +170,8 @@ class _Survey:
             and base.block in self._loop.blocks
             and self._regions.is_opaque(root)
         ):
-            return None  # it may be another object in every pass
-        return self._planner.extents.of(access, instruction.block or "", base)
+            return None  # it may be another object in every iteration
+        return self._planner.footprints.within(base, instruction, access, writing)
 
     def _is_a_start(self, pointer: Value) -> bool:
         seen, pending = {pointer}, [pointer]

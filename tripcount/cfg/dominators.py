@@ -1,4 +1,4 @@
-"""Depth-first search and dominator trees.
+"""Depth-first search, and dominator and post-dominator trees.
 
 networkx's dominators take quadratic time when thousands of checks share one failure block, so this
 is Lengauer and Tarjan's algorithm with path compression. The tests compare the two.
@@ -8,6 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
+
+N = TypeVar("N")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,29 @@ def immediate_dominators(tree: Search, predecessors: Mapping[str, Sequence[str]]
         if idom[node] != semi[node]:
             idom[node] = idom[idom[node]]
     return {nodes[node]: nodes[idom[node]] for node in range(1, len(nodes))}
+
+
+def immediate_post_dominators(
+    order: Sequence[N], successors: Callable[[N], Iterable[N | None]]
+) -> dict[N, N | None]:
+    """Return the immediate post-dominator of every node of an acyclic graph, given in topological order.
+
+    None stands for the exit, both among the successors and in the result. Every successor is finished
+    before its predecessors, so each answer is the nearest common ancestor in the tree built so far.
+    """
+    rank = {node: position for position, node in enumerate(order)}
+    parent: dict[N, N | None] = {}
+    for node in reversed(order):
+        first, *others = list(successors(node)) or [None]
+        for other in others:
+            while first != other and first is not None and other is not None:
+                if rank[first] < rank[other]:
+                    first = parent[first]
+                else:
+                    other = parent[other]
+            first = first if first == other else None
+        parent[node] = first
+    return parent
 
 
 class _Forest:

@@ -118,7 +118,11 @@ class Analysis:
         runs, loop = self.executions(block, repeats=True).estimate, self.flow.loop_of.get(block)
         if runs.term is None or loop is None or not self._changes_around(each, loop):
             return self._totals_of(self.scev).product(runs, each)
-        return self._with_final_values(self.scev, self._totals_of(self.scev).summed(block, each), loop)
+        return self._with_final_values(self.scev, self.shares(block, each).estimate, loop)
+
+    def shares(self, block: str, each: Estimate) -> Executions:
+        """Return the same sum with its levels, so that `position` is the sum over the earlier executions."""
+        return self._totals_of(self.scev).summed(block, each)
 
     def _changes_around(self, each: Estimate, loop: NaturalLoop) -> bool:
         return any(self.symbols.varies(variable, loop.outermost) for variable in each.variables)

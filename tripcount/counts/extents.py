@@ -1,32 +1,88 @@
-"""The addresses that an access covers over the iterations of the loops around it."""
+"""The addresses that an access covers over the loops around it, and the test that two do not overlap."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tripcount.arith.estimate import USEFUL_LIMIT
-from tripcount.arith.fold import both, either, le
+from tripcount.arith.fold import both, either, ge, le, maximum, minimum
+from tripcount.arith.simplify import simplify
 from tripcount.arith.summation import greatest
-from tripcount.arith.terms import TRUE, Cond, Term
+from tripcount.arith.terms import TRUE, ZERO, Cond, Term, Var
 from tripcount.cfg.flow import NaturalLoop
+from tripcount.ir.model import Value
+from tripcount.memory.alias import Access
 from tripcount.scev import ScalarEvolution
 from tripcount.scev.backedges import iterations_reaching
 
 
 @dataclass(frozen=True, slots=True)
 class Extent:
-    """Bytes from `first` up to but not including `past`, wherever `condition` holds."""
+    """These are the bytes from `first` up to but not including `past`, wherever `condition` holds."""
 
     first: Term
     past: Term
     condition: Cond = TRUE
 
-    def misses(self, other: Extent) -> Cond:
-        return either(le(self.past, other.first), le(other.past, self.first), le(other.past, other.first))
+    @property
+    def variables(self) -> frozenset[Var]:
+        return self.first.variables | self.past.variables | self.condition.variables
+
+    def hull(self, other: Extent) -> Extent:
+        first, past = minimum(self.first, other.first), maximum(self.past, other.past)
+        return Extent(first, past, both(self.condition, other.condition))
+
+
+class OverlapTest:
+    """It collects the conditions under which reads miss writes. Writes to one buffer are tested together."""
+
+    def __init__(self) -> None:
+        self._needs: list[Cond] = []
+        self._hulls: dict[tuple[Extent, Term], Extent] = {}  # by a read, and a buffer that it must miss
+
+    def require(self, condition: Cond) -> None:
+        self._needs.append(condition)
+
+    def separate(self, read: Extent, written: Extent) -> None:
+        buffer = read, written.first - written.first.constant
+        self._hulls[buffer] = self._hulls.get(buffer, written).hull(written)
+        self._needs += [written.condition, read.condition]
+
+    @property
+    def conditions(self) -> list[Cond]:
+        apart = [
+            either(le(read.past, hull.first), le(hull.past, read.first), le(hull.past, hull.first))
+            for (read, _), hull in self._hulls.items()
+        ]
+        return list(dict.fromkeys([*self._needs, *apart]))
+
+
+def reach(scev: ScalarEvolution, access: Access, block: str) -> Extent | None:
+    """Return the bytes that one execution of an access covers, counted from its pointer."""
+    if access.size is None or not access.pointer.type.is_scalar:
+        return None
+    size = access.size
+    return Extent(ZERO, scev.value_at(size, block).unsigned if isinstance(size, Value) else Term(size))
+
+
+def covered(
+    scev: ScalarEvolution, pointer: Value, offsets: Extent, block: str, scope: NaturalLoop | None = None
+) -> Extent | None:
+    """Return the addresses at `offsets` from a pointer, over one visit to `scope` or the whole call."""
+    if block in scev.flow.in_irreducible:
+        return None
+    value = scev.value_at(pointer, block)
+    address = simplify(value.as_unsigned or value.term, scev.guards.at(block))
+    once = Extent(address + offsets.first, address + offsets.past, offsets.condition)
+    extent = swept(scev, once, block, scope)
+    if extent is None or value.as_unsigned is not None:
+        return extent
+    fits = both(ge(extent.first), le(extent.past, 1 << value.width))  # nothing says that it does not wrap
+    return replace(extent, condition=both(extent.condition, fits))
 
 
 def swept(scev: ScalarEvolution, once: Extent, block: str, scope: NaturalLoop | None = None) -> Extent | None:
-    """All that an access in `block` covers in one visit to `scope`, or in the whole call."""
+    """Return all that `once`, in `block`, covers in one visit to `scope`, or in the whole call."""
     below, past, condition = -once.first, once.past, once.condition
     loop = scev.flow.loop_of.get(block)
     while loop is not None and (scope is None or scope.contains(loop)):
@@ -46,7 +102,7 @@ def swept(scev: ScalarEvolution, once: Extent, block: str, scope: NaturalLoop | 
 
 
 def _clamped(scev: ScalarEvolution, term: Term, loop: NaturalLoop) -> Term:
-    """An upper bound, with each changing part that has a small range of its own at its greatest."""
+    """Return an upper bound, with each changing part that has a small range of its own at its greatest."""
     for atom, factor in term.parts:
         if atom.high - atom.low < USEFUL_LIMIT and scev.symbols.varying(atom, loop):
             term += (int(atom.high if factor > 0 else atom.low) - atom.term) * factor

@@ -131,9 +131,9 @@ class Totals:
             found = self._known[block, loop] = self._within_budget(block, loop, Estimate(Kind.EXACT, ONE))
         return found
 
-    def summed(self, block: str, each: Estimate) -> Estimate:
+    def summed(self, block: str, each: Estimate) -> Executions:
         """The sum of `each` over the executions of the block. It may depend on the loops around."""
-        return self._within_budget(block, self._flow.loop_of.get(block), each).estimate
+        return self._within_budget(block, self._flow.loop_of.get(block), each)
 
     def product(self, runs: Estimate, each: Estimate) -> Estimate:
         """The same sum where `each` is the same every time, given the executions."""

@@ -4,27 +4,31 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+from tripcount.arith.context import Context
 from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.terms import Term
-from tripcount.cache.budget import Checkpointing, fit
+from tripcount.arith.terms import Var
+from tripcount.cache.checkpointing import Checkpointing, busiest_loop, fit
 from tripcount.cache.control import first_block
-from tripcount.cache.layout import Field, Sized
-from tripcount.cache.needs import Choice, Cursor, Datum, Size, Trips, Way
-from tripcount.cache.planner import Planner
-from tripcount.cache.regions import describe
+from tripcount.cache.needs import Choice, Cursor, Datum, Direction, Frame, Size, Trips
+from tripcount.cache.plan import Field, Plan, Sized
+from tripcount.cache.requests import spelling
+from tripcount.cache.state import State, loop_state
+from tripcount.cache.tapes import Tapes
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.errors import InputError
-from tripcount.ir.model import Instruction, Location, Value
-from tripcount.report.plan_options import PlanOptions, Resolver, plain_name, spelling
+from tripcount.ir.demangle import demangle
+from tripcount.ir.model import Instruction, Location
+from tripcount.report.plan_options import PlanOptions, Resolver
 from tripcount.report.scope import Scope
 from tripcount.scev.symbols import Role
-from tripcount.summaries.names import Input
-from tripcount.symbolic.count import Count
+from tripcount.ssa.prepare import Inline
+from tripcount.summaries.names import Input, Namer, Names
+from tripcount.symbolic.count import Count, Forms
 
 __all__ = [
     "Checkpointing",
@@ -32,6 +36,7 @@ __all__ = [
     "EntryKind",
     "NamedPlan",
     "PlanOptions",
+    "PlanView",
     "Recomputed",
     "Sized",
     "UnknownCall",
@@ -46,6 +51,7 @@ class EntryKind(StrEnum):
     CHOICE = "choice"  # of a minimum, a maximum or a sign
     CURSOR = "cursor"  # the last value of a running counter
     SIZE = "size"  # a symbol that the layout is written in
+    CALL = "call"  # the tapes of a callee that is not inlined
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +74,7 @@ class Entry:
     kept: str  # why it is not recomputed
     sized: Sized
     sized_when: str
+    callee: PlanView | None = None  # the plan of what a `call` entry holds
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,63 +101,67 @@ class _Label:
     text: str
 
 
-class NamedPlan:
-    def __init__(self, scope: Scope, options: PlanOptions, given: tuple[str, ...]) -> None:
-        self.options, self._scope = options, scope
-        with scope.program.inlined(scope.variant) as (analysis, self._namer):
-            self._analysis, self._function, self._file = analysis, analysis.function, analysis.module.file
-            request = Resolver(analysis).request(options)
-            self.planner = Planner(analysis, request, analysis.procedure.prepared.skipped)
-            self.plan = self.planner.plan()
-            self.bytes = self._count(self._total())
-            # Largest first, as they would be for large inputs.
-            self.entries = tuple(map(self._entry, sorted(self.plan.fields, key=lambda field: -field.weight)))
-            self.names = self._namer.names()
-        self.assumptions = (*given, *self.plan.assumptions)
-        self.alignment = max((field.alignment for field in self.plan.fields), default=1)
+class PlanView:
+    """It shows one function's plan under names. A callee's has the callee's own symbols."""
+
+    def __init__(self, plan: Plan, views: dict[Plan, PlanView] | None = None) -> None:
+        """`views` has those of the callees, so that all the calls which share a plan share its view."""
+        self.plan, self.names, self.alignment = plan, plan.names, plan.alignment
+        self._function, self._views = plan.procedure.function, {} if views is None else views
+        self._forms: Forms = {}
+        self.name = self._function.name
+        self.bytes = self._count(self._total())
+
+    @cached_property
+    def entries(self) -> tuple[Entry, ...]:
+        """The largest come first, as they would be for large inputs."""
+        return tuple(map(self._entry, sorted(self.plan.fields, key=lambda field: -field.weight)))
 
     @cached_property
     def recomputed(self) -> tuple[Recomputed, ...]:
         found = {}
         for need, recipe in self.plan.recipes.items():
-            label, type = self._label(need.datum), str(self.planner.costs.type_of(need.datum))
+            label, type = self._label(need.datum), str(self.plan.types[need.datum])
             found[need.datum] = Recomputed(label.name, type, label.location, label.text, recipe.method.value)
         return tuple(found.values())
 
     @cached_property
     def unknown_calls(self) -> tuple[UnknownCall, ...]:
-        """Active calls whose tape is not known. With any, `bytes` is unknown and `entries` is partial."""
+        """These active calls have no known tape. With any, `bytes` is unknown and `entries` is partial."""
         return tuple(
             UnknownCall(call.callee_name or call.text, call.location, reason)
             for call, reason in self.plan.unknown.items()
         )
 
+    @cached_property
+    def callees(self) -> tuple[PlanView, ...]:
+        """These are the plans that entries of the kind `call` hold, at any depth, each of them once."""
+        found, pending = dict[PlanView, None](), [self]
+        for view in pending:
+            for entry in view.entries:
+                if entry.callee is not None and entry.callee not in found:
+                    found[entry.callee] = None
+                    pending.append(entry.callee)
+        return tuple(found)
+
     @property
     def inputs(self) -> dict[str, Input]:
-        """What the symbols of `bytes` stand for."""
-        return {name: self.named_inputs[name] for name in sorted(self.bytes.names.values())}
+        """This says what the symbols of `bytes` stand for."""
+        named = self.named_inputs
+        return {name: named[name] for name in sorted(self.bytes.names.values())}
 
-    def checkpointing(
-        self, budget: int, bindings: Mapping[Any, Any] | None = None, snapshot_bytes: int | None = None
-    ) -> Checkpointing:
-        """The fewest repeated steps within `budget` bytes. `snapshot_bytes` overrides what is found."""
+    @property
+    def named_inputs(self) -> Mapping[str, Input]:
+        """This says what the function's symbols stand for, those of the entries among them."""
+        return {found.name: found for found in self.names.inputs.values()}
 
-        def evaluate(estimate: Estimate, what: str) -> int:
-            count = self._count(estimate)
-            if (number := count.evaluate(bindings)) is None:
-                cause = (
-                    f"is not known: {count.reason}"
-                    if estimate.term is None
-                    else f"needs {count.condition_text}"
-                )
-                raise InputError(f"cannot checkpoint: {what} {cause}", self._file)
-            return number
-
-        given = None if snapshot_bytes is None else _size("snapshot_bytes", snapshot_bytes)
-        found = fit(self.planner, self.plan, _size("budget", budget), evaluate, given, self._name)
-        if found.loop is None:
-            return found
-        return replace(found, location=self._location(self._analysis.flow.loop_at[found.loop]))
+    @property
+    def indices(self) -> dict[str, str]:
+        """For each iteration number in an entry's `index`, this has the header of its loop."""
+        symbols = self.plan.procedure.symbols
+        used = (pair for entry in self.entries if entry.index for pair in entry.index.names.items())
+        origins = {name: symbols[variable] for variable, name in used if variable in symbols}
+        return {n: o.loop.header for n, o in sorted(origins.items()) if o.loop and o.role is Role.INDEX}
 
     def _total(self) -> Estimate:
         growing = next((field for field in self.plan.fields if field.sized is Sized.GROWS), None)
@@ -160,25 +171,15 @@ class NamedPlan:
             f"the entry for {self._label(growing.content).name} must grow: {growing.slots.reason}"
         )
 
-    def _name(self, value: Value) -> str:
-        return (
-            plain_name(self._analysis, value)
-            if isinstance(value, Instruction)
-            else describe(value).removeprefix("%")
-        )
-
     def _count(self, estimate: Estimate) -> Count:
-        self._namer.add(estimate.variables)
-        return self._scope.count(estimate, self._namer.find)
-
-    def _index(self, field: Field, index: Term) -> Count:
-        """Loop indices are not inputs, so they are named without being listed."""
-        estimate = Estimate(Kind.EXACT, index, facts=field.slots.facts)
-        self._namer.add(estimate.variables)
-        return Count(estimate, self._namer.name)
+        return Count(estimate, partial(_name_of, self.names), self._forms)
 
     def _entry(self, field: Field) -> Entry:
-        label = self._label(field.content)
+        label, callee = self._label(field.content), None
+        if isinstance(field.content, Frame):
+            plan = self.plan.calls[field.content.call].plan
+            callee = self._views.get(plan) or self._views.setdefault(plan, PlanView(plan, self._views))
+        index = None if field.index is None else Estimate(Kind.EXACT, field.index, facts=field.slots.facts)
         return Entry(
             name=label.name,
             kind=label.kind,
@@ -191,22 +192,23 @@ class NamedPlan:
             slots=self._count(field.slots),
             bytes=self._count(field.bytes),
             offset=self._count(field.offset),
-            index=None if field.index is None else self._index(field, field.index),
+            index=None if index is None else self._count(index),
             needed=field.needed,
             kept=field.reason,
             sized=field.sized,
             sized_when=self._sized_when(field),
+            callee=callee,
         )
 
     def _sized_when(self, field: Field) -> str:
         if field.sized is Sized.GROWS:
             if (portion := field.portion) is None:
                 return f"must grow: {field.slots.reason}"
-            slots = Count(portion.estimate, self._namer.name)
+            slots = self._count(portion.estimate)
             return f"must grow, by {slots} slots on each entry to {portion.loop.header}: {field.slots.reason}"
         if field.known_in is None:
             return "on entry"
-        symbols = self._analysis.symbols
+        symbols = self.plan.procedure.symbols
         late = {
             n: symbols[v]
             for v, n in self._count(field.slots).names.items()
@@ -216,55 +218,118 @@ class NamedPlan:
         place = f"in {field.known_in}" if loop is None else f"after the loop {loop.header}"
         return f"{place}, once {' and '.join(sorted(late))} {'is' if len(late) == 1 else 'are'} known"
 
-    def _location(self, loop: NaturalLoop) -> Location | None:
-        return self._analysis.procedure.location_of(loop)
-
-    def _label(self, content: Datum | Cursor | Size) -> _Label:
+    def _label(self, content: Datum | Cursor | Size | Frame) -> _Label:
         match content:
-            case Way(str(block)):
+            case Direction(str(block)):
                 branch = self._function.blocks[block].terminator
                 return _Label(f"direction({block})", EntryKind.DIRECTION, branch.location, branch.text)
-            case Way(NaturalLoop() as loop):
+            case Direction(NaturalLoop() as loop):
                 return self._loop_label(loop, EntryKind.EXIT, "the exit taken from")
             case Trips(loop):
                 return self._loop_label(loop, EntryKind.TRIPS, "the back edges taken in")
             case Cursor(loop):
-                return self._loop_label(loop, EntryKind.CURSOR, "all the passes of")
+                return self._loop_label(loop, EntryKind.CURSOR, "all the iterations of")
             case Choice(call):
                 return _Label(f"choice({self._label(call).name})", EntryKind.CHOICE, call.location, call.text)
+            case Frame(call):
+                return _Label(f"call({demangle(call.callee_name)})", EntryKind.CALL, call.location, call.text)
             case Size(variable):
-                name = self._count(Estimate(Kind.EXACT, variable.term)).name_of(variable)
-                return _Label(name, EntryKind.SIZE, None, self._scope.inputs[name].description)
+                found = self.names.inputs[variable]
+                return _Label(found.name, EntryKind.SIZE, None, found.description)
         assert isinstance(content, Instruction)
-        name = plain_name(self._analysis, content)
-        text = content.text or f"{spelling(self._analysis, content)} = {content.opcode} {content.type}"
-        return _Label(name, EntryKind.VALUE, self._value_location(content), text)
+        text = content.text or f"{spelling(self.plan.procedure, content)} = {content.opcode} {content.type}"
+        return _Label(self.plan.labels[content], EntryKind.VALUE, self._value_location(content), text)
 
     def _loop_label(self, loop: NaturalLoop, kind: EntryKind, phrase: str) -> _Label:
-        return _Label(f"{kind}({loop.header})", kind, self._location(loop), f"{phrase} {loop.header}")
+        location = self.plan.procedure.location_of(loop)
+        return _Label(f"{kind}({loop.header})", kind, location, f"{phrase} {loop.header}")
 
     def _value_location(self, value: Instruction) -> Location | None:
         """A phi seldom has a line, so it borrows that of the last value that it merges."""
-        sources = [each for each in reversed(value.operands) if isinstance(each, Instruction)]
-        sources.sort(key=lambda each: -self.planner.control.rank.get(each, -1))
-        places = (each.location for each in (value, *sources))
-        return next((place for place in places if place is not None and place.line), None)
+        if value.location is not None and value.location.line:
+            return value.location
+        procedure = self.plan.procedure
 
-    @property
-    def named_inputs(self) -> Mapping[str, Input]:
-        """What the function's symbols stand for, those of the entries among them."""
-        return {found.name: found for found in self.names.inputs.values()}
+        def rank(source: Instruction) -> tuple[int, int]:
+            block = source.block or ""
+            if block not in procedure.flow.position or block in procedure.doom.blocks:
+                return -1, 0
+            return procedure.flow.position[block], self._function.blocks[block].instructions.index(source)
 
-    @property
-    def indices(self) -> dict[str, str]:
-        """The header of the loop whose iteration number each symbol in an entry's `index` is."""
-        symbols = self._analysis.symbols
-        used = (pair for entry in self.entries if entry.index for pair in entry.index.names.items())
-        origins = {name: symbols[variable] for variable, name in used if variable in symbols}
-        return {n: o.loop.header for n, o in sorted(origins.items()) if o.loop and o.role is Role.INDEX}
+        sources = [v for v in value.operands if isinstance(v, Instruction) and v.location and v.location.line]
+        return max(sources, key=rank).location if sources else None
 
     def __repr__(self) -> str:
-        return f"<CachePlan {self._function.name}: {len(self.plan.fields)} entries, {self.bytes} bytes>"
+        return f"<CachePlan {self.name}: {len(self.plan.fields)} entries, {self.bytes} bytes>"
+
+
+class NamedPlan(PlanView):
+    """This is the plan of the function that is differentiated. Threads may share it."""
+
+    def __init__(self, scope: Scope, options: PlanOptions, given: tuple[str, ...]) -> None:
+        self.options, self._program, self._variant = options, scope.program, scope.variant
+        # A name may be that of a callee's value, which only inlining brings into the function.
+        super().__init__(self._plan(inline_all=bool(options.keep or options.recompute)))
+        self.assumptions = (*given, *self.plan.assumptions)
+        self._states: dict[NaturalLoop, tuple[State, Names]] = {}
+        for estimate in (
+            self.plan.bytes,
+            *(e for field in self.plan.fields for e in (field.slots, field.offset)),
+        ):
+            scope.count(estimate, self.names.inputs.get)  # so that the report lists their symbols
+
+    def _plan(self, inline_all: bool) -> Plan:
+        with self._program.locked(Tapes) as tapes:
+            return tapes.plan(self._variant, lambda body: Resolver(body).request(self.options), inline_all)
+
+    @cached_property
+    def _inlined(self) -> Plan:
+        """The loop to checkpoint may be a callee's, and what it reads and writes may be in callees too."""
+        is_whole = self.plan.variant.inline is Inline.ALL or not self.plan.calls
+        return self.plan if is_whole else self._plan(inline_all=True)
+
+    def checkpointing(
+        self, budget: int, bindings: Mapping[Any, Any] | None = None, snapshot_bytes: int | None = None
+    ) -> Checkpointing:
+        """Find the fewest repeated steps within `budget` bytes. `snapshot_bytes` overrides what is found."""
+
+        def evaluate(names: Names, estimate: Estimate, what: str) -> int:
+            count = Count(estimate, partial(_name_of, names))
+            if (number := count.evaluate(bindings)) is None:
+                cause = (
+                    f"is not known: {count.reason}"
+                    if estimate.term is None
+                    else f"needs {count.condition_text}"
+                )
+                raise InputError(f"cannot checkpoint: {what} {cause}", self._program.module.file)
+            return number
+
+        given = None if snapshot_bytes is None else _size("snapshot_bytes", snapshot_bytes)
+        budget, tape = _size("budget", budget), evaluate(self.names, self.plan.bytes, "the size of the tape")
+        whole = Checkpointing(budget, tape, tape)
+        plan = self.plan if whole.fits else self._inlined
+        evaluate(plan.names, plan.bytes, "the size of the tape with callees inlined")
+        if (loop := busiest_loop(plan, partial(evaluate, plan.names))) is None:
+            return whole
+        state, names = self._state(plan, loop)
+        with Context(self._program.options.effort):
+            return fit(whole, plan, loop, state, partial(evaluate, names), given)
+
+    def _state(self, plan: Plan, loop: NaturalLoop) -> tuple[State, Names]:
+        with self._program.locked(Tapes) as tapes:
+            if loop not in self._states:
+                with tapes.reopen(plan) as planner:
+                    state = loop_state(planner, plan, loop)
+                    namer = Namer(planner.body.analysis.procedure, plan.names)
+                    for estimate in (state.steps, *(part.bytes for part in (*state.snapshot, *state.once))):
+                        namer.add(estimate.variables)
+                    self._states[loop] = state, namer.names()
+            return self._states[loop]
+
+
+def _name_of(names: Names, variable: Var) -> str:
+    """A variable that occurs only in facts may have no name, and is never shown."""
+    return found.name if (found := names.inputs.get(variable)) else f"#{variable.name}"
 
 
 def _size(what: str, given: Any) -> int:

@@ -1,4 +1,4 @@
-"""The options of a cache plan, and the names by which users and plans speak of values."""
+"""The options of a cache plan, as the user gives them."""
 
 from __future__ import annotations
 
@@ -8,12 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from tripcount.cache.planner import Request
-from tripcount.cfg.success import is_numba_function
-from tripcount.counts.analysis import Analysis
+from tripcount.cache.body import Body
+from tripcount.cache.requests import Request, plain_name, spelling
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.model import Argument, Global, Instruction, TypeKind, Value
-from tripcount.summaries.names import ir_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +37,10 @@ class PlanOptions:
 
 
 class Resolver:
-    """From the names in the options to values of the prepared function."""
+    """It turns the names in the options into values of the prepared function."""
 
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
-        self._function, self._file = analysis.function, analysis.module.file
+    def __init__(self, body: Body) -> None:
+        self._body, self._function, self._file = body, body.function, body.module.file
 
     def request(self, options: PlanOptions) -> Request:
         active = (
@@ -53,7 +50,7 @@ class Resolver:
             frozenset(value for name in names for value in self._value(name, verb))
             for names, verb in ((options.keep, "keep"), (options.recompute, "recompute"))
         )
-        if clash := sorted(spelling(self._analysis, value) for value in keep & recompute):
+        if clash := sorted(spelling(self._body.procedure, value) for value in keep & recompute):
             raise InputError(f"cannot both keep and recompute {clash[0]}", self._file)
         return Request(active, keep, recompute, options.keep_everything, options.no_overlap)
 
@@ -69,10 +66,11 @@ class Resolver:
                 if name:
                     found[name].append(argument)
         operands = [operand for each in self._function.instructions for operand in each.operands]
+        operands += [port for each in self._body.followed.values() for port in (*each.ports, *each.reads)]
         for operand in operands:
             if isinstance(operand, Instruction) and operand.block is None:
                 operands += operand.operands
-            elif isinstance(operand, Global) and operand.name in self._analysis.module.variables:
+            elif isinstance(operand, Global) and operand.name in self._body.module.variables:
                 found[f"@{operand.name}"] = [operand]
         return dict(found)
 
@@ -87,14 +85,10 @@ class Resolver:
     @cached_property
     def _values(self) -> Mapping[str, list[Instruction]]:
         found: defaultdict[str, list[Instruction]] = defaultdict(list)
-        for label in self._analysis.flow.order:
-            for value in (
-                self._function.blocks[label].instructions if label not in self._analysis.doom.blocks else ()
-            ):
-                if value.type.kind is not TypeKind.VOID:
-                    for name in (spelling(self._analysis, value), plain_name(self._analysis, value)):
-                        if name:
-                            found[name].append(value)
+        for value in self._body.control.instructions:
+            if value.type.kind is not TypeKind.VOID:
+                for name in (spelling(self._body.procedure, value), plain_name(self._body, value)):
+                    found[name].append(value)
         return dict(found)
 
     def _value(self, name: str, verb: str) -> list[Instruction]:
@@ -103,26 +97,6 @@ class Resolver:
         if any(isinstance(value, Argument) for value in self._inputs.get(name.removeprefix("%"), ())):
             raise InputError(f"cannot {verb} {name}: arguments are always at hand", self._file)
         raise UnknownNameError.among("value", name, self._values, self._file)
-
-
-def spelling(analysis: Analysis, value: Instruction) -> str:
-    return ir_name(analysis.procedure.prepared.user_value(value)) or ir_name(value) or value.opcode
-
-
-def plain_name(analysis: Analysis, value: Instruction) -> str:
-    """The name in the source if there is one. A Numba user has never seen the IR, so gets a guess at it."""
-    function = analysis.function
-    if value in function.source_names:
-        return function.source_names[value]
-    if is_numba_function(function):
-        stem = (value.name or "").split(".")[0]
-        roots = analysis.aliasing.roots(value.operands[0]) if value.opcode == "load" else ()
-        if roots and all(isinstance(root, Argument) and root.name.endswith(".data") for root in roots):
-            arrays = sorted(root.name.removesuffix(".data") for root in roots if isinstance(root, Argument))
-            return "|".join(f"{array}[]" for array in arrays)
-        if value.opcode == "phi" and stem.isidentifier():
-            return stem
-    return spelling(analysis, value)
 
 
 def _names(what: str, given: Iterable[str]) -> tuple[str, ...]:

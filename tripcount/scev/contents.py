@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, cast
 
 from tripcount.arith import fold
 from tripcount.arith.rewrite import coefficients
@@ -50,6 +50,7 @@ class _Place:
     size: int
     suspects: Sequence[Instruction]  # the writers that may have to be asked about, in program order
     found: dict[str, Bits] = field(default_factory=dict)  # the contents at the start of a block
+    closed: Callable[[Value, str], Term] | None = None  # gives addresses, if `address` is in closed form
 
 
 class Contents:
@@ -155,6 +156,24 @@ class Contents:
             return None
         return self._before(place, call.block, call, 0)
 
+    def last_write(
+        self, load: Instruction, closed: Callable[[Value, str], Term], since: str
+    ) -> tuple[str, Instruction | None]:
+        """Return the point since which nothing has changed what a load of any type reads.
+
+        That is a block with the writer in it, or with None for its start. The search goes no further
+        back than the block `since`. `closed` gives the closed form of a pointer in a block.
+        """
+        assert load.block is not None
+        place = self._place(load, closed(load.operands[0], load.block))
+        place.size, place.closed = self._aliasing.module.layout.store_size(load.type) or 1 << 64, closed
+        block, end = load.block, cast(Instruction | None, load)
+        while (writer := self._last_writer(place, block, end)) is None and block != since:
+            if (earlier := self._unchanged_since(place, block)) is None:
+                break
+            block, end = earlier, None
+        return block, writer
+
     def _place(self, load: Instruction, address: Term) -> _Place:
         return _Place(load, address, load.type.bits // 8, self._aliasing.suspects(load))
 
@@ -221,11 +240,16 @@ class Contents:
             block, end = earlier, None
 
     def _written_in(self, place: _Place, block: str, end: Instruction | None, depth: int) -> Bits | None:
+        if (writer := self._last_writer(place, block, end)) is None:
+            return None
+        return self._stored(writer, place, depth) or self._symbol(place, block, writer)
+
+    def _last_writer(self, place: _Place, block: str, end: Instruction | None) -> Instruction | None:
         position, instructions = self._flow.position[block], self._flow.function.blocks[block].instructions
         for writer in self._writers(place, position, position + 1):
             is_earlier = end is None or instructions.index(writer) < instructions.index(end)
             if is_earlier and not self._misses(writer, place):
-                return self._stored(writer, place, depth) or self._symbol(place, block, writer)
+                return writer
         return None
 
     def _unchanged_since(self, place: _Place, block: str) -> str | None:
@@ -240,7 +264,8 @@ class Contents:
         if len(edges := self._values.paths.entering(block)) == 1:
             return edges[0][0]
         above = flow.idom[block]
-        return None if any(self._writers(place, flow.position[above] + 1, flow.position[block])) else above
+        between = self._writers(place, flow.position[above] + 1, flow.position[block])
+        return above if all(place.closed and self._misses(each, place) for each in between) else None
 
     def _at_start(self, place: _Place, block: str, depth: int) -> Bits:
         loop = self._flow.loop_at.get(block)
@@ -287,14 +312,16 @@ class Contents:
     def _misses(self, writer: Instruction, place: _Place) -> bool:
         """Whether a write that might overlap is at a known distance, or is assumed to be elsewhere."""
         if self._aliasing.may_overwrite(writer, place.load) is Overlap.IF_OVERLAPPING:
-            return self._is_assumed_apart(writer, place)
+            return place.closed is None and self._is_assumed_apart(writer, place)
         accesses = self._aliasing.written(writer)
         if accesses is None:
             return False
         for access in accesses:
             if not isinstance(access.size, int):
                 return False
-            gap = (self._values(access.pointer).term - place.address).value
+            pointer, closed = access.pointer, place.closed
+            address = closed(pointer, writer.block or "") if closed else self._values(pointer).term
+            gap = (address - place.address).value
             if gap is None or -access.size < gap < place.size:
                 return False
         return True

@@ -13,6 +13,7 @@ from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
 from tripcount.arith.fold import both, either
 from tripcount.arith.terms import FALSE, TRUE, Cond
+from tripcount.cfg.dominators import immediate_post_dominators
 from tripcount.cfg.doom import Doom
 from tripcount.cfg.flow import Edge, Flow, NaturalLoop
 
@@ -87,20 +88,12 @@ class Region:
         self._joins = {} if self._tangled else self._find_joins()
 
     def _find_joins(self) -> dict[str, str]:
-        """Each block's immediate post-dominator within the region."""
-        position = self._paths.flow.position
-        joins: dict[str, str] = {}
-        for block in sorted(self._ways, key=position.__getitem__, reverse=True):
-            first, *others = [OUTSIDE if edge in self._finals else edge[1] for edge in self._ways[block]]
-            for other in others:
-                while first != other and OUTSIDE not in (first, other):
-                    if position[first] < position[other]:
-                        first = joins[first]
-                    else:
-                        other = joins[other]
-                first = first if first == other else OUTSIDE
-            joins[block] = first
-        return joins
+        """Return the immediate post-dominator, within the region, of each block that has one."""
+        joins = immediate_post_dominators(
+            sorted(self._ways, key=self._paths.flow.position.__getitem__),
+            lambda block: [None if edge in self._finals else edge[1] for edge in self._ways[block]],
+        )
+        return {block: join for block, join in joins.items() if join is not None}
 
     def __contains__(self, block: str) -> bool:
         return block in self._ways

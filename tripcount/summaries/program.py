@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, TypeVar
 
 from tripcount.arith.context import Context
 from tripcount.cfg.doom import find_doom
@@ -22,6 +23,8 @@ from tripcount.ssa.prepare import Inline, Preparer
 from tripcount.summaries.function import FunctionSummary, Variant, summarize
 from tripcount.summaries.names import Namer, Names
 from tripcount.summaries.tree import CallTree, call_tree
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +45,14 @@ class Program:
     def __init__(self, module: Module, options: Options) -> None:
         self.module, self.options = module, options
         self._returns = Returns(module)
-        self._preparer = Preparer(module, self._returns)
-        self.effects = self._preparer.effects
+        self.preparer = Preparer(module, self._returns)
+        self.effects = self.preparer.effects
         self._lock = threading.RLock()
         self._arguments: dict[Variant, Names] = {}
         self._summaries: dict[Variant, FunctionSummary] = {}
         self._trees: dict[Variant, CallTree] = {}
         self._failures: dict[Variant, str] = {}
+        self._later: dict[object, Any] = {}
         # The analyses of functions whose calls have not been asked about yet.
         self._suspended: dict[Variant, tuple[Context, Analysis]] = {}
 
@@ -63,7 +67,7 @@ class Program:
         variant = replace(variant, assumed=())
         with self._lock:
             if variant not in self._arguments:
-                prepared = self._preparer.prepare(variant.name, variant.inline)
+                prepared = self.preparer.prepare(variant.name, variant.inline)
                 flow = Flow(prepared.function)
                 doom = find_doom(flow, self._returns, variant.success, variant.ignored)
                 procedure = Procedure.of(self.module, prepared, flow, doom, variant.hints)
@@ -79,7 +83,7 @@ class Program:
                     return self._summaries[variant]
                 context, analysis, self._summaries[variant] = self._solve(variant)
                 callees = (call.callee_name for call in start.procedure.prepared.skipped)
-                if variant.inline is Inline.SMALL and any(map(self._preparer.graph.reaches_loop, callees)):
+                if variant.inline is Inline.SMALL and any(map(self.preparer.graph.reaches_loop, callees)):
                     self._suspended[variant] = context, analysis
             return self._summaries[variant]
 
@@ -92,19 +96,12 @@ class Program:
                 yield analysis, Namer(analysis.procedure, summary.names)
 
     @contextmanager
-    def inlined(self, variant: Variant) -> Iterator[tuple[Analysis, Namer]]:
-        """Analyse the function with its callees inlined, naming what the summary has as it does."""
+    def locked(self, make: Callable[[Program], T]) -> Iterator[T]:
+        """Give the program's one `make(program)`, in which a later layer keeps summaries of its own."""
         with self._lock:
-            names = self.summary(variant).names
-            procedure, assumed = names.procedure, variant.assumed
-            if procedure.prepared.skipped and variant.inline is not Inline.ALL:
-                procedure = self.arguments(replace(variant, inline=Inline.ALL)).procedure
-                assumed = tuple(c for c in assumed if all(v in procedure.symbols for v in c.variables))
-            with Context(self.options.effort):
-                analysis = Analysis(procedure, self.effects, assumed)
-                namer = Namer(analysis.procedure, names)
-                namer.add_indices()
-                yield analysis, namer
+            if make not in self._later:
+                self._later[make] = make(self)
+            yield self._later[make]
 
     def _start(self, variant: Variant) -> Names:
         """An assumption about anything but arguments is in variables of the summary that lacks it."""
@@ -147,21 +144,25 @@ class Program:
         ]
 
     def _callees(self, variant: Variant) -> dict[Instruction, Variant | str]:
+        """A function with everything inlined lists no loops of the callees that are left."""
+        found = self.callees(variant)
+        skipped = self.arguments(variant).procedure.prepared.skipped
+        return {call: skipped[call].reason for call in found} if variant.inline is Inline.ALL else found
+
+    def callees(self, variant: Variant) -> dict[Instruction, Variant | str]:
         """Return, in program order, what each call runs, or why it is not followed."""
         procedure = self.arguments(variant).procedure
         skipped, position = procedure.prepared.skipped, procedure.flow.position
         calls = sorted(
             (call for call in skipped if call.block in position), key=lambda c: position[c.block or ""]
         )
-        if variant.inline is Inline.ALL:
-            return {call: skipped[call].reason for call in calls}
         if calls and self._returns.calls_setjmp(procedure.function):
             return dict.fromkeys(calls, CALLS_SETJMP.reason)
         # The call graph does not have a call that was found to be direct later, so it may be recursive.
         return {
             call: THROUGH_POINTER.reason
             if skipped[call].reason == THROUGH_POINTER.reason
-            else self._preparer.obstacles.of_call(call) or self._callee(procedure, call)
+            else self.preparer.obstacles.of_call(call) or self._callee(procedure, call)
             for call in calls
         }
 

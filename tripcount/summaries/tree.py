@@ -13,6 +13,7 @@ from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import ZERO, Var
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.analysis import Analysis
+from tripcount.counts.procedure import Procedure
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import CallSite, Instruction
 from tripcount.scev.symbols import Role
@@ -123,6 +124,21 @@ def _choose(
     return {call: tree for call, tree in trees.items() if call not in refused}, tuple(unseen)
 
 
+def call_label(call: Instruction) -> str:
+    """Return the callee's name in a form that can start the name of a symbol."""
+    name = re.sub(r"\W+", "_", demangle(call.callee_name).rpartition("::")[2], flags=re.ASCII)
+    return f"f{name}" if not name or name[0].isdigit() else name
+
+
+def doubt_about(caller: Procedure, call: Instruction) -> str | None:
+    """Say why the callee's normal runs may not be all that matter at a call."""
+    if call.opcode != "invoke" or (call.block or "", call.labels[1]) in caller.doom.edges:
+        return None
+    if "nounwind" in caller.module.functions[call.callee_name].attributes:
+        return None
+    return f"{demangle(call.callee_name)} may throw an exception that a normal run catches"
+
+
 class _Builder:
     def __init__(self, summary: FunctionSummary, analysis: Analysis) -> None:
         self._analysis = analysis
@@ -139,7 +155,12 @@ class _Builder:
         through = analysis.procedure.prepared.skipped[instruction].through
         sites = (*through, CallSite(instruction.callee_name, instruction))
         call = Call(
-            instruction, sites, callee, instantiation, self._label(instruction), self._doubt(instruction)
+            instruction,
+            sites,
+            callee,
+            instantiation,
+            self._label(instruction),
+            doubt_about(analysis.procedure, instruction),
         )
         self.calls.append(call)
         totals: dict[object, Estimate] = {}
@@ -155,22 +176,12 @@ class _Builder:
             yield LoopInstance(path, inner.loop, total(inner.total_trips), total(inner.total_iterations))
 
     def _label(self, call: Instruction) -> str:
-        name = re.sub(r"\W+", "_", demangle(call.callee_name).rpartition("::")[2], flags=re.ASCII)
-        name = f"f{name}" if not name or name[0].isdigit() else name
-        label = name
+        label = name = call_label(call)
         while self._labels[label]:
             self._labels[name] += 1
             label = f"{name}_{self._labels[name]}"
         self._labels[label] += 1
         return label
-
-    def _doubt(self, call: Instruction) -> str | None:
-        doom = self._analysis.doom
-        if call.opcode != "invoke" or (call.block or "", call.labels[1]) in doom.edges:
-            return None
-        if "nounwind" in self._analysis.module.functions[call.callee_name].attributes:
-            return None
-        return f"{demangle(call.callee_name)} may throw an exception that a normal run catches"
 
     def _total(self, call: Call, each: Estimate) -> Estimate:
         analysis, block = self._analysis, call.instruction.block or ""

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from tripcount.cache.budget import Checkpointing
+from tripcount.cache.checkpointing import Checkpointing
 from tripcount.ir.demangle import demangle
-from tripcount.report.plan import Entry, NamedPlan, Sized
+from tripcount.report.plan import Entry, NamedPlan, PlanView, Sized
 from tripcount.summaries.names import Input
 from tripcount.symbolic.count import Count
 from tripcount.views import phrases, to_html
@@ -20,7 +20,7 @@ _MOST_ENTRIES = 20
 
 @dataclass(frozen=True, slots=True)
 class Tape:
-    """A plan, with the values and the budget that it is shown for."""
+    """This is a plan, with the values and the budget that it is shown for."""
 
     plan: NamedPlan
     assumptions: tuple[str, ...] = ()  # the report's, beside the plan's own
@@ -29,19 +29,15 @@ class Tape:
 
     @property
     def counts(self) -> Iterator[Count]:
-        yield self.plan.bytes
-        for entry in self.plan.entries:
-            yield from filter(None, (entry.slots, entry.bytes, entry.offset, entry.index))
+        return _counts(self.plan)
 
     @property
     def inputs(self) -> Mapping[str, Input]:
-        """The arguments, and the other symbols that the plan uses."""
-        used = {name for count in self.counts for name in count.symbol_names}
-        return {name: i for name, i in self.plan.named_inputs.items() if i.is_argument or name in used}
+        return _inputs(self.plan)
 
     @property
     def entries(self) -> list[Entry]:
-        """Largest first: at the given values if they fix every size, and otherwise for large inputs."""
+        """The largest come first: at the given values if they fix every size, or else for large inputs."""
         entries = self.plan.entries
         sizes = [value_of(entry.bytes, self.at).number for entry in entries]
         if None in sizes:
@@ -51,6 +47,18 @@ class Tape:
     @property
     def all_assumptions(self) -> list[str]:
         return list(dict.fromkeys((*self.assumptions, *self.plan.assumptions)))
+
+
+def _counts(plan: PlanView) -> Iterator[Count]:
+    yield plan.bytes
+    for entry in plan.entries:
+        yield from filter(None, (entry.slots, entry.bytes, entry.offset, entry.index))
+
+
+def _inputs(plan: PlanView) -> Mapping[str, Input]:
+    """Return the arguments, and the other symbols that the plan uses."""
+    used = {name for count in _counts(plan) for name in count.symbol_names}
+    return {name: i for name, i in plan.named_inputs.items() if i.is_argument or name in used}
 
 
 def tape_page(tape: Tape, *, fold: bool = True) -> Page:
@@ -77,6 +85,12 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
         _entry(page, entry, tape, is_last=entry is entries[-1])
     if rest := len(entries) - len(shown):
         page.add((f"and {rest:,} smaller entries (--all lists them)", Style.FAINT), lead="  └─ ")
+    for callee in plan.callees[: _MOST_ENTRIES if fold else None]:
+        kept = dict.fromkeys(entry.name for entry in callee.entries)
+        keeps = phrases.some(kept, 10 if fold else len(kept))
+        page.row("  ", "callee", (demangle(callee.name), Style.LABEL), f" keeps {keeps}")
+    if fold and (rest := len(plan.callees) - _MOST_ENTRIES) > 0:
+        page.row("  ", "", (f"and {rest:,} more (--all lists them)", Style.FAINT))
     if plan.recomputed:
         names = dict.fromkeys(value.name for value in plan.recomputed)
         page.row("  ", "recomputed", phrases.some(names, 10 if fold else len(names)))
@@ -139,6 +153,7 @@ def _checkpointing(page: Page, found: Checkpointing) -> None:
 
 def tape_json(tape: Tape) -> Json:
     plan, at = tape.plan, tape.at
+    callees = {callee: position for position, callee in enumerate(plan.callees)}
     function = plan.names.procedure.function
     return {
         "name": function.name,
@@ -151,17 +166,9 @@ def tape_json(tape: Tape) -> Json:
         "at": dict(at),
         "bytes": count_json(plan.bytes, at),
         "alignment": plan.alignment,
-        "entries": [_entry_json(entry, at) for entry in tape.entries],
-        "recomputed": [
-            {
-                "name": v.name,
-                "type": v.type,
-                "location": location_json(v.location),
-                "text": v.text,
-                "how": v.how,
-            }
-            for v in plan.recomputed
-        ],
+        "entries": [_entry_json(entry, at, callees) for entry in tape.entries],
+        "recomputed": _recomputed_json(plan),
+        "callees": [_callee_json(callee, callees) for callee in callees],
         "unknown_calls": [
             {"name": call.name, "location": location_json(call.location), "reason": call.reason}
             for call in plan.unknown_calls
@@ -170,7 +177,29 @@ def tape_json(tape: Tape) -> Json:
     }
 
 
-def _entry_json(entry: Entry, at: Mapping[str, int]) -> Json:
+def _callee_json(plan: PlanView, callees: Mapping[PlanView, int]) -> Json:
+    """A callee's numbers are in its own symbols, so the values given for the caller's do not apply."""
+    counts = list(_counts(plan))
+    return {
+        "name": plan.name,
+        "demangled": demangle(plan.name),
+        "inputs": inputs_json(_inputs(plan).values(), counts),
+        "indices": plan.indices,
+        "bytes": count_json(plan.bytes, {}),
+        "alignment": plan.alignment,
+        "entries": [_entry_json(entry, {}, callees) for entry in plan.entries],
+        "recomputed": _recomputed_json(plan),
+    }
+
+
+def _recomputed_json(plan: PlanView) -> list[Json]:
+    return [
+        {"name": v.name, "type": v.type, "location": location_json(v.location), "text": v.text, "how": v.how}
+        for v in plan.recomputed
+    ]
+
+
+def _entry_json(entry: Entry, at: Mapping[str, int], callees: Mapping[PlanView, int]) -> Json:
     return {
         "name": entry.name,
         "kind": entry.kind.value,
@@ -188,6 +217,7 @@ def _entry_json(entry: Entry, at: Mapping[str, int]) -> Json:
         "kept": entry.kept,
         "sized": entry.sized.value,
         "sized_when": entry.sized_when,
+        "callee": entry.callee and callees[entry.callee],
     }
 
 

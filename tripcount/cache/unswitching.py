@@ -1,14 +1,17 @@
-"""A carried value that only one arm of an unchanging choice ever sets.
+"""Closed forms as loop unswitching would find them, for a value that only one arm of a branch sets.
 
     for i in range(n):
         if size > 1: j = i        # how Numba broadcasts an axis
         use(x[j])
 
-Where the other arm is taken it has been taken on every pass, so there the value is still its first.
+The condition is invariant. So where the other arm is taken it has been taken in every iteration, and
+there `j` still has its first value.
 """
 
 from __future__ import annotations
 
+from tripcount.arith.budget import Breadth
+from tripcount.arith.context import budget
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import residue, select
 from tripcount.arith.rewrite import atoms, substitute
@@ -17,18 +20,15 @@ from tripcount.arith.terms import ZERO, Atom, Cond, Select, Term, Var, by_key
 from tripcount.scev.evolution import Evolution
 from tripcount.scev.symbols import Role
 
-_DEEPEST = 8
-_NEWEST_FACTS = 4
 
-
-class Latches:
+class Unswitching:
     def __init__(self, evolution: Evolution) -> None:
         self._evolution, self._symbols = evolution, evolution.symbols
         self._firsts: dict[tuple[Var, Cond], Term | None] = {}
 
-    def release(self, term: Term, facts: Facts) -> Term:
-        """The same number where the facts hold, without the carried values that are seen never to change."""
-        for fact in facts.conditions[-_NEWEST_FACTS:] if self._carried(term) else ():
+    def resolve(self, term: Term, facts: Facts) -> Term:
+        """Replace each carried variable of `term` by its first value, where `facts` show that it keeps it."""
+        for fact in facts.conditions[-budget().limit(Breadth.FEW) :] if self._carried(term) else ():
             term = self._given(term, fact)
         changes: dict[Atom, Term] = {}
         for atom in atoms(term) if self._carried(term) else ():
@@ -43,9 +43,12 @@ class Latches:
         return sorted([v for v in term.variables if self._symbols[v].role is Role.CARRIED], key=by_key)
 
     def _given(self, term: Term, holds: Cond, within: Var | None = None) -> Term:
-        """With `within`, only what the loops inside that variable's carry is replaced."""
+        """Rewrite `term` for the runs in which a condition holds.
+
+        With `within`, only the variables of loops inside that variable's loop are replaced.
+        """
         outer = None if within is None else self._symbols[within].loop
-        for _ in range(_DEEPEST):
+        for _ in range(budget().limit(Breadth.SEVERAL)):
             homes = ((variable, self._symbols[variable].loop) for variable in self._carried(term))
             inside = [v for v, loop in homes if outer is None or (loop is not outer and outer.contains(loop))]
             firsts = {v: first for v in inside if (first := self._first(v, holds)) is not None}
@@ -55,7 +58,7 @@ class Latches:
         return term
 
     def _first(self, variable: Var, holds: Cond) -> Term | None:
-        """The variable's first value, if it keeps that for as long as the condition holds."""
+        """Return the variable's first value, if it keeps that for as long as the condition holds."""
         if (variable, holds) not in self._firsts:
             self._firsts[variable, holds] = None
             loop, is_own = self._symbols[variable].loop, variable in self._evolution.values.carried

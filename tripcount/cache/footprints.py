@@ -1,0 +1,133 @@
+"""What accesses cover in a whole call, and the condition that those which are trusted to be apart are."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from tripcount.arith.budget import Breadth, Size
+from tripcount.arith.context import budget
+from tripcount.arith.fold import both, eq
+from tripcount.arith.rewrite import Substitution
+from tripcount.arith.terms import Cond, Var
+from tripcount.cache.body import Body
+from tripcount.cache.calls import Trust
+from tripcount.cache.forms import Forms
+from tripcount.cache.interface import Interface, actuals, is_named
+from tripcount.counts.extents import Extent, OverlapTest, covered, reach, swept
+from tripcount.ir.model import Instruction, Value
+from tripcount.memory.alias import Access, Overlap
+from tripcount.scev.symbols import Origin, Role, Symbols
+from tripcount.summaries.instantiation import Binder
+
+
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    """For a port, and whether it is written, `offsets` has the bytes touched, or None for no bound."""
+
+    symbols: Symbols
+    offsets: Mapping[tuple[Value, bool], Extent | None]
+
+
+class Footprints:
+    def __init__(self, body: Body, forms: Forms, of_callee: Callable[[Interface], Footprint]) -> None:
+        self._body, self._forms, self._of_callee = body, forms, of_callee
+
+    def within(self, base: Value, user: Instruction, access: Access, writing: bool) -> Extent | None:
+        """Return what an access covers in the whole call, counted from `base`."""
+        block = user.block or ""
+        if block in self._body.flow.in_irreducible or not (once := self._offsets(user, access, writing)):
+            return None
+        start = self._forms.at(access.pointer, block) - self._forms.at(base, block)
+        once = Extent(start + once.first, start + once.past, once.condition)
+        return self._if_known_on_entry(swept(self._body.analysis.scev, once, block))
+
+    def summary(self) -> Footprint:
+        """Return the function's own footprint, for its callers."""
+        regions = self._body.regions
+        found: dict[tuple[Value, bool], list[Extent | None]] = {}
+        for user, access, writing in self._accesses():
+            for port in filter(is_named, regions.ports(access.pointer)):
+                is_direct = regions.of(access.pointer) == [port]
+                extent = self.within(port, user, access, writing) if is_direct else None
+                found.setdefault((port, writing), []).append(extent)
+        return Footprint(self._body.analysis.symbols, {key: _hull(each) for key, each in found.items()})
+
+    def apart(self, trusted: Sequence[Trust]) -> Cond:
+        """Return the condition that all the trust is deserved: by addresses, or else by the caller's word."""
+        test, writers = OverlapTest(), Counter((each.reader, each.read) for each in trusted)
+        is_complete = budget().allows(max(writers.values(), default=0), Breadth.SEVERAL)
+        is_brief = is_complete and budget().allows(len(trusted), Size.BRIEF)
+        if is_brief and all(self._separate(test, each) for each in trusted):
+            return both(*test.conditions)
+        return eq(apart_flag(self._body.analysis.symbols).term, 1)
+
+    def _separate(self, test: OverlapTest, trust: Trust) -> bool:
+        regions = self._body.regions
+        writes = (trust.written,) if trust.written else self._body.aliasing.written(trust.writer)
+        if writes is None or (read := self._addresses(trust.reader, trust.read, False)) is None:
+            return False
+        for access in writes:
+            pairs = [(a, b) for a in regions.of(access.pointer) for b in regions.of(trust.read.pointer)]
+            if any(regions.overlap(*pair) is not Overlap.NO for pair in pairs):
+                if (written := self._addresses(trust.writer, access, True)) is None:
+                    return False
+                test.separate(read, written)
+        return True
+
+    def _addresses(self, user: Instruction, access: Access, writing: bool) -> Extent | None:
+        if (once := self._offsets(user, access, writing)) is None:
+            return None
+        return self._if_known_on_entry(
+            covered(self._body.analysis.scev, access.pointer, once, user.block or "")
+        )
+
+    def _if_known_on_entry(self, extent: Extent | None) -> Extent | None:
+        symbols = self._body.analysis.symbols
+        return extent if extent and all(symbols[v].block is None for v in extent.variables) else None
+
+    def _accesses(self) -> Iterator[tuple[Instruction, Access, bool]]:
+        aliasing = self._body.aliasing
+        for user in self._body.control.instructions:
+            for writing in (False, True):
+                if (callee := self._body.followed.get(user)) is not None:
+                    ports = callee.writes if writing else callee.reads
+                    accesses = [Access(each, None) for port in ports for each in actuals(user, port)]
+                else:
+                    accesses = list((aliasing.written(user) if writing else aliasing.read(user)) or ())
+                yield from ((user, access, writing) for access in accesses)
+
+    def _offsets(self, user: Instruction, access: Access, writing: bool) -> Extent | None:
+        """Return what one execution covers, counted from the access's pointer."""
+        analysis = self._body.analysis
+        if (callee := self._body.followed.get(user)) is None:
+            return reach(analysis.scev, access, user.block or "")
+        inner, ports = self._of_callee(callee), callee.writes if writing else callee.reads
+        extent = _hull([inner.offsets.get((p, writing)) for p in ports if access.pointer in actuals(user, p)])
+        if extent is None or not access.pointer.type.is_scalar:
+            return None
+        bindings = (
+            Binder(analysis, user, inner.symbols, 0).bind(inner.symbols.in_order(extent.variables)).bindings
+        )
+        if not extent.variables <= bindings.keys():
+            return None
+        actual = Substitution(dict(bindings.items()))
+        return Extent(actual(extent.first), actual(extent.past), actual(extent.condition))
+
+
+def _hull(extents: Sequence[Extent | None]) -> Extent | None:
+    known = list(dict.fromkeys(filter(None, extents)))
+    if not known or None in extents or not budget().allows(len(known), Breadth.SUBPROBLEMS):
+        return None
+    hull = reduce(Extent.hull, known)
+    return (
+        hull if all(budget().fits(n, Size.VALUE) for n in (hull.first, hull.past, hull.condition)) else None
+    )
+
+
+def apart_flag(symbols: Symbols) -> Var:
+    """Return the input by which the user vouches for addresses that cannot be bounded."""
+    origin = Origin(Role.APART, "apart", "1 if the buffers that the function is handed do not overlap")
+    return symbols.declare(Role.APART, origin, 0, 1)

@@ -1,0 +1,40 @@
+"""What the user asks of a plan, and the names by which users and plans speak of values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tripcount.cache.body import Body
+from tripcount.cfg.success import is_numba_function
+from tripcount.counts.procedure import Procedure
+from tripcount.ir.model import Argument, Instruction, Value
+from tripcount.summaries.names import ir_name
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    active: frozenset[Value] | None = None  # arguments and globals; None for all
+    keep: frozenset[Instruction] = frozenset()
+    recompute: frozenset[Instruction] = frozenset()
+    keep_everything: bool = False
+    no_overlap: bool = False
+
+
+def spelling(procedure: Procedure, value: Instruction) -> str:
+    return ir_name(procedure.prepared.user_value(value)) or ir_name(value) or value.opcode
+
+
+def plain_name(body: Body, value: Instruction) -> str:
+    """Return the name in the source if there is one. A Numba user has never seen the IR, so gets a guess."""
+    function = body.function
+    if value in function.source_names:
+        return function.source_names[value]
+    if is_numba_function(function):
+        stem = (value.name or "").split(".")[0]
+        roots = body.aliasing.roots(value.operands[0]) if value.opcode == "load" else ()
+        if roots and all(isinstance(root, Argument) and root.name.endswith(".data") for root in roots):
+            arrays = sorted(root.name.removesuffix(".data") for root in roots if isinstance(root, Argument))
+            return "|".join(f"{array}[]" for array in arrays)
+        if value.opcode == "phi" and stem.isidentifier():
+            return stem
+    return spelling(body.procedure, value)
