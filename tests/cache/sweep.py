@@ -125,7 +125,7 @@ class Reader:
         return self.machine.repeat(datum, [self.value(each, scope) for each in datum.operands])
 
     def path(self, scope, start, is_goal):
-        """Return the steps of this iteration with their edges. Where the plan has no direction, any will do."""
+        """Return this iteration's steps with their edges. Where the plan has no direction, any will do."""
         leads = {}
 
         def leads_there(step):

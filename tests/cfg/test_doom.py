@@ -22,7 +22,9 @@ def doom_of(body, success=0, ignored=(), others="", arguments=""):
     define i32 @f({arguments}i1 %c, i1 %d) personality ptr @personality {{
     entry: br i1 %c, label %a, label %b; {body} }}"""
     module = read(text.replace(";", "\n"))
-    return find_doom(Flow(module.functions["f"]), Returns(module), success_values(module.functions["f"], success), ignored)
+    return find_doom(
+        Flow(module.functions["f"]), Returns(module), success_values(module.functions["f"], success), ignored
+    )
 
 
 def fate(body, edge=("entry", "a"), **options):

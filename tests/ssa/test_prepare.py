@@ -196,7 +196,9 @@ def test_constants_are_folded_unless_they_give_poison_or_undefined_behaviour(exp
 
 def test_loops_are_inlined_only_on_request():
     body = COUNTING.format("call void @spin(i1 %c)")
-    assert [call.reason for call in Case(body, SPIN, Inline.SMALL).prepared.skipped.values()] == ["it has a loop"]
+    assert [call.reason for call in Case(body, SPIN, Inline.SMALL).prepared.skipped.values()] == [
+        "it has a loop"
+    ]
     case = Case(body, SPIN)
     outer, inner = Flow(case.function).loops
     assert (inner.parent, case.function.blocks[inner.header].callee_label) == (outer, "again")

@@ -28,7 +28,10 @@ def test_analyses_agree_with_execution(seed):
     expected = [execute(module, user, *run)[0] for run in runs]
     for function in versions:
         flow = Flow(function)
-        doom, aliasing = find_doom(flow, returns, success_values(flow.function, 0)), Aliasing(module, flow, preparer.effects)
+        doom, aliasing = (
+            find_doom(flow, returns, success_values(flow.function, 0)),
+            Aliasing(module, flow, preparer.effects),
+        )
         for (number, overlap), wanted in zip(runs, expected, strict=True):
             outcome, machine = execute(module, function, number, overlap)
             assert outcome == wanted

@@ -44,7 +44,9 @@ def simplify(node: N, facts: Facts) -> N:
     if isinstance(node, Term) and node.is_linear:
         return node
     work = budget()
-    return _Simplifier(facts, Quota(work, Breadth.CHEAP_REWRITES if work.is_spent else Breadth.REWRITES))(node)
+    return _Simplifier(facts, Quota(work, Breadth.CHEAP_REWRITES if work.is_spent else Breadth.REWRITES))(
+        node
+    )
 
 
 def cases(atom: Atom) -> list[tuple[Cond, Term]]:
@@ -178,8 +180,12 @@ class _Simplifier:
         return plain  # type: ignore[no-any-return]
 
     def _unless_hopeless(self, node: Any, unchanged: N, rewrite: Callable[[Any], N]) -> N:
-        """Most attempts change nothing. One is not made again until a new fact mentions the node's variables."""
-        attempt, failures, searches = (node, self._facts.nearest(node.variables)), _failures(), budget().may_search
+        """Most attempts change nothing. One is made again only once a new fact bears on the node."""
+        attempt, failures, searches = (
+            (node, self._facts.nearest(node.variables)),
+            _failures(),
+            budget().may_search,
+        )
         if failures.get(attempt, -1) >= searches or not self._affords(node):
             return unchanged
         result = rewrite(node)

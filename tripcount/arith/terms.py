@@ -143,7 +143,7 @@ class Term(Node):
     @property
     def is_linear(self) -> bool:
         """Whether every part is a variable."""
-        return all([type(atom) is Var for atom, _ in self.parts])
+        return all(type(atom) is Var for atom, _ in self.parts)
 
     def coefficient(self, atom: Atom) -> int:
         for other, factor in self.parts:

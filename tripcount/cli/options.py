@@ -56,7 +56,7 @@ _OPTIONS = (
     ),
     click.option(
         "--effort", type=float, default=1, metavar="FACTOR",
-        help="Multiply the work that each function may take. 0 allows cheap reasoning only. The default is 1.",
+        help="Multiply the work that each function may take (default 1). 0 allows cheap reasoning only.",
     ),
 )  # fmt: skip
 

@@ -114,7 +114,7 @@ class AnalysedKernel(AnalysedFunction):
 
 
 def _first_value(leaf: Leaf, array: Any, offset: int) -> int | None:
-    """Return the item that is `offset` bytes into an array, if there is one. Like every symbol, it is signed."""
+    """Return the signed value of the item that is `offset` bytes into an array, if there is one."""
     step = array.strides[0] if leaf.type.layout == "A" else array.itemsize
     place, rest = divmod(offset, step or array.itemsize)
     if rest or not 0 <= place < array.size:

@@ -136,7 +136,7 @@ class Aliasing:
         )
 
     def suspects(self, load: Instruction) -> Sequence[Instruction]:
-        """In program order, the writers that types alone do not rule out. Those that only free are left out."""
+        """Return, in program order, the writers that types do not rule out, but none that only frees."""
         if (tag := self._annotations.tag(load)) is None or not is_plain(load):
             return self._value_writers
         key = tag, self._anchor(load.operands[0])

@@ -28,7 +28,7 @@ from tripcount.report.scope import Scope
 from tripcount.scev.symbols import Role
 from tripcount.ssa.prepare import Inline
 from tripcount.summaries.names import Input, Namer, Names
-from tripcount.symbolic.count import Count, Forms
+from tripcount.symbolic.count import Count, Presenters
 
 __all__ = [
     "Checkpointing",
@@ -108,7 +108,7 @@ class PlanView:
         """`views` has those of the callees, so that all the calls which share a plan share its view."""
         self.plan, self.names, self.alignment = plan, plan.names, plan.alignment
         self._function, self._views = plan.procedure.function, {} if views is None else views
-        self._forms: Forms = {}
+        self._presenters: Presenters = {}
         self.name = self._function.name
         self.bytes = self._count(self._total())
 
@@ -172,7 +172,7 @@ class PlanView:
         )
 
     def _count(self, estimate: Estimate) -> Count:
-        return Count(estimate, partial(_name_of, self.names), self._forms)
+        return Count(estimate, partial(_name_of, self.names), self._presenters)
 
     def _entry(self, field: Field) -> Entry:
         label, callee = self._label(field.content), None

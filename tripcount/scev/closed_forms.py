@@ -103,8 +103,8 @@ class ClosedForms:
                 if has_ended:
                     self._read[origin.loop].add(variable)
             elif origin.role is Role.INDEX and has_ended:
-                if (count := self._final_count(origin.loop, block)) is not None:
-                    replacements[variable] = count
+                count = self._final_count(origin.loop, block)
+                replacements |= {} if count is None else {variable: count}
         return Substitution(replacements, tests) if replacements else None
 
     def _final_count(self, loop: NaturalLoop, block: str) -> Term | None:
@@ -139,10 +139,10 @@ class ClosedForms:
 
         def push(new: Var) -> None:
             self._forms[self._loop_of(new)][new] = None
-            if (successor := self._successor(new)) is not None:
-                if not self._symbols.has_data(successor.term, self._loop_of(new)):
-                    used = successor.term.variables | self.values.start(new).term.variables
-                    stack.append((new, [v for v in sorted(used, key=by_key) if self._is_carried(v)]))
+            successor = self._successor(new)
+            if successor is not None and not self._symbols.has_data(successor.term, self._loop_of(new)):
+                used = successor.term.variables | self.values.start(new).term.variables
+                stack.append((new, [v for v in sorted(used, key=by_key) if self._is_carried(v)]))
 
         push(variable)
         while stack:
@@ -205,7 +205,7 @@ class ClosedForms:
     # With facts
 
     def is_hopeful(self, variable: Var) -> bool:
-        """Facts can settle a choice or a wrap in a recurrence, but not turn data or a square into a stride."""
+        """Facts can settle a choice or a wrap in a recurrence, but not make a stride of data or a square."""
         loop, symbols = self._loop_of(variable), self._symbols
         if (successor := self._next(variable)) is None or not budget().fits(successor.term, Size.CONDITION):
             return False
@@ -240,7 +240,8 @@ class ClosedForms:
             return not self._symbols.varying(term, loop)
 
         for stay in reversed(facts.mentioning(recurrence.variable)):
-            if isinstance(stay, Comparison) and self._symbols.varying(stay, loop) == [recurrence.variable]:
-                if form := clamped_form(recurrence, self._symbols.index(loop), stay, facts, is_constant):
-                    return form
+            if not isinstance(stay, Comparison) or self._symbols.varying(stay, loop) != [recurrence.variable]:
+                continue
+            if form := clamped_form(recurrence, self._symbols.index(loop), stay, facts, is_constant):
+                return form
         return None

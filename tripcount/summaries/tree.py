@@ -186,7 +186,7 @@ class _Builder:
         return label
 
     def _brief(self, each: Estimate) -> Estimate:
-        """A long formula in values that are known only later is of no use to a caller, and costs it dearly."""
+        """A long formula in values that are known only later costs a caller much, and tells it little."""
         if each.term is None or each.term.size + each.condition.size <= budget().limit(Size.BRIEF):
             return each
         if all(self._analysis.symbols[variable].block is None for variable in each.variables):
@@ -199,7 +199,9 @@ class _Builder:
         analysis, block = self._analysis, call.instruction.block or ""
         if block in analysis.doom.blocks:
             return Estimate(Kind.EXACT, ZERO)
-        total = analysis.total(block, Estimate.unknown(call.doubt) if call.doubt else self._brief(call.instantiation(each)))
+        total = analysis.total(
+            block, Estimate.unknown(call.doubt) if call.doubt else self._brief(call.instantiation(each))
+        )
         for variable in analysis.symbols.in_order(total.variables):
             if found := _imported(self.calls, variable):
                 self.namer.reserve(variable, found)

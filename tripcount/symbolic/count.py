@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, cast
@@ -28,7 +28,10 @@ class Count:
     """
 
     def __init__(
-        self, estimate: Estimate, names: Callable[[Var], str] = attrgetter("name"), presenters: Presenters | None = None
+        self,
+        estimate: Estimate,
+        names: Callable[[Var], str] = attrgetter("name"),
+        presenters: Presenters | None = None,
     ) -> None:
         """Counts with the same `names` may share `presenters`, which remember the parts they have written."""
         self._presenters = {} if presenters is None else presenters

@@ -231,7 +231,9 @@ class Presenter:
         facts = self._facts
         if any(atom.index in condition.variables for condition in facts.conditions):
             facts = NOTHING.assume(*(c for c in facts.conditions if atom.index not in c.variables))
-        inner = Presenter(lambda v: index if v is atom.index else self._names(v), self._taken | {index}, facts)
+        inner = Presenter(
+            lambda v: index if v is atom.index else self._names(v), self._taken | {index}, facts
+        )
         count = atom.count if self._at_least(atom.count, 0) else fold.maximum(atom.count, 0)
         return f.Series(inner.term(atom.body), index, self.term(count - 1))
 

@@ -20,8 +20,11 @@ from tripcount.summaries.names import Input
 from tripcount.summaries.program import Options
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition, parse_term, read_expression
+from tripcount.views.page import Page
 from tripcount.views.records import CalleeLoopRecord, ExitRecord, FunctionRecord, LoopRecord
+from tripcount.views.to_html import function_html
 from tripcount.views.to_json import FORMAT_VERSION, Json
+from tripcount.views.tree import function_page
 
 T = TypeVar("T")
 _Ranges = Mapping[str, tuple[Limit, Limit]]
@@ -67,6 +70,19 @@ class StoredCount(Count):
     @cached_property
     def condition(self) -> Any:
         return read_expression(self.condition_text, self._arrays)
+
+
+class StoredFunction(FunctionRecord):
+    """It prints as the report that it was stored from."""
+
+    def __rich__(self) -> Page:
+        return function_page(self)
+
+    def __str__(self) -> str:
+        return str(self.__rich__())
+
+    def _repr_html_(self) -> str:
+        return function_html(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,7 +175,7 @@ def _function(stored: Json) -> FunctionRecord:
         loop = _loop(entry, loops.get(parent), ranges)
         loops[loop.header] = loop
     at = _member(stored, "at", dict)
-    return FunctionRecord(
+    return StoredFunction(
         _member(stored, "name", str),
         _member(stored, "demangled", str),
         _location(stored),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import linecache
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from tripcount.errors import UnknownNameError
 from tripcount.ir.demangle import demangle
@@ -14,9 +13,6 @@ from tripcount.report.function import AnalysedFunction, IrreducibleCycle
 from tripcount.report.loops import Exit, Loop
 from tripcount.summaries.names import Input
 from tripcount.symbolic.count import Count
-
-if TYPE_CHECKING:
-    from tripcount.views.page import Page
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,19 +103,6 @@ class FunctionRecord:
     def is_plain(self) -> bool:
         """Whether there is nothing to say but that it has no loops."""
         return not (self.main_loops or self.callee_loops or self.irreducible or self.error)
-
-    def __rich__(self) -> Page:
-        from tripcount.views.tree import function_page
-
-        return function_page(self)
-
-    def __str__(self) -> str:
-        return str(self.__rich__())
-
-    def _repr_html_(self) -> str:
-        from tripcount.views.to_html import function_html
-
-        return function_html(self)
 
 
 def is_kernel(report: AnalysedFunction) -> bool:
