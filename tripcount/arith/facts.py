@@ -16,7 +16,21 @@ from tripcount.arith.interpret import Model
 from tripcount.arith.intervals import Intervals
 from tripcount.arith.linear import Contradiction
 from tripcount.arith.prover import search
-from tripcount.arith.terms import FALSE, And, Atom, Comparison, Cond, Eq, Ge, Junction, Ne, Var, by_key
+from tripcount.arith.terms import (
+    FALSE,
+    And,
+    Atom,
+    Comparison,
+    Cond,
+    Eq,
+    Ge,
+    Interval,
+    Junction,
+    Ne,
+    Term,
+    Var,
+    by_key,
+)
 
 _UNINDEXED = 12  # so many of the newest conditions are scanned, and then a new index is made
 _Index = dict[Var | None, tuple[Cond, ...]]  # by variable, newest first; None for those that have none
@@ -78,6 +92,10 @@ class Facts:
     def about(self, variables: frozenset[Var]) -> tuple[Cond, ...]:
         """As many of the conditions linked to these variables as one question may have, the nearest first."""
         return _about(self, variables)
+
+    def range(self, term: Term) -> Interval:
+        """Return bounds on the term, by what the facts say of each of its atoms alone."""
+        return _intervals(self).range(term)
 
     def is_evident(self, condition: Cond) -> bool:
         """Whether the cheap tier shows that the condition follows."""

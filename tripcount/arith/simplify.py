@@ -44,9 +44,54 @@ def simplify(node: N, facts: Facts) -> N:
     if isinstance(node, Term) and node.is_linear:
         return node
     work = budget()
-    return _Simplifier(facts, Quota(work, Breadth.CHEAP_REWRITES if work.is_spent else Breadth.REWRITES))(
-        node
-    )
+    if not work.may_search and 2 * node.size > Size.BRIEF:
+        work.offer(0)  # so that a spent budget is reported
+        return prune(node, facts)
+    breadth = Breadth.CHEAP_REWRITES if work.is_spent else Breadth.REWRITES
+    return _Simplifier(facts, Quota(work, breadth))(node)
+
+
+def prune(node: N, facts: Facts) -> N:
+    """Return an equal node without the choices and wraps that the facts evidently settle.
+
+    This is the cheap tier of `simplify`: it looks at each atom once, and never reasons by cases.
+    """
+    return cast(N, _pruned(node, facts))
+
+
+@memoized
+def _pruned(node: Node, facts: Facts) -> Node:
+    def again(inner: N) -> N:
+        return inner if isinstance(inner, Term) and inner.is_linear else cast(N, _pruned(inner, facts))
+
+    if isinstance(node, Term):
+        pieces = [
+            atom.term if isinstance(atom, Var | Sum) else _pruned(atom, facts) for atom, _ in node.parts
+        ]
+        if all(cast(Term, piece).atom is atom for piece, (atom, _) in zip(pieces, node.parts, strict=True)):
+            return node
+        scaled = [cast(Term, piece) * factor for piece, (_, factor) in zip(pieces, node.parts, strict=True)]
+        return total(scaled) + node.constant
+    if isinstance(node, Cond):
+        plain = rebuild_condition(node, again, again)
+        if isinstance(plain, Comparison) and facts.is_evident(plain):
+            return TRUE
+        return FALSE if isinstance(plain, Comparison) and facts.is_evident(~plain) else plain
+    assert isinstance(node, Atom)
+    if isinstance(node, Select) and (test := again(node.condition)) in (TRUE, FALSE):
+        return again(node.then if test is TRUE else node.otherwise)
+    rebuilt = rebuild_atom(node, again, again)
+    match rebuilt.atom:
+        case Mod(x, m) if not m.parts:
+            low, high = facts.range(x)
+            if high - low < m.constant and low // m.constant == high // m.constant:
+                return x - m * int(low // m.constant)
+        case Extreme(operands) if len(operands) == 2:
+            sign = cast(Extreme, rebuilt.atom).sign
+            for kept, other in (operands, operands[::-1]):
+                if facts.is_evident(ge((kept - other) * sign)):
+                    return kept
+    return rebuilt
 
 
 def cases(atom: Atom) -> list[tuple[Cond, Term]]:

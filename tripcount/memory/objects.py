@@ -41,7 +41,8 @@ class Objects:
             ):
                 base = sources[0]
             is_null = isinstance(base, Integer) and not self._null_is_valid and not base.type.address_space
-            self._roots[pointer] = frozenset(() if is_null or isinstance(base, Undefined) else (base,))
+            own = frozenset(() if is_null or isinstance(base, Undefined) else (base,))
+            self._roots[pointer] = self._roots.get(base, own)
         return self._roots[pointer]
 
     def escapes(self, root: Value) -> bool:

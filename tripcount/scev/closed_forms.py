@@ -37,6 +37,7 @@ class ClosedForms:
         self._read: defaultdict[NaturalLoop, set[Var]] = outside._read if outside else defaultdict(set)
         self._entry_facts: dict[NaturalLoop, Facts] = {}
         self._counts: dict[NaturalLoop, FinalCounts] = {}
+        self._starts: dict[tuple[Bits, Facts], Bits] = {}  # as the facts on entry simplify them
         self._forms: defaultdict[NaturalLoop, dict[Var, ClosedForm | None]] = defaultdict(dict)
 
     # What the solver has found
@@ -178,8 +179,11 @@ class ClosedForms:
         start = self.close_bits(self.values.start(variable), loop.header)
         if start.term.size <= 3 or not self.knows(loop):
             return start
-        with budget().searching(start.term.size <= Size.BRIEF):
-            return start.map(lambda term: simplify(term, self._entry_facts[loop]))
+        facts = self._entry_facts[loop]
+        if (start, facts) not in self._starts:
+            with budget().searching(start.term.size <= Size.BRIEF):
+                self._starts[start, facts] = start.map(lambda term: simplify(term, facts))
+        return self._starts[start, facts]
 
     def _solve(self, variable: Var) -> ClosedForm | None:
         loop, successor = self._loop_of(variable), self._next(variable)

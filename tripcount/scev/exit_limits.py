@@ -9,9 +9,9 @@ from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import maximum
-from tripcount.arith.rewrite import atoms
-from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import TRUE, Cond, Node, TooLargeError, Var
+from tripcount.arith.rewrite import atoms, map_literals
+from tripcount.arith.simplify import prune, simplify
+from tripcount.arith.terms import TRUE, Comparison, Cond, Node, TooLargeError, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.scev.constant_run import ConstantRun
 from tripcount.scev.evolution import Evolution
@@ -119,16 +119,25 @@ class ExitLimits:
         )
         if all(isinstance(atom, Var) for atom in atoms(test)):
             return problem.solve()
+        if problem.has_data(test):
+            return problem.afresh(self._without_data(problem)).solve()
         with budget().searching(problem.is_known(test)):
             plain = simplify(test, facts)
         first = problem.afresh(plain).solve()
         if plain is test or (first is not None and first.exact and first.predicate is TRUE):
             return first
-        if problem.has_data(plain):
-            return first
         second = problem.solve()  # simplifying can hide a wrap that is solved exactly as it stands
         is_better = second and second.exact and (second.predicate is TRUE or not (first and first.exact))
         return second if is_better else first
+
+    def _without_data(self, problem: Problem) -> Cond:
+        """Return the test with its predictable parts made plain. No search repays work on the others."""
+
+        def plain(literal: Comparison) -> Cond:
+            return literal if problem.has_data(literal) else simplify(literal, problem.facts)
+
+        with budget().searching(False):
+            return map_literals(prune(problem.test, problem.facts), plain)
 
     def joint_limit(self, edges: Sequence[Edge], late: Container[Edge] = ()) -> ExitLimit | None:
         """For leaving by any of the edges. Each `late` one counts as if it were taken an iteration later."""

@@ -156,9 +156,8 @@ class Binder:
             return base
         word = integer_type(base.type.bits)
         index = Undefined(word) if offset.value is None else Integer(word, offset.value % (1 << word.bits))
-        return Instruction(
-            base.type, "getelementptr", (base, index), block=self._block, element=integer_type(8)
-        )
+        # It is in no block, as a constant expression is, so alias analysis looks through it.
+        return Instruction(base.type, "getelementptr", (base, index), element=integer_type(8))
 
     def _stored_pointer(self, found: Bits) -> Value | None:
         """If the caller itself stored the address of an argument's buffer, a global or a local, return it."""

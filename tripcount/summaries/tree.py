@@ -10,7 +10,9 @@ from dataclasses import dataclass, replace
 from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
 from tripcount.arith.estimate import USEFUL_LIMIT, Estimate, Kind
-from tripcount.arith.terms import TRUE, ZERO, Term, Var
+from tripcount.arith.fold import maximum, select
+from tripcount.arith.rewrite import map_literals
+from tripcount.arith.terms import TRUE, ZERO, Select, Term, Var
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.analysis import Analysis
 from tripcount.counts.procedure import Procedure
@@ -22,6 +24,7 @@ from tripcount.summaries.instantiation import Binder, Instantiation, exporter
 from tripcount.summaries.names import Input, Namer, Names
 
 _TOO_LATE = "it depends on values that are not known on entry, by a formula too large for the work budget"
+_LATE_GUARD = "whether the loop is reached depends on values that its caller works out as it runs"
 _TOO_MANY = "it has too many loops, or lies too deep, for the work budget"
 
 
@@ -185,11 +188,19 @@ class _Builder:
         self._labels[label] += 1
         return label
 
-    def _brief(self, each: Estimate) -> Estimate:
-        """A long formula in values that are known only later costs a caller much, and tells it little."""
-        if each.term is None or each.term.size + each.condition.size <= budget().limit(Size.BRIEF):
+    def _on_entry(self, each: Estimate) -> Estimate:
+        """Prefer a bound that is known on entry to a long formula, or a guard, in values that come later."""
+        symbols = self._analysis.symbols
+        late = [v for v in symbols.in_order(each.variables) if symbols[v].block is not None]
+        if each.term is None or not late:
             return each
-        if all(self._analysis.symbols[variable].block is None for variable in each.variables):
+        data = [v for v in late if symbols[v].role not in (Role.INDEX, Role.CARRIED)]
+        if data and (bound := _whichever_way(each.term, frozenset(data))).variables.isdisjoint(data):
+            reason = each.reason or (None if bound is each.term else _LATE_GUARD)
+            each = replace(each, kind=Kind.BOUND if reason else Kind.EXACT, term=bound, reason=reason)
+        assert each.term is not None
+        is_brief = each.term.size + each.condition.size <= budget().limit(Size.BRIEF)
+        if is_brief or each.variables.isdisjoint(late):
             return each
         if each.term.high < USEFUL_LIMIT and each.condition is TRUE:
             return Estimate(Kind.BOUND, Term(int(each.term.high)), reason=each.reason or _TOO_LATE)
@@ -200,7 +211,7 @@ class _Builder:
         if block in analysis.doom.blocks:
             return Estimate(Kind.EXACT, ZERO)
         total = analysis.total(
-            block, Estimate.unknown(call.doubt) if call.doubt else self._brief(call.instantiation(each))
+            block, Estimate.unknown(call.doubt) if call.doubt else self._on_entry(call.instantiation(each))
         )
         for variable in analysis.symbols.in_order(total.variables):
             if found := _imported(self.calls, variable):
@@ -208,3 +219,15 @@ class _Builder:
             else:
                 self.namer.name(variable)
         return replace(total, causes=frozenset())
+
+
+def _whichever_way(term: Term, unknown: frozenset[Var]) -> Term:
+    """Return an upper bound in which no guard at the top of the term, `c ? x : 0`, has an unknown in `c`."""
+    choice = term.atom
+    if not isinstance(choice, Select) or ZERO not in (choice.then, choice.otherwise):
+        return term
+    is_negated = choice.then is ZERO
+    guard, worth = (~choice.condition, choice.otherwise) if is_negated else (choice.condition, choice.then)
+    weaker = map_literals(guard, lambda literal: literal if unknown.isdisjoint(literal.variables) else TRUE)
+    worth = _whichever_way(worth, unknown)
+    return select(weaker, worth if weaker is guard else maximum(worth, 0), 0)
