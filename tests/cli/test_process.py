@@ -67,10 +67,9 @@ def test_an_ascii_stream_gets_ascii():
 
 
 @posix
-def test_a_terminal_gets_colour_and_progress_unless_told_otherwise():
+def test_a_terminal_gets_colour_unless_told_otherwise():
     coloured = on_a_terminal("analyze", "-j1", sample("search"), sample("stride"))
     assert "\x1b[32m" in coloured
-    assert "2/2" in coloured
     plain = on_a_terminal("analyze", sample("search"), NO_COLOR="1")
     assert "\x1b" not in plain
     assert max(map(len, plain.splitlines())) <= 60

@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import TypeVar
 
+from tripcount.cli.progress import Board, Tracker
 from tripcount.cli.sources import File
 from tripcount.ir import llvm
 
 T = TypeVar("T")
+Work = Callable[[File, Tracker], T]
+
+# Shared memory can be handed to a process only as it starts, so a worker keeps the board here.
+_board: ContextVar[Board] = ContextVar("tripcount_board")
 
 
-def spread(work: Callable[[File], T], files: Sequence[File], jobs: int | None) -> list[T]:
+def spread(work: Work[T], files: Sequence[File], jobs: int | None) -> list[T]:
     workers = min(jobs or _cores(), len(files))
     if workers > 1:
         return _in_processes(work, files, workers)
-    results = []
-    with _progress(len(files)) as advance:
-        for file in files:
-            results.append(work(file))
-            advance()
-    return results
+    board = Board([file.name for file in files])
+    with board.shown():
+        return [_tracked(work, file, board.tracker(place)) for place, file in enumerate(files)]
 
 
 def _cores() -> int:
@@ -38,20 +40,20 @@ def _size(file: File) -> int:
         return 0
 
 
-def _in_processes(work: Callable[[File], T], files: Sequence[File], workers: int) -> list[T]:
+def _in_processes(work: Work[T], files: Sequence[File], workers: int) -> list[T]:
     import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor, as_completed
+    from concurrent.futures import ProcessPoolExecutor
 
     # Forked workers start with the analysis imported. Elsewhere than on Linux, forking is not safe.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(workers, context, initializer=_start_worker)
+    board = Board([file.name for file in files], lambda size: context.RawArray("B", size))
+    pool = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(board,))
     try:
         # The largest go first, so that none is left to run alone at the end.
-        futures = {file: pool.submit(work, file) for file in sorted(files, key=_size, reverse=True)}
-        with _progress(len(files)) as advance:
-            for _ in as_completed(futures.values()):
-                advance()
-        return [futures[file].result() for file in files]
+        order = sorted(range(len(files)), key=lambda place: _size(files[place]), reverse=True)
+        futures = {place: pool.submit(_in_worker, work, files[place], place) for place in order}
+        with board.shown():
+            return [futures[place].result() for place in range(len(files))]
     except BaseException:
         for child in multiprocessing.active_children():
             child.terminate()
@@ -60,21 +62,16 @@ def _in_processes(work: Callable[[File], T], files: Sequence[File], workers: int
         pool.shutdown()
 
 
-def _start_worker() -> None:
+def _start_worker(board: Board) -> None:
+    _board.set(board)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     llvm.prepare()
 
 
-@contextlib.contextmanager
-def _progress(total: int) -> Iterator[Callable[[], None]]:
-    if total < 2 or not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+def _in_worker(work: Work[T], file: File, place: int) -> T:
+    return _tracked(work, file, _board.get().tracker(place))
 
-    console = Console(stderr=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
-    columns = (BarColumn(), MofNCompleteColumn(), "files", TimeElapsedColumn())
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda: bar.advance(task)
+
+def _tracked(work: Work[T], file: File, tracker: Tracker) -> T:
+    with tracker:
+        return work(file, tracker)

@@ -11,6 +11,7 @@ from tripcount.api.reports import FunctionReport
 from tripcount.cli.options import Request
 from tripcount.cli.output import Status, complain, internal_error, show, write
 from tripcount.cli.parallel import spread
+from tripcount.cli.progress import Tracker
 from tripcount.cli.sources import File, Miss, Source, check_request, options_of, raise_misses
 from tripcount.errors import InputError
 from tripcount.ir.demangle import demangle
@@ -82,12 +83,12 @@ def survey(arguments: Sequence[str], job: Job, jobs: int | None) -> Status:
     return _complain(outcomes)
 
 
-def _survey_file(job: Job, file: File) -> _Outcome:
+def _survey_file(job: Job, file: File, tracker: Tracker) -> _Outcome:
     outcome = _Outcome(file.name)
     try:
         source = Source(file, job.request)
         outcome.notes = source.notes
-        for name in source.names:
+        for name in tracker.each(source.names):
             outcome.results[name] = _survey_function(job, source, name, outcome)
         outcome.misses = source.misses()
     except InputError as error:
