@@ -1,9 +1,8 @@
-"""The promise in `ExitLimit`'s docstring, tried on every pass of every run of a small loop."""
+"""The promise in `ExitLimit`'s docstring, tried on every iteration of every run of a small loop."""
 
-from dataclasses import replace
 from functools import partial
 
-from tests.rules.passes import ENTRY, INDEX, before, from_here
+from tests.rules.iterations import ENTRY, INDEX, before, from_here
 from tripcount.arith.facts import Facts
 from tripcount.scev.solvers.problem import Problem, Shape
 
@@ -26,27 +25,23 @@ def problem_of(loop, solvers):
     return Problem(loop.test, INDEX, solvers, loop.varying, facts, lambda: repeats, loop.step, data)
 
 
-def afresh(problem):
-    return replace(problem, spent=[0])
-
-
 def check(loop, run, solution):
-    """Returns the number of passes on which the solution claimed something."""
+    """Returns the number of iterations on which the solution claimed something."""
     grid, reached = run
 
     def require(good, among, what):
         return grid.require(good, among, lambda: f"{what}\n{loop}\n{solution}")
 
     for part in (solution.first, solution.exists, solution.for_all, solution.sufficient or solution.for_all):
-        assert not loop.varying(part), f"it changes from pass to pass: {part}\n{loop}"
+        assert not loop.varying(part), f"it changes from iteration to iteration: {part}\n{loop}"
     k, test, first, exists = grid(INDEX), grid(loop.test), grid(solution.first), grid(solution.exists)
     claimed = from_here(grid(solution.predicate), grid) | grid(solution.for_all)
     if solution.sufficient is not None:
         claimed = claimed | (grid(solution.sufficient) & (k <= first))
     claimed = claimed & reached
     staying = claimed & before(~test, grid)
-    require(first >= 0, exists & claimed, "the first pass is negative")
-    compared = require(test, staying & exists & (k == first), "the test is false on pass `first`")
+    require(first >= 0, exists & claimed, "the first iteration is negative")
+    compared = require(test, staying & exists & (k == first), "the test is false on iteration `first`")
     if solution.exact:
         compared += require(~test, staying & (~exists | (k < first)), "the test is true too soon")
     # A shape matters when the test is one operand of an `and`, and the loop goes on after it is true.

@@ -96,8 +96,8 @@ class Grid:
                 return low + (self(index) * 7 + 3) % (high - low + 1)
             case terms.Sum(body, index, count):
                 counts = self(count)
-                passes = [self.where({index: self.full(k)})(body) * (k < counts) for k in range(counts.max())]
-                return sum(passes, self.full(0))
+                items = [self.where({index: self.full(k)})(body) * (k < counts) for k in range(counts.max())]
+                return sum(items, self.full(0))
             case terms.Comparison(term):
                 return _TESTS[type(node)](self(term), 0)
             case terms.And(operands):

@@ -83,9 +83,9 @@ class Ledger:
                 assert self.attempt(self.checks[name]), f"the check {name!r} compared nothing"
             self._passed.add(name)
 
-    def attempt(self, work):
+    def attempt(self, work, effort=1):
         """Within a check: forget the rules that `work` fires unless it compares something."""
-        with self.aside() as fired, Context():  # an answer remembered from before would hide its rule
+        with self.aside() as fired, Context(effort):  # an answer remembered from before would hide its rule
             compared = work()
         if compared:
             self._checked |= fired

@@ -1,6 +1,6 @@
 """Four-bit variables and ways of updating them, for the checks of closed forms, solvers and ceilings."""
 
-from tests.rules.passes import INDEX
+from tests.rules.iterations import INDEX
 from tripcount.arith.terms import Var
 from tripcount.scev import bits
 from tripcount.scev.bits import Bits
@@ -43,7 +43,7 @@ def random_test(rng, x, *others):
 
 
 def random_update(rng, x, *others, depth=2):
-    """What a program might do to x in one pass."""
+    """What a program might do to x in one iteration."""
     roll = rng.random()
     if depth and roll < 0.25:
         arms = [random_update(rng, x, *others, depth=depth - 1), rng.choice((x, 0, B, op("add nsw", x, 1)))]

@@ -14,6 +14,7 @@ import numpy as np
 from tests.rules import machine
 from tests.rules.grid import Grid, lift
 from tests.rules.ledger import Ledger
+from tripcount.arith.fold import floor, mod
 from tripcount.arith.terms import Var
 from tripcount.scev import bits
 
@@ -51,6 +52,11 @@ def intrinsics(build, meaning, *choices):
     }
 
 
+def disguised(term):
+    """Return the same number as another term."""
+    return floor(term, 3) * 3 + mod(term, 3)
+
+
 BINARY = {
     **instructions(bits.ring, machine.run, "add", "sub", "mul"),
     **instructions(bits.divide, machine.run, "udiv", "sdiv", "urem", "srem"),
@@ -67,7 +73,8 @@ UNARY = {
     "ctlz": (bits.leading_zeros, machine.with_flag("ctlz", 0)),
     "cttz": (bits.trailing_zeros, machine.with_flag("cttz", 0)),
     "without promises": (bits.Bits.without_promises, lambda _, a: a),
-    "map": (lambda a: a.map(lambda term: term), lambda _, a: a),
+    "map that changes nothing": (lambda a: a.map(lambda term: term), lambda _, a: a),
+    "map to equal terms": (lambda a: a.map(disguised), lambda _, a: a),
 }
 
 

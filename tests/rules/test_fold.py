@@ -3,6 +3,7 @@
 import random
 from functools import partial
 
+import numpy as np
 import pytest
 
 from tests.rules import twins as t
@@ -12,6 +13,15 @@ from tripcount.arith import fold, terms
 from tripcount.arith.interpret import Point
 from tripcount.arith.rewrite import atoms
 from tripcount.arith.terms import Element
+
+
+def has_even_steps(one):
+    """Check `is_linear`, for a term that is linear just when each variable moves it by a fixed amount."""
+    values = np.broadcast_to(one.values, t.GRID.shape)
+    is_even = all(len(set(np.diff(values, axis=axis).flat)) == 1 for axis in range(len(t.BOUNDED)))
+    assert one.node.is_linear == is_even, one.node
+    return is_even
+
 
 DIRECTED = {
     "small dividends": lambda: [
@@ -88,6 +98,15 @@ DIRECTED = {
         (t.every(c), t.some(c), t.indicator(c)) for c in ((x > 0) & (y > 1), (x > 0) | (y > 1))
     ],
     "plain integers": lambda: [t.Twin(3 - x.node, 3 - x.values), t.Twin(x.node - 3, x.values - 3)],
+    "remainders within one lap": lambda: [  # folding leaves none of these, so they are built directly
+        t.Twin(terms.Mod((v + c).node, terms.Term(m)).term, (v + c).values % m)
+        for v in (y, z)
+        for c in range(-10, 11)
+        for m in (5, 8, 9)
+    ],
+    "linear terms": lambda: [
+        has_even_steps(one) for one in (twin(3), x, 2 * x - y + 1, x * y, x + y // 2, maximum(x, z))
+    ],
     "a product of one": lambda: t.Twin(terms.product([x.node.atom]).term, x.values),
     "coefficients": lambda: [
         t.Twin(terms.Term((3 * x).node.coefficient(v)), twin(c).values)

@@ -6,11 +6,12 @@ import sys
 import pytest
 
 from tests.rules.ledger import Ledger, modules_of
+from tripcount.arith.context import Context
 
 SOURCE = """\
-from functools import cache
+from tripcount.arith.context import memoized
 
-@cache
+@memoized
 def halve(x):
     if x is None:
         return None
@@ -65,8 +66,10 @@ def test_an_unchecked_rule_fails_the_test(sample):
 
 
 def test_a_remembered_answer_does_not_hide_its_rule(sample):
-    everything(sample)
-    assert missing(sample, lambda: everything(sample)) == []
+    with Context() as context:
+        everything(sample)
+        assert [len(memo) for memo in context.memos.values()] == [3]
+        assert missing(sample, lambda: everything(sample)) == []
 
 
 def test_rules_count_only_when_something_was_compared(sample):

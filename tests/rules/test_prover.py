@@ -11,7 +11,10 @@ from tests.rules.grid import Grid
 from tests.rules.ledger import Ledger
 from tests.rules.twins import GRID, natural, wide, x, y, z
 from tripcount.arith import facts, linear, prover
-from tripcount.arith.facts import Facts
+from tripcount.arith.budget import PER_FUNCTION
+from tripcount.arith.context import budget
+from tripcount.arith.facts import NOTHING, Facts
+from tripcount.arith.fold import conjuncts
 from tripcount.arith.linear import Contradiction
 from tripcount.arith.rewrite import atoms
 from tripcount.arith.terms import FALSE, Element
@@ -52,6 +55,7 @@ def systems(seed):
 
 def ask(goal, *given):
     """Put a question in every way there is, and say whether the goal was proved."""
+    budget().grant(PER_FUNCTION)  # the questions of one check share memos, and must not starve each other
     conditions = [fact.node for fact in given]
     among, claim = GRID.all(conditions), f"{conditions} imply {goal.node}"
     known = Facts().assume(*conditions)
@@ -83,6 +87,38 @@ def questions(seed):
     return proofs
 
 
+def families(seed):
+    """Sets of facts branch, and grow until they are indexed. Plain lists say what each holds."""
+    rng = random.Random(seed)
+    maker, family, proofs = t.Maker(rng), [(NOTHING, [])], 0
+    point = {variable: [rng.randint(variable.low, variable.high)] for variable in t.BOUNDED}
+    there = Grid.over(t.BOUNDED, point)
+    fixed = t.element(t.twin(1)) >= 1  # it has no variable
+    for _ in range(60):
+        parent = rng.choice(family[-3:])
+        made = [(fixed if rng.random() < 0.1 else maker.condition(1)).node for _ in range(rng.randint(1, 3))]
+        true = [c if there(c).all() else ~c for c in made]  # the facts stay consistent
+        listed = list(dict.fromkeys([*parent[1], *[part for c in true for part in conjuncts(c)]]))
+        known = parent[0].assume(*true)
+        family.append((known, listed))
+        assert list(known.conditions) == listed
+        assert list(known.since(parent[0])) == listed[len(parent[1]) :]
+        for other in (*rng.choice(family)[1], *made):
+            assert (other in known) == (other in listed)
+        assert known.mentioning(None) == [c for c in reversed(listed) if not c.variables]
+        for variable in t.BOUNDED:
+            assert known.mentioning(variable) == [c for c in reversed(listed) if variable in c.variables]
+        variables = frozenset(rng.sample(t.BOUNDED, rng.randint(1, 2)))
+        assert known.nearest(variables) >= {c for c in listed if c.variables & variables}
+        assert known.nearest(variables) | set(known.about(variables)) <= set(listed)
+        goal = maker.condition(2)
+        for each, conditions in rng.sample(family, 2):  # what one set proves must not leak to another
+            budget().grant(PER_FUNCTION)
+            if each.proves(goal.node):
+                proofs += GRID.require(goal.values, GRID.all(conditions), f"{each} imply {goal.node}")
+    return proofs
+
+
 THEOREMS = {
     "order": lambda: ask(x < z + 1, x < y, y <= z),
     "parity": lambda: ask(2 * wide != 2 * natural + z, z == 1),
@@ -94,13 +130,17 @@ THEOREMS = {
     "a given fact": lambda: ask(x > 0, x > 0),
     "a false fact": lambda: ask(t.Twin(FALSE, GRID.full(False)), y < 0),
     "many facts": lambda: ask(wide > 2, *[wide != 100 + c for c in range(80)], wide > 3),
+    "more facts than one question may have": lambda: ask(
+        wide % natural < natural, *[wide != 100 + c for c in range(150)], natural > 0
+    ),
     "far bounds": lambda: ask(wide % 2**40 + natural % 2**40 != 2**41 - 1 + y),
 }
 RULES = Ledger(
     [linear, prover, facts],
     THEOREMS
     | {f"systems {seed}": partial(systems, seed) for seed in range(4)}
-    | {f"questions {seed}": partial(questions, seed) for seed in range(6)},
+    | {f"questions {seed}": partial(questions, seed) for seed in range(6)}
+    | {f"families {seed}": partial(families, seed) for seed in range(4)},
 )
 
 

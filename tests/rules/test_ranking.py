@@ -1,14 +1,14 @@
-"""No run of a small loop breaks an invariant or passes a ceiling. A new rule needs a line in DIRECTED."""
+"""No run of a small loop breaks an invariant or exceeds a ceiling. A new rule needs a line in DIRECTED."""
 
 import random
 from dataclasses import replace
 from functools import partial
 
+from tests.rules.iterations import INDEX, Loop, carried
 from tests.rules.ledger import Ledger
-from tests.rules.passes import INDEX, Loop, carried
 from tests.rules.steps import COIN, WIDTH, A, B, choose, flagged, op, random_test, random_update, word
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import both, conjuncts, eq, gt
+from tripcount.arith.fold import both, conjuncts, either, eq, gt
 from tripcount.arith.terms import Var
 from tripcount.scev.bounds import ranking, state
 
@@ -35,14 +35,16 @@ def _check(loop):
     return compared
 
 
-def bounded(starts, following, stay, *facts, tested=True):
+def bounded(starts, following, stay, *facts, tested=True, effort=1):
     """`following` takes the variables and gives their next values; `stay` takes both."""
     steps = [carried(f"x{place}", WIDTH, start, lambda x: x) for place, start in enumerate(starts)]
     now = [step.current for step in steps]
     after = [word(value) for value in following(*now)]
     steps = tuple(replace(step, successor=value) for step, value in zip(steps, after, strict=True))
     goes_on = stay(*now, *after)
-    return RULES.attempt(partial(_check, Loop(~goes_on, facts, (goes_on,), steps, (COIN,), 20, tested)))
+    return RULES.attempt(
+        partial(_check, Loop(~goes_on, facts, (goes_on,), steps, (COIN,), 20, tested)), effort
+    )
 
 
 def both_ends(start, following, predicate, limit, *facts):
@@ -65,6 +67,12 @@ def bisect(parts, step):
 
 def merge(i, j):
     return choose(HEADS, op("add nsw", i, 1), i), choose(HEADS, j, op("add nsw", j, 1))
+
+
+def drain(i, j):
+    """Either index moves on, but never one that has reached its limit while the other has not."""
+    first = both(op("slt", i, A), either(HEADS, op("sge", j, B)))
+    return choose(first, op("add nsw", i, 1), i), choose(first, j, op("add nsw", j, 1))
 
 
 def subtract(a, b):
@@ -115,6 +123,19 @@ DIRECTED = {
         bounded([0, 0], merge, lambda *v, n=n: both(op("slt", v[n], A), op("slt", v[n + 1], B)))
         for n in (0, 2)
     ],
+    "merging until both have run out": lambda: [
+        bounded([0, 0], drain, lambda *v, n=n: either(op("slt", v[n], A), op("slt", v[n + 1], B)), effort=10)
+        for n in (0, 2)
+    ],
+    "counting down until both have run out": lambda: [
+        bounded(
+            [A, B],
+            lambda i, j, by=by: (op("sub nsw", i, 1), op("sub nsw", j, by)),
+            lambda *v, n=n: either(op("sgt", v[n], 0), op("sgt", v[n + 1], 0)),
+        )
+        for by in (0, 1, 2)
+        for n in (0, 2)
+    ],
     "subtracting": lambda: [
         bounded([A, B], subtract, lambda a, b, *_: op("ne", a, b), *facts)
         for facts in ((), (gt(A.term), gt(B.term)))
@@ -162,7 +183,7 @@ RULES = Ledger([ranking, state], {name: lambda run=run: sum(run()) for name, run
 
 
 @RULES.each()
-def test_no_run_passes_a_ceiling(name):
+def test_no_run_exceeds_a_ceiling(name):
     RULES.run(name)
 
 

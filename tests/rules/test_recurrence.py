@@ -5,8 +5,8 @@ import random
 from functools import partial
 
 from tests.rules.grid import Grid, lift
+from tests.rules.iterations import INDEX, Loop, carried, k
 from tests.rules.ledger import Ledger
-from tests.rules.passes import INDEX, Loop, carried, k
 from tests.rules.steps import WIDTH, A, B, K, choose, flagged, op, random_test, random_update, word
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import floor, ge, mod, power
@@ -31,7 +31,7 @@ def _require_value(grid, among, value, step):
 
 
 def _check(step, stay, solve):
-    loop = Loop(TRUE, repeats=(stay,), steps=(step,), passes=20)
+    loop = Loop(TRUE, repeats=(stay,), steps=(step,), iterations=20)
     closed = solve(lambda term: step.variable not in term.variables)
     if closed is None:
         return 0
@@ -132,7 +132,7 @@ CLAMPED = {
     "the last chunk": lambda: [
         closed(lambda x, c=c: op("sub", x, op("umin", x, c)), lambda x: op("ne", x, 0)) for c in (3, B)
     ],
-    "a last step that depends on the pass, or does not": lambda: [
+    "a last step that depends on the iteration, or does not": lambda: [
         closed(lambda x, v=v: choose(op("eq", v, B), 0, op("add nsw", x, 1)), lambda x: op("eq", x, 1))
         for v in (COUNTER, A)
     ],

@@ -7,6 +7,7 @@ from tests.rules import twins as t
 from tests.rules.grid import Grid
 from tests.rules.ledger import Ledger
 from tripcount.arith import simplify as rules
+from tripcount.arith.context import Context, budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import (
     both,
@@ -35,7 +36,7 @@ INDEX = Var("i", 0, INFINITY)
 i = INDEX.term
 
 
-def check(node, *given):
+def check(node, *given, effort=1):
     variables = sorted(node.variables.union(*[fact.variables for fact in given]), key=by_key)
     grid = Grid.over(variables, {v: range(-9 if v.low else 0, 10) for v in variables if v.high == INFINITY})
 
@@ -43,7 +44,7 @@ def check(node, *given):
         plain = rules.simplify(node, Facts().assume(*given))
         return grid.require(grid(plain) == grid(node), grid.all(given), f"{node} is {plain} given {given}")
 
-    return RULES.attempt(work)
+    return RULES.attempt(work, effort)
 
 
 def check_arms(term):
@@ -164,6 +165,15 @@ DIRECTED = {
     "too large to finish": lambda: [
         check(sum(select(gt(a, e % 60 - 30), mod(a + e, 70 + e), c) for e in range(120)), gt(a))
     ],
+    "a quota that runs out midway": lambda: [
+        check(
+            maximum(*[select(gt(a, e - 20), mod(a + e, 70 + e), c) for e in range(size)]),
+            gt(a),
+            effort=effort,
+        )
+        for size in (4, 40)
+        for effort in (0, 1)
+    ],
 }
 
 
@@ -174,6 +184,26 @@ def at_random(seed):
         given = [maker.condition(1).node for _ in range(rng.randint(0, 2))]
         nodes = maker.term(3).node, maker.condition(2).node
         compared += [check(node, *given) for node in nodes]
+    return compared
+
+
+def in_one_context(seed):
+    """The same nodes are asked about under facts that grow and branch, so that the memos are in play."""
+    rng, compared = random.Random(seed), []
+    for _ in range(15):
+        maker, known = t.Maker(rng), [Facts()]
+        nodes = [maker.term(3), maker.term(2), maker.condition(2)]
+        with Context(rng.choice((0, 0.05, 1))):
+            for _ in range(8):
+                facts = rng.choice(known).assume(maker.condition(1).node)
+                known.append(facts)
+                for one in nodes:
+                    with budget().searching(rng.random() < 0.7):
+                        plain = rules.simplify(one.node, facts)
+                    claim = f"{one.node} is {plain} given {facts}"
+                    compared.append(
+                        t.GRID.require(t.GRID(plain) == one.values, t.GRID.all(facts.conditions), claim)
+                    )
     return compared
 
 
@@ -195,7 +225,9 @@ def at_a_width(seed):
 
 
 CHECKS = DIRECTED | {
-    f"{f.__name__} {seed}": partial(f, seed) for f in (at_random, at_a_width) for seed in range(5)
+    f"{f.__name__} {seed}": partial(f, seed)
+    for f in (at_random, in_one_context, at_a_width)
+    for seed in range(5)
 }
 RULES = Ledger([rules], {name: lambda checks=checks: sum(checks()) for name, checks in CHECKS.items()})
 

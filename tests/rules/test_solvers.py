@@ -7,8 +7,8 @@ from functools import partial
 import pytest
 
 from tests.rules import contract
+from tests.rules.iterations import ENTRY, Loop, carried, k
 from tests.rules.ledger import Ledger, modules_of
-from tests.rules.passes import ENTRY, Loop, carried, k
 from tests.rules.steps import WIDTH, A, B, choose, flagged, op, random_test, random_update
 from tripcount.arith.fold import (
     both,
@@ -287,22 +287,24 @@ def _uncredited(solver, problem):
 
 
 def _solve_and_check(solver, problem, loop, run):
-    solution = solver(contract.afresh(problem))
+    solution = solver(problem.afresh(problem.test))
     return solution is not None and contract.check(loop, run, solution)
 
 
-def offer(make_loops):
+def offer(make_loops, effort=1):
     compared = 0
     for loop in make_loops():
         problem = contract.problem_of(loop, [partial(_uncredited, solver) for solver in solvers.SOLVERS])
         run = loop.run()
         for solver in solvers.SOLVERS:
-            compared += RULES.attempt(partial(_solve_and_check, solver, problem, loop, run))
+            compared += RULES.attempt(partial(_solve_and_check, solver, problem, loop, run), effort)
     return compared
 
 
 LOOPS = DIRECTED | {f"{f.__name__} {n}": partial(f, n) for f in (at_random, carrying) for n in range(6)}
-RULES = Ledger(modules_of(solvers), {name: partial(offer, loops) for name, loops in LOOPS.items()})
+# With no effort every search is refused, so a solver that takes "not proved" for "false" is caught.
+STARVED = {f"{f.__name__} with no effort": partial(offer, partial(f, 0), 0) for f in (at_random, carrying)}
+RULES = Ledger(modules_of(solvers), {name: partial(offer, loops) for name, loops in LOOPS.items()} | STARVED)
 
 
 @RULES.each()
@@ -323,7 +325,7 @@ def test_every_formula_is_checked():
         lambda _: {"exists": TRUE},
         lambda _: {"predicate": TRUE},
         lambda _: {"for_all": TRUE},
-        lambda _: {"enough": TRUE},
+        lambda _: {"sufficient": TRUE},
         lambda _: {"shape": Shape.POINT},
         lambda _: {"shape": Shape.FALLING},
     ],

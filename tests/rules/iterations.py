@@ -1,4 +1,4 @@
-"""Small loops, run pass by pass for every value of their parameters."""
+"""Small loops, run iteration by iteration for every value of their parameters."""
 
 import random
 from dataclasses import dataclass
@@ -17,14 +17,14 @@ k = INDEX.term
 
 @dataclass(frozen=True)
 class Loop:
-    """`data` change at random between passes. A pass runs only if `facts` hold and nothing is poison."""
+    """`data` change at random between iterations. One runs only if `facts` hold and nothing is poison."""
 
     test: Cond
     facts: tuple[Cond, ...] = ()
     repeats: tuple[Cond, ...] = ()
     steps: tuple[Recurrence, ...] = ()
     data: tuple[Var, ...] = ()
-    passes: int = 36
+    iterations: int = 36
     stops_at_poison: bool = True  # otherwise nothing branches on the variables, and they wrap
     table: tuple[int, ...] = ()  # the values that ENTRY goes round
 
@@ -36,7 +36,7 @@ class Loop:
         return next((step for step in self.steps if step.variable is variable), None)
 
     def run(self):
-        """A grid whose last axis is the pass, and the passes that can be reached if `test` is ignored."""
+        """Return a grid whose last axis is the iteration, and which are reached if `test` is ignored."""
         values = [value for step in self.steps for value in (step.start, step.successor)]
         nodes = [
             self.test,
@@ -46,7 +46,7 @@ class Loop:
         ]
         inputs = sorted({v for node in nodes for v in node.variables if not self.varying(v)}, key=by_key)
         script = [Var("script", 0, 11)] if self.data else []
-        grid = Grid.over([*script, *inputs, INDEX], {INDEX: range(self.passes)})
+        grid = Grid.over([*script, *inputs, INDEX], {INDEX: range(self.iterations)})
         if self.table:
             grid = grid.where({ENTRY: lift(lambda number: self.table[number % len(self.table)], grid(INDEX))})
         rng = random.Random(0)
@@ -63,8 +63,8 @@ class Loop:
 
     def _carry(self, grid):
         history, defined = {step.variable: [] for step in self.steps}, []
-        shape, now = (*grid.shape[:-1], 1), _on_pass(grid, 0)
-        for number in range(self.passes):
+        shape, now = (*grid.shape[:-1], 1), _on_iteration(grid, 0)
+        for number in range(self.iterations):
             values = {step.variable: step.successor if number else step.start for step in self.steps}
             state = {variable: _held(now, variable, value) for variable, value in values.items()}
             fine = np.ones(shape, bool)
@@ -74,12 +74,12 @@ class Loop:
                 )
                 history[variable].append(np.broadcast_to(state[variable], shape))
             defined.append(fine)
-            now = _on_pass(grid, number).where(state)
+            now = _on_iteration(grid, number).where(state)
         columns = {variable: np.concatenate(column, -1) for variable, column in history.items()}
         return grid.where(columns), np.concatenate(defined, -1)
 
 
-def _on_pass(grid, number):
+def _on_iteration(grid, number):
     return Grid({v: a[..., number : number + 1] if a.shape[-1] > 1 else a for v, a in grid.arrays.items()})
 
 
@@ -97,18 +97,18 @@ def is_defined(grid, value):
 
 
 def so_far(truths):
-    """True on this pass and all before it."""
+    """True on this iteration and all before it."""
     return np.logical_and.accumulate(truths, -1)
 
 
 def before(truths, grid):
-    """True on all passes before this one."""
+    """True on all iterations before this one."""
     truths = so_far(np.broadcast_to(truths, grid.shape))
     return np.concatenate([np.ones_like(truths[..., :1]), truths[..., :-1]], -1)
 
 
 def from_here(truths, grid):
-    """True on this pass or a later one."""
+    """True on this iteration or a later one."""
     return np.logical_or.accumulate(np.broadcast_to(truths, grid.shape)[..., ::-1], -1)[..., ::-1]
 
 
