@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint corpus bench shapes picture fuzz
+.PHONY: run test lint bench growth shapes picture fuzz
 
 run: $(VENV)/installed
 	$(BIN)/tripcount analyze ll_samples/bounds_check.ll
@@ -19,12 +19,13 @@ lint: $(VENV)/installed-dev
 fuzz: $(VENV)/installed
 	$(BIN)/python -m fuzz $(FUZZ)
 
-# These need clang-22, opt-22 and rustc, and the picture needs Graphviz.
-corpus: $(VENV)/installed
-	$(BIN)/python -m benchmarks.corpus
-
+# These need clang-22 and opt-22. The first also needs libstb-dev, and the picture needs Graphviz.
+# For other code: make bench BENCH=folder/of/ll/files
 bench: $(VENV)/installed
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.real $(BENCH)
+
+growth: $(VENV)/installed
+	$(BIN)/python -m benchmarks.growth
 
 shapes: $(VENV)/installed
 	$(BIN)/python -m benchmarks.shapes

@@ -14,8 +14,6 @@ import sys
 import time
 from typing import Any
 
-TARGET = 1.5
-
 
 def _compile(kernel: Any, arguments: tuple[Any, ...]) -> None:
     import numba
@@ -53,10 +51,8 @@ def main() -> None:
     ratios = {name: ours[name] / numba[name] for name in numba}
     for name, ratio in ratios.items():
         print(f"{name:22}{numba[name]:8.2f}{ours[name]:11.2f}{ratio:7.2f}")
-    over = sum(ratio > TARGET for ratio in ratios.values())
     whole, median = sum(ours.values()) / sum(numba.values()), statistics.median(ratios.values())
-    print(f"in all {whole:.2f}, median {median:.2f}")
-    print(f"{over} of {len(ratios)} take more than {TARGET} times as long")
+    print(f"in all {whole:.2f}, median {median:.2f}, worst {max(ratios.values()):.2f}")
 
 
 if __name__ == "__main__":

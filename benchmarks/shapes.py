@@ -1,4 +1,4 @@
-"""Writes docs/shapes.md: what tripcount and LLVM 22 say about each loop of sources/shapes.c.
+"""Writes docs/shapes.md: what tripcount and LLVM 22 say about each loop of shapes.c.
 
 Usage: python -m benchmarks.shapes
 """
@@ -9,8 +9,10 @@ from collections import Counter
 from pathlib import Path
 
 import tripcount
-from benchmarks.corpus import SOURCES, tool
+from benchmarks.processes import tool
+from tripcount.symbolic.count import Count
 
+SOURCES = Path(__file__).parent
 PAGE = Path(__file__).parent.parent / "docs" / "shapes.md"
 FLAGS = ["-O1", "-fno-unroll-loops", "-fno-discard-value-names"]
 SHAPE = re.compile(r"^// (.*)\n\w+ (\w+)\(.*?\) \{ (.*) \}$", re.MULTILINE)
@@ -20,7 +22,7 @@ INTRODUCTION = """\
 # Loop shapes
 
 What tripcount and LLVM {version}'s scalar evolution say about the same IR: `clang {flags}` of
-[shapes.c](../benchmarks/sources/shapes.c). `make shapes` writes this page. Counts are back edges in one
+[shapes.c](../benchmarks/shapes.c). `make shapes` writes this page. Counts are back edges in one
 visit to the function's last loop. Clang moves the test to the bottom, so `n` iterations are `n - 1` back
 edges. `k1` is the outer loop's iteration number, and `Digits(x, b)` the number of digits of `x` in base `b`.
 
@@ -46,12 +48,12 @@ Iterations of the inner loop in one call. LLVM has no such number.
 """
 
 
-def code(text):
+def code(text: str) -> str:
     shortened = text if len(text) <= LONGEST else text[: LONGEST - 3] + "..."
     return "`" + shortened.replace("|", "\\|") + "`"
 
 
-def ours(count):
+def ours(count: Count) -> tuple[str, str]:
     if count.text is None:
         return "unknown", "unknown"
     said = "at most " * (count.kind == "bound") + code(count.text)
@@ -60,13 +62,13 @@ def ours(count):
     return "conditional" if count.kind == "exact" else "bound", f"{said} if {code(count.condition_text)}"
 
 
-def theirs(printed, function, header):
+def theirs(printed: str, function: str, header: str) -> tuple[str, str]:
     section = printed.split(f"Determining loop execution counts for: @{function}\n")[1].split("Printing")[0]
 
-    def find(what):
+    def find(what: str) -> str | None:
         pattern = rf"^Loop %{re.escape(header)}: (?:<multiple exits> )?{what}backedge-taken count is (.*)"
         found = re.search(pattern, section, re.MULTILINE)
-        return found and re.sub(r"<n[us]?w>|^i\d+ ", "", found[1]).strip()
+        return None if found is None else re.sub(r"<n[us]?w>|^i\d+ ", "", found[1]).strip()
 
     if exact := find(""):
         return "exact", code(exact)
@@ -78,18 +80,19 @@ def theirs(printed, function, header):
     return "unknown", "unknown"
 
 
-def tally(kinds):
+def tally(kinds: Counter[str]) -> str:
     return " | ".join(str(kinds[kind]) for kind in ("exact", "conditional", "bound", "unknown"))
 
 
-def page():
-    def run(*command, given=None):
+def page() -> str:
+    def run(*command: str, given: str | None = None) -> subprocess.CompletedProcess[str]:
         return subprocess.run(command, cwd=SOURCES, input=given, capture_output=True, text=True, check=True)
 
     ir = run(tool("clang-22"), *FLAGS, "-S", "-emit-llvm", "shapes.c", "-o", "-").stdout
     printed = run(tool("opt-22"), "-disable-output", "-passes=print<scalar-evolution>", given=ir).stderr
-    version = re.search(r"version (\d+\.\d+)", run(tool("opt-22"), "--version").stdout)[1]
-    module, rows, totals, our_kinds, their_kinds = tripcount.analyze(ir), [], [], Counter(), Counter()
+    version = re.findall(r"version (\d+\.\d+)", run(tool("opt-22"), "--version").stdout)[0]
+    module, rows, totals = tripcount.analyze(ir), [], []
+    our_kinds, their_kinds = Counter[str](), Counter[str]()
     for title, function, body in SHAPE.findall((SOURCES / "shapes.c").read_text()):
         loop = module[function].loops[-1]
         our_kind, our_answer = ours(loop.backedge_taken)

@@ -1,4 +1,4 @@
-"""What a size costs at run time: `python benchmarks/sizing.py`.
+"""What a size costs at run time: `python -m benchmarks.sizing`.
 
 Prints microseconds for a repeated `Count.evaluate`, and nanoseconds for a call of the emitted function.
 Calls are made from a compiled loop, through a pointer, so that they are neither inlined nor hoisted.
