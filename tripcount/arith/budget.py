@@ -9,7 +9,7 @@ is counted, so that the reason of an inexact answer can say that the budget had 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from enum import IntEnum
 from typing import TypeVar
 
@@ -18,8 +18,9 @@ from tripcount.arith.terms import Node
 T = TypeVar("T")
 
 # A step is about the work of one row in one linear system.
-PER_FUNCTION = 8_000
-PER_LOOP = 500
+PER_FUNCTION = 12_000
+_POLISHING = 3_000  # once a function has taken this many, formulas are not searched for plainer ones
+PER_LOOP = 300
 PER_TOTAL = 100
 PER_PROOF = 900
 _PER_REWRITE = 3
@@ -42,6 +43,7 @@ class Breadth(IntEnum):
     """The most alternatives that are tried."""
 
     FEW = 4
+    VARIABLES = 7  # in an expression that is simplified with searches
     SEVERAL = 8
     MANY = 24
     CHEAP_REWRITES = 40  # in one simplification, once the allowance is spent
@@ -72,6 +74,10 @@ class Budget:
         return self.spent >= self._allowance
 
     @property
+    def is_ample(self) -> bool:
+        return self.spent < _POLISHING * self.effort
+
+    @property
     def may_search(self) -> bool:
         return not self._paused and self.spent < self._allowance
 
@@ -100,6 +106,10 @@ class Budget:
             yield
         finally:
             self._paused = before
+
+    def polishing(self) -> AbstractContextManager[None]:
+        """Work that can make an answer plainer, but not stronger, is the first to go without searches."""
+        return self.searching(self.is_ample)
 
     def limit(self, usual: int) -> int:
         """A limit as the effort scales it. Less effort than usual only shortens searches."""

@@ -44,7 +44,9 @@ def simplify(node: N, facts: Facts) -> N:
     if isinstance(node, Term) and node.is_linear:
         return node
     work = budget()
-    if not work.may_search and 2 * node.size > Size.BRIEF:
+    if 2 * node.size > Size.BRIEF and not (
+        work.may_search and work.allows(len(node.variables), Breadth.VARIABLES)
+    ):
         work.offer(0)  # so that a spent budget is reported
         return prune(node, facts)
     breadth = Breadth.CHEAP_REWRITES if work.is_spent else Breadth.REWRITES

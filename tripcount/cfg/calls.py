@@ -12,6 +12,7 @@ class CallGraph:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._defined = frozenset(module.defined)
+        self._callees: dict[str, list[str]] = {}
         self._cycles: dict[str, bool] = {}
         self._recursive: set[str] = set()
         self._reaches_loop: dict[str, bool] = {}  # for every function that has been explored
@@ -22,6 +23,13 @@ class CallGraph:
     def calls(self, function: Function) -> list[Instruction]:
         """Return the function's direct calls of defined functions."""
         return [each for each in function.instructions if each.callee and each.callee_name in self._defined]
+
+    def callees(self, name: str) -> list[str]:
+        """Return the defined functions that a function calls directly, each of them once."""
+        if name not in self._callees:
+            calls = self.calls(self._module.functions[name])
+            self._callees[name] = list(dict.fromkeys(call.callee_name for call in calls))
+        return self._callees[name]
 
     def has_cycle(self, name: str) -> bool:
         """Say whether the function's own control-flow graph has a cycle."""
@@ -49,17 +57,21 @@ class CallGraph:
         callees: dict[str, list[str]] = {}
 
         def unexplored(name: str) -> list[str]:
-            called = dict.fromkeys(call.callee_name for call in self.calls(self._module.functions[name]))
-            callees[name] = list(called)
-            return [callee for callee in called if callee not in self._reaches_loop]
+            callees[name] = self.callees(name)
+            return [callee for callee in callees[name] if callee not in self._reaches_loop]
 
         tree = search(root, unexplored)
-        edges = [(caller, callee) for caller in callees for callee in callees[caller] if callee in callees]
-        if any(tree.is_ancestor(callee, caller) for caller, callee in edges):
-            import networkx
-
-            for component in networkx.strongly_connected_components(networkx.DiGraph(edges)):
-                self._recursive.update(name for name in component if not component.isdisjoint(callees[name]))
+        callers: dict[str, list[str]] = {name: [] for name in callees}
+        for caller, called in callees.items():
+            for callee in called:
+                callers.get(callee, []).append(caller)
+        # Kosaraju's algorithm: in reverse postorder, the callers not yet placed make a strong component.
+        for name in reversed(tree.last):
+            if name in callers:
+                component = search(name, lambda each: filter(callers.__contains__, callers[each])).first
+                self._recursive.update(each for each in component if component.keys() & callees[each])
+                for each in component:
+                    del callers[each]
         for name in tree.last:  # in postorder
             followed = [callee for callee in callees[name] if callee not in self._recursive]
             self._reaches_loop[name] = self.has_cycle(name) or any(map(self._reaches_loop.get, followed))

@@ -153,7 +153,7 @@ class Totals:
         if not budget().fits(term, Size.COUNT):
             return _TOO_LARGE
         condition = both(runs.condition, either(le(runs.term), each.condition))
-        if (runs.term.parts or any(map(runs.facts.mentioning, each.variables))) and not budget().is_spent:
+        if (runs.term.parts or any(map(runs.facts.mentioning, each.variables))) and budget().is_ample:
             condition = simplify(condition, runs.facts)
             term = simplify(term, runs.facts.assume(condition))
         reason = each.reason or runs.reason
@@ -428,9 +428,11 @@ class Totals:
         worth = _with_positive_divisors(each.term, each.facts)
         term = select(guard, maximum(worth, 0) if doubts else worth, 0)
         kind = Kind.BOUND if doubts else each.kind
+        with budget().polishing():
+            term = simplify(term, facts.assume(condition))
         estimate = Estimate(
             kind,
-            simplify(term, facts.assume(condition)),
+            term,
             condition,
             each.reason or (doubts[0] if doubts else None),
             facts,

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from tripcount.cfg.calls import CallGraph
+from tripcount.cfg.dominators import search
 from tripcount.cfg.flow import Flow
 from tripcount.ir.model import Argument, Function, Global, Instruction, Integer, Module, Value
 from tripcount.memory.addresses import allocated_size
@@ -15,7 +17,6 @@ from tripcount.ops.operation import MemoryEffects as Known
 
 _ORDERED = frozenset({"acquire", "release", "acq_rel", "seq_cst"})
 _HANDLERS = ("catchpad", "cleanuppad", "catchret", "cleanupret")
-_DEPTH = 8  # of calls whose bodies are looked into
 _GLOBALS = 64  # that a summary lists
 
 
@@ -51,24 +52,28 @@ class _Summary:
     kept: frozenset[int]
 
 
+_Summaries = Callable[[str], _Summary | None]
 _NOTHING = Effect()
 _ESCAPED = Footprint(escaped=True)
 
 
 class Effects:
-    def __init__(self, module: Module, body_of: Callable[[str], Function] | None = None) -> None:
+    def __init__(
+        self, module: Module, graph: CallGraph | None = None, body_of: Callable[[str], Function] | None = None
+    ) -> None:
         """`body_of` may give a callee in a form that is easier to see through."""
         self.calls = Calls(module)
-        self._module = module
+        self._module, self._graph = module, graph or CallGraph(module)
         self._body_of = body_of or module.functions.__getitem__
-        self._summaries: dict[tuple[str, int], _Summary] = {}
+        self._summaries: dict[str, _Summary | None] = {}
 
-    def objects(self, flow: Flow, depth: int = _DEPTH) -> Objects:
+    def objects(self, flow: Flow, known: _Summaries | None = None) -> Objects:
         return Objects(
-            self._module, flow, self.calls, lambda call, position: self._keeps(call, position, depth)
+            self._module, flow, self.calls, lambda call, position: self._keeps(call, position, known)
         )
 
-    def of(self, instruction: Instruction, depth: int = _DEPTH) -> Effect:
+    def of(self, instruction: Instruction, known: _Summaries | None = None) -> Effect:
+        """`known` limits the callees that are looked into. By default all are, but for recursive ones."""
         operands, size = instruction.operands, self._module.layout.store_size
         match instruction.opcode:
             case "load":
@@ -84,29 +89,29 @@ class Effects:
                 cursor = (Access(operands[0], None),)
                 return Effect(Footprint(cursor, escaped=True), Footprint(cursor))
             case "call" | "invoke" | "callbr":
-                return self._of_call(instruction, depth)
+                return self._of_call(instruction, known)
             case opcode:
                 return Effect(_ESCAPED, _ESCAPED) if opcode in _HANDLERS else _NOTHING
         if _ORDERED.isdisjoint(instruction.flags):
             return effect
         return Effect(effect.reads, replace(effect.writes, escaped=True), synchronizes=True)
 
-    def _keeps(self, call: Instruction, position: int, depth: int) -> bool:
+    def _keeps(self, call: Instruction, position: int, summaries: _Summaries | None) -> bool:
         if known := self.calls.known(call):
             # A masked access may also move a vector of pointers.
             return call.callee_name.startswith("llvm.masked.") and position not in known.reads + known.writes
         if not self.calls.may_keep(call, position):
             return False
-        summary = self._summary(call, depth)
+        summary = self._summary(call, summaries)
         return summary is None or position in summary.kept
 
-    def _of_call(self, call: Instruction, depth: int) -> Effect:
+    def _of_call(self, call: Instruction, summaries: _Summaries | None) -> Effect:
         if known := self.calls.known(call):
             return self._of_known(call, known)
         declared = Effect(self._declared(call, Mode.READ), self._declared(call, Mode.WRITE))
         if not declared.reads and not declared.writes:
             return _NOTHING
-        summary = self._summary(call, depth)
+        summary = self._summary(call, summaries)
         if summary is None:
             return replace(
                 declared, synchronizes=declared.writes.escaped and self.calls.has(call, "convergent")
@@ -156,23 +161,38 @@ class Effects:
                     accesses.append(Access(operand, None))
         return Footprint(tuple(accesses), mode in permission.other, mode in permission.errno)
 
-    def _summary(self, call: Instruction, depth: int) -> _Summary | None:
-        """The depth is part of the key, so that recursion ends and no answer depends on an earlier one."""
-        name, callee = call.callee_name, self.calls.callee(call)
-        if not depth or callee is None or not callee.has_final_body or "naked" in callee.attributes:
+    def _summary(self, call: Instruction, summaries: _Summaries | None) -> _Summary | None:
+        callee = self.calls.callee(call)
+        if callee is None or not callee.blocks or len(callee.arguments) != len(call.operands) or call.bundles:
             return None
-        if callee.variadic or len(callee.arguments) != len(call.operands) or call.bundles:
-            return None
-        if (name, depth) not in self._summaries:
-            self._summaries[name, depth] = self._summarize(self._body_of(name), depth - 1)
-        return self._summaries[name, depth]
+        return (summaries or self._solved)(callee.name)
 
-    def _summarize(self, function: Function, depth: int) -> _Summary:
+    def _solved(self, root: str) -> _Summary | None:
+        """Callees come first, and each function is summarised once."""
+        if root not in self._summaries:
+            graph, done = self._graph, self._summaries
+
+            def waiting(name: str) -> list[str]:
+                return (
+                    [each for each in graph.callees(name) if each not in done] if self._is_open(name) else []
+                )
+
+            for name in search(root, waiting).last:
+                done[name] = self._summarize(name) if self._is_open(name) else None
+        return self._summaries[root]
+
+    def _is_open(self, name: str) -> bool:
+        callee = self._module.functions[name]
+        if not callee.has_final_body or callee.variadic or "naked" in callee.attributes:
+            return False
+        return not self._graph.is_recursive(name)
+
+    def _summarize(self, name: str) -> _Summary:
+        function, known = self._body_of(name), {c: self._summaries[c] for c in self._graph.callees(name)}.get
         flow = Flow(function)
-        objects = self.objects(flow, depth)
-        effects = [
-            self.of(each, depth) for label in flow.order for each in function.blocks[label].instructions
-        ]
+        objects = self.objects(flow, known)
+        instructions = (each for label in flow.order for each in function.blocks[label].instructions)
+        effects = [effect for each in instructions if (effect := self.of(each, known)) is not _NOTHING]
         kept = [each for each in function.arguments if objects.escapes(each)]
         copied = tuple(Access(each, None) for each in function.arguments if "byval" in each.attributes)
         reads = self._seen_by_caller(objects, [effect.reads for effect in effects], kept)

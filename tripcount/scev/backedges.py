@@ -78,7 +78,8 @@ def _exact(bounds: LoopBounds, edges: Sequence[Edge], limit: ExitLimit) -> Estim
     if not first.is_linear:
         known, entry = facts.assume(condition, limit.exists), exits.evolution.guards.on_entry(exits.loop)
         first = simplify(first, entry.assume(*[f for f in known.since(entry) if not exits.varying(f)]))
-        if first.size < 3 * Size.BRIEF // 2 and any(isinstance(atom, Mod | Select) for atom in atoms(first)):
+        has_cases = any(isinstance(atom, Mod | Select) for atom in atoms(first))
+        if has_cases and first.size < 3 * Size.BRIEF // 2 and budget().is_ample:
             # In the last iteration the index is the count, so all that it has seen is about the count.
             last = known.assume(eq(exits.index.term, first), *bounds.index_invariants)
             first = simplify(first, last.assume(*_passed_at_first(exits, edges)))
@@ -90,7 +91,8 @@ def _passed_at_first(exits: ExitLimits, edges: Sequence[Edge]) -> list[Cond]:
     if len(edges) > 1 or not exits.runs_every_iteration(edges[0][0]):
         return []
     facts = reversed(exits.evolution.guards.at(edges[0][0]).mentioning(exits.index))
-    return [substitute(fact, {exits.index: ZERO}) for fact in facts if exits.varying(fact) == [exits.index]]
+    own = (fact for fact in facts if exits.varying(fact) == [exits.index])
+    return [substitute(fact, {exits.index: ZERO}) for fact in own]
 
 
 def _condition(index: Var, limit: ExitLimit, facts: Facts) -> Cond:

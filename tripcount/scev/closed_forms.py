@@ -181,7 +181,7 @@ class ClosedForms:
             return start
         facts = self._entry_facts[loop]
         if (start, facts) not in self._starts:
-            with budget().searching(start.term.size <= Size.BRIEF):
+            with budget().searching(start.term.size <= Size.BRIEF and budget().is_ample):
                 self._starts[start, facts] = start.map(lambda term: simplify(term, facts))
         return self._starts[start, facts]
 

@@ -14,6 +14,7 @@ from tripcount.ir.model import Instruction, Integer
 from tripcount.scev import bits
 from tripcount.scev.closed_forms import ClosedForms
 from tripcount.scev.poison import Promise, promises
+from tripcount.scev.symbols import Role
 
 _ASSUMPTIONS = ("llvm.assume", "llvm.experimental.guard")
 _LONGEST_ARM = 6  # edges on the ways to a join, behind the last ones
@@ -160,8 +161,17 @@ class Guards:
 
     def _as_facts(self, found: list[Promise], block: str) -> list[Cond]:
         close, fits = self._forms.close, budget().fits
-        small = [promise for promise in dict.fromkeys(found) if fits(promise.term, Size.CONDITION)]
+        small = [
+            each for each in dict.fromkeys(found) if self._tells(each) and fits(each.term, Size.CONDITION)
+        ]
         return [fold.within(close(term, block), low, high) for term, low, high in small]
+
+    def _tells(self, promise: Promise) -> bool:
+        """A term that is in range by its variables' types can leave it only once they have closed forms."""
+        term, symbols = promise.term, self._values.symbols
+        if term.low < promise.low or term.high > promise.high:
+            return True
+        return any(symbols[variable].role is Role.CARRIED for variable in term.variables)
 
     # Joins
 

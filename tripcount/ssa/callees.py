@@ -10,6 +10,7 @@ from tripcount.cfg.calls import CallGraph
 from tripcount.cfg.dominators import search
 from tripcount.cfg.returns import Returns
 from tripcount.ir.model import Function, Instruction, Module, Type
+from tripcount.memory.addresses import is_opcode
 from tripcount.ssa.draft import CALLS_SETJMP, Skipped
 from tripcount.ssa.inline import Body
 
@@ -92,9 +93,7 @@ class Callees:
         """Return the functions that must be prepared and added before `root`, each after its own callees."""
 
         def waiting(name: str) -> list[str]:
-            called = dict.fromkeys(
-                call.callee_name for call in self._graph.calls(self._module.functions[name])
-            )
+            called = self._graph.callees(name)
             return [each for each in called if each not in self._ready and not self._refusal(each)]
 
         return [name for name in search(root, waiting).last if name != root]
@@ -144,6 +143,8 @@ class Callees:
             return "it is not small"
         if self._inline is Inline.SMALL and self._graph.has_cycle(callee.name):
             return "it has a loop"
+        if self._inline is Inline.SMALL and any(map(_is_callback, callee.instructions)):
+            return "it calls back"  # so all that its body could tell of memory would be lost again
         if reason := self._obstacles.of_callee(callee.name):
             return reason
         return "its body cannot be moved" if any(map(_is_tied, callee.instructions)) else None
@@ -175,6 +176,14 @@ class Callees:
 
 def _size(function: Function) -> int:
     return sum(len(block.instructions) for block in function.blocks.values())
+
+
+def _is_callback(instruction: Instruction) -> bool:
+    """Say whether it is a call through a pointer that is kept in memory, and not in a local variable."""
+    pointer = instruction.callee
+    if not isinstance(pointer, Instruction) or pointer.opcode != "load":
+        return False
+    return not is_opcode(pointer.operands[0], "alloca")
 
 
 def _is_tied(instruction: Instruction) -> bool:

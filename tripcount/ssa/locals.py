@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Integer, Type, Value
 from tripcount.memory.addresses import allocated_size, is_plain, step
-from tripcount.ssa.draft import Draft, uses
+from tripcount.ssa.draft import uses
 
 COPIES = ("llvm.memcpy.", "llvm.memmove.")
 FILL = "llvm.memset."
@@ -39,36 +41,37 @@ class Local:
         return type if all(use.type == type and not use.start for use in self.uses) else None
 
 
-def find_locals(draft: Draft) -> list[Local]:
+def find_locals(instructions: Sequence[Instruction], layout: DataLayout) -> list[Local]:
+    """An address that is listed before the one it is derived from makes its alloca escape."""
     places: dict[Value, tuple[Local, int]] = {}
     found = []
-    for instruction in draft.instructions():
+    for instruction in instructions:
         if instruction.opcode == "alloca":
-            size = allocated_size(instruction, draft.layout)
+            size = allocated_size(instruction, layout)
             if size is not None and not instruction.flags:
                 found.append(Local(instruction, size))
                 places[instruction] = found[-1], 0
         elif (
             instruction.operands
             and instruction.operands[0] in places
-            and (derived := step(instruction, draft.layout))
+            and (derived := step(instruction, layout))
         ):
             local, offset = places[derived[0]]
             places[instruction] = local, offset + derived[1]
             local.addresses.append(instruction)
-    for instruction in draft.instructions() if found else ():
+    for instruction in instructions if found else ():
         if instruction not in places:
             for position, operand in enumerate(uses(instruction)):
                 if operand in places:
-                    _note(draft, instruction, position, *places[operand])
+                    _note(layout, instruction, position, *places[operand])
     return [local for local in found if not local.escapes]
 
 
-def _note(draft: Draft, instruction: Instruction, position: int, local: Local, offset: int) -> None:
+def _note(layout: DataLayout, instruction: Instruction, position: int, local: Local, offset: int) -> None:
     if instruction.callee_name.startswith("llvm.lifetime.") and not offset:
         local.markers.append(instruction)
         return
-    use = _use(draft, instruction, position, offset)
+    use = _use(layout, instruction, position, offset)
     if use is None or use.start < 0 or use.end > local.size:
         local.escapes = True
     elif local.uses and local.uses[-1].instruction is instruction:
@@ -77,12 +80,12 @@ def _note(draft: Draft, instruction: Instruction, position: int, local: Local, o
         local.uses.append(use)
 
 
-def _use(draft: Draft, instruction: Instruction, position: int, offset: int) -> Use | None:
+def _use(layout: DataLayout, instruction: Instruction, position: int, offset: int) -> Use | None:
     match instruction.opcode, position, instruction.operands:
         case ("load", 0, _) | ("store", 1, _) if is_plain(instruction):
             writes = instruction.opcode == "store"
             type = instruction.operands[0].type if writes else instruction.type
-            size = draft.layout.store_size(type)
+            size = layout.store_size(type)
             return None if size is None else Use(instruction, offset, offset + size, type, writes)
         case "call", 0 | 1, (_, source, Integer(value=size), _):
             name = instruction.callee_name

@@ -21,6 +21,7 @@ from tripcount.ssa.cleanup import (
 from tripcount.ssa.draft import THROUGH_POINTER, Draft, Skipped
 from tripcount.ssa.folding import fold
 from tripcount.ssa.inline import Body, inline_calls
+from tripcount.ssa.locals import find_locals
 from tripcount.ssa.phis import is_trivial, remove_trivial_phis
 from tripcount.ssa.promote import promote
 from tripcount.ssa.speculate import speculate_loads
@@ -57,7 +58,7 @@ class Preparer:
         self._callees = {inline: Callees(module, graph, returns, self.obstacles, inline) for inline in Inline}
         self._prepared: dict[tuple[str, Inline | None], Prepared] = {}
         # To be shared by every `Aliasing` of the module. It sees callees with their allocas promoted.
-        self.effects = Effects(module, lambda name: self._prepare(name, None).function)
+        self.effects = Effects(module, graph, lambda name: self._prepare(name, None).function)
 
     def prepare(self, name: str, inline: Inline = Inline.SMALL) -> Prepared:
         callees = self._callees[inline]
@@ -82,9 +83,7 @@ class Preparer:
     def _rewrite(
         self, function: Function, bodies: Mapping[Instruction, Body], skipped: Mapping[Instruction, Skipped]
     ) -> Prepared:
-        if (bodies or any(map(_invites_work, function.instructions))) and not self._returns.calls_setjmp(
-            function
-        ):
+        if (bodies or self._invites_work(function)) and not self._returns.calls_setjmp(function):
             draft = Draft(self._module, function)
             copies = {old: new for new, old in draft.originals.items() if isinstance(new, Instruction)}
             draft.skipped = {copies[call]: reason for call, reason in skipped.items()}
@@ -95,6 +94,14 @@ class Preparer:
                 return self._finish(draft)
         own: list[Value] = [*function.arguments, *function.instructions]
         return Prepared(function, {value: value for value in own}, skipped)
+
+    def _invites_work(self, function: Function) -> bool:
+        """Optimised code mostly has nothing left to promote or to forward, and then it is not copied."""
+        instructions = list(function.instructions)
+        if any(is_trivial(each) if each.opcode == "phi" else can_be_forwarded(each) for each in instructions):
+            return True
+        allocas = any(each.opcode == "alloca" for each in instructions)
+        return allocas and bool(find_locals(instructions, self._module.layout))
 
     def _finish(self, draft: Draft) -> Prepared:
         function, flow = draft.function, draft.flow
@@ -124,12 +131,6 @@ class Preparer:
 def _in_step(flow: Flow, value: Instruction, user: Instruction) -> bool:
     """In a cycle, an instruction in another block may be a pass behind the value, or never run at all."""
     return value.block == user.block or not flow.in_cycle(user.block or "")
-
-
-def _invites_work(instruction: Instruction) -> bool:
-    if instruction.opcode == "phi":
-        return is_trivial(instruction)
-    return instruction.opcode == "alloca" or can_be_forwarded(instruction)
 
 
 def _simplify(draft: Draft) -> None:

@@ -16,7 +16,7 @@ _METADATA_OF_PARTS = ("alias.scope", "noalias")
 def split_allocas(draft: Draft) -> list[Instruction]:
     """Gives the variables: allocas in no block, which are only loaded and stored as their `element`."""
     variables, others = [], []
-    for local in find_locals(draft):
+    for local in find_locals(list(draft.instructions()), draft.layout):
         if (type := local.single_type) is None:
             others.append(local)
             continue

@@ -10,9 +10,11 @@ from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Term, Var
 from tripcount.counts.procedure import Procedure
 from tripcount.ir.model import Argument, Instruction, TypeKind, Value
+from tripcount.scev.obstacles import quote
 from tripcount.scev.symbols import Origin, Role
 from tripcount.symbolic.count import Count
 
+_SHORT = 8  # nodes in an address that is worth spelling out
 _BARE = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|[0-9]+")
 
 
@@ -175,6 +177,8 @@ class Namer:
             if (base := self._base(origin.address)) is not None:
                 place = self.name(base), origin.address.constant
                 where = f"offset {place[1]} from {place[0]}"
+            elif origin.block is not None and origin.reader is not None and origin.address.size > _SHORT:
+                where = f"the address that {quote(origin.reader)} reads"
             else:
                 self.add(origin.address.variables)
                 where = f"address {Count(Estimate(Kind.EXACT, origin.address), self.name).text}"

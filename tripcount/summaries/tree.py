@@ -152,7 +152,6 @@ class _Builder:
 
     def follow(self, instruction: Instruction, callee: CallTree) -> Iterator[LoopInstance]:
         analysis, symbols = self._analysis, callee.names.procedure.symbols
-        budget().grant()
         binder = Binder(analysis, instruction, symbols, len(self.calls))
         instantiation = binder.bind(callee.names.inputs)
         for term in instantiation.bindings.values():
