@@ -78,6 +78,11 @@ def as_symbol(type, value):
     return signed(value, type.bits) if type.kind is TypeKind.INTEGER else value
 
 
+def _moment(origin):
+    """Return the writer after which, or else the block at whose start, a place holds a symbol's value."""
+    return origin.block if origin.role is Role.CARRIED else origin.obstacle or origin.block
+
+
 class Activation:
     """It follows one call: its loop indices, the edge that each step last took, and its callees."""
 
@@ -86,7 +91,7 @@ class Activation:
         self.control = Control(plan.procedure.flow, plan.procedure.doom)
         self.symbols, self.frame = plan.procedure.symbols, interpreter.Frame(plan.procedure.function, calls)
         origins = [self.symbols[variable] for variable in plan.names.inputs]
-        self.watched = {each.obstacle or each.block for each in origins if each.role is Role.MEMORY}
+        self.watched = {_moment(each) for each in origins if each.address is not None}
         self.memories = {}  # as they are on entry (None), at the start of a block, or after a writer
         self.note(None)
         self.indices, self.iterations, self.taken = {}, Counter(), {}
@@ -99,7 +104,8 @@ class Activation:
 
     def take(self, source, target):
         flow = self.control.flow
-        self.note(target)
+        if target is not None:
+            self.note(target)
         left = [loop for loop in enclosing(flow.loop_of.get(source)) if target not in loop.blocks]
         for step in (source, *left):
             self.taken[step] = source, target
@@ -119,8 +125,8 @@ class Activation:
                 return self.callees[call][-1].symbol(planned.imports[variable]) if self.callees[call] else 0
         if origin.role is Role.INDEX:
             return self.indices.get(origin.loop, 0)
-        if origin.role is Role.MEMORY and (origin.block is None or origin.value is None):
-            if (memory := self.memories.get(origin.obstacle or origin.block)) is None:
+        if origin.address is not None and (origin.block is None or origin.value is None):
+            if (memory := self.memories.get(_moment(origin))) is None:
                 return 0
             address = Place(self.symbol, self.run.given.arrays).value(origin.address) % 2**64
             loaded = memory.load(address, origin.width)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from tripcount.cache.body import Body
 from tripcount.cache.derivatives import DerivativeGraph, Memory, Node, pointers_in
-from tripcount.cache.floats import closure, float_holders, holders_at, is_float_result
+from tripcount.cache.floats import closure, float_holders, holders_at, is_float
 from tripcount.cache.interface import FOREIGN_EFFECTS, INDIRECT, RESULT, CallContext
 from tripcount.cache.rules import holds_floats
 from tripcount.ir.model import Argument, Global, Instruction, Integer, TypeKind, Value
@@ -100,7 +100,7 @@ class Activity:
 
     def _outputs(self) -> list[Node]:
         graph = self._graph
-        results = [each for each in graph.returns if any(map(is_float_result, each.operands))]
+        results = [each for each in graph.returns if any(is_float(self._body, v) for v in each.operands)]
         objects = [node for root, node in graph.objects.items() if not self._aliasing.is_local(root)]
         return [FOREIGN_EFFECTS, *results, *graph.returned_memory, *objects]
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from tripcount.cache.control import Control
-from tripcount.cache.interface import Interface
+from tripcount.cache.interface import INDIRECT, Interface, actuals, is_memory
 from tripcount.cache.regions import Regions
 from tripcount.counts.analysis import Analysis
 from tripcount.ir.model import Instruction
-from tripcount.memory.alias import Aliasing
+from tripcount.memory.alias import Access, Aliasing
 from tripcount.memory.effects import Effects
 from tripcount.summaries.names import Names
 
@@ -35,6 +35,20 @@ class Body:
         live = [(call, found) for call, found in callees.items() if call in self.control.rank]
         self.followed = {call: found for call, found in live if isinstance(found, Interface)}
         self.refused = {call: found for call, found in live if isinstance(found, str)}
+
+    def accesses(self, user: Instruction, writing: bool) -> list[Access]:
+        """Return what an instruction reads or writes. A followed call accesses the ports of its callee.
+
+        Code without a body may write anywhere. What it reads is left out, since it is never run again.
+        """
+        if (callee := self.followed.get(user)) is not None:
+            ports = callee.writes if writing else callee.reads
+            return [Access(pointer, None) for port in ports for pointer in actuals(user, port)]
+        if not writing:
+            return list(self.aliasing.read(user) or ())
+        if (written := self.aliasing.written(user)) is None:
+            return [Access(pointer, None) for pointer in (INDIRECT, *filter(is_memory, user.operands))]
+        return list(written)
 
     @property
     def is_analysed(self) -> bool:

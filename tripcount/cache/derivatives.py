@@ -12,10 +12,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from tripcount.cache.body import Body
-from tripcount.cache.floats import float_holders, is_float_result
+from tripcount.cache.floats import float_holders, is_float, is_float_result
 from tripcount.cache.interface import (
     FOREIGN_EFFECTS,
     FOREIGN_READS,
+    INDIRECT,
     RESULT,
     Interface,
     actuals,
@@ -108,6 +109,8 @@ class DerivativeGraph:
             nodes = {port: self.nodes_at(instruction, port) for port in callee.ports}
             for flow in callee.flows:
                 self._link_all(*([node for port in end for node in nodes[port]] for end in flow))
+            if INDIRECT in nodes:  # the object that it returns may be a copy of any that it loads a pointer to
+                self._link_all(nodes[INDIRECT], nodes[INDIRECT])
         elif transfer_of(instruction) is not None:
             self._connect_transfer(instruction)
         elif (rule := rule_of(instruction)) is not None and instruction not in self._body.refused:
@@ -156,7 +159,7 @@ class DerivativeGraph:
             handed if accesses is None else [access.pointer for access in accesses]
             for accesses in (self._aliasing.read(call), self._aliasing.written(call))
         )
-        floats = [value for value in call.operands if is_float_result(value)]
+        floats = [value for value in call.operands if is_float(self._body, value)]
         self._link([*floats, *self._memory(*read, *written)], [call])
         self._link([call], self._memory(*written, *pointers_in([call])))
 
@@ -198,8 +201,16 @@ def find_interface(body: Body, variant: Variant) -> Interface:
     foreign = [call.callee_name or quote(call) for call in graph.opaque if body.aliasing.read(call) is None]
     foreign += [name for callee in body.followed.values() for name in callee.foreign]
     seen = tuple(port for port, nodes in ports.items() if any(holder_of(node) in floats for node in nodes))
-    reads, writes = _accessed_ports(body, writing=False), _accessed_ports(body, writing=True)
-    return Interface(variant, tuple(ports), flows, seen, reads, writes, tuple(dict.fromkeys(foreign)))
+    return Interface(
+        variant,
+        tuple(ports),
+        flows,
+        seen,
+        returns_float=any(is_float(body, value) for each in graph.returns for value in each.operands),
+        reads=_accessed_ports(body, writing=False),
+        writes=_accessed_ports(body, writing=True),
+        foreign=tuple(dict.fromkeys(foreign)),
+    )
 
 
 def holder_of(node: Node) -> Value:
@@ -222,15 +233,7 @@ def _reached(starts: dict[Node, int], graph: DerivativeGraph) -> dict[Node, int]
 
 
 def _accessed_ports(body: Body, writing: bool) -> tuple[Value, ...]:
-    """Code without a body is left out: its loads are never repeated, nor are its writes trusted to miss."""
-    pointers: list[Value] = []
-    for each in body.control.instructions:
-        if (callee := body.followed.get(each)) is not None:
-            ports = callee.writes if writing else callee.reads
-            pointers += [pointer for port in ports for pointer in actuals(each, port)]
-        else:
-            accesses = body.aliasing.written(each) if writing else body.aliasing.read(each)
-            pointers += [access.pointer for access in accesses or ()]
+    pointers = [access.pointer for each in body.control.instructions for access in body.accesses(each, writing)]
     roots = dict.fromkeys(root for pointer in pointers for root in body.regions.of(pointer))
     return tuple(dict.fromkeys(port for root in roots for port in body.regions.ports(root)))
 

@@ -75,6 +75,12 @@ def is_float_result(value: Value) -> bool:
     return holds_floats(value.type)
 
 
+def is_float(body: Body, value: Value) -> bool:
+    """Say the same of a value that may be the result of a call which is not inlined."""
+    callee = body.followed.get(value) if isinstance(value, Instruction) else None
+    return is_float_result(value) if callee is None else callee.returns_float or holds_floats(value.type)
+
+
 def _is_tagged_float(access: Instruction) -> bool:
     """Type-based alias metadata still says `double` when an optimiser has made the access an integer's."""
     tag = access.metadata.get("tbaa")

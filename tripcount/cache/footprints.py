@@ -89,15 +89,9 @@ class Footprints:
         return extent if extent and all(symbols[v].block is None for v in extent.variables) else None
 
     def _accesses(self) -> Iterator[tuple[Instruction, Access, bool]]:
-        aliasing = self._body.aliasing
         for user in self._body.control.instructions:
             for writing in (False, True):
-                if (callee := self._body.followed.get(user)) is not None:
-                    ports = callee.writes if writing else callee.reads
-                    accesses = [Access(each, None) for port in ports for each in actuals(user, port)]
-                else:
-                    accesses = list((aliasing.written(user) if writing else aliasing.read(user)) or ())
-                yield from ((user, access, writing) for access in accesses)
+                yield from ((user, access, writing) for access in self._body.accesses(user, writing))
 
     def _offsets(self, user: Instruction, access: Access, writing: bool) -> Extent | None:
         """Return what one execution covers, counted from the access's pointer."""
