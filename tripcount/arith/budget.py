@@ -49,7 +49,8 @@ class Breadth(IntEnum):
     REWRITES = 300  # in one simplification
     CALL_DEPTH = 48  # of the calls that lead to a loop
     CALLEE_LOOPS = 1000  # that one function lists
-    INLINED = 2500  # instructions that a function gains before its tape is planned
+    SLIGHTLY_INLINED = 400  # instructions that any function may gain before its tape is planned
+    INLINED = 2500  # the most that one with large callees may gain
     ALIAS_QUERIES = 300_000  # for one tape
 
 

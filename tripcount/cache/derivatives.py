@@ -172,12 +172,18 @@ class DerivativeGraph:
         self._link([FOREIGN_EFFECTS], [FOREIGN_READS, *globals_])
 
     def _connect_aliases(self) -> None:
-        regions, objects = self._regions, list(self.objects.values())
-        for one in objects:
-            if regions.is_opaque(one.root):
-                same: list[Node] = [o for o in objects if regions.overlap(one.root, o.root) is Overlap.MAY]
-                self._link([one], same)
-                self._link(same, [one])
+        """Links go both ways, so one is enough between an object and a group that is already linked."""
+        regions, groups = self._regions, [[root] for root in self.objects]
+        for root in filter(regions.is_opaque, self.objects):
+            joined, apart = [], []
+            for group in groups:
+                if root in group or any(regions.overlap(root, other) is Overlap.MAY for other in group):
+                    joined += group
+                    self._link([self.objects[root]], [self.objects[group[0]]])
+                    self._link([self.objects[group[0]]], [self.objects[root]])
+                else:
+                    apart.append(group)
+            groups = [joined, *apart]
 
 
 def find_interface(body: Body, variant: Variant) -> Interface:

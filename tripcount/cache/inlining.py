@@ -24,17 +24,25 @@ class InlineCost:
 
         A callee may be planned in several contexts, so it is allowed less than the function at the top.
         """
-        inlined: dict[str, int] = {}
-        for each in search(name, self._called).last:  # in postorder
-            inlined[each] = self._sizes[each] + sum(inlined.get(other, 0) for other in self._called(each))
-        distinct = sum(map(self._sizes.__getitem__, inlined))
-        most = 2 * distinct if is_callee else Breadth.SEVERAL * distinct + Breadth.REWRITES
-        return self._budget.allows(inlined[name] - self._sizes[name], min(most, Breadth.INLINED))
+        gained, distinct = self._growth(name)
+        most = 2 * distinct if is_callee else Breadth.SEVERAL * distinct + Breadth.SLIGHTLY_INLINED
+        return self._budget.allows(gained, min(most, Breadth.INLINED))
+
+    def is_slight(self, name: str) -> bool:
+        """Say whether inlining everything adds so little that it is always affordable."""
+        return self._budget.allows(self._growth(name)[0], Breadth.SLIGHTLY_INLINED)
 
     def copies_an_argument(self, name: str) -> bool:
         """Say whether the function calls one that takes a struct by value, which no summary describes."""
         callees = map(self._module.functions.__getitem__, self._called(name))
         return any("byval" in each.attributes for callee in callees for each in callee.arguments)
+
+    def _growth(self, name: str) -> tuple[int, int]:
+        """Return the instructions that a function would gain, and those of its tree's distinct functions."""
+        inlined: dict[str, int] = {}
+        for each in search(name, self._called).last:  # in postorder
+            inlined[each] = self._sizes[each] + sum(inlined.get(other, 0) for other in self._called(each))
+        return inlined[name] - self._sizes[name], sum(map(self._sizes.__getitem__, inlined))
 
     def _called(self, name: str) -> list[str]:
         if name not in self._callees:

@@ -57,6 +57,10 @@ class Planner:
         contexts = {call: context_of(body, self._activity, self._loads, call) for call in body.followed}
         self.contexts = {call: found for call, found in contexts.items() if found is not None}
 
+    @property
+    def has_unknown_calls(self) -> bool:
+        return bool(self._activity.without_rule)
+
     def plan(self, variant: Variant, plan_for: Callable[[CallContext], Plan]) -> Plan:
         """The plan's variables are left for the caller to name."""
         body, activity = self.body, self._activity
@@ -83,6 +87,8 @@ class Planner:
             ),
             unknown=MappingProxyType(unknown),
         )
+        if unknown and self._context is not None:  # no caller has a size, whatever this function keeps
+            return replace(plan, bytes=_without_size(unknown))
         if tangled := [block for block in self._control.blocks if block in body.flow.in_irreducible]:
             reason = f"{tangled[0]} is in an irreducible cycle, which has no iterations to number"
             return replace(plan, bytes=Estimate.unknown(reason)) if work else plan
@@ -94,7 +100,7 @@ class Planner:
         fields, size = layout.arrange(kept, callees)
         trusted = list(dict.fromkeys(self._trusted(recipes, callees))) if self._context is None else []
         if unknown:
-            size = Estimate.unknown("; ".join(list(dict.fromkeys(unknown.values()))[:3]))
+            size = _without_size(unknown)
         elif size.term is not None:
             conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
             size = replace(size, condition=both(size.condition, *conditions, self.footprints.apart(trusted)))
@@ -226,6 +232,11 @@ class Planner:
                 name for each in body.followed.values() for name in each.foreign if name not in active
             ]
             yield from (f"{name} is handed nothing active, so it has no derivative" for name in constant)
+
+
+def _without_size(unknown: Mapping[Instruction, str]) -> Estimate:
+    """The reason gives the first few causes. `Plan.unknown` has them all."""
+    return Estimate.unknown("; ".join(list(dict.fromkeys(unknown.values()))[:3]))
 
 
 def _reloads(recipes: Mapping[Need, Recipe]) -> list[Instruction]:

@@ -57,28 +57,35 @@ class Tapes:
 
     def plan(self, variant: Variant, request: Callable[[Body], Request], inline_all: bool = False) -> Plan:
         """Plan the function that is differentiated. `variant` is the one that its report is about."""
-        own, arguments = variant, self._program.arguments(variant)
-        has_calls = variant.inline is not Inline.ALL and arguments.procedure.prepared.skipped
-        if has_calls and (inline_all or self._inlining(variant.name, False) is Inline.ALL):
-            # An assumption about anything but arguments is in the variables of the other prepared function.
-            assumed = tuple(fact for fact in variant.assumed if fact.variables <= arguments.inputs.keys())
-            own = replace(variant, inline=Inline.ALL, assumed=assumed)
+        arguments = self._program.arguments(variant)
 
         def summary() -> Names:
             return self._program.summary(variant).names
 
+        has_calls = variant.inline is not Inline.ALL and arguments.procedure.prepared.skipped
+        if has_calls and (inline_all or self._inlining(variant.name, False) is Inline.ALL):
+            # An assumption about anything but arguments is in the variables of the other prepared function.
+            assumed = tuple(fact for fact in variant.assumed if fact.variables <= arguments.inputs.keys())
+            inlined = replace(variant, inline=Inline.ALL, assumed=assumed)
+            with self._context():
+                planner = self._planner(self._body(inlined), request)
+                # Inlining is for a smaller size. Where there will be no size, it is worth only a little.
+                if inline_all or not planner.has_unknown_calls or self._cost.is_slight(variant.name):
+                    self._plan_callees(planner)
+                    return self._finish(planner, inlined, summary)
         with self._context():
-            body = self._body(own, summary if own == variant else None)
-            planner = Planner(body, request(body), None, self._footprint)
+            planner = self._planner(self._body(variant, summary), request)
             self._plan_callees(planner)
-            return self._finish(planner, own, summary)
+            return self._finish(planner, variant, summary)
 
     @contextmanager
     def reopen(self, plan: Plan) -> Iterator[Planner]:
         """Analyse a plan's function afresh, in the plan's own variables."""
         with self._context():
-            body = self._body(plan.variant, lambda: plan.names)
-            yield Planner(body, plan.request, None, self._footprint)
+            yield self._planner(self._body(plan.variant, lambda: plan.names), lambda _: plan.request)
+
+    def _planner(self, body: Body, request: Callable[[Body], Request]) -> Planner:
+        return Planner(body, request(body), None, self._footprint)
 
     def _context(self) -> Context:
         return Context(self._program.options.effort)
@@ -167,26 +174,32 @@ class Tapes:
 
     def _plan_callees(self, root: Planner) -> None:
         request = Request(keep_everything=root.request.keep_everything)
-        started: dict[_Key, tuple[Context, Planner]] = {}
+        started: dict[_Key, tuple[Context, Planner] | Exception] = {}
 
         def keys(planner: Planner) -> list[_Key]:
             return [_Key(context, request.keep_everything) for context in planner.contexts.values()]
 
         def start(key: _Key) -> list[_Key]:
-            with self._context() as context:
-                planner = Planner(self._body(key.context.variant), request, key.context, self._footprint)
+            try:
+                with self._context() as context:
+                    planner = Planner(self._body(key.context.variant), request, key.context, self._footprint)
+            except Exception as error:
+                started[key] = error
+                return []
             started[key] = context, planner
             return keys(planner)
 
         def finish(key: _Key) -> Plan:
-            context, planner = started.pop(key)
             variant = key.context.variant
             try:
+                if isinstance(found := started.pop(key), Exception):
+                    raise found
+                context, planner = found
                 with context:
                     return self._finish(planner, variant)
             except Exception as error:
                 reason = f"{variant.name} has no plan: {_failure(error)}"
-                return Plan(variant, request, planner.body.arguments, Estimate.unknown(reason))
+                return Plan(variant, request, self._program.arguments(variant), Estimate.unknown(reason))
 
         _bottom_up(keys(root), start, self._plans, finish)
 

@@ -70,7 +70,8 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
         page.row("  ", "  provided", (condition, Style.BOUND))
     if plan.bytes.reason and not plan.unknown_calls:
         page.row("  ", "  because", plan.bytes.reason)
-    for call in plan.unknown_calls:
+    calls = plan.unknown_calls[: _MOST_ENTRIES if fold else None]
+    for call in calls:
         where = f" at {phrases.place(call.location)}" if call.location else ""
         page.row(
             "  ",
@@ -79,6 +80,8 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
             (demangle(call.name), Style.UNKNOWN),
             f"{where}: {call.reason}",
         )
+    if rest := len(plan.unknown_calls) - len(calls):
+        page.row("  ", "", (f"and {phrases.plural(rest, 'more call')} (--all lists them)", Style.FAINT))
     entries = tape.entries
     shown = entries[: _MOST_ENTRIES - 1] if fold and len(entries) > _MOST_ENTRIES else entries
     for entry in shown:
