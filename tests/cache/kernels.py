@@ -92,7 +92,7 @@ def swapped_buffers(u, w, steps):  # what this step reads, the next step overwri
 
 
 @case((v(4000),), tape=lambda x: (x.size // 8, x.size // 8 + 8))
-def branch_bits(x):  # one bit for each pass says which way it went
+def branch_bits(x):  # one bit for each iteration gives the direction
     for i in range(x.size):
         if x[i] > 1.0:
             x[i] = 2.0 * x[i]

@@ -48,7 +48,9 @@ LIBRARY = "\n".join(
         "declare ptr @malloc(i64)\ndeclare void @free(ptr)\ndeclare i32 @personality(...)",
         looping("double @norm(ptr %p, i64 %n)", SQUARED, after="ret double %s"),
         looping("void @square(ptr %p, i64 %n)", f"{SQUARED}; store double %term, ptr %at"),
-        looping("void @square_into(ptr %q, ptr %p, i64 %n)", f"{SQUARED}; %to = &%q; store double %term, ptr %to"),
+        looping(
+            "void @square_into(ptr %q, ptr %p, i64 %n)", f"{SQUARED}; %to = &%q; store double %term, ptr %to"
+        ),
         looping("void @fill(ptr %p, i64 %n, double %a)", "%at = &%p; store double %a, ptr %at"),
         looping("double @norm_of(ptr %box, i64 %n)", SQUARED, "%p = load ptr, ptr %box", "ret double %s"),
         looping(
@@ -102,7 +104,10 @@ class TestOverwriting:
     @pytest.mark.parametrize(("filled", "size"), [("%y", 0), ("%x", 8)])
     def test_a_caller_loads_again_only_what_its_callee_leaves(self, filled, size):
         fill = f"call void @fill(ptr {filled}, i64 %n, double %a)"
-        assert proved_size(program(f"%v = load double, ptr %x; {fill}; %r = fmul double %v, %v; ret double %r")) == size
+        assert (
+            proved_size(program(f"%v = load double, ptr %x; {fill}; %r = fmul double %v, %v; ret double %r"))
+            == size
+        )
 
     def test_a_later_write_reaches_a_callee_two_calls_down(self):
         middle = "define double @g(ptr %x, i64 %n) {\n" + lines(f"{NORM}; ret double %r") + "\n}"
@@ -167,7 +172,9 @@ class TestAliasing:
             "store i8 0, ptr %p; call void @clear(ptr %p)",
         )
         report = program(
-            f"{NORM}; call void @g(ptr %y, i64 %n); ret double %r", f"{callee}\ndeclare void @clear(ptr)", SHARED
+            f"{NORM}; call void @g(ptr %y, i64 %n); ret double %r",
+            f"{callee}\ndeclare void @clear(ptr)",
+            SHARED,
         )
         assert "apart" in report.cache_plan(active=["x"], no_overlap=True).inputs
 
@@ -195,7 +202,9 @@ class TestActivity:
         assert proved_size(report, active=["a"]) >= 8 * N
 
     def test_through_a_pointer_that_a_callee_returns(self):
-        callee = looping("ptr @g(ptr %p, i64 %n)", "", after="%q = getelementptr double, ptr %p, i64 1; ret ptr %q")
+        callee = looping(
+            "ptr @g(ptr %p, i64 %n)", "", after="%q = getelementptr double, ptr %p, i64 1; ret ptr %q"
+        )
         made = "%t = alloca [16 x double]; call void @fill(ptr %t, i64 16, double %a); %q = call ptr @g(ptr %t, i64 %n)"
         report = program(f"{made}; %r = call double @norm(ptr %q, i64 %n); ret double %r", callee)
         assert proved_size(report, active=["a"]) >= 8 * N
@@ -208,7 +217,9 @@ class TestActivity:
     def test_a_result_that_is_a_float_as_an_integer_is_an_output(self):
         body = "%v = load double, ptr %p; %w = fmul double %v, %s; %term = fadd double %w, 1.0"
         callee = looping("i64 @g(ptr %p, i64 %n)", body, after="%b = bitcast double %s to i64; ret i64 %b")
-        report = program("%r = call i64 @g(ptr %x, i64 %n); ret i64 %r", callee, HEAD.replace("double @", "i64 @"))
+        report = program(
+            "%r = call i64 @g(ptr %x, i64 %n); ret i64 %r", callee, HEAD.replace("double @", "i64 @")
+        )
         assert report.cache_plan().bytes.evaluate({"n": N}) >= 8 * N
 
     def test_a_call_that_is_handed_nothing_active_has_no_tape(self):
@@ -217,7 +228,9 @@ class TestActivity:
 
     def test_unknown_code_in_a_callee_makes_the_tape_unknown(self):
         callee = looping("void @g(ptr %p, i64 %n)", "call void @mystery(ptr %p)")
-        plan = program("call void @g(ptr %x, i64 %n); ret double %a", f"{callee}\ndeclare void @mystery(ptr)").cache_plan()
+        plan = program(
+            "call void @g(ptr %x, i64 %n); ret double %a", f"{callee}\ndeclare void @mystery(ptr)"
+        ).cache_plan()
         assert plan.bytes.kind == "unknown"
         assert [call.name for call in plan.unknown_calls] == ["mystery"]
 
@@ -234,7 +247,9 @@ class TestCallsInLoops:
 
     def test_a_size_that_the_caller_stores_before_each_call(self):
         callee = looping(
-            "void @g(ptr noalias %p, ptr noalias %size)", f"{SQUARED}; store double %term, ptr %at", "%n = load i64, ptr %size"
+            "void @g(ptr noalias %p, ptr noalias %size)",
+            f"{SQUARED}; store double %term, ptr %at",
+            "%n = load i64, ptr %size",
         )
         body = "store i64 %i, ptr %size; call void @g(ptr %x, ptr %size)"
         text = looping(HEAD, body, "%size = alloca i64", "ret double %s") + callee
@@ -260,6 +275,22 @@ class TestCallsInLoops:
     def test_a_later_iteration_overwrites_what_an_earlier_call_read(self):
         body = "store double %a, ptr %x; %term = call double @norm(ptr %x, i64 2)"
         assert proved_size(self.report(body)) == 8 * 2 * N
+
+
+def test_no_frame_waits_for_the_size_of_a_later_call():
+    first = "%first = load double, ptr %p; %big = fmul double %first, 3.0"
+    before = f"{first}; %byte = fptoui double %big to i8; %n = zext i8 %byte to i64"
+    absolute = "%at = &%p; %v = load double, ptr %at; %w = call double @llvm.fabs.f64(double %v)"
+    callees = looping("void @bits(ptr %p)", f"{absolute}; store double %w, ptr %at", before)
+    callees += looping("void @words(ptr %p)", f"{SQUARED}; store double %term, ptr %at", before)
+    report = program("call void @bits(ptr %x); call void @words(ptr %y); ret double %a", callees)
+    assert proof(report).holds()
+    first, second = (
+        e for name in ("bits", "words") for e in report.cache_plan().entries if e.name == f"call({name})"
+    )
+    assert (first.sized, second.sized) == ("later", "later")
+    assert first.alignment < second.alignment
+    assert set(first.offset.symbol_names).isdisjoint(second.bytes.symbol_names)
 
 
 class TestUnusualCalls:

@@ -3,10 +3,25 @@
 import pytest
 
 import tripcount
-from tests.cache.programs import Program, arguments
+from tests.cache.programs import Program, arguments, call_tree
 from tests.cache.proof import Inconclusive, Proof, ir_call
 
 OPTIONS = ({"no_overlap": True}, {"keep_everything": True}, {"active": ["x"]})
+
+
+def proved_trials(seed, program, report):
+    """Return how many of three trials could be held against finite differences. Those must match."""
+    checked = 0
+    for trial, options in enumerate(({}, {}, OPTIONS[seed % 3])):
+        x, y, *rest = arguments(3 * seed + trial)
+        y = x if trial == 1 and not program.restrict else y
+        call = ir_call(report, x, y, *rest, inactive=["y"] if "active" in options else [])
+        try:
+            assert Proof(report.cache_plan(**options), call).holds(), (seed, trial)
+            checked += 1
+        except Inconclusive:
+            continue
+    return checked
 
 
 @pytest.mark.parametrize("first", range(0, 100, 10))
@@ -14,17 +29,21 @@ def test_gradients_match_finite_differences(first):
     checked = 0
     for seed in range(first, first + 10):
         program = Program(seed)
-        report = tripcount.analyze(program.text)["f"]
-        for trial, options in enumerate(({}, {}, OPTIONS[seed % 3])):
-            x, y, *rest = arguments(3 * seed + trial)
-            y = x if trial == 1 and not program.restrict else y
-            call = ir_call(report, x, y, *rest, inactive=["y"] if "active" in options else [])
-            try:
-                assert Proof(report.cache_plan(**options), call).holds(), (seed, trial)
-                checked += 1
-            except Inconclusive:
-                continue
+        checked += proved_trials(seed, program, tripcount.analyze(program.text)["f"])
     assert checked >= 27
+
+
+@pytest.mark.usefixtures("summaries")
+@pytest.mark.parametrize("first", range(0, 20, 5))
+def test_gradients_from_the_summaries_of_callees_match_too(first):
+    checked = calls = 0
+    for seed in range(first, first + 5):
+        program, text = call_tree(seed)
+        report = tripcount.analyze(text)["f"]
+        checked += proved_trials(seed, program, report)
+        calls += len(report.cache_plan().plan.calls)
+    assert checked >= 12
+    assert calls
 
 
 @pytest.mark.parametrize("seed", range(200, 215))

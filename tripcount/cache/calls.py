@@ -13,8 +13,8 @@ from tripcount.memory.alias import Access, Overlap
 
 
 @dataclass(frozen=True, slots=True)
-class Trust:
-    """A reload is right only if `read` misses what the writer writes, or just `written` if that is given."""
+class NoAlias:
+    """This assumes that `read` misses all that the writer writes, or just `written` if that is given."""
 
     reader: Instruction
     read: Access
@@ -23,7 +23,7 @@ class Trust:
 
 
 def context_of(body: Body, activity: Activity, loads: Loads, call: Instruction) -> CallContext | None:
-    """Return None if the call is handed nothing active."""
+    """Return what a call tells its callee, or None if the call is handed nothing active."""
     if not (active := activity.active_ports(call)):
         return None
     callee, regions = body.followed[call], body.regions
@@ -34,27 +34,32 @@ def context_of(body: Body, activity: Activity, loads: Loads, call: Instruction) 
     intact = [
         port
         for port in callee.reads
-        if not any(loads.fate(regions.load_from(root), call).loss for root in roots(port))
+        if not any(loads.availability(regions.load_from(root), call).clobber for root in roots(port))
     ]
     apart = frozenset(
         (written, read)
         for written in filter(is_named, callee.writes)
         for read in filter(is_named, intact)
         if written is not read and not (isinstance(written, Global) and isinstance(read, Global))
-        if all(loads.may_trust(a, b) for a in roots(written) for b in roots(read))
+        if all(loads.may_assume_apart(a, b) for a in roots(written) for b in roots(read))
     )
     return CallContext(callee.variant, active, activity.float_ports(call, active), frozenset(intact), apart)
 
 
-def trust_for(body: Body, loads: Loads, call: Instruction, context: CallContext, port: Value) -> list[Trust]:
-    """Return what the caller takes on trust if the callee's reverse loads from a port again."""
+def assumptions_for(
+    body: Body, loads: Loads, call: Instruction, context: CallContext, port: Value
+) -> list[NoAlias]:
+    """Return what the caller must assume if the callee's reverse loads from a port again."""
     regions, found = body.regions, []
     inside = [each for each in body.followed[call].writes if (each, port) in context.apart]
     for pointer in actuals(call, port):
         read, roots = Access(pointer, None), regions.of(pointer)
         for root in roots:
-            found += [Trust(call, read, each) for each in loads.fate(regions.load_from(root), call).trusted]
+            found += [
+                NoAlias(call, read, each)
+                for each in loads.availability(regions.load_from(root), call).assumed
+            ]
         for target in (target for each in inside for target in actuals(call, each)):
             if any(regions.overlap(a, b) is not Overlap.NO for a in regions.of(target) for b in roots):
-                found.append(Trust(call, read, call, Access(target, None)))
+                found.append(NoAlias(call, read, call, Access(target, None)))
     return found

@@ -109,7 +109,9 @@ class DerivativeGraph:
             nodes = {port: self.nodes_at(instruction, port) for port in callee.ports}
             for flow in callee.flows:
                 self._link_all(*([node for port in end for node in nodes[port]] for end in flow))
-            if INDIRECT in nodes:  # the object that it returns may be a copy of any that it loads a pointer to
+            if (
+                INDIRECT in nodes
+            ):  # the object that it returns may be a copy of any that it loads a pointer to
                 self._link_all(nodes[INDIRECT], nodes[INDIRECT])
         elif transfer_of(instruction) is not None:
             self._connect_transfer(instruction)
@@ -239,7 +241,9 @@ def _reached(starts: dict[Node, int], graph: DerivativeGraph) -> dict[Node, int]
 
 
 def _accessed_ports(body: Body, writing: bool) -> tuple[Value, ...]:
-    pointers = [access.pointer for each in body.control.instructions for access in body.accesses(each, writing)]
+    pointers = [
+        access.pointer for each in body.control.instructions for access in body.accesses(each, writing)
+    ]
     roots = dict.fromkeys(root for pointer in pointers for root in body.regions.of(pointer))
     return tuple(dict.fromkeys(port for root in roots for port in body.regions.ports(root)))
 

@@ -1,4 +1,4 @@
-"""What accesses cover in a whole call, and the condition that those which are trusted to be apart are."""
+"""What accesses cover in a whole call, and the run-time check that those assumed to be apart are so."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from tripcount.arith.fold import both, eq
 from tripcount.arith.rewrite import Substitution
 from tripcount.arith.terms import Cond, Var
 from tripcount.cache.body import Body
-from tripcount.cache.calls import Trust
+from tripcount.cache.calls import NoAlias
 from tripcount.cache.forms import Forms
 from tripcount.cache.interface import Interface, actuals, is_named
 from tripcount.counts.extents import Extent, OverlapTest, covered, reach, swept
@@ -55,24 +55,25 @@ class Footprints:
                 found.setdefault((port, writing), []).append(extent)
         return Footprint(self._body.analysis.symbols, {key: _hull(each) for key, each in found.items()})
 
-    def apart(self, trusted: Sequence[Trust]) -> Cond:
-        """Return the condition that all the trust is deserved: by addresses, or else by the caller's word."""
-        test, writers = OverlapTest(), Counter((each.reader, each.read) for each in trusted)
+    def apart(self, assumed: Sequence[NoAlias]) -> Cond:
+        """Return the condition that the assumptions hold: a test of addresses, or else the user's word."""
+        test, writers = OverlapTest(), Counter((each.reader, each.read) for each in assumed)
         is_complete = budget().allows(max(writers.values(), default=0), Breadth.SEVERAL)
-        is_brief = is_complete and budget().allows(len(trusted), Size.BRIEF)
-        if is_brief and all(self._separate(test, each) for each in trusted):
+        is_brief = is_complete and budget().allows(len(assumed), Size.BRIEF)
+        if is_brief and all(self._separate(test, each) for each in assumed):
             return both(*test.conditions)
-        return eq(apart_flag(self._body.analysis.symbols).term, 1)
+        why = "their addresses have no bound" if is_brief else "they are too many to test in the work budget"
+        return eq(_apart_flag(self._body.analysis.symbols, why).term, 1)
 
-    def _separate(self, test: OverlapTest, trust: Trust) -> bool:
+    def _separate(self, test: OverlapTest, each: NoAlias) -> bool:
         regions = self._body.regions
-        writes = (trust.written,) if trust.written else self._body.aliasing.written(trust.writer)
-        if writes is None or (read := self._addresses(trust.reader, trust.read, False)) is None:
+        writes = (each.written,) if each.written else self._body.aliasing.written(each.writer)
+        if writes is None or (read := self._addresses(each.reader, each.read, False)) is None:
             return False
         for access in writes:
-            pairs = [(a, b) for a in regions.of(access.pointer) for b in regions.of(trust.read.pointer)]
+            pairs = [(a, b) for a in regions.of(access.pointer) for b in regions.of(each.read.pointer)]
             if any(regions.overlap(*pair) is not Overlap.NO for pair in pairs):
-                if (written := self._addresses(trust.writer, access, True)) is None:
+                if (written := self._addresses(each.writer, access, True)) is None:
                     return False
                 test.separate(read, written)
         return True
@@ -121,7 +122,8 @@ def _hull(extents: Sequence[Extent | None]) -> Extent | None:
     )
 
 
-def apart_flag(symbols: Symbols) -> Var:
-    """Return the input by which the user vouches for addresses that cannot be bounded."""
-    origin = Origin(Role.APART, "apart", "1 if the buffers that the function is handed do not overlap")
+def _apart_flag(symbols: Symbols, why: str) -> Var:
+    """Return the input by which the user vouches for addresses that are not tested."""
+    description = f"1 if the buffers that the function is handed do not overlap ({why})"
+    origin = Origin(Role.APART, "apart", description)
     return symbols.declare(Role.APART, origin, 0, 1)

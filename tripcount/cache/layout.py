@@ -58,10 +58,13 @@ class Layout:
         growing = [field for field in fields if field.sized is Sized.GROWS]
         return placed + growing, growing[0].slots if growing else end
 
-    def _order(self, field: Field) -> tuple[int, int, bool]:
-        if field.known_in is not None and field.site is not None:
-            return self._position[first_block(field.site)], -field.alignment, False
-        return -1, -field.alignment, field.scope is not None or isinstance(field.content, Frame)
+    def _order(self, field: Field) -> tuple[int, int, int]:
+        """A frame's size may be known only once its call has run, so no earlier call's frame comes after it."""
+        if field.known_in is None or field.site is None:
+            return -1, -field.alignment, field.scope is not None or isinstance(field.content, Frame)
+        rank = self._control.rank
+        within = rank[field.content.call] if isinstance(field.content, Frame) else len(rank)
+        return self._position[first_block(field.site)], within, -field.alignment
 
     def _field(self, kept: Kept) -> Field:
         datum, scope, costs = kept.need.datum, kept.need.scope, self._costs
@@ -114,7 +117,7 @@ class Layout:
         if runs.estimate.term is not None and not self._is_indexed(runs.estimate, index, scope):
             reason = f"the iteration numbers do not say which execution of {quote(call)} a frame belongs to"
             runs, index = Executions(Estimate.unknown(reason)), None
-        needed, reason = f"the reverse of {quote(call)}", f"it is the tape of {name}, which is not inlined"
+        needed, reason = f"the reverse of {quote(call)}", f"it is the tape of {name}, which is planned apart"
         weight = callee.weight * self._costs.frequency(scope)
         field = Field(
             Frame(call),

@@ -24,16 +24,16 @@ _LONGEST_STRIDE = 1 << 20  # so that no run is long enough to take an address fu
 
 
 @dataclass(frozen=True, slots=True)
-class Fate:
-    """This is what becomes of memory after it is read. It is intact if there is no `loss`."""
+class Availability:
+    """This is what becomes of memory after it is read. It is intact if there is no `clobber`."""
 
-    loss: str | None = None
-    trusted: tuple[Instruction, ...] = ()  # later writers that miss it unless buffers overlap
+    clobber: str | None = None  # what overwrites or frees it
+    assumed: tuple[Instruction, ...] = ()  # later writers that miss it unless buffers overlap
 
 
-def lists_all(trusted: Sequence[Instruction]) -> bool:
-    """Say whether a list of trusted writers is short enough to be complete."""
-    return budget().allows(len(trusted), Breadth.SEVERAL)
+def _is_complete(assumed: Sequence[Instruction]) -> bool:
+    """Say whether a list of writers that are assumed to miss is short enough to be continued."""
+    return budget().allows(len(assumed), Breadth.SEVERAL)
 
 
 class Loads:
@@ -42,54 +42,56 @@ class Loads:
         self._body, self._control, self._regions, self._forms = body, body.control, body.regions, forms
         self._aliasing, self._flow = body.aliasing, body.flow
         self._no_overlap, self._context = no_overlap, context
-        self._fates: dict[tuple[Instruction, Instruction], Fate] = {}
+        self._known: dict[tuple[Instruction, Instruction], Availability] = {}
 
-    def fate(self, load: Instruction, reader: Instruction | None = None) -> Fate:
+    def availability(self, load: Instruction, reader: Instruction | None = None) -> Availability:
         """If `load` stands for the reads of a callee, `reader` is the call."""
-        if (key := (load, reader or load)) not in self._fates:
-            self._fates[key] = self._fate(*key)
-        return self._fates[key]
+        if (key := (load, reader or load)) not in self._known:
+            self._known[key] = self._availability(*key)
+        return self._known[key]
 
-    def may_trust(self, written: Value, read: Value) -> bool:
+    def may_assume_apart(self, written: Value, read: Value) -> bool:
         """Say whether two objects may be taken to be apart."""
         verdict = self._regions.overlap(written, read)
         if verdict is not Overlap.IF_OVERLAPPING:
             return verdict is Overlap.NO
         return self._no_overlap if self._context is None else (written, read) in self._context.apart
 
-    def _fate(self, load: Instruction, reader: Instruction) -> Fate:
+    def _availability(self, load: Instruction, reader: Instruction) -> Availability:
         if load.opcode == "load" and not is_plain(load):
-            return Fate("the load is volatile or atomic")
+            return Availability("the load is volatile or atomic")
         roots = self._regions.of(load.operands[0])
         if any(map(self._may_be_on_stack, roots)):
-            return Fate("it is read from the stack, which is gone when the call returns")
+            return Availability("it is read from the stack, which is gone when the call returns")
         if self._context and not self._context.intact.issuperset(self._regions.ports(load.operands[0])):
-            return Fate("a caller may overwrite or free it after the call")
-        trusted: list[Instruction] = []
-        doubt: Instruction | None = None
-        for written in self._rivals(roots):
+            return Availability("a caller may overwrite or free it after the call")
+        assumed: list[Instruction] = []
+        overlapping: Instruction | None = None
+        for written in self._written_objects(roots):
             verdicts = (Overlap.MAY if written is None else self._regions.overlap(written, r) for r in roots)
             if (worst := max(verdicts, default=Overlap.NO)) is Overlap.NO:
                 continue
-            is_apart = written is not None and all(self.may_trust(written, root) for root in roots)
+            is_apart = written is not None and all(self.may_assume_apart(written, root) for root in roots)
             for writer in self._later_writers(written, reader):
-                if worst is Overlap.IF_OVERLAPPING and (doubt or (is_apart and not lists_all(trusted))):
+                if worst is Overlap.IF_OVERLAPPING and (
+                    overlapping or (is_apart and not _is_complete(assumed))
+                ):
                     break  # no other writer of this buffer can change the answer
                 if not self._regions.queries.take():
-                    return Fate("there are too many writes to check for the work budget")
+                    return Availability("there are too many writes to check for the work budget")
                 verdict = self._aliasing.may_overwrite(writer, load)
                 if verdict is Overlap.IF_OVERLAPPING:
                     if is_apart or (self._no_overlap and self._context is None):
-                        trusted.append(writer)
+                        assumed.append(writer)
                     else:
-                        doubt = doubt or writer
+                        overlapping = overlapping or writer
                 elif verdict is Overlap.MAY and self._aliasing.releases(writer):
-                    return Fate(f"{quote(writer)} may free its memory")
-                elif verdict is Overlap.MAY and not (load is reader and self._moves_away(writer, load)):
-                    return Fate(f"{quote(writer)} may overwrite it later")
-        if doubt is not None:
-            return Fate(f"{quote(doubt)} overwrites it later if the two buffers overlap")
-        return Fate(None, tuple(trusted))
+                    return Availability(f"{quote(writer)} may free its memory")
+                elif verdict is Overlap.MAY and not (load is reader and self._is_independent(writer, load)):
+                    return Availability(f"{quote(writer)} may overwrite it later")
+        if overlapping is not None:
+            return Availability(f"{quote(overlapping)} overwrites it later if the two buffers overlap")
+        return Availability(None, tuple(assumed))
 
     @cached_property
     def _writers(self) -> dict[Value | None, list[Instruction]]:
@@ -108,7 +110,7 @@ class Loads:
         """List what is written, but for the objects that the function makes."""
         return [root for root in self._writers if root is None or not self._aliasing.is_local(root)]
 
-    def _rivals(self, roots: list[Value]) -> Iterable[Value | None]:
+    def _written_objects(self, roots: list[Value]) -> Iterable[Value | None]:
         if any(map(self._regions.is_opaque, roots)):
             return self._writers
         return dict.fromkeys([*(root for root in roots if root in self._writers), *self._shared])
@@ -131,7 +133,7 @@ class Loads:
             return is_opcode(root, "alloca") or (isinstance(root, Argument) and "byval" in root.attributes)
         return any(self._regions.overlap(local, root) is Overlap.MAY for local in self._stack)
 
-    def _moves_away(self, store: Instruction, load: Instruction) -> bool:
+    def _is_independent(self, store: Instruction, load: Instruction) -> bool:
         """Say whether every later execution of a store is past the load, as in `x[i] = f(x[i - 1])`."""
         loop = self._control.scope(load.block or "")
         if (store.opcode, load.opcode) != ("store", "load") or self._control.scope(

@@ -1,4 +1,4 @@
-"""From one function to its plan: activity, needs, recipes, the cut and the layout."""
+"""This takes one function to its plan, through activity, needs, recipes, the cut and the layout."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tripcount.arith.fold import both
 from tripcount.arith.terms import TRUE, ZERO
 from tripcount.cache.activity import Activity
 from tripcount.cache.body import Body
-from tripcount.cache.calls import Trust, context_of, trust_for
+from tripcount.cache.calls import NoAlias, context_of, assumptions_for
 from tripcount.cache.costs import Costs
 from tripcount.cache.cut import cheapest_cut
 from tripcount.cache.derivatives import pointers_in
@@ -37,7 +37,7 @@ _REQUESTED = "it is kept by request"
 
 
 class Planner:
-    """Making it finds the context of each call. `plan` then takes the callees' plans for those contexts."""
+    """Making a planner finds the context of each call. `plan` then takes the callees' plans for those."""
 
     def __init__(
         self,
@@ -89,8 +89,8 @@ class Planner:
         )
         if unknown and self._context is not None:  # no caller has a size, whatever this function keeps
             return replace(plan, bytes=_without_size(unknown))
-        if tangled := [block for block in self._control.blocks if block in body.flow.in_irreducible]:
-            reason = f"{tangled[0]} is in an irreducible cycle, which has no iterations to number"
+        if irreducible := [block for block in self._control.blocks if block in body.flow.in_irreducible]:
+            reason = f"{irreducible[0]} is in an irreducible cycle, which has no iterations to number"
             return replace(plan, bytes=Estimate.unknown(reason)) if work else plan
         demands, arguments = find_demands(
             self._control, activity, work, {call: each.arguments for call, each in callees.items()}
@@ -98,12 +98,12 @@ class Planner:
         kept, recipes = self._choose(demands)
         layout = Layout(body, self._costs)
         fields, size = layout.arrange(kept, callees)
-        trusted = list(dict.fromkeys(self._trusted(recipes, callees))) if self._context is None else []
+        assumed = list(dict.fromkeys(self._assumed(recipes, callees))) if self._context is None else []
         if unknown:
             size = _without_size(unknown)
         elif size.term is not None:
             conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
-            size = replace(size, condition=both(size.condition, *conditions, self.footprints.apart(trusted)))
+            size = replace(size, condition=both(size.condition, *conditions, self.footprints.apart(assumed)))
         data = [*(each.need.datum for each in kept), *(need.datum for need in recipes)]
         values = [each.call if isinstance(each, Choice) else each for each in data]
         return replace(
@@ -116,7 +116,7 @@ class Planner:
             reloaded=frozenset(self._reloaded(recipes, callees)),
             labels=MappingProxyType({v: plain_name(body, v) for v in values if isinstance(v, Instruction)}),
             types=MappingProxyType({need.datum: self._costs.type_of(need.datum) for need in recipes}),
-            assumptions=tuple(dict.fromkeys(self._assumptions(trusted, every, unknown))),
+            assumptions=tuple(dict.fromkeys(self._assumptions(assumed, every, unknown))),
             weight=sum(each.weight for each in fields),
         )
 
@@ -190,21 +190,21 @@ class Planner:
         ]
         return [port for pointer in pointers for port in self.body.regions.ports(pointer)]
 
-    def _trusted(
+    def _assumed(
         self, recipes: Mapping[Need, Recipe], callees: Mapping[Instruction, Plan]
-    ) -> Iterator[Trust]:
-        """A callee's trust is stated by the function at the top, which alone knows what the buffers are."""
+    ) -> Iterator[NoAlias]:
+        """What a callee assumes is stated by the function at the top, which alone knows what the buffers are."""
         for load in _reloads(recipes):
-            for writer in self._loads.fate(load).trusted:
-                yield from (Trust(load, read, writer) for read in self.body.aliasing.read(load) or ())
+            for writer in self._loads.availability(load).assumed:
+                yield from (NoAlias(load, read, writer) for read in self.body.aliasing.read(load) or ())
         for call, callee in callees.items():
             for port in self.body.followed[call].reads:
                 if port in callee.reloaded:
-                    yield from trust_for(self.body, self._loads, call, self.contexts[call], port)
+                    yield from assumptions_for(self.body, self._loads, call, self.contexts[call], port)
 
     def _assumptions(
         self,
-        trusted: Sequence[Trust],
+        assumed: Sequence[NoAlias],
         callees: Mapping[Instruction, Plan],
         unknown: Mapping[Instruction, str],
     ) -> Iterator[str]:
@@ -215,7 +215,7 @@ class Planner:
             roots = (root for pointer in pointers for root in body.regions.of(pointer))
             return " or ".join(dict.fromkeys(names.get(getattr(r, "name", ""), describe(r)) for r in roots))
 
-        for each in trusted:
+        for each in assumed:
             writes = (each.written,) if each.written else body.aliasing.written(each.writer) or ()
             written = buffers([access.pointer for access in writes])
             yield f"what is read from {buffers([each.read.pointer])} is apart from {written}"

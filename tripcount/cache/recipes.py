@@ -141,9 +141,10 @@ class Recipes:
             return self._copy(next(iter(incoming.values())), scope)
         if block in self._control.flow.loop_at:
             return f"it is carried round {block}, and has no closed form"
-        forks = self._control.forks_before(block) if scope is self._control.scope(block) else None
-        if forks is None:
+        if scope is not self._control.scope(block):
             return "it depends on branches that are not retraced"
+        if (forks := self._control.forks_before(block)) is None:
+            return "it depends on too many branches for the work budget"
         return self._from(Method.MERGE, incoming.values(), scope, forks)
 
     def _copy(self, value: Value, scope: Scope) -> Recipe:
@@ -151,10 +152,10 @@ class Recipes:
         return recipe if recipe.inputs else replace(recipe, constant=value)
 
     def _load(self, load: Instruction, scope: Scope) -> Recipe | str:
-        if (loss := self._loads.fate(load).loss) is None:
+        if (clobber := self._loads.availability(load).clobber) is None:
             return self._from(Method.RELOAD, load.operands, scope)
         if (equal := self._forwarding.equal(load)) is not None:
             return self._copy(equal, scope)
         if scope is not None and self._forwarding.is_invariant(load, scope):
             return Recipe(Method.COPY, (Need(load, scope.parent),))
-        return loss
+        return clobber

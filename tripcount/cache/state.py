@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.fold import both, maximum, minimum
+from tripcount.arith.fold import maximum
 from tripcount.arith.terms import Term
 from tripcount.cache.graph import explore
 from tripcount.cache.needs import Need, computed
@@ -40,10 +41,10 @@ class State:
 
 
 def loop_state(planner: Planner, plan: Plan, loop: NaturalLoop) -> State:
-    return _Survey(planner, loop).state(plan)
+    return _StateFinder(planner, loop).state(plan)
 
 
-class _Survey:
+class _StateFinder:
     def __init__(self, planner: Planner, loop: NaturalLoop) -> None:
         self._planner, self._loop, self._regions = planner, loop, planner.body.regions
         self._body, self._analysis, self._aliasing = (
@@ -152,10 +153,9 @@ class _Survey:
                     self._name(root), Estimate.unknown(f"the addresses of {quote(instruction)} have no bound")
                 )
             extents.append(extent)
-        span = maximum(*[each.past for each in extents]) - minimum(*[each.first for each in extents])
+        hull = reduce(Extent.hull, extents)
         return Part(
-            self._name(root),
-            Estimate(Kind.BOUND, maximum(span, 0), both(*[each.condition for each in extents])),
+            self._name(root), Estimate(Kind.BOUND, maximum(hull.past - hull.first, 0), hull.condition)
         )
 
     def _extent(self, root: Value, instruction: Instruction, access: Access, writing: bool) -> Extent | None:

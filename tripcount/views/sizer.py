@@ -126,7 +126,7 @@ def _can_spell(type_: Type, language: Language) -> bool:
 
 
 class _Wrapper:
-    """Passes on, from the analysed function's arguments, those that the count needs."""
+    """It hands on, from the analysed function's arguments, those that the count needs."""
 
     def __init__(self, report: AnalysedFunction, needed: list[Parameter], name: str, inner: str) -> None:
         self._needed, self._name, self._inner = needed, name, inner
