@@ -205,7 +205,8 @@ class TestActivity:
         callee = looping(
             "ptr @g(ptr %p, i64 %n)", "", after="%q = getelementptr double, ptr %p, i64 1; ret ptr %q"
         )
-        made = "%t = alloca [16 x double]; call void @fill(ptr %t, i64 16, double %a); %q = call ptr @g(ptr %t, i64 %n)"
+        made = "%t = alloca [16 x double]; call void @fill(ptr %t, i64 16, double %a)"
+        made += "; %q = call ptr @g(ptr %t, i64 %n)"
         report = program(f"{made}; %r = call double @norm(ptr %q, i64 %n); ret double %r", callee)
         assert proved_size(report, active=["a"]) >= 8 * N
 
@@ -314,7 +315,8 @@ class TestUnusualCalls:
             f"{SQUARED}; store double %term, ptr %at",
             after="ret double %s",
         )
-        copied = "%p = getelementptr [16 x double], ptr %x, i64 0; %r = call double @g(ptr byval([16 x double]) %p, i64 %n)"
+        copied = "%p = getelementptr [16 x double], ptr %x, i64 0"
+        copied += "; %r = call double @g(ptr byval([16 x double]) %p, i64 %n)"
         middle = looping("double @h(ptr %x, i64 %n)", "", after=f"{copied}; ret double %r")
         report = program("%r = call double @h(ptr %x, i64 %n); ret double %r", callee + middle)
         assert proved_size(report) >= 8 * N

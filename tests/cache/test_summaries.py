@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from types import FunctionType, ModuleType
 
 import pytest
@@ -32,7 +33,7 @@ def doubling(depth, **options):
         f"define void @{name}(ptr %p, i64 %n) {{\n"
         + f"call void @{callee}(ptr %p, i64 %n)\n" * 2
         + "ret void\n}"
-        for callee, name in zip(names, names[1:], strict=False)
+        for callee, name in pairwise(names)
     ]
     return tripcount.analyze("\n".join([LIBRARY, *levels]), **options)[names[-1]]
 

@@ -59,7 +59,7 @@ class Layout:
         return placed + growing, growing[0].slots if growing else end
 
     def _order(self, field: Field) -> tuple[int, int, int]:
-        """A frame's size may be known only once its call has run, so no earlier call's frame comes after it."""
+        """A frame's size may be known only once its call has run, so late frames keep the calls' order."""
         if field.known_in is None or field.site is None:
             return -1, -field.alignment, field.scope is not None or isinstance(field.content, Frame)
         rank = self._control.rank

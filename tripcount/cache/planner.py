@@ -11,7 +11,7 @@ from tripcount.arith.fold import both
 from tripcount.arith.terms import TRUE, ZERO
 from tripcount.cache.activity import Activity
 from tripcount.cache.body import Body
-from tripcount.cache.calls import NoAlias, context_of, assumptions_for
+from tripcount.cache.calls import NoAlias, assumptions_for, context_of
 from tripcount.cache.costs import Costs
 from tripcount.cache.cut import cheapest_cut
 from tripcount.cache.derivatives import pointers_in
@@ -193,7 +193,7 @@ class Planner:
     def _assumed(
         self, recipes: Mapping[Need, Recipe], callees: Mapping[Instruction, Plan]
     ) -> Iterator[NoAlias]:
-        """What a callee assumes is stated by the function at the top, which alone knows what the buffers are."""
+        """The function at the top states its callees' assumptions too, since it knows the buffers."""
         for load in _reloads(recipes):
             for writer in self._loads.availability(load).assumed:
                 yield from (NoAlias(load, read, writer) for read in self.body.aliasing.read(load) or ())

@@ -9,9 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import TypeVar
 
-from tripcount.arith.context import Context
+from tripcount.arith.budget import PER_LOOP
+from tripcount.arith.context import Context, budget
 from tripcount.arith.estimate import Estimate
 from tripcount.arith.terms import ZERO
 from tripcount.cache.body import Body
@@ -57,11 +59,8 @@ class Tapes:
 
     def plan(self, variant: Variant, request: Callable[[Body], Request], inline_all: bool = False) -> Plan:
         """Plan the function that is differentiated. `variant` is the one that its report is about."""
-        arguments = self._program.arguments(variant)
-
-        def summary() -> Names:
-            return self._program.summary(variant).names
-
+        program = self._program
+        arguments = program.arguments(variant)
         has_calls = variant.inline is not Inline.ALL and arguments.procedure.prepared.skipped
         if has_calls and (inline_all or self._inlining(variant.name, False) is Inline.ALL):
             # An assumption about anything but arguments is in the variables of the other prepared function.
@@ -72,17 +71,30 @@ class Tapes:
                 # Inlining is for a smaller size. Where there will be no size, it is worth only a little.
                 if inline_all or not planner.has_unknown_calls or self._cost.is_slight(variant.name):
                     self._plan_callees(planner)
-                    return self._finish(planner, inlined, summary)
+                    return self._finish(planner, inlined, lambda: program.summary(variant).names)
+        return self._plan_as_reported(variant, request)
+
+    def _plan_as_reported(self, variant: Variant, request: Callable[[Body], Request]) -> Plan:
+        """The plan goes on from the analysis that gives the report its counts and its names."""
+
+        @cache
+        def solved() -> tuple[Analysis, Names]:
+            with self._program.replay(variant) as (analysis, namer):
+                names = namer.names()
+            budget().grant(PER_LOOP * len(analysis.flow.loops))
+            return analysis, names
+
         with self._context():
-            planner = self._planner(self._body(variant, summary), request)
+            planner = self._planner(self._body(variant, lambda: solved()[0]), request)
             self._plan_callees(planner)
-            return self._finish(planner, variant, summary)
+            return self._finish(planner, variant, lambda: solved()[1])
 
     @contextmanager
     def reopen(self, plan: Plan) -> Iterator[Planner]:
         """Analyse a plan's function afresh, in the plan's own variables."""
+        analyse = partial(Analysis, plan.procedure, self._program.effects, plan.variant.assumed)
         with self._context():
-            yield self._planner(self._body(plan.variant, lambda: plan.names), lambda _: plan.request)
+            yield self._planner(self._body(plan.variant, analyse), lambda _: plan.request)
 
     def _planner(self, body: Body, request: Callable[[Body], Request]) -> Planner:
         return Planner(body, request(body), None, self._footprint)
@@ -118,15 +130,10 @@ class Tapes:
     def _variants(self, variant: Variant) -> list[Variant]:
         return [each for each in self._called(variant).values() if isinstance(each, Variant)]
 
-    def _body(self, variant: Variant, earlier: Callable[[], Names] | None = None) -> Body:
-        """`earlier` gives names for the same prepared function, whose variables the analysis keeps."""
+    def _body(self, variant: Variant, analyse: Callable[[], Analysis] | None = None) -> Body:
         program = self._program
         arguments = program.arguments(variant)
-
-        def analyse() -> Analysis:
-            procedure = (arguments if earlier is None else earlier()).procedure
-            return Analysis(procedure, program.effects, variant.assumed)
-
+        analyse = analyse or partial(Analysis, arguments.procedure, program.effects, variant.assumed)
         _bottom_up(self._variants(variant), self._variants, self._interfaces, self._interface)
         callees = {
             call: each if isinstance(each, str) else self._interfaces[each]
