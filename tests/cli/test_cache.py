@@ -52,3 +52,11 @@ def test_an_unknown_call_is_named():
     shown = run("cache", "-", input=ir).stdout
     assert "tape bytes unknown" in rows(shown)
     assert "the call to mystery" in shown
+
+
+def test_many_unknown_calls_are_folded():
+    body = "call void @mystery(ptr %x)\n" * 25
+    ir = "declare void @mystery(ptr)" + counted(arguments="i64 %n, ptr %x", body=body)
+    folded, whole = (run("cache", "-", *options, input=ir).stdout for options in ((), ("--all",)))
+    assert "and 5 more calls" in folded
+    assert (folded.count("the call to mystery"), whole.count("the call to mystery")) == (20, 25)

@@ -19,7 +19,7 @@ _SOURCE, _SINK = -1, -2
 def cheapest_cut(
     graph: Graph, wanted: Collection[Need], cost: Callable[[Need], int], barred: Collection[Need]
 ) -> set[Need]:
-    """`barred` needs are never kept. They must have recipes."""
+    """Return the needs to keep. Those that are `barred` are never kept, so they must have recipes."""
     lost = list(graph.origins)
     if all(need in graph.obstacles and need in wanted for need in lost):
         return set(lost)

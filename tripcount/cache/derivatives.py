@@ -154,7 +154,7 @@ class DerivativeGraph:
         return not is_intrinsic or holds_floats(instruction.type) or bool(self._aliasing.written(instruction))
 
     def _connect_opaque(self, call: Instruction) -> None:
-        """Anything that it can touch may reach anything that it can write."""
+        """Without a derivative rule, anything that a call can touch may reach anything that it can write."""
         self.opaque.append(call)
         handed = pointers_in(call.operands)
         read, written = (
@@ -166,7 +166,7 @@ class DerivativeGraph:
         self._link([call], self._memory(*written, *pointers_in([call])))
 
     def _connect_foreign(self) -> None:
-        """Code that is not here can also reach globals, and what they point to."""
+        """Code without a body can also reach globals, and what they point to."""
         globals_ = self._memory(*self._regions.ordered(r for r in self._floats if isinstance(r, Global)))
         self._link(globals_, [FOREIGN_READS])
         self._link([call for call in self.opaque if self._aliasing.written(call) is None], [FOREIGN_EFFECTS])
@@ -253,5 +253,5 @@ def _holds_pointers(type: Type) -> bool:
 
 
 def pointers_in(values: Iterable[Value]) -> list[Value]:
-    """An aggregate that holds pointers stands for them, as a root that may be any object that got out."""
+    """Return the pointers, and the aggregates that hold some. Those may point to any escaped object."""
     return [value for value in values if _holds_pointers(value.type)]

@@ -178,7 +178,7 @@ class Layout:
         ]
 
     def _sizes(self, placed: list[Field]) -> Iterator[Field]:
-        """The reverse pass must find the entries again, though what sized them may have changed."""
+        """Yield entries for the symbols of offsets and indices, which the reverse pass cannot read again."""
         variables: set[Var] = set()
         for field in placed:
             if field.index is not None and field.index.variables:

@@ -45,7 +45,7 @@ class Loads:
         self._known: dict[tuple[Instruction, Instruction], Availability] = {}
 
     def availability(self, load: Instruction, reader: Instruction | None = None) -> Availability:
-        """If `load` stands for the reads of a callee, `reader` is the call."""
+        """Say what becomes of the memory that a load reads. If a callee reads it, `reader` is the call."""
         if (key := (load, reader or load)) not in self._known:
             self._known[key] = self._availability(*key)
         return self._known[key]

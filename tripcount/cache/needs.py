@@ -61,7 +61,7 @@ Datum = Instruction | Direction | Trips | Choice
 
 @dataclass(frozen=True, slots=True)
 class Need:
-    """A datum is needed once for each iteration of `scope`. Of one from an inner loop, only the last is."""
+    """A datum is needed once for each iteration of `scope`. If an inner loop makes it, the last is meant."""
 
     datum: Datum
     scope: Scope

@@ -1,4 +1,4 @@
-"""This takes one function to its plan, through activity, needs, recipes, the cut and the layout."""
+"""The planning of one function: activity, needs, recipes, the cut and the layout, in that order."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class Planner:
         return bool(self._activity.without_rule)
 
     def plan(self, variant: Variant, plan_for: Callable[[CallContext], Plan]) -> Plan:
-        """The plan's variables are left for the caller to name."""
+        """Make the plan, given those of the callees. Its variables are not named yet."""
         body, activity = self.body, self._activity
         every = {call: plan_for(context) for call, context in self.contexts.items()}
         callees = {call: each for call, each in every.items() if each.work or each.bytes.term is None}

@@ -44,7 +44,7 @@ class Recipe:
 
 
 class Recipes:
-    """Calling it gives a recipe, or the reason that there is none."""
+    """Called with a need, it gives a recipe or the reason that there is none."""
 
     def __init__(self, body: Body, forms: Forms, loads: Loads) -> None:
         self._body, self._control, self._forms, self._loads = body, body.control, forms, loads
@@ -74,7 +74,7 @@ class Recipes:
         return Recipe(method, inputs, arguments=tuple(each for each in values if isinstance(each, Argument)))
 
     def _formula(self, term: Term, sources: Sources, scope: Scope, condition: Cond = TRUE) -> Recipe:
-        """The index of a loop that is over is its trip count."""
+        """Make the recipe of a closed form. In it, the index of a loop that is over is its trip count."""
         symbols = {
             variable: need_of(
                 self._control, Trips(source) if isinstance(source, NaturalLoop) else source, scope

@@ -24,7 +24,7 @@ from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Access, Overlap
 from tripcount.scev.obstacles import quote
 
-_Touches = dict[Value, list[tuple[Instruction, Access]]]  # by object
+_Accesses = dict[Value, list[tuple[Instruction, Access]]]  # by object
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ class _StateFinder:
         self._phis = list(self._analysis.function.blocks[loop.header].phis)
 
     def state(self, plan: Plan) -> State:
-        reads, writes = self._touches(writing=False), self._touches(writing=True)
+        reads, writes = self._accesses(writing=False), self._accesses(writing=True)
         changed = [written for written in writes if any(self._may_meet(written, read) for read in reads)]
         snapshot = [*self._effects(), *self._carried(), *(self._part(r, writes[r], True) for r in changed)]
         once = [self._part(root, found, False) for root, found in reads.items() if self._is_lost(root)]
@@ -92,7 +92,7 @@ class _StateFinder:
                 yield Part(self._name(call), Estimate.unknown(f"{quote(call)} may have side effects"))
 
     def _carried(self) -> list[Part]:
-        """What has a closed form follows from the number of the iteration."""
+        """Return the header's phis that must be saved. One with a closed form follows from the iteration."""
         recipe_for = self._planner.recipe_for
         return [self._value(phi) for phi in self._phis if isinstance(recipe_for(Need(phi, self._loop)), str)]
 
@@ -112,10 +112,10 @@ class _StateFinder:
         unknown = Estimate.unknown(f"the size of {value.type} is not a constant")
         return Part(self._name(value), unknown if size is None else Estimate(Kind.EXACT, Term(size)))
 
-    def _touches(self, writing: bool) -> _Touches:
-        """An object that is made in one iteration and not handed on to the next is no part of the state."""
+    def _accesses(self, writing: bool) -> _Accesses:
+        """Return the loop's accesses by object, leaving out objects that live for only one iteration."""
         carried = {root for phi in self._phis for root in self._aliasing.roots(phi)}
-        found: _Touches = defaultdict(list)
+        found: _Accesses = defaultdict(list)
         for each in self._inside:
             if not self._aliasing.releases(each):
                 for access in (self._aliasing.written(each) if writing else self._aliasing.read(each)) or ():
@@ -145,9 +145,9 @@ class _StateFinder:
                     return True
         return False
 
-    def _part(self, root: Value, touches: list[tuple[Instruction, Access]], writing: bool) -> Part:
+    def _part(self, root: Value, accesses: list[tuple[Instruction, Access]], writing: bool) -> Part:
         extents = []
-        for instruction, access in touches:
+        for instruction, access in accesses:
             if (extent := self._extent(root, instruction, access, writing)) is None:
                 return Part(
                     self._name(root), Estimate.unknown(f"the addresses of {quote(instruction)} have no bound")
@@ -159,7 +159,7 @@ class _StateFinder:
         )
 
     def _extent(self, root: Value, instruction: Instruction, access: Access, writing: bool) -> Extent | None:
-        """Count from the start of the object. A pointer that only holds starts of objects will do too."""
+        """Return what an access covers, counted from its object or from a phi or select of objects."""
         base = access.pointer
         while isinstance(base, Instruction) and base.opcode == "getelementptr":
             base = base.operands[0]

@@ -1,4 +1,4 @@
-"""The tape summaries of a program: one plan for each function and each distinct way of calling it.
+"""The tape summaries of a program: one plan for each function and each context in which it is called.
 
 Interfaces are found bottom up. Contexts then go down from the function that is differentiated, and plans
 come back up. Each is made in a `Context` of its own, so none depends on what was asked before.
@@ -45,7 +45,7 @@ class _Key:
 
 
 class Tapes:
-    """Get it from `Program.locked`, and use it only there."""
+    """It keeps the summaries of tapes. Get it from `Program.locked`, and use it only under that lock."""
 
     def __init__(self, program: Program) -> None:
         self._program = program

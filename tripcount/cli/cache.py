@@ -24,7 +24,7 @@ from tripcount.cli.output import Status
     metavar="SIZE",
     help="The size of one checkpoint, in place of the one that is worked out.",
 )
-@click.option("--all", "show_all", is_flag=True, help="List every entry, however many.")
+@click.option("--all", "show_all", is_flag=True, help="List every entry, callee and unknown call.")
 @options.jobs_option
 def cache(
     files: tuple[str, ...],

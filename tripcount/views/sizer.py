@@ -29,7 +29,7 @@ class Sizer:
 
 
 def sizer(report: AnalysedFunction, count: Count, language: Language, name: str) -> Sizer:
-    """Where an argument's type has no spelling in the language, it takes only the count's symbols."""
+    """Write a count as a function. If some argument's type has no spelling, it takes only the symbols."""
     name, needed = identifier(name), _needed(report, count)
     if is_kernel(report):
         if language is Language.PYTHON:
@@ -49,7 +49,7 @@ def _names(parameters: Iterable[Parameter]) -> tuple[str, ...]:
 
 
 def _needed(report: AnalysedFunction, count: Count) -> list[Parameter]:
-    """Arguments in their order, then other symbols, then arrays."""
+    """Return what the count depends on: arguments in their order, then other symbols, then arrays."""
     inputs, used = report.named_inputs, sorted(count.names.values())
     order = [*(name for name in report.argument_names if name in used), *used]
     widths = {array.name: array.width for array in report.program.options.hints.arrays.values()}
@@ -60,7 +60,7 @@ def _needed(report: AnalysedFunction, count: Count) -> list[Parameter]:
 
 
 def _argument_names(report: AnalysedFunction) -> list[str]:
-    """Those without a symbol, such as floats, get a name that no symbol has."""
+    """Name every argument. One without a symbol, such as a float, gets a name that no symbol has."""
     names: list[str] = []
     for symbol, argument in zip(report.argument_names, report.function.arguments, strict=True):
         name = symbol or report.function.source_names.get(argument) or argument.name
@@ -82,7 +82,7 @@ def _for_python(report: AnalysedFunction, count: Count, needed: list[Parameter],
 
 
 def _python_parts(count: Count, parameters: list[Parameter], name: str) -> tuple[str, list[str], str]:
-    """The `def` line, the identifiers of the parameters, and the body."""
+    """Return the `def` line, the identifiers of the parameters, and the body."""
     header, body = emit(count, parameters, Language.PYTHON, name).split("\n", 1)
     return header, re.findall(r"\w+", header.partition("(")[2]), body
 
