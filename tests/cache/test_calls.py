@@ -234,6 +234,7 @@ class TestActivity:
         ).cache_plan()
         assert plan.bytes.kind == "unknown"
         assert [call.name for call in plan.unknown_calls] == ["mystery"]
+        assert "mystery in g has no body" in plan.bytes.reason
 
 
 class TestCallsInLoops:

@@ -24,18 +24,23 @@ from tripcount.summaries.program import Program
 
 OPTIONS = ({}, {"no_overlap": True}, {"active": ["x"]})
 QUESTIONS = [(name, number) for name in "fgh" for number in range(len(OPTIONS))]
+SINE = looping(
+    "void @sine(ptr %p, i64 %n)",
+    "%at = &%p; %v = load double, ptr %at;"
+    "%w = call double @llvm.sin.f64(double %v); store double %w, ptr %at",
+)
 
 
 def doubling(depth, **options):
     """Return the top of a tree in which each function calls the next twice, down to a loop."""
-    names = ["square", *(f"g{level}" for level in range(depth))]
+    names = ["sine", *(f"g{level}" for level in range(depth))]
     levels = [
         f"define void @{name}(ptr %p, i64 %n) {{\n"
         + f"call void @{callee}(ptr %p, i64 %n)\n" * 2
         + "ret void\n}"
         for callee, name in pairwise(names)
     ]
-    return tripcount.analyze("\n".join([LIBRARY, *levels]), **options)[names[-1]]
+    return tripcount.analyze("\n".join([SINE, *levels]), **options)[names[-1]]
 
 
 def test_a_call_tree_has_a_few_plans_for_each_function():
@@ -48,7 +53,7 @@ def test_a_call_tree_has_a_few_plans_for_each_function():
 def test_frames_within_frames_give_the_right_gradient():
     report = doubling(6)
     assert report.cache_plan().callees
-    assert Proof(report.cache_plan(), ir_call(report, [1.0, 1.0], 0)).holds()
+    assert Proof(report.cache_plan(), ir_call(report, [0.7, 1.2], 2)).holds()
 
 
 def test_a_small_tree_is_inlined_and_so_is_a_larger_one_with_more_effort():
@@ -62,7 +67,7 @@ def test_json_lists_each_callees_plan_once():
     assert len(stored["callees"]) <= 2 * 12
     for plan in (stored, *stored["callees"]):
         calls = [entry for entry in plan["entries"] if entry["kind"] == "call"]
-        assert bool(calls) == (plan["name"] != "square")
+        assert bool(calls) == (plan["name"] != "sine")
         assert all(entry["name"] == f"call({stored['callees'][entry['callee']]['name']})" for entry in calls)
 
 

@@ -8,17 +8,20 @@ from functools import cached_property
 
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
+from tripcount.arith.terms import Term
 from tripcount.cache.body import Body
 from tripcount.cache.forms import Forms
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Instruction, Type, Value
 from tripcount.memory.addresses import is_plain
 
+_Group = tuple[Type, frozenset[Value] | None]  # what is accessed, and in which objects if they are known
+
 
 class Forwarding:
     def __init__(self, body: Body, forms: Forms) -> None:
         self._body, self._control, self._forms = body, body.control, forms
-        self._by_address: dict[Type, defaultdict[object, list[Instruction]]] = {}
+        self._by_address: dict[_Group, defaultdict[Term, list[Instruction]]] = {}
 
     def equal(self, load: Instruction) -> Value | None:
         """Return an earlier load, or a stored value, that this load always gives again."""
@@ -41,7 +44,7 @@ class Forwarding:
     def _candidates(self, load: Instruction) -> list[Instruction]:
         """Return the last few accesses with the load's address and type that have always run before it."""
         control, scope = self._control, self._control.scope(load.block or "")
-        same = self._accesses(load.type)[self._forms.address(load)]
+        same = self._accesses(self._group(load))[self._forms.address(load)]
         end = bisect_left(same, control.rank[load], key=control.rank.__getitem__)
         homes = [
             (each, control.scope(each.block or ""))
@@ -51,17 +54,23 @@ class Forwarding:
             a for a, home in homes if (home is None or home.contains(scope)) and control.precedes(a, load)
         ]
 
-    def _accesses(self, type: Type) -> defaultdict[object, list[Instruction]]:
-        if type not in self._by_address:
-            found = self._by_address[type] = defaultdict(list)
-            for access in self._by_type[type]:
+    def _accesses(self, group: _Group) -> defaultdict[Term, list[Instruction]]:
+        """Closed forms are costly, so addresses are worked out only for the groups that are asked about."""
+        if group not in self._by_address:
+            found = self._by_address[group] = defaultdict(list)
+            for access in self._groups[group]:
                 found[self._forms.address(access)].append(access)
-        return self._by_address[type]
+        return self._by_address[group]
 
     @cached_property
-    def _by_type(self) -> defaultdict[Type, list[Instruction]]:
-        found: defaultdict[Type, list[Instruction]] = defaultdict(list)
+    def _groups(self) -> defaultdict[_Group, list[Instruction]]:
+        found: defaultdict[_Group, list[Instruction]] = defaultdict(list)
         for access in self._control.instructions:
             if access.opcode in ("load", "store") and is_plain(access):
-                found[(access.operands[0] if access.opcode == "store" else access).type].append(access)
+                found[self._group(access)].append(access)
         return found
+
+    def _group(self, access: Instruction) -> _Group:
+        roots = self._body.aliasing.roots(access.operands[-1])
+        type = (access.operands[0] if access.opcode == "store" else access).type
+        return type, None if any(map(self._body.regions.is_opaque, roots)) else roots

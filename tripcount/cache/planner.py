@@ -122,11 +122,13 @@ class Planner:
 
     def _why_unknown(self, instruction: Instruction) -> str:
         name, place = instruction.callee_name, f" at {instruction.location}" if instruction.location else ""
+        callee = "" if self._context is None else f" in {demangle(self.body.function.name)}"
+        place = callee + place
         if instruction in self.body.refused:
             return f"the active call of {name}{place} is not followed: {self.body.refused[instruction]}"
         if name:
             return f"the active call of {name}{place} has no body and no derivative rule"
-        return f"{quote(instruction)} is active and has no derivative rule"
+        return f"{quote(instruction)}{callee} is active and has no derivative rule"
 
     # Keep or recompute
 

@@ -90,8 +90,9 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
         page.add((f"and {rest:,} smaller entries (--all lists them)", Style.FAINT), lead="  └─ ")
     for callee in plan.callees[: _MOST_ENTRIES if fold else None]:
         kept = dict.fromkeys(entry.name for entry in callee.entries)
-        keeps = phrases.some(kept, 10 if fold else len(kept))
-        page.row("  ", "callee", (demangle(callee.name), Style.LABEL), f" keeps {keeps}")
+        keeps = f"keeps {phrases.some(kept, 10 if fold else len(kept)) if kept else 'nothing'}"
+        said = keeps if kept or callee.bytes.text is not None else "has no plan"
+        page.row("  ", "callee", (demangle(callee.name), Style.LABEL), f" {said}")
     if fold and (rest := len(plan.callees) - _MOST_ENTRIES) > 0:
         page.row("  ", "", (f"and {rest:,} more (--all lists them)", Style.FAINT))
     if plan.recomputed:
