@@ -227,6 +227,15 @@ class TestActivity:
         report = program(f"call void @square(ptr %y, i64 %n); {NORM}; ret double %r")
         assert proved_size(report, active=["x"]) == 0
 
+    @pytest.mark.parametrize(
+        ("value", "kind"), [("bitcast double %a to i64", "unknown"), ("load i64, ptr %x", "exact")]
+    )
+    def test_the_bits_of_a_float_that_a_callee_hands_to_unknown_code(self, value, kind):
+        callees = looping("void @g(i64 %b, i64 %n)", "call void @h(i64 %b, i64 %n)")
+        callees += looping("void @h(i64 %b, i64 %n)", "call void @mystery(i64 %b)")
+        body = f"%b = {value}; call void @g(i64 %b, i64 %n); ret double %a"
+        assert program(body, f"{callees}\ndeclare void @mystery(i64)").cache_plan().bytes.kind == kind
+
     def test_unknown_code_in_a_callee_makes_the_tape_unknown(self):
         callee = looping("void @g(ptr %p, i64 %n)", "call void @mystery(ptr %p)")
         plan = program(

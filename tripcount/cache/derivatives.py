@@ -209,12 +209,17 @@ def find_interface(body: Body, variant: Variant) -> Interface:
     foreign = [call.callee_name or quote(call) for call in graph.opaque if body.aliasing.read(call) is None]
     foreign += [name for callee in body.followed.values() for name in callee.foreign]
     seen = tuple(port for port, nodes in ports.items() if any(holder_of(node) in floats for node in nodes))
+    handed = {operand for call in graph.opaque for operand in call.operands}
+    handed |= {v for call, each in body.followed.items() for p in each.handed_on for v in actuals(call, p)}
     return Interface(
         variant,
         tuple(ports),
         flows,
         seen,
         returns_float=any(is_float(body, value) for each in graph.returns for value in each.operands),
+        handed_on=tuple(
+            a for a in body.function.arguments if a in handed and a.type.kind is TypeKind.INTEGER
+        ),
         reads=_accessed_ports(body, writing=False),
         writes=_accessed_ports(body, writing=True),
         foreign=tuple(dict.fromkeys(foreign)),

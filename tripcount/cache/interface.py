@@ -30,6 +30,7 @@ class Interface:
     flows: tuple[tuple[Ports, Ports], ...]  # a derivative can go from any of the first to any of the second
     floats: Ports  # those where floats are seen
     returns_float: bool  # whether its result is a float, or the bits of one
+    handed_on: Ports  # the integer arguments that it hands to code with no derivative rule
     reads: Ports
     writes: Ports
     foreign: tuple[str, ...]  # the code without a body that it calls, and that may read anything
