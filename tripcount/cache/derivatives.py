@@ -12,10 +12,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from tripcount.cache.body import Body
-from tripcount.cache.floats import float_holders, is_float_result
+from tripcount.cache.floats import float_holders, is_float, is_float_result
 from tripcount.cache.interface import (
     FOREIGN_EFFECTS,
     FOREIGN_READS,
+    INDIRECT,
     RESULT,
     Interface,
     actuals,
@@ -108,6 +109,10 @@ class DerivativeGraph:
             nodes = {port: self.nodes_at(instruction, port) for port in callee.ports}
             for flow in callee.flows:
                 self._link_all(*([node for port in end for node in nodes[port]] for end in flow))
+            if (
+                INDIRECT in nodes
+            ):  # the object that it returns may be a copy of any that it loads a pointer to
+                self._link_all(nodes[INDIRECT], nodes[INDIRECT])
         elif transfer_of(instruction) is not None:
             self._connect_transfer(instruction)
         elif (rule := rule_of(instruction)) is not None and instruction not in self._body.refused:
@@ -149,19 +154,19 @@ class DerivativeGraph:
         return not is_intrinsic or holds_floats(instruction.type) or bool(self._aliasing.written(instruction))
 
     def _connect_opaque(self, call: Instruction) -> None:
-        """Anything that it can touch may reach anything that it can write."""
+        """Without a derivative rule, anything that a call can touch may reach anything that it can write."""
         self.opaque.append(call)
         handed = pointers_in(call.operands)
         read, written = (
             handed if accesses is None else [access.pointer for access in accesses]
             for accesses in (self._aliasing.read(call), self._aliasing.written(call))
         )
-        floats = [value for value in call.operands if is_float_result(value)]
+        floats = [value for value in call.operands if is_float(self._body, value)]
         self._link([*floats, *self._memory(*read, *written)], [call])
         self._link([call], self._memory(*written, *pointers_in([call])))
 
     def _connect_foreign(self) -> None:
-        """Code that is not here can also reach globals, and what they point to."""
+        """Code without a body can also reach globals, and what they point to."""
         globals_ = self._memory(*self._regions.ordered(r for r in self._floats if isinstance(r, Global)))
         self._link(globals_, [FOREIGN_READS])
         self._link([call for call in self.opaque if self._aliasing.written(call) is None], [FOREIGN_EFFECTS])
@@ -169,12 +174,18 @@ class DerivativeGraph:
         self._link([FOREIGN_EFFECTS], [FOREIGN_READS, *globals_])
 
     def _connect_aliases(self) -> None:
-        regions, objects = self._regions, list(self.objects.values())
-        for one in objects:
-            if regions.is_opaque(one.root):
-                same: list[Node] = [o for o in objects if regions.overlap(one.root, o.root) is Overlap.MAY]
-                self._link([one], same)
-                self._link(same, [one])
+        """Links go both ways, so one is enough between an object and a group that is already linked."""
+        regions, groups = self._regions, [[root] for root in self.objects]
+        for root in filter(regions.is_opaque, self.objects):
+            joined, apart = [], []
+            for group in groups:
+                if root in group or any(regions.overlap(root, other) is Overlap.MAY for other in group):
+                    joined += group
+                    self._link([self.objects[root]], [self.objects[group[0]]])
+                    self._link([self.objects[group[0]]], [self.objects[root]])
+                else:
+                    apart.append(group)
+            groups = [joined, *apart]
 
 
 def find_interface(body: Body, variant: Variant) -> Interface:
@@ -198,8 +209,21 @@ def find_interface(body: Body, variant: Variant) -> Interface:
     foreign = [call.callee_name or quote(call) for call in graph.opaque if body.aliasing.read(call) is None]
     foreign += [name for callee in body.followed.values() for name in callee.foreign]
     seen = tuple(port for port, nodes in ports.items() if any(holder_of(node) in floats for node in nodes))
-    reads, writes = _accessed_ports(body, writing=False), _accessed_ports(body, writing=True)
-    return Interface(variant, tuple(ports), flows, seen, reads, writes, tuple(dict.fromkeys(foreign)))
+    handed = {operand for call in graph.opaque for operand in call.operands}
+    handed |= {v for call, each in body.followed.items() for p in each.handed_on for v in actuals(call, p)}
+    return Interface(
+        variant,
+        tuple(ports),
+        flows,
+        seen,
+        returns_float=any(is_float(body, value) for each in graph.returns for value in each.operands),
+        handed_on=tuple(
+            a for a in body.function.arguments if a in handed and a.type.kind is TypeKind.INTEGER
+        ),
+        reads=_accessed_ports(body, writing=False),
+        writes=_accessed_ports(body, writing=True),
+        foreign=tuple(dict.fromkeys(foreign)),
+    )
 
 
 def holder_of(node: Node) -> Value:
@@ -222,15 +246,9 @@ def _reached(starts: dict[Node, int], graph: DerivativeGraph) -> dict[Node, int]
 
 
 def _accessed_ports(body: Body, writing: bool) -> tuple[Value, ...]:
-    """Code without a body is left out: its loads are never repeated, nor are its writes trusted to miss."""
-    pointers: list[Value] = []
-    for each in body.control.instructions:
-        if (callee := body.followed.get(each)) is not None:
-            ports = callee.writes if writing else callee.reads
-            pointers += [pointer for port in ports for pointer in actuals(each, port)]
-        else:
-            accesses = body.aliasing.written(each) if writing else body.aliasing.read(each)
-            pointers += [access.pointer for access in accesses or ()]
+    pointers = [
+        access.pointer for each in body.control.instructions for access in body.accesses(each, writing)
+    ]
     roots = dict.fromkeys(root for pointer in pointers for root in body.regions.of(pointer))
     return tuple(dict.fromkeys(port for root in roots for port in body.regions.ports(root)))
 
@@ -240,5 +258,5 @@ def _holds_pointers(type: Type) -> bool:
 
 
 def pointers_in(values: Iterable[Value]) -> list[Value]:
-    """An aggregate that holds pointers stands for them, as a root that may be any object that got out."""
+    """Return the pointers, and the aggregates that hold some. Those may point to any escaped object."""
     return [value for value in values if _holds_pointers(value.type)]

@@ -1,4 +1,4 @@
-"""From one function to its plan: activity, needs, recipes, the cut and the layout."""
+"""The planning of one function: activity, needs, recipes, the cut and the layout, in that order."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tripcount.arith.fold import both
 from tripcount.arith.terms import TRUE, ZERO
 from tripcount.cache.activity import Activity
 from tripcount.cache.body import Body
-from tripcount.cache.calls import Trust, context_of, trust_for
+from tripcount.cache.calls import NoAlias, assumptions_for, context_of
 from tripcount.cache.costs import Costs
 from tripcount.cache.cut import cheapest_cut
 from tripcount.cache.derivatives import pointers_in
@@ -37,7 +37,7 @@ _REQUESTED = "it is kept by request"
 
 
 class Planner:
-    """Making it finds the context of each call. `plan` then takes the callees' plans for those contexts."""
+    """Making a planner finds the context of each call. `plan` then takes the callees' plans for those."""
 
     def __init__(
         self,
@@ -57,8 +57,12 @@ class Planner:
         contexts = {call: context_of(body, self._activity, self._loads, call) for call in body.followed}
         self.contexts = {call: found for call, found in contexts.items() if found is not None}
 
+    @property
+    def has_unknown_calls(self) -> bool:
+        return bool(self._activity.without_rule)
+
     def plan(self, variant: Variant, plan_for: Callable[[CallContext], Plan]) -> Plan:
-        """The plan's variables are left for the caller to name."""
+        """Make the plan, given those of the callees. Its variables are not named yet."""
         body, activity = self.body, self._activity
         every = {call: plan_for(context) for call, context in self.contexts.items()}
         callees = {call: each for call, each in every.items() if each.work or each.bytes.term is None}
@@ -83,8 +87,10 @@ class Planner:
             ),
             unknown=MappingProxyType(unknown),
         )
-        if tangled := [block for block in self._control.blocks if block in body.flow.in_irreducible]:
-            reason = f"{tangled[0]} is in an irreducible cycle, which has no iterations to number"
+        if unknown and self._context is not None:  # no caller has a size, whatever this function keeps
+            return replace(plan, bytes=_without_size(unknown))
+        if irreducible := [block for block in self._control.blocks if block in body.flow.in_irreducible]:
+            reason = f"{irreducible[0]} is in an irreducible cycle, which has no iterations to number"
             return replace(plan, bytes=Estimate.unknown(reason)) if work else plan
         demands, arguments = find_demands(
             self._control, activity, work, {call: each.arguments for call, each in callees.items()}
@@ -92,12 +98,12 @@ class Planner:
         kept, recipes = self._choose(demands)
         layout = Layout(body, self._costs)
         fields, size = layout.arrange(kept, callees)
-        trusted = list(dict.fromkeys(self._trusted(recipes, callees))) if self._context is None else []
+        assumed = list(dict.fromkeys(self._assumed(recipes, callees))) if self._context is None else []
         if unknown:
-            size = Estimate.unknown("; ".join(list(dict.fromkeys(unknown.values()))[:3]))
+            size = _without_size(unknown)
         elif size.term is not None:
             conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
-            size = replace(size, condition=both(size.condition, *conditions, self.footprints.apart(trusted)))
+            size = replace(size, condition=both(size.condition, *conditions, self.footprints.apart(assumed)))
         data = [*(each.need.datum for each in kept), *(need.datum for need in recipes)]
         values = [each.call if isinstance(each, Choice) else each for each in data]
         return replace(
@@ -110,17 +116,19 @@ class Planner:
             reloaded=frozenset(self._reloaded(recipes, callees)),
             labels=MappingProxyType({v: plain_name(body, v) for v in values if isinstance(v, Instruction)}),
             types=MappingProxyType({need.datum: self._costs.type_of(need.datum) for need in recipes}),
-            assumptions=tuple(dict.fromkeys(self._assumptions(trusted, every, unknown))),
+            assumptions=tuple(dict.fromkeys(self._assumptions(assumed, every, unknown))),
             weight=sum(each.weight for each in fields),
         )
 
     def _why_unknown(self, instruction: Instruction) -> str:
         name, place = instruction.callee_name, f" at {instruction.location}" if instruction.location else ""
+        callee = "" if self._context is None else f" in {demangle(self.body.function.name)}"
+        place = callee + place
         if instruction in self.body.refused:
             return f"the active call of {name}{place} is not followed: {self.body.refused[instruction]}"
         if name:
             return f"the active call of {name}{place} has no body and no derivative rule"
-        return f"{quote(instruction)} is active and has no derivative rule"
+        return f"{quote(instruction)}{callee} is active and has no derivative rule"
 
     # Keep or recompute
 
@@ -184,21 +192,21 @@ class Planner:
         ]
         return [port for pointer in pointers for port in self.body.regions.ports(pointer)]
 
-    def _trusted(
+    def _assumed(
         self, recipes: Mapping[Need, Recipe], callees: Mapping[Instruction, Plan]
-    ) -> Iterator[Trust]:
-        """A callee's trust is stated by the function at the top, which alone knows what the buffers are."""
+    ) -> Iterator[NoAlias]:
+        """The function at the top states its callees' assumptions too, since it knows the buffers."""
         for load in _reloads(recipes):
-            for writer in self._loads.fate(load).trusted:
-                yield from (Trust(load, read, writer) for read in self.body.aliasing.read(load) or ())
+            for writer in self._loads.availability(load).assumed:
+                yield from (NoAlias(load, read, writer) for read in self.body.aliasing.read(load) or ())
         for call, callee in callees.items():
             for port in self.body.followed[call].reads:
                 if port in callee.reloaded:
-                    yield from trust_for(self.body, self._loads, call, self.contexts[call], port)
+                    yield from assumptions_for(self.body, self._loads, call, self.contexts[call], port)
 
     def _assumptions(
         self,
-        trusted: Sequence[Trust],
+        assumed: Sequence[NoAlias],
         callees: Mapping[Instruction, Plan],
         unknown: Mapping[Instruction, str],
     ) -> Iterator[str]:
@@ -209,7 +217,7 @@ class Planner:
             roots = (root for pointer in pointers for root in body.regions.of(pointer))
             return " or ".join(dict.fromkeys(names.get(getattr(r, "name", ""), describe(r)) for r in roots))
 
-        for each in trusted:
+        for each in assumed:
             writes = (each.written,) if each.written else body.aliasing.written(each.writer) or ()
             written = buffers([access.pointer for access in writes])
             yield f"what is read from {buffers([each.read.pointer])} is apart from {written}"
@@ -226,6 +234,11 @@ class Planner:
                 name for each in body.followed.values() for name in each.foreign if name not in active
             ]
             yield from (f"{name} is handed nothing active, so it has no derivative" for name in constant)
+
+
+def _without_size(unknown: Mapping[Instruction, str]) -> Estimate:
+    """The reason gives the first few causes. `Plan.unknown` has them all."""
+    return Estimate.unknown("; ".join(list(dict.fromkeys(unknown.values()))[:3]))
 
 
 def _reloads(recipes: Mapping[Need, Recipe]) -> list[Instruction]:

@@ -44,7 +44,7 @@ class Recipe:
 
 
 class Recipes:
-    """Calling it gives a recipe, or the reason that there is none."""
+    """Called with a need, it gives a recipe or the reason that there is none."""
 
     def __init__(self, body: Body, forms: Forms, loads: Loads) -> None:
         self._body, self._control, self._forms, self._loads = body, body.control, forms, loads
@@ -74,7 +74,7 @@ class Recipes:
         return Recipe(method, inputs, arguments=tuple(each for each in values if isinstance(each, Argument)))
 
     def _formula(self, term: Term, sources: Sources, scope: Scope, condition: Cond = TRUE) -> Recipe:
-        """The index of a loop that is over is its trip count."""
+        """Make the recipe of a closed form. In it, the index of a loop that is over is its trip count."""
         symbols = {
             variable: need_of(
                 self._control, Trips(source) if isinstance(source, NaturalLoop) else source, scope
@@ -141,9 +141,10 @@ class Recipes:
             return self._copy(next(iter(incoming.values())), scope)
         if block in self._control.flow.loop_at:
             return f"it is carried round {block}, and has no closed form"
-        forks = self._control.forks_before(block) if scope is self._control.scope(block) else None
-        if forks is None:
+        if scope is not self._control.scope(block):
             return "it depends on branches that are not retraced"
+        if (forks := self._control.forks_before(block)) is None:
+            return "it depends on too many branches for the work budget"
         return self._from(Method.MERGE, incoming.values(), scope, forks)
 
     def _copy(self, value: Value, scope: Scope) -> Recipe:
@@ -151,10 +152,10 @@ class Recipes:
         return recipe if recipe.inputs else replace(recipe, constant=value)
 
     def _load(self, load: Instruction, scope: Scope) -> Recipe | str:
-        if (loss := self._loads.fate(load).loss) is None:
+        if (clobber := self._loads.availability(load).clobber) is None:
             return self._from(Method.RELOAD, load.operands, scope)
         if (equal := self._forwarding.equal(load)) is not None:
             return self._copy(equal, scope)
         if scope is not None and self._forwarding.is_invariant(load, scope):
             return Recipe(Method.COPY, (Need(load, scope.parent),))
-        return loss
+        return clobber

@@ -1,4 +1,4 @@
-"""The tape summaries of a program: one plan for each function and each distinct way of calling it.
+"""The tape summaries of a program: one plan for each function and each context in which it is called.
 
 Interfaces are found bottom up. Contexts then go down from the function that is differentiated, and plans
 come back up. Each is made in a `Context` of its own, so none depends on what was asked before.
@@ -9,17 +9,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import TypeVar
 
-from tripcount.arith.context import Context
+from tripcount.arith.budget import PER_LOOP
+from tripcount.arith.context import Context, budget
 from tripcount.arith.estimate import Estimate
 from tripcount.arith.terms import ZERO
 from tripcount.cache.body import Body
 from tripcount.cache.derivatives import find_interface
+from tripcount.cache.floats import is_float_result
 from tripcount.cache.footprints import Footprint, Footprints
 from tripcount.cache.forms import Forms
 from tripcount.cache.inlining import InlineCost
-from tripcount.cache.interface import CallContext, Interface
+from tripcount.cache.interface import CallContext, Interface, actuals
 from tripcount.cache.needs import Size
 from tripcount.cache.plan import Plan
 from tripcount.cache.planner import Planner
@@ -43,7 +46,7 @@ class _Key:
 
 
 class Tapes:
-    """Get it from `Program.locked`, and use it only there."""
+    """It keeps the summaries of tapes. Get it from `Program.locked`, and use it only under that lock."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -57,28 +60,45 @@ class Tapes:
 
     def plan(self, variant: Variant, request: Callable[[Body], Request], inline_all: bool = False) -> Plan:
         """Plan the function that is differentiated. `variant` is the one that its report is about."""
-        own, arguments = variant, self._program.arguments(variant)
+        program = self._program
+        arguments = program.arguments(variant)
         has_calls = variant.inline is not Inline.ALL and arguments.procedure.prepared.skipped
         if has_calls and (inline_all or self._inlining(variant.name, False) is Inline.ALL):
             # An assumption about anything but arguments is in the variables of the other prepared function.
             assumed = tuple(fact for fact in variant.assumed if fact.variables <= arguments.inputs.keys())
-            own = replace(variant, inline=Inline.ALL, assumed=assumed)
+            inlined = replace(variant, inline=Inline.ALL, assumed=assumed)
+            with self._context():
+                planner = self._planner(self._body(inlined), request)
+                # Inlining is for a smaller size. Where there will be no size, it is worth only a little.
+                if inline_all or not planner.has_unknown_calls or self._cost.is_slight(variant.name):
+                    self._plan_callees(planner)
+                    return self._finish(planner, inlined, lambda: program.summary(variant).names)
+        return self._plan_as_reported(variant, request)
 
-        def summary() -> Names:
-            return self._program.summary(variant).names
+    def _plan_as_reported(self, variant: Variant, request: Callable[[Body], Request]) -> Plan:
+        """The plan goes on from the analysis that gives the report its counts and its names."""
+
+        @cache
+        def solved() -> tuple[Analysis, Names]:
+            with self._program.replay(variant) as (analysis, namer):
+                names = namer.names()
+            budget().grant(PER_LOOP * len(analysis.flow.loops))
+            return analysis, names
 
         with self._context():
-            body = self._body(own, summary if own == variant else None)
-            planner = Planner(body, request(body), None, self._footprint)
+            planner = self._planner(self._body(variant, lambda: solved()[0]), request)
             self._plan_callees(planner)
-            return self._finish(planner, own, summary)
+            return self._finish(planner, variant, lambda: solved()[1])
 
     @contextmanager
     def reopen(self, plan: Plan) -> Iterator[Planner]:
         """Analyse a plan's function afresh, in the plan's own variables."""
+        analyse = partial(Analysis, plan.procedure, self._program.effects, plan.variant.assumed)
         with self._context():
-            body = self._body(plan.variant, lambda: plan.names)
-            yield Planner(body, plan.request, None, self._footprint)
+            yield self._planner(self._body(plan.variant, analyse), lambda _: plan.request)
+
+    def _planner(self, body: Body, request: Callable[[Body], Request]) -> Planner:
+        return Planner(body, request(body), None, self._footprint)
 
     def _context(self) -> Context:
         return Context(self._program.options.effort)
@@ -111,18 +131,13 @@ class Tapes:
     def _variants(self, variant: Variant) -> list[Variant]:
         return [each for each in self._called(variant).values() if isinstance(each, Variant)]
 
-    def _body(self, variant: Variant, earlier: Callable[[], Names] | None = None) -> Body:
-        """`earlier` gives names for the same prepared function, whose variables the analysis keeps."""
+    def _body(self, variant: Variant, analyse: Callable[[], Analysis] | None = None) -> Body:
         program = self._program
         arguments = program.arguments(variant)
-
-        def analyse() -> Analysis:
-            procedure = (arguments if earlier is None else earlier()).procedure
-            return Analysis(procedure, program.effects, variant.assumed)
-
+        analyse = analyse or partial(Analysis, arguments.procedure, program.effects, variant.assumed)
         _bottom_up(self._variants(variant), self._variants, self._interfaces, self._interface)
         callees = {
-            call: each if isinstance(each, str) else self._interfaces[each]
+            call: each if isinstance(each, str) else _at_call(self._interfaces[each], call)
             for call, each in self._called(variant).items()
         }
         return Body(arguments, program.effects, callees, analyse)
@@ -167,26 +182,32 @@ class Tapes:
 
     def _plan_callees(self, root: Planner) -> None:
         request = Request(keep_everything=root.request.keep_everything)
-        started: dict[_Key, tuple[Context, Planner]] = {}
+        started: dict[_Key, tuple[Context, Planner] | Exception] = {}
 
         def keys(planner: Planner) -> list[_Key]:
             return [_Key(context, request.keep_everything) for context in planner.contexts.values()]
 
         def start(key: _Key) -> list[_Key]:
-            with self._context() as context:
-                planner = Planner(self._body(key.context.variant), request, key.context, self._footprint)
+            try:
+                with self._context() as context:
+                    planner = Planner(self._body(key.context.variant), request, key.context, self._footprint)
+            except Exception as error:
+                started[key] = error
+                return []
             started[key] = context, planner
             return keys(planner)
 
         def finish(key: _Key) -> Plan:
-            context, planner = started.pop(key)
             variant = key.context.variant
             try:
+                if isinstance(found := started.pop(key), Exception):
+                    raise found
+                context, planner = found
                 with context:
                     return self._finish(planner, variant)
             except Exception as error:
                 reason = f"{variant.name} has no plan: {_failure(error)}"
-                return Plan(variant, request, planner.body.arguments, Estimate.unknown(reason))
+                return Plan(variant, request, self._program.arguments(variant), Estimate.unknown(reason))
 
         _bottom_up(keys(root), start, self._plans, finish)
 
@@ -202,6 +223,14 @@ def _bottom_up(
             solved[key] = solve(key)
         elif key not in solved:
             pending += [(key, True), *((each, False) for each in needs(key))]
+
+
+def _at_call(callee: Interface | str, call: Instruction) -> Interface | str:
+    """An interface has no flow from an integer into unknown code, since it is seldom a float's bits."""
+    ports = callee.handed_on if isinstance(callee, Interface) else ()
+    if any(is_float_result(value) for port in ports for value in actuals(call, port)):
+        return "it hands the bits of a float to code that has no derivative rule"
+    return callee
 
 
 def _failure(error: Exception) -> str:

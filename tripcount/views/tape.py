@@ -70,7 +70,8 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
         page.row("  ", "  provided", (condition, Style.BOUND))
     if plan.bytes.reason and not plan.unknown_calls:
         page.row("  ", "  because", plan.bytes.reason)
-    for call in plan.unknown_calls:
+    calls = plan.unknown_calls[: _MOST_ENTRIES if fold else None]
+    for call in calls:
         where = f" at {phrases.place(call.location)}" if call.location else ""
         page.row(
             "  ",
@@ -79,6 +80,8 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
             (demangle(call.name), Style.UNKNOWN),
             f"{where}: {call.reason}",
         )
+    if rest := len(plan.unknown_calls) - len(calls):
+        page.row("  ", "", (f"and {phrases.plural(rest, 'more call')} (--all lists them)", Style.FAINT))
     entries = tape.entries
     shown = entries[: _MOST_ENTRIES - 1] if fold and len(entries) > _MOST_ENTRIES else entries
     for entry in shown:
@@ -87,8 +90,9 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
         page.add((f"and {rest:,} smaller entries (--all lists them)", Style.FAINT), lead="  └─ ")
     for callee in plan.callees[: _MOST_ENTRIES if fold else None]:
         kept = dict.fromkeys(entry.name for entry in callee.entries)
-        keeps = phrases.some(kept, 10 if fold else len(kept))
-        page.row("  ", "callee", (demangle(callee.name), Style.LABEL), f" keeps {keeps}")
+        keeps = f"keeps {phrases.some(kept, 10 if fold else len(kept)) if kept else 'nothing'}"
+        said = keeps if kept or callee.bytes.text is not None else "has no plan"
+        page.row("  ", "callee", (demangle(callee.name), Style.LABEL), f" {said}")
     if fold and (rest := len(plan.callees) - _MOST_ENTRIES) > 0:
         page.row("  ", "", (f"and {rest:,} more (--all lists them)", Style.FAINT))
     if plan.recomputed:
