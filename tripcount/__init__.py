@@ -11,7 +11,8 @@ from tripcount.version import __version__
 if TYPE_CHECKING:
     from tripcount.api.kernels import analyze_kernel
     from tripcount.api.module import ModuleReport, analyze
-    from tripcount.api.reports import CachePlan, FunctionReport
+    from tripcount.api.plans import CachePlan
+    from tripcount.api.reports import FunctionReport
     from tripcount.arith.estimate import Kind
     from tripcount.ir.model import Location
     from tripcount.report.loops import Exit, Loop
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `tripcount --help` starts at once and only kernels pay for Numba.
 _HOMES = {
-    "CachePlan": "api.reports",
+    "CachePlan": "api.plans",
     "Count": "symbolic.count",
     "Exit": "report.loops",
     "FunctionReport": "api.reports",

@@ -1,4 +1,4 @@
-"""`FunctionReport` and `CachePlan`, which can print and run what `report` has worked out."""
+"""`FunctionReport`, which can print, plan and run what `report` has worked out."""
 
 from __future__ import annotations
 
@@ -6,37 +6,16 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from tripcount.report.function import AnalysedFunction
-from tripcount.report.plan import NamedPlan
-from tripcount.report.plan_options import PlanOptions
 from tripcount.views import reports
 from tripcount.views.page import Page
-from tripcount.views.tape import Tape, tape_document, tape_html, tape_page
 
 if TYPE_CHECKING:
+    from tripcount.api.plans import CachePlan
     from tripcount.verify.results import Verification
-
-
-class CachePlan(NamedPlan):
-    """What the forward pass must keep for the reverse pass, and where."""
-
-    def __rich__(self) -> Page:
-        return tape_page(Tape(self))
-
-    def __str__(self) -> str:
-        return str(self.__rich__())
-
-    def _repr_html_(self) -> str:
-        return tape_html(Tape(self))
-
-    def to_json(self) -> str:
-        """Return what `tripcount cache --json` writes for one function."""
-        return tape_document(Tape(self))
 
 
 class FunctionReport(AnalysedFunction):
     """The report on one function."""
-
-    _plan_type = CachePlan
 
     def cache_plan(
         self,
@@ -50,9 +29,14 @@ class FunctionReport(AnalysedFunction):
 
         `no_overlap` takes different buffers to be apart, and makes that a condition of the size.
         """
-        return cast(
-            CachePlan, self.plan(PlanOptions.of(active, keep, recompute, keep_everything, no_overlap))
-        )
+        # Counting alone does not pay for importing the planner.
+        from tripcount.api.plans import CachePlan
+        from tripcount.report.plan_options import PlanOptions
+
+        options = PlanOptions.of(active, keep, recompute, keep_everything, no_overlap)
+        if options not in self.plans:
+            self.plans.setdefault(options, CachePlan(self.scope, options, self.assumptions))
+        return cast(CachePlan, self.plans[options])
 
     def __rich__(self) -> Page:
         return reports.function_page(self)

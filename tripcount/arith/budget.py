@@ -18,13 +18,14 @@ from tripcount.arith.terms import Node
 T = TypeVar("T")
 
 # A step is about the work of one row in one linear system.
-PER_FUNCTION = 12_000
-_POLISHING = 3_000  # once a function has taken this many, formulas are not searched for plainer ones
-PER_LOOP = 300
-PER_TOTAL = 100
+PER_FUNCTION = 7_000
+_POLISHING = 2_500  # once a function has taken this many, formulas are not searched for plainer ones
+PER_LOOP = 200
+PER_RANKING = 5_000  # for a loop with little state, whose bound takes invariants and a ranking function
+PER_TOTAL = 50
 PER_PROOF = 900
 _PER_REWRITE = 3
-_SHORT_PROOF = 200
+SHORT_PROOF = 200
 PER_SIMULATION = 6_000
 _DEEPEST = 40  # atoms within atoms. Python's stack sets this limit, so effort does not raise it.
 
@@ -33,6 +34,7 @@ class Size(IntEnum):
     """The most nodes that an expression may have, by what it is for."""
 
     BRIEF = 40  # to be worth a speculative rewrite
+    NEIGHBOURS = 80  # the facts that a brief search looks at
     CONDITION = 120  # a path condition or a fact
     QUESTION = 400  # all that one proof looks at
     VALUE = 500  # a larger value becomes a symbol
@@ -70,6 +72,10 @@ class Budget:
         """Add to the allowance. A debt is forgiven, so that a hard loop does not starve the next."""
         self._allowance = max(self._allowance, self.spent) + steps * self.effort
 
+    def top_up(self, steps: int) -> None:
+        """See to it that so many steps are left."""
+        self._allowance = max(self._allowance, self.spent + steps * self.effort)
+
     @property
     def is_spent(self) -> bool:
         return self.spent >= self._allowance
@@ -94,7 +100,7 @@ class Budget:
 
     def share(self, steps: int) -> int:
         """As `offer`, for one of many searches. Most proofs are short, so long ones are the first to go."""
-        return min(self.offer(steps), max(int(self._allowance - self.spent) // 4, _SHORT_PROOF))
+        return min(self.offer(steps), max(int(self._allowance - self.spent) // 4, SHORT_PROOF))
 
     def spend(self, steps: int) -> None:
         self.spent += steps

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Sequence
 
-from tripcount.arith.budget import Breadth, Size
+from tripcount.arith.budget import PER_PROOF, SHORT_PROOF, Breadth, Size
 from tripcount.arith.context import budget, memoized
 from tripcount.arith.fold import conjuncts
 from tripcount.arith.interpret import Model
@@ -18,6 +18,7 @@ from tripcount.arith.linear import Contradiction
 from tripcount.arith.prover import search
 from tripcount.arith.terms import (
     FALSE,
+    INFINITY,
     And,
     Atom,
     Comparison,
@@ -26,6 +27,7 @@ from tripcount.arith.terms import (
     Ge,
     Interval,
     Junction,
+    Limit,
     Ne,
     Term,
     Var,
@@ -33,6 +35,7 @@ from tripcount.arith.terms import (
 )
 
 _UNINDEXED = 12  # so many of the newest conditions are scanned, and then a new index is made
+_PROVED, _REFUTED = INFINITY, 1 << 62  # in place of the steps of a search: no longer one is needed
 _Index = dict[Var | None, tuple[Cond, ...]]  # by variable, newest first; None for those that have none
 
 
@@ -89,9 +92,9 @@ class Facts:
         """Return the conditions in which any of the variables occurs."""
         return _nearest(self, variables)
 
-    def about(self, variables: frozenset[Var]) -> tuple[Cond, ...]:
-        """As many of the conditions linked to these variables as one question may have, the nearest first."""
-        return _about(self, variables)
+    def about(self, variables: frozenset[Var], most: int = Size.QUESTION) -> tuple[Cond, ...]:
+        """Return conditions that are linked to these variables, the nearest first, up to `most` nodes."""
+        return _about(self, variables, most)
 
     def range(self, term: Term) -> Interval:
         """Return bounds on the term, by what the facts say of each of its atoms alone."""
@@ -106,20 +109,25 @@ class Facts:
         assert isinstance(condition, Comparison)
         return _intervals(self).shows(condition)
 
-    def proves(self, condition: Cond) -> bool:
-        """True only if the condition certainly follows. False may just mean that no proof was found."""
-        if isinstance(condition, And):
-            doubtful = [operand for operand in condition.operands if not self.is_evident(operand)]
-            return not any(map(self._is_absurd, doubtful)) and all(map(self._searches, doubtful))
-        return self.is_evident(condition) or (not self._is_absurd(condition) and self._searches(condition))
+    def proves(self, condition: Cond, briefly: bool = False) -> bool:
+        """True only if the condition certainly follows. False may just mean that no proof was found.
+
+        A search that is made `briefly` is short, and sees only the nearest facts.
+        """
+        doubtful = [part for part in conjuncts(condition) if not self.is_evident(part)]
+        return not any(map(self._is_absurd, doubtful)) and all(self._searches(c, briefly) for c in doubtful)
 
     def _is_absurd(self, condition: Cond) -> bool:
         return condition is FALSE or (isinstance(condition, Ge | Eq | Ne) and self.is_evident(~condition))
 
-    def _searches(self, goal: Cond) -> bool:
-        if not budget().offer(1) or not budget().fits(goal, Size.QUESTION):
+    def _searches(self, goal: Cond, briefly: bool) -> bool:
+        steps, size = (SHORT_PROOF, Size.NEIGHBOURS) if briefly else (PER_PROOF, Size.QUESTION)
+        if not (steps := budget().share(steps)) or not budget().fits(goal, Size.QUESTION):
             return False
-        return _follows(goal, self.about(goal.variables))
+        question, attempts = (goal, self.about(goal.variables, size)), _attempts()
+        if 2 * attempts.get(question, 0) < steps:
+            attempts[question] = _search(*question, steps)
+        return attempts[question] == _PROVED
 
     def _comparisons(self, atom: Atom) -> list[Comparison]:
         mentions = self.mentioning(min(atom.variables, key=by_key, default=None))
@@ -140,11 +148,13 @@ def _intervals(facts: Facts) -> Intervals:
 @memoized
 def _nearest(facts: Facts, variables: frozenset[Var]) -> frozenset[Cond]:
     recent = [condition for condition in facts._recent if not variables.isdisjoint(condition.variables)]
-    return frozenset(recent).union(*[facts._index.get(variable, ()) for variable in variables])
+    return frozenset(recent).union(
+        facts.mentioning(None), *[facts._index.get(variable, ()) for variable in variables]
+    )
 
 
 @memoized
-def _about(facts: Facts, variables: frozenset[Var]) -> tuple[Cond, ...]:
+def _about(facts: Facts, variables: frozenset[Var], most: int) -> tuple[Cond, ...]:
     """A breadth-first search from the variables, through the conditions that link them to others."""
     work = budget()
     chosen = dict.fromkeys(facts.mentioning(None))
@@ -157,7 +167,7 @@ def _about(facts: Facts, variables: frozenset[Var]) -> tuple[Cond, ...]:
             if not work.fits(condition, Size.CONDITION):
                 continue
             size += condition.size
-            if not work.allows(size, Size.QUESTION):
+            if not work.allows(size, most):
                 return tuple(chosen)
             chosen[condition] = None
             frontier += sorted(condition.variables - linked, key=by_key)
@@ -166,15 +176,21 @@ def _about(facts: Facts, variables: frozenset[Var]) -> tuple[Cond, ...]:
 
 
 @memoized
-def _follows(goal: Cond, conditions: Sequence[Cond]) -> bool:
+def _attempts() -> dict[tuple[Cond, tuple[Cond, ...]], Limit]:
+    """For each goal and the conditions that it was sought from, this has what `_search` returned."""
+    return {}
+
+
+def _search(goal: Cond, conditions: Sequence[Cond], steps: int) -> Limit:
+    """Return `_PROVED`, `_REFUTED`, or the steps that were too few to settle the question."""
     witnesses = _witnesses()
     for witness in witnesses:
         if not witness.holds(goal) and all(map(witness.holds, conditions)) and witness.is_true:
-            return False
-    result = search(~goal, conditions)
+            return _REFUTED
+    result = search(~goal, conditions, steps)
     if isinstance(result, Model):
         witnesses.appendleft(result.of_inputs())
-    return isinstance(result, Contradiction)
+    return steps if result is None else _PROVED if isinstance(result, Contradiction) else _REFUTED
 
 
 @memoized

@@ -164,14 +164,16 @@ def _cases(condition: Cond) -> Sequence[Cond]:
     return sorted(condition.operands, key=lambda case: not isinstance(case, Comparison))
 
 
-def search(goal: Cond, given: Iterable[Cond] = ()) -> Model | Contradiction | None:
+def search(goal: Cond, given: Iterable[Cond] = (), steps: int | None = None) -> Model | Contradiction | None:
     """A point where all the conditions seem to hold, a contradiction, or None if the budget ran out."""
     state, given = _State(), list(given)
     state.take(goal, 0)
     state.waiting += [(condition, 0) for condition in given]
     work, size = budget(), goal.size + sum([condition.size for condition in given])
     # Among large conditions a proof is short or hopeless.
-    offered = work.share(PER_PROOF if 2 * size < Size.QUESTION else PER_PROOF // 2)
+    offered = work.share(PER_PROOF) if steps is None else steps
+    if 2 * size >= Size.QUESTION:
+        offered = min(offered, work.limit(PER_PROOF // 2))
     searching = _Search([goal, *given], offered)
     result = searching.run(state, 0)
     work.spend(offered - searching.steps + size // 4)

@@ -103,17 +103,17 @@ class Substitution:
         done = self._done.get(node)
         if done is None:
             if isinstance(node, Term):
-                done = total([self._atom(atom) * factor for atom, factor in node.parts]) + node.constant
+                done = node.with_atoms(self._atom)
             else:
                 done = rebuild_condition(node, self, self)
             self._done[node] = done
         return cast(N, done)
 
-    def _atom(self, atom: Atom) -> Term:
+    def _atom(self, atom: Atom) -> Term | None:
         if (found := self._replacements.get(atom)) is not None:
             return found
         if self._watched.isdisjoint(atom.variables) and not self._closed:
-            return atom.term
+            return None
         done = self._done.get(atom)
         if done is None:
             done = self._done[atom] = (

@@ -62,18 +62,12 @@ def prune(node: N, facts: Facts) -> N:
 
 
 @memoized
-def _pruned(node: Node, facts: Facts) -> Node:
+def _pruned(node: Node, facts: Facts) -> Any:
     def again(inner: N) -> N:
         return inner if isinstance(inner, Term) and inner.is_linear else cast(N, _pruned(inner, facts))
 
     if isinstance(node, Term):
-        pieces = [
-            atom.term if isinstance(atom, Var | Sum) else _pruned(atom, facts) for atom, _ in node.parts
-        ]
-        if all(cast(Term, piece).atom is atom for piece, (atom, _) in zip(pieces, node.parts, strict=True)):
-            return node
-        scaled = [cast(Term, piece) * factor for piece, (_, factor) in zip(pieces, node.parts, strict=True)]
-        return total(scaled) + node.constant
+        return node.with_atoms(lambda atom: None if isinstance(atom, Var | Sum) else _pruned(atom, facts))
     if isinstance(node, Cond):
         plain = rebuild_condition(node, again, again)
         if isinstance(plain, Comparison) and facts.is_evident(plain):
@@ -88,8 +82,7 @@ def _pruned(node: Node, facts: Facts) -> Node:
             low, high = facts.range(x)
             if high - low < m.constant and low // m.constant == high // m.constant:
                 return x - m * int(low // m.constant)
-        case Extreme(operands) if len(operands) == 2:
-            sign = cast(Extreme, rebuilt.atom).sign
+        case Extreme(operands, sign=sign) if len(operands) == 2:
             for kept, other in (operands, operands[::-1]):
                 if facts.is_evident(ge((kept - other) * sign)):
                     return kept
@@ -218,7 +211,7 @@ class _Simplifier:
         """A proof that fails is the costly kind, so it counts against the quota."""
         if not self._quota.take(0):
             return condition is TRUE
-        if not (proved := self._facts.proves(condition)):
+        if not (proved := self._facts.proves(condition, briefly=not budget().is_ample)):
             self._affords(condition)
         return proved
 
@@ -251,7 +244,7 @@ class _Simplifier:
         return self._one_case(self._rounded_up(self._parts(term)))
 
     def _parts(self, term: Term) -> Term:
-        return total([self._atom(atom) * factor for atom, factor in term.parts]) + term.constant
+        return term.with_atoms(self._atom)
 
     def _one_case(self, term: Term) -> Term:
         """Choices that make up for each other: rounding toward zero, and then down if that rounded up."""
@@ -304,8 +297,7 @@ class _Simplifier:
         if not isinstance(atom, Floor | Mod):
             return rebuilt
         # Folding can bring a new division to the top, but what is below it is already simple.
-        pieces = [self._division(part) * factor for part, factor in rebuilt.parts]
-        return total(pieces) + rebuilt.constant
+        return rebuilt.with_atoms(self._division)
 
     def _division(self, atom: Atom) -> Term:
         if not isinstance(atom, Floor | Mod):

@@ -143,13 +143,25 @@ class Term(Node):
     @property
     def is_linear(self) -> bool:
         """Whether every part is a variable."""
-        return all(type(atom) is Var for atom, _ in self.parts)
+        return self.depth <= 1
 
     def coefficient(self, atom: Atom) -> int:
         for other, factor in self.parts:
             if other is atom:
                 return factor
         return 0
+
+    def with_atoms(self, change: Callable[[Atom], Term | None]) -> Term:
+        """Return the term with each of its parts' atoms replaced. `change` gives None for one that stays."""
+        constant, parts = self.constant, dict[Atom, int]()
+        for atom, factor in self.parts:
+            if (new := change(atom)) is None:
+                parts[atom] = parts.get(atom, 0) + factor
+                continue
+            constant += new.constant * factor
+            for inner, scale in new.parts:
+                parts[inner] = parts.get(inner, 0) + scale * factor
+        return linear(constant, parts)
 
     def __add__(self, other: Term | int) -> Term:
         if isinstance(other, int):
@@ -169,6 +181,8 @@ class Term(Node):
     def __sub__(self, other: Term | int) -> Term:
         if isinstance(other, int):
             return self + -other
+        if not other.parts:
+            return self + -other.constant
         parts = dict(self.parts)
         for atom, factor in other.parts:
             parts[atom] = parts.get(atom, 0) - factor
@@ -215,7 +229,8 @@ def _part_key(part: tuple[Atom, int]) -> int:
 
 def linear(constant: int, parts: Mapping[Atom, int]) -> Term:
     kept = [part for part in parts.items() if part[1]]
-    kept.sort(key=_part_key)
+    if len(kept) > 1:
+        kept.sort(key=_part_key)
     return Term(constant, tuple(kept))
 
 
@@ -242,6 +257,10 @@ class Compound(Node):
 
     __slots__ = ()
     __match_args__: ClassVar[tuple[str, ...]] = ()
+    _kind: ClassVar[int]
+
+    def __init_subclass__(cls) -> None:
+        cls._kind = _salt(cls.__name__)
 
     def __new__(cls, *fields: Any) -> Self:
         identity = (cls, *fields)
@@ -250,7 +269,7 @@ class Compound(Node):
         if self is not None:
             return self
         self = object.__new__(cls)
-        salt = [_salt(cls.__name__)]
+        salt = [cls._kind]
         for name, field in zip(cls.__match_args__, fields, strict=True):
             setattr(self, name, field)
             if not isinstance(field, Node | tuple):

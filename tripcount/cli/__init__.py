@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -64,6 +65,7 @@ def main() -> None:
     """
     # The model of the IR is many small objects that live to the end; looking for cycles in it is wasted.
     gc.set_threshold(200_000, 20, 100)
+    atexit.register(gc.freeze)  # or else Python would search it all once more on its way out
     sys.set_int_max_str_digits(0)  # a count such as 2**n is written out in JSON
 
 

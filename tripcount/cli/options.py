@@ -13,7 +13,8 @@ import click
 from tripcount.cli.output import Status
 
 if TYPE_CHECKING:
-    from tripcount.api.reports import CachePlan, FunctionReport
+    from tripcount.api.plans import CachePlan
+    from tripcount.api.reports import FunctionReport
 
 Command = Callable[..., Status]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from tripcount.arith.terms import Var
 from tripcount.cfg.doom import Doom
@@ -23,6 +23,7 @@ class Procedure:
     doom: Doom
     hints: Hints
     symbols: Symbols
+    _locations: dict[NaturalLoop, Location | None] = field(default_factory=dict)
 
     @staticmethod
     def of(module: Module, prepared: Prepared, flow: Flow, doom: Doom, hints: Hints) -> Procedure:
@@ -41,6 +42,11 @@ class Procedure:
         return self.symbols.find(argument)
 
     def location_of(self, loop: NaturalLoop) -> Location | None:
+        if loop not in self._locations:
+            self._locations[loop] = self._find_location(loop)
+        return self._locations[loop]
+
+    def _find_location(self, loop: NaturalLoop) -> Location | None:
         for latch in loop.latches:
             if (location := self.function.loop_locations.get(latch)) is not None:
                 return location

@@ -256,7 +256,7 @@ class Totals:
         """What holds on each pass of a normal run, given the condition of the loop's exact count."""
         exits = self._scev.exit_limits(loop)
         solution = exits.limit(exits.normal[0]) if len(exits.normal) == 1 else None
-        return [*exits.normal_facts(), *([solution.predicate] if solution and solution.exact else [])]
+        return [*exits.normal_facts, *([solution.predicate] if solution and solution.exact else [])]
 
     def _fixed_facts(self, loop: NaturalLoop, count: Estimate) -> Facts:
         entry = self._guards.on_entry(loop)

@@ -19,7 +19,7 @@ from tripcount.ir.model import Argument, Global, Instruction, Integer, Module, T
 from tripcount.memory.addresses import is_opcode, is_plain
 from tripcount.memory.annotations import Annotations
 from tripcount.memory.constants import constant_at, is_constant_global
-from tripcount.memory.effects import Access, Effect, Effects, Footprint
+from tripcount.memory.effects import TOUCHING, Access, Effect, Effects, Footprint
 from tripcount.memory.objects import Objects
 from tripcount.ops.runtime import ERRNO
 
@@ -73,7 +73,10 @@ class Aliasing:
         """For every reachable block, its instructions that may write memory."""
         blocks = self.flow.function.blocks
         return {
-            label: tuple(filter(self._is_writer, blocks[label].instructions)) for label in self.flow.order
+            label: tuple(
+                [i for i in blocks[label].instructions if i.opcode in TOUCHING and self._is_writer(i)]
+            )
+            for label in self.flow.order
         }
 
     def roots(self, pointer: Value) -> frozenset[Value]:

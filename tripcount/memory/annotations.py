@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from tripcount.cfg.flow import Flow
 from tripcount.ir.model import Instruction, Integer, Metadata
@@ -15,13 +15,20 @@ _FLANG_ROOT = "Flang function root "
 _VERSIONED_LOOP = "LVerDomain"
 
 
-class Tag(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class Tag:
     """An access of a `scalar` that lies `offset` bytes into an `outer`."""
 
     outer: Metadata
     scalar: Metadata
     offset: int
     immutable: bool
+    generalisations: tuple[Metadata, ...]  # the scalar, then each more general one
+    path: tuple[tuple[Metadata, int], ...]  # the `_descent` from `outer`
+
+    @property
+    def root(self) -> Metadata | None:
+        return self.generalisations[-1] if len(self.generalisations) < _DEPTH else None
 
 
 class Annotations:
@@ -58,8 +65,8 @@ class Annotations:
         if first is None or second is None:
             return False
         if (differ := self._differ.get((first, second))) is None:
-            root = _root(first.scalar)
-            is_comparable = root is not None and root is _root(second.scalar) and self._holds_here(root)
+            root = first.root
+            is_comparable = root is not None and root is second.root and self._holds_here(root)
             differ = is_comparable and not _may_be_within(first, second) and not _may_be_within(second, first)
             self._differ[first, second] = differ
         return differ
@@ -115,7 +122,9 @@ def _nodes(node: Metadata) -> Iterator[Metadata]:
 def _read_tag(node: Metadata) -> Tag | None:
     match node.operands:
         case (Metadata() as outer, Metadata(operands=(str(), *_)) as scalar, Integer(value=offset), *rest):
-            return Tag(outer, scalar, offset, any(isinstance(flag, Integer) and flag.value for flag in rest))
+            immutable = any(isinstance(flag, Integer) and flag.value for flag in rest)
+            general = tuple(type for type, _ in _descent(scalar, 0))
+            return Tag(outer, scalar, offset, immutable, general, tuple(_descent(outer, offset)))
     return None
 
 
@@ -134,16 +143,10 @@ def _descent(type: Metadata, offset: int) -> Iterator[tuple[Metadata, int]]:
         type, offset = field, offset - fields[-1][0]
 
 
-def _root(scalar: Metadata) -> Metadata | None:
-    chain = [type for type, _ in _descent(scalar, 0)]
-    return chain[-1] if len(chain) < _DEPTH else None
-
-
 def _may_be_within(whole: Tag, part: Tag) -> bool:
-    if whole.scalar is not part.scalar and any(type is whole.scalar for type, _ in _descent(part.scalar, 0)):
+    if whole.scalar is not part.scalar and whole.scalar in part.generalisations:
         return True
-    steps = list(_descent(whole.outer, whole.offset))
-    for type, offset in steps:
+    for type, offset in whole.path:
         if type is part.outer:
             return offset == part.offset or part.outer is part.scalar
-    return len(steps) == _DEPTH
+    return len(whole.path) == _DEPTH

@@ -17,6 +17,10 @@ from tripcount.ops.operation import MemoryEffects as Known
 
 _ORDERED = frozenset({"acquire", "release", "acq_rel", "seq_cst"})
 _HANDLERS = ("catchpad", "cleanuppad", "catchret", "cleanupret")
+# The opcodes that have any effect on memory.
+TOUCHING = frozenset(
+    ("load", "store", "atomicrmw", "cmpxchg", "fence", "va_arg", "call", "invoke", "callbr", *_HANDLERS)
+)
 _GLOBALS = 64  # that a summary lists
 
 
@@ -192,7 +196,7 @@ class Effects:
         flow = Flow(function)
         objects = self.objects(flow, known)
         instructions = (each for label in flow.order for each in function.blocks[label].instructions)
-        effects = [effect for each in instructions if (effect := self.of(each, known)) is not _NOTHING]
+        effects = [self.of(each, known) for each in instructions if each.opcode in TOUCHING]
         kept = [each for each in function.arguments if objects.escapes(each)]
         copied = tuple(Access(each, None) for each in function.arguments if "byval" in each.attributes)
         reads = self._seen_by_caller(objects, [effect.reads for effect in effects], kept)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -18,8 +18,6 @@ from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.model import Function, Location, TypeKind
 from tripcount.report.callee_loops import callee_loops
 from tripcount.report.loops import Loop
-from tripcount.report.plan import NamedPlan
-from tripcount.report.plan_options import PlanOptions
 from tripcount.report.scope import Scope
 from tripcount.ssa.prepare import Inline
 from tripcount.summaries.names import Input
@@ -42,15 +40,13 @@ class IrreducibleCycle:
 class AnalysedFunction:
     """Threads may share it. Its loops are solved together, when the first number is asked for."""
 
-    _plan_type: type[NamedPlan] = NamedPlan
-
     def __init__(self, program: Program, name: str, inline: Inline = Inline.SMALL) -> None:
         self.program, self.name = program, name
         self.function: Function = program.module.functions[name]
         self.scope = Scope(program, program.variant(name, inline))
         self.procedure: Procedure = self.scope.arguments.procedure
         self.assumptions: tuple[str, ...] = ()  # those of the user's facts that speak of its inputs
-        self._plans: dict[PlanOptions, NamedPlan] = {}
+        self.plans: dict[Hashable, Any] = {}  # by their options
         if program.options.assume:
             self._assume()
 
@@ -87,11 +83,6 @@ class AnalysedFunction:
     def unseen_calls(self) -> list[tuple[str, str]]:
         """Defined functions whose loops `callee_loops` lacks, each with the reason."""
         return list(self.scope.tree.unseen)
-
-    def plan(self, options: PlanOptions) -> NamedPlan:
-        if options not in self._plans:
-            self._plans.setdefault(options, self._plan_type(self.scope, options, self.assumptions))
-        return self._plans[options]
 
     # Control flow
 

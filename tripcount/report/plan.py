@@ -108,7 +108,7 @@ class PlanView:
         """`views` has those of the callees, so that all the calls which share a plan share its view."""
         self.plan, self.names, self.alignment = plan, plan.names, plan.alignment
         self._function, self._views = plan.procedure.function, {} if views is None else views
-        self._presenters: Presenters = {}
+        self._presenters = Presenters()
         self.name = self._function.name
         self.bytes = self._count(self._total())
 

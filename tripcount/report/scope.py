@@ -49,7 +49,7 @@ class Scope:
         for variable in estimate.variables:
             if found := describe(variable):
                 self._given_out.setdefault(found.name, found)
-        return Count(estimate, name_of, self._presenters.setdefault(describe, {}))
+        return Count(estimate, name_of, self._presenters.setdefault(describe, Presenters()))
 
     @cached_property
     def own_inputs(self) -> Mapping[Var, Input]:

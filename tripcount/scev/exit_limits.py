@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
@@ -75,6 +76,7 @@ class ExitLimits:
             return guards.at(self.loop.header)
         return guards.at(edge[0]).assume(*guards.not_poison(edge[0]))
 
+    @cached_property
     def normal_facts(self) -> list[Cond]:
         """What holds all through each iteration of a normal run, since each gets to a sole normal exit."""
         if len(self.normal) != 1 or not self.runs_every_iteration(self.normal[0][0]):
@@ -121,6 +123,11 @@ class ExitLimits:
             return problem.solve()
         if problem.has_data(test):
             return problem.afresh(self._without_data(problem)).solve()
+        if not budget().is_ample:
+            with budget().searching(False):
+                quick = problem.afresh(simplify(test, facts)).solve()
+            if quick is not None and quick.exact and quick.predicate is TRUE:
+                return quick
         with budget().searching(problem.is_known(test)):
             plain = simplify(test, facts)
         first = problem.afresh(plain).solve()

@@ -129,7 +129,7 @@ class ScalarEvolution:
             if loop is not None:
                 if (count := self._counts[loop]).term is not None:
                     limits.append(either(~count.condition, le(self.index(loop).term, count.term)))
-                limits += self.exit_limits(loop).normal_facts()
+                limits += self.exit_limits(loop).normal_facts
                 loop = loop.parent
         return limits
 

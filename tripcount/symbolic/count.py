@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, cast
@@ -18,7 +18,37 @@ from tripcount.symbolic.present import Presenter
 from tripcount.symbolic.text import write, write_test
 from tripcount.symbolic.tidy import guard_divisors
 
-Presenters = dict[tuple[tuple[Cond, ...], tuple[str, ...]], Presenter]  # by the facts, and the names taken
+_LONG = 120  # nodes; nobody reads a longer formula, so no work goes into making it plain
+
+
+class Presenters:
+    """It writes formulas in one set of names, and remembers the parts that it has written."""
+
+    def __init__(self) -> None:
+        self._presenters: dict[Hashable, Presenter] = {}
+        self._written: dict[Hashable, Formula | Test] = {}
+
+    def write(self, node: Term | Cond, facts: Facts, count: Count) -> Formula | Test:
+        if isinstance(node, Term) and not node.parts:
+            return Number(node.constant)
+        if (question := (node, facts, count.estimate.variables)) not in self._written:
+            with Context():
+                self._written[question] = self._write(node, facts, count)
+        return self._written[question]
+
+    def _write(self, node: Term | Cond, facts: Facts, count: Count) -> Formula | Test:
+        has_sum, is_short = any(isinstance(atom, Sum) for atom in atoms(node)), node.size <= _LONG
+        needs_facts = has_sum or any(
+            isinstance(atom, Unary) or (isinstance(atom, Division) and atom.divisor.parts)
+            for atom in atoms(node)
+        )
+        known = facts.about(node.variables) if needs_facts and is_short else ()
+        facts, taken = Facts(known), count.symbol_names if has_sum else ()
+        fresh = Presenter(count.name_of, taken, facts, tidies=is_short)
+        presenter = self._presenters.setdefault((known, taken, is_short), fresh)
+        if isinstance(node, Term):
+            return presenter.term(guard_divisors(node, facts))
+        return presenter.test(guard_divisors(node, facts))
 
 
 class Count:
@@ -33,8 +63,8 @@ class Count:
         names: Callable[[Var], str] = attrgetter("name"),
         presenters: Presenters | None = None,
     ) -> None:
-        """Counts with the same `names` may share `presenters`, which remember the parts they have written."""
-        self._presenters = {} if presenters is None else presenters
+        """Counts with the same `names` may share `presenters`."""
+        self._presenters = presenters or Presenters()
         self.estimate = estimate
         self.name_of = names
 
@@ -121,30 +151,16 @@ class Count:
         estimate = self.estimate
         if estimate.term is None:
             return None
-        return cast(Formula, self._written(estimate.term, estimate.facts.assume(estimate.condition)))
+        return cast(
+            Formula, self._presenters.write(estimate.term, estimate.facts.assume(estimate.condition), self)
+        )
 
     @cached_property
     def _test(self) -> Test:
         estimate = self.estimate
         if estimate.term is None or estimate.condition is TRUE:
             return AllOf(())
-        return cast(Test, self._written(estimate.condition, estimate.facts))
-
-    def _written(self, node: Term | Cond, facts: Facts) -> Any:
-        if isinstance(node, Term) and not node.parts:
-            return Number(node.constant)
-        with Context():
-            has_sum = any(isinstance(atom, Sum) for atom in atoms(node))
-            needs_facts = has_sum or any(
-                isinstance(atom, Unary) or (isinstance(atom, Division) and atom.divisor.parts)
-                for atom in atoms(node)
-            )
-            known = facts.about(node.variables) if needs_facts else ()
-            facts, taken = Facts(known), self.symbol_names if has_sum else ()
-            presenter = self._presenters.setdefault((known, taken), Presenter(self.name_of, taken, facts))
-            if isinstance(node, Term):
-                return presenter.term(guard_divisors(node, facts))
-            return presenter.test(guard_divisors(node, facts))
+        return cast(Test, self._presenters.write(estimate.condition, estimate.facts, self))
 
     @property
     def latex(self) -> str:

@@ -27,7 +27,10 @@ _MOST_GROUPED = 40  # a longer polynomial is left multiplied out
 class Presenter:
     """Writes terms whose divisors are guarded. What it writes equals the term wherever `facts` hold."""
 
-    def __init__(self, names: Callable[[Var], str], taken: Iterable[str], facts: Facts) -> None:
+    def __init__(
+        self, names: Callable[[Var], str], taken: Iterable[str], facts: Facts, tidies: bool = True
+    ) -> None:
+        self._tidies = tidies
         self._names = names
         self._taken = frozenset(taken)
         self._facts = facts
@@ -40,7 +43,7 @@ class Presenter:
         if not term.parts:
             return f.Number(term.constant)
         if (known := self._terms.get(term)) is None:
-            plain = tidy(term, self._label) if term.size <= _MOST_TIDIED else term
+            plain = tidy(term, self._label) if self._tidies and term.size <= _MOST_TIDIED else term
             known = self._terms[term] = self._polynomial(merge_arms(Polynomial.of(plain), self._label))
         return known
 
@@ -232,7 +235,7 @@ class Presenter:
         if any(atom.index in condition.variables for condition in facts.conditions):
             facts = NOTHING.assume(*(c for c in facts.conditions if atom.index not in c.variables))
         inner = Presenter(
-            lambda v: index if v is atom.index else self._names(v), self._taken | {index}, facts
+            lambda v: index if v is atom.index else self._names(v), self._taken | {index}, facts, self._tidies
         )
         count = atom.count if self._at_least(atom.count, 0) else fold.maximum(atom.count, 0)
         return f.Series(inner.term(atom.body), index, self.term(count - 1))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import cast
 
 from tripcount.arith import fold
+from tripcount.arith.context import memoized
 from tripcount.arith.facts import Facts
 from tripcount.arith.rational import Polynomial
 from tripcount.arith.rewrite import N, atoms, coefficients, rebuild_atom, rebuild_condition
@@ -22,7 +23,6 @@ from tripcount.arith.terms import (
     Select,
     Term,
     Var,
-    total,
 )
 
 _MOST_PARTS = 12
@@ -44,7 +44,7 @@ def guard_divisors(node: N, facts: Facts) -> N:
         return node
 
     def term(current: Term, here: Facts) -> Term:
-        return total([atom(inner, here) * factor for inner, factor in current.parts]) + current.constant
+        return current.with_atoms(lambda inner: atom(inner, here))
 
     def condition(current: Cond, here: Facts) -> Cond:
         return rebuild_condition(current, lambda t: term(t, here), lambda c: condition(c, here))
@@ -76,6 +76,7 @@ def _is_nonzero(term: Term, facts: Facts) -> bool:
     return term.low > 0 or term.high < 0 or facts.proves(fold.ne(term))
 
 
+@memoized
 def weight(term: Term) -> int:
     """Roughly how much there is to read."""
     if not term.parts:

@@ -16,12 +16,25 @@ from tripcount.views.records import CalleeLoopRecord, ExitRecord, FunctionRecord
 from tripcount.views.values import NOT_REACHED, Value, value_of
 
 FORMAT_VERSION = 1
+_INDENTED_LEVELS = 6
 
 Json: TypeAlias = dict[str, Any]
 
 
 def document(kind: str, **members: Any) -> str:
-    return json.dumps({"format": f"tripcount-{kind}", "format_version": FORMAT_VERSION, **members}, indent=2)
+    return _laid_out({"format": f"tripcount-{kind}", "format_version": FORMAT_VERSION, **members}, 0)
+
+
+def _laid_out(value: Any, depth: int) -> str:
+    """Give each loop, input or entry one line. `json.dumps` is ten times as slow when it indents."""
+    if depth == _INDENTED_LEVELS or not value or not isinstance(value, dict | list):
+        return json.dumps(value)
+    if isinstance(value, dict):
+        ends, items = "{}", [f"{json.dumps(key)}: {_laid_out(v, depth + 1)}" for key, v in value.items()]
+    else:
+        ends, items = "[]", [_laid_out(item, depth + 1) for item in value]
+    margin = "\n" + "  " * depth
+    return f"{ends[0]}{margin}  {f',{margin}  '.join(items)}{margin}{ends[1]}"
 
 
 def options_json(options: Options) -> Json:

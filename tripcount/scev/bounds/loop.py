@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 
-from tripcount.arith.budget import Breadth, Size
+from tripcount.arith.budget import PER_RANKING, Breadth, Size
 from tripcount.arith.context import budget
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import both, conjuncts, either, eq, le, maximum
@@ -82,6 +82,8 @@ class LoopBounds:
     def _ranked(self) -> list[MaxCount]:
         if not self._can_be_ranked() or not self.state.steps:
             return []
+        if sum(step.successor.term.size for step in self.state.steps) <= 2 * Size.BRIEF:
+            budget().top_up(PER_RANKING)
         repeats = self.backedge_facts
         return rank(self.state.knowing(repeats, self._branched_on()), self._stays, repeats)
 
