@@ -12,6 +12,7 @@ from fuzz.tree import Options
 from tripcount import Count, FunctionReport, Kind, Loop
 from tripcount.arith.estimate import Estimate
 from tripcount.arith.terms import Var
+from tripcount.errors import InputError
 from tripcount.ir.model import Global
 from tripcount.ops.values import UndefinedBehaviour as Undefined
 from tripcount.ops.values import signed
@@ -125,7 +126,14 @@ class Claims:
         except _Unbound:
             self._tally["skipped for a symbol"] += 1
             return
-        if (predicted := count.evaluate(bindings)) is None:
+        try:
+            predicted = count.evaluate(bindings)
+        except InputError:
+            if count.kind is Kind.EXACT:
+                raise
+            self._tally["skipped for an astronomical bound"] += 1  # such as 2**n, where the run left early
+            return
+        if predicted is None:
             self._tally["skipped for a condition"] += 1
             return
         self._tally[f"{kind} claims"] += 1

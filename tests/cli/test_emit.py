@@ -81,12 +81,12 @@ def test_every_sample_agrees_with_evaluate(counts, language, tmp_path):
     rng, outcomes = random.Random(0), set()
     for k, ((report, count), each) in enumerate(zip(counts, made, strict=True)):
         assert each.takes_arguments
-        inputs = report.named_inputs
+        shapes = {n: (found.bits or 64, found.is_pointer) for n, found in report.named_inputs.items()}
         types = [C_TYPES.get(argument.type.text, ctypes.c_int64) for argument in report.function.arguments]
         function = load(f"size{k}", types + [ctypes.c_int64] * len(each.symbols))
         names = [*report.argument_names, *each.symbols]
         for _ in range(60):
-            values = {n: value_for(rng, inputs[n].bits or 64, inputs[n].is_pointer) for n in names if n}
+            values = {n: value_for(rng, *shapes.get(n, (64, False))) for n in names if n}
             wanted = expected(count, values)
             assert function(*(values.get(name, 0.5) for name in names)) == wanted, (str(count), values)
             outcomes.add(min(wanted, 0))

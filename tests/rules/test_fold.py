@@ -107,6 +107,9 @@ DIRECTED = {
     "linear terms": lambda: [
         has_even_steps(one) for one in (twin(3), x, 2 * x - y + 1, x * y, x + y // 2, maximum(x, z))
     ],
+    "replaced atoms": lambda: t.Twin(
+        (2 * x - y + 1).node.with_atoms({x.node.atom: (y + z - 3).node}.get), (y + 2 * z - 5).values
+    ),
     "a product of one": lambda: t.Twin(terms.product([x.node.atom]).term, x.values),
     "coefficients": lambda: [
         t.Twin(terms.Term((3 * x).node.coefficient(v)), twin(c).values)

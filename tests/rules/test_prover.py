@@ -59,7 +59,7 @@ def ask(goal, *given):
     conditions = [fact.node for fact in given]
     among, claim = GRID.all(conditions), f"{conditions} imply {goal.node}"
     known = Facts().assume(*conditions)
-    proved = known.proves(goal.node)
+    proved = known.proves(goal.node, briefly=True) or known.proves(goal.node)
     if proved or isinstance(prover.search(~goal.node, conditions), Contradiction):
         GRID.require(goal.values, among, claim)
     GRID.require(GRID.all(known.about(goal.node.variables)), among, claim)
@@ -84,6 +84,7 @@ def questions(seed):
             least = values[among].min()
             proofs += ask(term >= least, *given)
             assert not ask(term > least, *given)
+            assert Facts().assume(*[fact.node for fact in given]).range(term.node)[0] <= least
     return proofs
 
 

@@ -7,6 +7,8 @@ from functools import partial
 from tests.rules.iterations import INDEX, Loop, carried
 from tests.rules.ledger import Ledger
 from tests.rules.steps import COIN, WIDTH, A, B, choose, flagged, op, random_test, random_update, word
+from tripcount.arith.budget import PER_PROMISING_TASK
+from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import both, conjuncts, either, eq, gt
 from tripcount.arith.terms import Var
@@ -42,9 +44,13 @@ def bounded(starts, following, stay, *facts, tested=True, effort=1):
     after = [word(value) for value in following(*now)]
     steps = tuple(replace(step, successor=value) for step, value in zip(steps, after, strict=True))
     goes_on = stay(*now, *after)
-    return RULES.attempt(
-        partial(_check, Loop(~goes_on, facts, (goes_on,), steps, (COIN,), 20, tested)), effort
-    )
+    loop = Loop(~goes_on, facts, (goes_on,), steps, (COIN,), 20, tested)
+
+    def work():
+        with budget().thoroughly(PER_PROMISING_TASK):
+            return _check(loop)
+
+    return RULES.attempt(work, effort)
 
 
 def both_ends(start, following, predicate, limit, *facts):

@@ -162,6 +162,12 @@ DIRECTED = {
     "junctions": lambda: [
         check(join(gt(a, b), gt(b, c), test(a, c))) for join in (both, either) for test in (gt, le)
     ],
+    "pruning, once nothing may be searched": lambda: [
+        check(pick(a, b) + sum(mod(a + e, 64) for e in range(1, 6)), test(a, b), fact, effort=0)
+        for pick in (maximum, minimum)
+        for test in (ge, lt, ne)
+        for fact in (gt(a), lt(a, -9), ne(a))
+    ],
     "too large to finish": lambda: [
         check(sum(select(gt(a, e % 60 - 30), mod(a + e, 70 + e), c) for e in range(120)), gt(a))
     ],

@@ -21,7 +21,7 @@ T = TypeVar("T")
 PER_FUNCTION = 7_000
 _POLISHING = 2_500  # once a function has taken this many, formulas are not searched for plainer ones
 PER_LOOP = 200
-PER_RANKING = 5_000  # for a loop with little state, whose bound takes invariants and a ranking function
+PER_PROMISING_TASK = 20_000  # a small problem whose answer a long search can make stronger
 PER_TOTAL = 50
 PER_PROOF = 900
 _PER_REWRITE = 3
@@ -66,15 +66,23 @@ class Budget:
         self.shortfalls = 0  # those, and all else that was refused or given up
         self._scale = max(effort, 1)
         self._allowance = PER_FUNCTION * effort
+        self._ample = _POLISHING * effort
         self._paused = False
 
     def grant(self, steps: int = PER_LOOP) -> None:
         """Add to the allowance. A debt is forgiven, so that a hard loop does not starve the next."""
         self._allowance = max(self._allowance, self.spent) + steps * self.effort
 
-    def top_up(self, steps: int) -> None:
-        """See to it that so many steps are left."""
-        self._allowance = max(self._allowance, self.spent + steps * self.effort)
+    @contextmanager
+    def thoroughly(self, steps: int) -> Iterator[None]:
+        """Set steps aside for a promising task, however much has been spent. What it leaves is taken back."""
+        allowance, ample = self._allowance, self._ample
+        if steps:
+            self._ample = self._allowance = max(allowance, self.spent + steps * self.effort)
+        try:
+            yield
+        finally:
+            self._allowance, self._ample = allowance, ample
 
     @property
     def is_spent(self) -> bool:
@@ -82,7 +90,7 @@ class Budget:
 
     @property
     def is_ample(self) -> bool:
-        return self.spent < _POLISHING * self.effort
+        return self.spent < self._ample
 
     @property
     def may_search(self) -> bool:

@@ -66,7 +66,7 @@ class CallGraph:
             for callee in called:
                 callers.get(callee, []).append(caller)
         # Kosaraju's algorithm: in reverse postorder, the callers not yet placed make a strong component.
-        for name in reversed(tree.last):
+        for name in reversed(list(tree.last)):
             if name in callers:
                 component = search(name, lambda each: filter(callers.__contains__, callers[each])).first
                 self._recursive.update(each for each in component if component.keys() & callees[each])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tripcount.arith.budget import Size
+from tripcount.arith.budget import PER_PROMISING_TASK, Size
 from tripcount.arith.context import budget
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import Facts
@@ -74,7 +74,9 @@ def _facts_on_leaving(exits: ExitLimits, edges: Sequence[Edge]) -> Facts:
 def _exact(bounds: LoopBounds, edges: Sequence[Edge], limit: ExitLimit) -> Estimate:
     exits, first = bounds.exits, limit.first
     facts = _facts_on_leaving(exits, edges)
-    condition = _condition(exits.index, limit, facts)
+    is_promising = limit.predicate is not TRUE and limit.predicate.size <= Size.BRIEF
+    with budget().thoroughly(PER_PROMISING_TASK if is_promising else 0):
+        condition = _condition(exits.index, limit, facts)
     if not first.is_linear:
         known, entry = facts.assume(condition, limit.exists), exits.evolution.guards.on_entry(exits.loop)
         first = simplify(first, entry.assume(*[f for f in known.since(entry) if not exits.varying(f)]))

@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from tripcount.arith.budget import Breadth
+from tripcount.arith.budget import PER_PROMISING_TASK, Breadth, Size
 from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import maximum
@@ -123,15 +123,19 @@ class ExitLimits:
             return problem.solve()
         if problem.has_data(test):
             return problem.afresh(self._without_data(problem)).solve()
-        if not budget().is_ample:
-            with budget().searching(False):
-                quick = problem.afresh(simplify(test, facts)).solve()
-            if quick is not None and quick.exact and quick.predicate is TRUE:
-                return quick
-        with budget().searching(problem.is_known(test)):
-            plain = simplify(test, facts)
+        with budget().searching(False):
+            quick = problem.afresh(simplify(test, facts)).solve()
+        if _is_certain(quick) and not budget().is_ample:
+            return quick
+        is_promising = not _is_certain(quick) and problem.is_known(test) and test.size <= Size.BRIEF
+        with budget().thoroughly(PER_PROMISING_TASK if is_promising else 0):
+            return self._searched(problem)
+
+    def _searched(self, problem: Problem) -> ExitLimit | None:
+        with budget().searching(problem.is_known(problem.test)):
+            plain = simplify(problem.test, problem.facts)
         first = problem.afresh(plain).solve()
-        if plain is test or (first is not None and first.exact and first.predicate is TRUE):
+        if plain is problem.test or _is_certain(first):
             return first
         second = problem.solve()  # simplifying can hide a wrap that is solved exactly as it stands
         is_better = second and second.exact and (second.predicate is TRUE or not (first and first.exact))
@@ -159,3 +163,7 @@ class ExitLimits:
         return earliest(
             limits + [None] * (len(edges) - len(tried)), self.evolution.guards.on_entry(self.loop)
         )
+
+
+def _is_certain(limit: ExitLimit | None) -> bool:
+    return limit is not None and limit.exact and limit.predicate is TRUE

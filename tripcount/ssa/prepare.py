@@ -9,6 +9,7 @@ from tripcount.cfg.calls import CallGraph
 from tripcount.cfg.flow import Flow
 from tripcount.cfg.returns import Returns
 from tripcount.ir.model import Argument, Function, Instruction, Module, Value
+from tripcount.memory.addresses import is_opcode
 from tripcount.memory.effects import Effects
 from tripcount.ssa.aggregates import can_be_forwarded, forward_members
 from tripcount.ssa.callees import Callees, Choice, Inline, Obstacles
@@ -100,8 +101,11 @@ class Preparer:
         instructions = list(function.instructions)
         if any(is_trivial(each) if each.opcode == "phi" else can_be_forwarded(each) for each in instructions):
             return True
-        allocas = any(each.opcode == "alloca" for each in instructions)
-        return allocas and bool(find_locals(instructions, self._module.layout))
+        if not any(each.opcode == "alloca" for each in instructions):
+            return False
+        choices = (each for each in instructions if each.opcode in ("phi", "select"))
+        is_chosen = any(is_opcode(operand, "alloca") for choice in choices for operand in choice.operands)
+        return is_chosen or bool(find_locals(instructions, self._module.layout))
 
     def _finish(self, draft: Draft) -> Prepared:
         function, flow = draft.function, draft.flow

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import islice
 
-from tripcount.arith.budget import PER_RANKING, Breadth, Size
+from tripcount.arith.budget import PER_PROMISING_TASK, Breadth, Size
 from tripcount.arith.context import budget
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import both, conjuncts, either, eq, le, maximum
@@ -82,16 +83,23 @@ class LoopBounds:
     def _ranked(self) -> list[MaxCount]:
         if not self._can_be_ranked() or not self.state.steps:
             return []
-        if sum(step.successor.term.size for step in self.state.steps) <= 2 * Size.BRIEF:
-            budget().top_up(PER_RANKING)
-        repeats = self.backedge_facts
-        return rank(self.state.knowing(repeats, self._branched_on()), self._stays, repeats)
+        with self._ranking():
+            repeats = self.backedge_facts
+            return rank(self.state.knowing(repeats, self._branched_on()), self._stays, repeats)
 
     def _ranked_assuming_no_wrap(self) -> list[MaxCount]:
         if not self._can_be_ranked() or not self.state.steps:
             return []
         entry = self._guards.on_entry(self._loop)
-        return rank_assuming_no_wrap(self.state, self._stays, entry, self.backedge_facts, self._branched_on())
+        with self._ranking():
+            repeats = self.backedge_facts
+            return rank_assuming_no_wrap(self.state, self._stays, entry, repeats, self._branched_on())
+
+    def _ranking(self) -> AbstractContextManager[None]:
+        """A small innermost loop, such as a binary search, is likely to repay long proofs."""
+        size = sum(step.successor.term.size for step in self.state.steps)
+        is_small = not self._loop.children and size <= 2 * Size.BRIEF and len(self._stays) <= Breadth.FEW
+        return budget().thoroughly(PER_PROMISING_TASK if is_small else 0)
 
     # From one iteration to the next
 
