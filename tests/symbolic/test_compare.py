@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.symbolic.random_terms import Generator, item, signed
+from fuzz.terms import Generator, item, signed
 from tripcount.arith import fold
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import random
 import subprocess
@@ -7,7 +8,7 @@ import numpy
 import pytest
 import sympy
 
-from tests.symbolic.random_terms import Generator, item, signed
+from fuzz.terms import Generator, item, signed
 from tripcount.arith import fold
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
@@ -55,23 +56,10 @@ def test_compiled_form_and_text_agree_with_the_interpreter(batch):
             assert not holds or point.value(reread_there) == value, (seed, count.text)
 
 
-def check_sympy(seed):
-    generator, term, condition = random_count(seed)
-    count, conditional = exact(term), exact(n, condition)
-    assert read_expression(count.text, ["a"]).free_symbols == count.expr.free_symbols
-    for _ in range(2):
-        point, bindings = generator.point()
-        pairs = [(array(k), sympy.Array(v)) if k == "a" else (symbol(k), v) for k, v in bindings.items()]
-        generator.rng.shuffle(pairs)
-        assert count.expr.subs(pairs).doit() == point.value(term), (seed, count.text, pairs)
-        holds = conditional.condition.subs(pairs)
-        assert bool(holds) == point.holds(condition), (seed, conditional.condition_text, pairs)
-
-
-@pytest.mark.parametrize("batch", range(3))
-def test_sympy_form_agrees_in_any_order_of_substitution(batch):
-    for seed in range(batch * 20, batch * 20 + 20):
-        check_sympy(seed)
+def test_text_reads_back_with_the_symbols_of_the_sympy_form():
+    for seed in range(60):
+        count = exact(random_count(seed)[1])
+        assert read_expression(count.text, ["a"]).free_symbols == count.expr.free_symbols
 
 
 @pytest.mark.parametrize(
@@ -92,10 +80,37 @@ def test_traps_in_sympy(term):
         assert count.expr.subs(pairs).doit() == count.evaluate(values)
 
 
+EVEN = [fold.maximum(2 * n, 2 * m), fold.minimum(n * s, m * s), (2 * n + s) * m, fold.maximum(s, 2 * n)]
+
+
+@pytest.mark.parametrize("divide", [fold.floor, fold.ceiling, fold.mod])
+@pytest.mark.parametrize("divisor", [Term(6), Term(10), s + 4], ids=["6", "10", "s + 4"])
+@pytest.mark.parametrize("even", EVEN, ids=range(len(EVEN)))
+def test_an_even_number_need_not_be_a_multiple_of_an_even_divisor(even, divisor, divide):
+    count, values = exact(divide(even, divisor)), {symbol("n"): 4, symbol("m"): 7, symbol("s"): 2}
+    for pairs in itertools.permutations(values.items()):
+        assert count.expr.subs(pairs).doit() == count.evaluate(values)
+
+
+def test_an_even_number_can_be_a_multiple_of_an_odd_divisor():
+    x = fold.maximum(2 * n, 2 * m)
+    condition = exact(n, fold.eq(fold.floor(x * x * x - x, 3), s)).condition
+    values = {symbol("n"): 1, symbol("m"): 0, symbol("s"): 2}
+    assert all(condition.subs(pairs) for pairs in itertools.permutations(values.items()))
+
+
+def test_a_quotient_that_sympy_may_not_simplify_is_written_as_usual():
+    count = exact(fold.ceiling(fold.maximum(2 * n, 2 * m), 6))
+    assert str(count.expr) == "ceiling(Max(2*m, 2*n)/6)"
+    assert r"\lceil" in count.latex
+    assert sympy.lambdify([symbol("n"), symbol("m")], count.expr, "math")(4, 1) == 2
+
+
 def test_expr_equals_what_a_user_builds():
     x, y = symbol("n"), symbol("m")
     assert exact(fold.maximum(n, 0)).expr == sympy.Max(0, x)
     assert exact(fold.ceiling(n, 4)).expr == sympy.ceiling(x / 4)
+    assert exact(fold.ceiling(fold.maximum(n - m, 0), 6)).expr == sympy.ceiling(sympy.Max(0, x - y) / 6)
     assert exact(fold.floor(n * n + n, 2)).expr == x * (x + 1) / 2
     assert exact(fold.mod(n, 4)).expr == sympy.Mod(x, 4)
     assert exact(item(m)).expr == array("a")[y]

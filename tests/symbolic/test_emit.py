@@ -8,7 +8,7 @@ import llvmlite.binding as llvm
 import numpy
 import pytest
 
-from tests.symbolic.random_terms import ITEMS, Generator, item, signed
+from fuzz.terms import ITEMS, Generator, item, signed
 from tripcount.arith import fold
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import TRUE, Element, Var

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tests.symbolic.random_terms import item, signed
+from fuzz.terms import item, signed
 from tripcount.arith import fold
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.errors import InputError, UnknownNameError

@@ -63,6 +63,39 @@ class BitAnd(_Whole):
         return _raised(rf"\left({left} \mathbin{{\&}} {right}\right)", exp)
 
 
+# sympy's printers go by the name of a class, so these three are printed and compiled as its own are.
+
+
+class floor(_Whole):
+    """It is `sympy.floor`, but waits for a number and never reasons about its argument."""
+
+    nargs = 1
+
+    @classmethod
+    def eval(cls, operand: Any) -> Any:
+        return sympy.floor(operand) if operand.is_Number else None
+
+
+class ceiling(_Whole):
+    """It is `sympy.ceiling`, but waits for a number and never reasons about its argument."""
+
+    nargs = 1
+
+    @classmethod
+    def eval(cls, operand: Any) -> Any:
+        return sympy.ceiling(operand) if operand.is_Number else None
+
+
+class Mod(_Whole):
+    """It is `sympy.Mod`, but waits for numbers and never reasons about its arguments."""
+
+    nargs = 2
+
+    @classmethod
+    def eval(cls, dividend: Any, divisor: Any) -> Any:
+        return dividend % divisor if dividend.is_Number and divisor.is_Number and divisor else None
+
+
 class Choice(_Whole):
     """`Choice(test, a, b)` is a `Piecewise` that sympy does not try to move.
 

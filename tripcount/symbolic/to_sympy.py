@@ -1,6 +1,11 @@
 """Formulas as sympy expressions. Importing this module imports sympy.
 
 Nothing is simplified here: sympy's `Max` and `Min` are a hundred times slower when they try.
+
+sympy 1.14 decides whether a quotient is an integer by parity alone (`Mul._eval_is_integer`). For an even `x`,
+such as `Max(2*a, 2*b)`, it says that x/6 is an integer and that x/3 is not. `floor`, `ceiling`, `Mod` and the
+comparisons believe it, after every substitution. So they get only quotients that cannot come to that, and
+the others go to the functions of the same names in `functions`.
 """
 
 from __future__ import annotations
@@ -18,11 +23,13 @@ from tripcount.symbolic.text import power_of_two
 _FUNCTIONS = {
     Function.MAX: sympy.Max,
     Function.MIN: sympy.Min,
-    Function.FLOOR: sympy.floor,
-    Function.CEILING: sympy.ceiling,
     Function.DIGITS: functions.Digits,
     Function.ROOT: functions.Root,
     Function.BIT_AND: functions.BitAnd,
+}
+_ROUNDINGS = {
+    Function.FLOOR: (sympy.floor, functions.floor),
+    Function.CEILING: (sympy.ceiling, functions.ceiling),
 }
 _LATEX_ESCAPES = {ord(c): "\\" + c for c in "#$%&_{}"} | {
     ord(c): rf"\unicode{{x{ord(c):x}}}" for c in "\\^~<>\n\r"
@@ -62,6 +69,11 @@ def expression(formula: Formula, *, inside: bool = False) -> Any:
             return expression(base, inside=True) ** convert(exponent)
         case f.Call(Function.MOD, (dividend, divisor)):
             return _remainder(convert(dividend), expression(divisor, inside=True))
+        case f.Call(function, (operand,)) if function in _ROUNDINGS:
+            quotient, (usual, patient) = convert(operand), _ROUNDINGS[function]
+            return (
+                patient(quotient) if _may_mislead(quotient) else usual(quotient, evaluate=quotient.is_Number)
+            )
         case f.Call(function, operands):
             arguments = [convert(operand) for operand in operands]
             return _FUNCTIONS[function](*arguments, evaluate=all(a.is_Number for a in arguments))
@@ -81,7 +93,8 @@ def expression(formula: Formula, *, inside: bool = False) -> Any:
 
 def boolean(test: Test) -> Any:
     if isinstance(test, f.Compare):
-        left, right = expression(test.left, inside=True), expression(test.right, inside=True)
+        sides = [expression(side, inside=True) for side in (test.left, test.right)]
+        left, right = (functions.floor(side) if _has_misleading_part(side) else side for side in sides)
         return sympy.Rel(left, right, str(test.relation), evaluate=left.is_Number and right.is_Number)
     return (sympy.And if isinstance(test, f.AllOf) else sympy.Or)(*map(boolean, test.operands))
 
@@ -91,10 +104,46 @@ def _remainder(dividend: Any, divisor: Any) -> Any:
 
     It turns Mod(2*Mod(n, 256), 256) into 2*Mod(n, 256), and Mod(-n, 2*n) into -n.
     """
-    is_plain = not dividend.has(sympy.Mod) and not divisor.has(sympy.Mod) and dividend.is_integer
-    if is_plain and dividend.free_symbols.isdisjoint(divisor.free_symbols):
+    is_plain = dividend.is_integer and not any(each.has(sympy.Mod) for each in (dividend, divisor))
+    if (
+        is_plain
+        and dividend.free_symbols.isdisjoint(divisor.free_symbols)
+        and not _may_mislead(dividend / divisor)
+    ):
         return sympy.Mod(dividend, divisor, evaluate=dividend.is_Number and divisor.is_Number)
-    return dividend - divisor * sympy.floor(dividend / divisor, evaluate=False)
+    return functions.Mod(dividend, divisor)
+
+
+def _may_mislead(quotient: Any) -> bool:
+    """Say whether sympy may come to a wrong view of which terms of a sum are integers.
+
+    It is right about a division by a power of two, and has no view where it cannot see a numerator's parity.
+    """
+    for term in sympy.Add.make_args(quotient):
+        numerator, denominator = sympy.fraction(term)
+        is_binary = denominator.is_Integer and int(denominator).bit_count() == 1
+        parts = [part.as_coeff_Mul()[1] for part in sympy.Add.make_args(numerator.as_coeff_Mul()[1])]
+        if not is_binary and not all(map(_hides_parity, parts)):
+            return True
+        if any(map(_has_misleading_part, numerator.args)) or _has_misleading_part(denominator):
+            return True
+    return False
+
+
+def _has_misleading_part(expr: Any) -> bool:
+    """Look for such a quotient in an integer. Roundings are not entered, since they have been seen to."""
+    if expr.is_Add or expr.is_Mul:
+        return _may_mislead(expr)
+    is_transparent = isinstance(expr, sympy.Max | sympy.Min | sympy.Pow | sympy.Sum)
+    return is_transparent and any(map(_has_misleading_part, expr.args))
+
+
+def _hides_parity(expr: Any) -> bool:
+    """Say whether the parity is unknown until it is a number, whichever symbols are given values first."""
+    if isinstance(expr, sympy.Max | sympy.Min):
+        terms = [term.as_coeff_Mul() for operand in expr.args for term in sympy.Add.make_args(operand)]
+        return all(rest.is_Number or (factor.is_odd and _hides_parity(rest)) for factor, rest in terms)
+    return bool(expr.is_Atom)
 
 
 class _Latex(LatexPrinter):  # type: ignore[misc]

@@ -1,54 +1,61 @@
 """Seeded random terms, conditions and points."""
 
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+
 from tripcount.arith import fold
 from tripcount.arith.interpret import Point
-from tripcount.arith.terms import INFINITY, Element, Term, Var
+from tripcount.arith.terms import INFINITY, Cond, Element, Term, Var
 
 ITEMS = 5
 
 
-def signed(name, bits=32):
+def signed(name: str, bits: int = 32) -> Var:
     return Var(name, -(1 << bits - 1), (1 << bits - 1) - 1)
 
 
-def item(index, array="a", bits=32):
+def item(index: Term, array: str = "a", bits: int = 32) -> Term:
     return Element(array, index, -(1 << bits - 1), (1 << bits - 1) - 1).term
 
 
 class Generator:
     """`constants` are mixed in among small numbers."""
 
-    def __init__(self, rng, variables, constants=(), arrays=True):
+    def __init__(
+        self, rng: random.Random, variables: Iterable[Var], constants: Sequence[int] = (), arrays: bool = True
+    ) -> None:
         self.rng = rng
         self.variables = list(variables)
         self.constants = constants
         self.arrays = arrays
 
-    def number(self):
+    def number(self) -> int:
         if self.constants and self.rng.random() < 0.3:
             return self.rng.choice(self.constants)
         return self.rng.randint(-4, 6)
 
-    def term(self, depth):
+    def term(self, depth: int) -> Term:
         rng = self.rng
         if depth <= 0:
             return Term(self.number()) if rng.random() < 0.25 else rng.choice(self.variables).term
 
-        def inner():
+        def inner() -> Term:
             return self.term(depth - rng.choice((1, 1, 2)))
 
-        def divisor():
+        def divisor() -> Term:
             return inner() if rng.random() < 0.35 else Term(abs(self.number()) or 8)
 
-        def exact():
+        def exact() -> Term:
             x = inner()
-            return fold.floor(x * (x + 1), 2)
+            return rng.choice((fold.floor(x * (x + 1), 2), fold.floor(x * (x + 1) * (x + 2), 3)))
 
-        def remainder():
+        def remainder() -> Term:
             x, d = inner(), divisor()
             return x - d * fold.floor(x, d)
 
-        makers = [
+        makers: list[Callable[[], Term]] = [
             lambda: inner() + inner(),
             lambda: inner() - inner(),
             lambda: inner() * self.number() + self.number(),
@@ -63,7 +70,7 @@ class Generator:
             lambda: rng.choice(rare)(),
             lambda: rng.choice(rare)(),
         ]
-        rare = [
+        rare: list[Callable[[], Term]] = [
             exact,
             remainder,
             lambda: fold.power(rng.choice((2, 3)), fold.minimum(inner(), 9)),
@@ -75,12 +82,12 @@ class Generator:
         ]
         return rng.choice(makers)()
 
-    def sum(self, depth):
+    def sum(self, depth: int) -> Term:
         index = Var(f"index{depth}", 0, INFINITY)
         inside = Generator(self.rng, [*self.variables, index, index], self.constants, self.arrays)
         return fold.open_sum(inside.term(depth - 1), index, fold.minimum(self.term(depth - 2), 4))
 
-    def condition(self, depth):
+    def condition(self, depth: int) -> Cond:
         rng = self.rng
         if depth > 0 and rng.random() < 0.3:
             return rng.choice((fold.both, fold.either))(self.condition(depth - 1), self.condition(depth - 1))
@@ -88,8 +95,8 @@ class Generator:
             self.term(depth), self.term(depth - 1)
         )
 
-    def point(self):
+    def point(self) -> tuple[Point, dict[str, int | list[int]]]:
         """A `Point`, and the same values by name."""
-        values = {var: min(max(self.number(), var.low), var.high) for var in self.variables}
+        values = {var: int(min(max(self.number(), var.low), var.high)) for var in self.variables}
         arrays = {"a": [self.rng.randint(-9, 9) for _ in range(ITEMS)]}
-        return Point(values, arrays), {var.name: value for var, value in values.items()} | arrays
+        return Point(values, arrays), {**{var.name: value for var, value in values.items()}, **arrays}
