@@ -43,10 +43,32 @@ class _Unbound(Exception):
 
 
 class Claims:
-    def __init__(self, report: FunctionReport, options: Options, tally: Counter[str], sympy: bool) -> None:
+    def __init__(
+        self,
+        report: FunctionReport,
+        options: Options,
+        tally: Counter[str],
+        sympy: bool,
+        positions: bool = True,
+    ) -> None:
+        """With `positions`, the function is solved a second time, for the tape slot of each iteration."""
         self._report, self._options, self._tally, self._sympy = report, options, tally, sympy
         self._seen = 0
         self._positions: dict[str, Count] = {}
+        if positions:
+            self._find_positions()
+        for count in report.counts():
+            tally[f"{count.kind} counts"] += 1
+            str(count)
+        for loop in report.callee_loops:
+            str(loop.total_trips), str(loop.total_iterations)
+        places = [(loop, _place(loop, loop.header)) for loop in (*report.loops, *report.callee_loops)]
+        # A run does not tell apart two calls that have the same text.
+        copies = Counter(place for _, place in places)
+        self._loops = [(loop, place, _place(loop, loop.body)) for loop, place in places if copies[place] == 1]
+
+    def _find_positions(self) -> None:
+        report = self._report
         with report.program.replay(report.scope.variant) as (analysis, namer):
             for loop in report.loops:
                 runs = analysis.executions(loop.header)
@@ -55,11 +77,6 @@ class Claims:
                     namer.add(position.variables)
                     self._positions[loop.header] = Count(position, namer.name)
             self._position_names = namer.names()
-        for count in report.counts():
-            tally[f"{count.kind} counts"] += 1
-            str(count)
-        for loop in report.callee_loops:
-            str(loop.total_trips), str(loop.total_iterations)
 
     def check(self, inputs: Inputs, run: Run) -> Iterator[Failure]:
         succeeded = run.returned and run.result is not None and self._options.success in (None, run.result)
@@ -85,13 +102,12 @@ class Claims:
         for label in sorted(self._report.doomed_blocks):
             if run.executions[(), label]:
                 yield Failure("doomed block", f"a normal run reaches {label}")
-        for loop in (*self._report.loops, *self._report.callee_loops):
-            header, body = _place(loop, loop.header), _place(loop, loop.body)
+        for loop, header, body in self._loops:
             starts = run.executions[body] - (run.repeats[body] if body != header else 0)
             whose = "callee " * bool(loop.callees)
-            trips = run.executions[header]
-            yield from self._compare(f"{whose}trips", loop.header, loop, loop.total_trips, moment, trips)
-            what = f"{loop.header} (body {loop.body})"
+            trips, name = run.executions[header], " > ".join([*header[0], loop.header])
+            yield from self._compare(f"{whose}trips", name, loop, loop.total_trips, moment, trips)
+            what = f"{name} (body {loop.body})"
             yield from self._compare(f"{whose}iterations", what, loop, loop.total_iterations, moment, starts)
             if not loop.callees:
                 yield from self._check_positions(loop, moment, run)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reference.interpreter import Aborted, Frame, Interpreter
@@ -39,6 +39,28 @@ class Run:
     repeats: Counter[Place] = field(default_factory=Counter)  # the executions that follow a back edge
     # For each header, `passes` and `values` as they were at its first executions.
     history: dict[str, list[tuple[dict[str, int], Values]]] = field(default_factory=lambda: defaultdict(list))
+
+    def take(
+        self,
+        loops: Mapping[str, set[str]],
+        path: tuple[str, ...],
+        source: str | None,
+        target: str,
+        values: Callable[[], Values],
+    ) -> None:
+        """Record an edge of the function that the calls in `path` lead to, which has these `loops`."""
+        repeats = source in loops.get(target, ())
+        self.executions[path, target] += 1
+        self.repeats[path, target] += repeats
+        if path:
+            return
+        for header, blocks in loops.items():
+            if source in blocks and target not in blocks:
+                self.visits.append(Visit(header, (source, target), dict(self.passes), values()))
+        if target in loops:
+            self.passes[target] = self.passes[target] + 1 if repeats else 0
+            if len(self.history[target]) < _HISTORY:
+                self.history[target].append((dict(self.passes), values()))
 
 
 def natural_loops(function: Function) -> dict[str, set[str]]:
@@ -85,21 +107,9 @@ class Machine(Interpreter):
         return run
 
     def on_edge(self, frame: Frame, source: str | None, target: str | None) -> None:
-        if target is None:
-            return
-        run, loops = self._record, self.loops[frame.function.name]
-        place, repeats = (tuple([call.text for call in frame.calls]), target), source in loops.get(target, ())
-        run.executions[place] += 1
-        run.repeats[place] += repeats
-        if frame.calls:
-            return
-        for header, blocks in loops.items():
-            if source in blocks and target not in blocks:
-                run.visits.append(Visit(header, (source, target), dict(run.passes), _by_name(frame)))
-        if target in loops:
-            run.passes[target] = run.passes[target] + 1 if repeats else 0
-            if len(run.history[target]) < _HISTORY:
-                run.history[target].append((dict(run.passes), _by_name(frame)))
+        if target is not None:
+            path = tuple([call.text for call in frame.calls])
+            self._record.take(self.loops[frame.function.name], path, source, target, lambda: _by_name(frame))
 
     def compute(self, instruction: Instruction, operands: Sequence[Concrete]) -> Concrete:
         if instruction.opcode == "freeze" and operands[0] is None:

@@ -7,7 +7,7 @@ import random
 import signal
 import traceback
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,24 +49,33 @@ def examine(text: str, options: Options, settings: Settings, tally: Counter[str]
         return None
     tally["programs"] += 1
     tally["runs"] += len(runs)
+
+    def check() -> Failure | None:
+        report = tripcount.analyze(text, options.success, ignored, options.assume)[SUBJECT]
+        if {loop.header for loop in report.loops} != set(machine.loops[SUBJECT]):
+            return Failure("loops", f"the headers are {sorted(machine.loops[SUBJECT])}")
+        claims = Claims(report, options, tally, settings.sympy)
+        for inputs, run in runs:
+            for failure in claims.check(inputs, run):
+                return Failure(failure.kind, f"{failure.message}\nwith {inputs.description}")
+        return None
+
+    return guarded(check, settings.patience)
+
+
+def guarded(check: Callable[[], Failure | None], patience: float) -> Failure | None:
+    """Run a check. It also fails if it raises, or takes more than `patience` seconds where that is not 0."""
     try:
-        with _limit(settings.patience):
-            report = tripcount.analyze(text, options.success, ignored, options.assume)[SUBJECT]
-            if {loop.header for loop in report.loops} != set(machine.loops[SUBJECT]):
-                return Failure("loops", f"the headers are {sorted(machine.loops[SUBJECT])}")
-            claims = Claims(report, options, tally, settings.sympy)
-            for inputs, run in runs:
-                for failure in claims.check(inputs, run):
-                    return Failure(failure.kind, f"{failure.message}\nwith {inputs.description}")
+        with _limit(patience):
+            return check()
     except _TooSlow as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if "tripcount" in f.filename]
         route = " > ".join(dict.fromkeys(f"{Path(f.filename).stem}.{f.name}" for f in frames))
-        return Failure("slow", f"still at work after {settings.patience:g} s, in {route}")
+        return Failure("slow", f"still at work after {patience:g} s, in {route}")
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         kind = f"crash: {type(error).__name__} in {Path(frame.filename).stem}.{frame.name}"
         return Failure(kind, "".join(traceback.format_exception(error, limit=-5)[1:]).rstrip())
-    return None
 
 
 def _runs(machine: Machine, options: Options, settings: Settings) -> list[tuple[Inputs, Run]]:

@@ -1,0 +1,1 @@
+"""Fuzzers whose programs are written in C and compiled by clang."""
