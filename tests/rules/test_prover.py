@@ -11,7 +11,7 @@ from tests.rules.grid import Grid
 from tests.rules.ledger import Ledger
 from tests.rules.twins import GRID, natural, wide, x, y, z
 from tripcount.arith import facts, linear, prover
-from tripcount.arith.budget import PER_FUNCTION
+from tripcount.arith.budget import PER_FUNCTION, Breadth
 from tripcount.arith.context import budget
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import conjuncts
@@ -108,9 +108,13 @@ def families(seed):
             assert (other in known) == (other in listed)
         assert known.mentioning(None) == [c for c in reversed(listed) if not c.variables]
         for variable in t.BOUNDED:
-            assert known.mentioning(variable) == [c for c in reversed(listed) if variable in c.variables]
+            mentions, every = (
+                known.mentioning(variable),
+                [c for c in reversed(listed) if variable in c.variables],
+            )
+            assert mentions == (every if len(every) <= Breadth.FACTS else [c for c in every if c in mentions])
         variables = frozenset(rng.sample(t.BOUNDED, rng.randint(1, 2)))
-        assert known.nearest(variables) >= {c for c in listed if c.variables & variables}
+        assert known.nearest(variables) >= {c for variable in variables for c in known.mentioning(variable)}
         assert known.nearest(variables) | set(known.about(variables)) <= set(listed)
         goal = maker.condition(2)
         for each, conditions in rng.sample(family, 2):  # what one set proves must not leak to another

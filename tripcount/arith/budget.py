@@ -49,6 +49,7 @@ class Breadth(IntEnum):
     SEVERAL = 8
     MANY = 24
     CHEAP_REWRITES = 40  # in one simplification, once the allowance is spent
+    FACTS = 48  # about one variable, that one question looks at
     SUBPROBLEMS = 100  # of one exit test or one sum
     REWRITES = 300  # in one simplification
     CALL_DEPTH = 48  # of the calls that lead to a loop

@@ -70,11 +70,11 @@ class Facts:
         """All of them, oldest first."""
         return self.since(NOTHING)
 
-    def since(self, ancestor: Facts) -> tuple[Cond, ...]:
-        """The conditions that were assumed on top of `ancestor`, oldest first."""
-        groups = []
+    def since(self, ancestor: Facts, most: Limit = INFINITY) -> tuple[Cond, ...]:
+        """Return what was assumed on top of `ancestor`, oldest first, in the `most` latest steps."""
+        groups: list[tuple[Cond, ...]] = []
         facts: Facts | None = self
-        while facts is not None and facts is not ancestor:
+        while facts is not None and facts is not ancestor and len(groups) < most:
             groups.append(facts._added)
             facts = facts._parent
         return tuple([condition for group in reversed(groups) for condition in group])
@@ -85,7 +85,11 @@ class Facts:
             found = [condition for condition in self._recent if not condition.variables]
         else:
             found = [condition for condition in self._recent if variable in condition.variables]
-        found += self._index.get(variable, ())
+        older = self._index.get(variable, ())
+        if len(older) > Breadth.FACTS and not budget().allows(len(older), Breadth.FACTS):
+            half = budget().limit(Breadth.FACTS) // 2  # the oldest are the guards of the enclosing loops
+            older = older[:half] + older[-half:]
+        found += older
         return found
 
     def nearest(self, variables: frozenset[Var]) -> frozenset[Cond]:
@@ -147,10 +151,7 @@ def _intervals(facts: Facts) -> Intervals:
 
 @memoized
 def _nearest(facts: Facts, variables: frozenset[Var]) -> frozenset[Cond]:
-    recent = [condition for condition in facts._recent if not variables.isdisjoint(condition.variables)]
-    return frozenset(recent).union(
-        facts.mentioning(None), *[facts._index.get(variable, ()) for variable in variables]
-    )
+    return frozenset(facts.mentioning(None)).union(*map(facts.mentioning, variables))
 
 
 @memoized

@@ -173,12 +173,20 @@ def extreme(kind: type[Extreme], terms: tuple[Term, ...]) -> Term:
             flat.add(term)
     kept: list[Term] = []
     for term in sorted(flat, key=by_key):
-        if not any(((other - term) * kind.sign).low >= 0 for other in kept):
-            kept = [other for other in kept if ((term - other) * kind.sign).low < 0]
+        if not any(_is_beyond(other, term, kind.sign) for other in kept):
+            kept = [other for other in kept if not _is_beyond(term, other, kind.sign)]
             kept.append(term)
     if len(kept) == 1:
         return kept[0]
     return kind(tuple(kept)).term
+
+
+def _is_beyond(term: Term, other: Term, sign: int) -> bool:
+    """Say whether ranges alone show that `sign*term >= sign*other`."""
+    greater, less = (term, other) if sign > 0 else (other, term)
+    return (
+        greater.low >= less.high if term.variables.isdisjoint(other.variables) else (greater - less).low >= 0
+    )
 
 
 @memoized

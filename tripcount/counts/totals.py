@@ -211,7 +211,9 @@ class Totals:
         # Past what really runs, a number that is right where it does run may be negative.
         worth = each.term if count.kind is Kind.EXACT and guards.doubt is None else maximum(each.term, 0)
         inside = given.assume(lt(index.term, iterations.number), *iterations.facts)
-        per_iteration = simplify(select(iterations.guard, worth, 0), inside)
+        per_iteration = select(iterations.guard, worth, 0)
+        with budget().searching(index in per_iteration.variables or budget().is_ample):
+            per_iteration = simplify(per_iteration, inside)
         term = (
             sum_below(per_iteration, index, iterations.number, given)
             if per_iteration.parts
@@ -228,9 +230,12 @@ class Totals:
         reached = iterations.number + int(iterations.last_guard is not FALSE)
         condition = both(iterations.condition, self._in_every_iteration(loop, needed, reached, given))
         kind = Kind.EXACT if reason is None else Kind.BOUND
+        is_plain = iterations.number.is_linear and condition is TRUE and iterations.last_guard is FALSE
+        if not is_plain or index in per_iteration.variables:  # or else it is a product of plain factors
+            term = simplify(term, facts.assume(condition))
         estimate = Estimate(
             kind,
-            simplify(term, facts.assume(condition)),
+            term,
             condition,
             reason,
             facts,
@@ -260,7 +265,9 @@ class Totals:
 
     def _fixed_facts(self, loop: NaturalLoop, count: Estimate) -> Facts:
         entry = self._guards.on_entry(loop)
-        fixed = [fact for fact in count.facts.since(entry) if not self._symbols.varying(fact, loop)]
+        fixed = [
+            fact for fact in count.facts.since(entry, Breadth.FACTS) if not self._symbols.varying(fact, loop)
+        ]
         return entry.assume(*self._scev.index_limits(loop.parent), *fixed)
 
     def _iterations_exactly(self, loop: NaturalLoop, block: str) -> Term | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tripcount.arith.budget import PER_PROMISING_TASK, Size
+from tripcount.arith.budget import PER_PROMISING_TASK, Breadth, Size
 from tripcount.arith.context import budget
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import Facts
@@ -79,7 +79,9 @@ def _exact(bounds: LoopBounds, edges: Sequence[Edge], limit: ExitLimit) -> Estim
         condition = _condition(exits.index, limit, facts)
     if not first.is_linear:
         known, entry = facts.assume(condition, limit.exists), exits.evolution.guards.on_entry(exits.loop)
-        first = simplify(first, entry.assume(*[f for f in known.since(entry) if not exits.varying(f)]))
+        first = simplify(
+            first, entry.assume(*[f for f in known.since(entry, Breadth.FACTS) if not exits.varying(f)])
+        )
         has_cases = any(isinstance(atom, Mod | Select) for atom in atoms(first))
         if has_cases and first.size < 3 * Size.BRIEF // 2 and budget().is_ample:
             # In the last iteration the index is the count, so all that it has seen is about the count.

@@ -26,6 +26,7 @@ from tripcount.scev.values import Values
 
 # Exact counts that need no condition, each for a visit that ends by any one of some exits.
 FinalCounts: TypeAlias = Mapping[frozenset[Edge], Term]
+_GROWTH = 8  # how far a substitution might pass the limit on size, and still be tried
 _HIGHEST_DEGREE = 3  # of a product in a large expression
 
 
@@ -106,7 +107,10 @@ class ClosedForms:
             elif origin.role is Role.INDEX and has_ended:
                 count = self._final_count(origin.loop, block)
                 replacements |= {} if count is None else {variable: count}
-        return Substitution(replacements, tests) if replacements else None
+        largest = max([term.size for term in replacements.values()], default=0)
+        if largest and budget().allows(node.size * largest, _GROWTH * Size.COUNT):
+            return Substitution(replacements, tests)
+        return None
 
     def _final_count(self, loop: NaturalLoop, block: str) -> Term | None:
         """The loop's backedge-taken count, in a run that has come from the loop to the block."""

@@ -26,6 +26,7 @@ from tripcount.arith.terms import (
 )
 
 _MOST_PARTS = 12
+_MOST_ARMS = 6
 _MOST_MONOMIALS = 40
 
 
@@ -104,7 +105,11 @@ def tidy(term: Term, order: Callable[[Atom], str]) -> Term:
     """Apply the rewrites below to the top of `term` while they shorten it. `order` breaks ties."""
     while 0 < len(term.parts) <= _MOST_PARTS:
         inner = {factor for atom, _ in term.parts for factor in atom.factors}
-        movable = [atom for atom in inner if isinstance(atom, Floor | Extreme | Select)]
+        movable = [
+            atom
+            for atom in inner
+            if isinstance(atom, Floor | Extreme | Select) and len(atom.children) <= _MOST_ARMS
+        ]
         if len(movable) > 1:
             movable.sort(key=order)
         best = min((new for atom in movable for new in _rewrites(term, atom)), key=weight, default=term)
