@@ -94,3 +94,35 @@ def test_an_interrupt_ends_quietly(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60)[1] == b""
     assert process.returncode == 130
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("command", [["analyze"], ["analyze", "--json"], ["emit", "--lang=c"]])
+def test_a_full_disk_is_named(command, unbuffered):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(
+            [*COMMAND, *command, sample("time_steps")],
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+            env={**os.environ, "PYTHONUNBUFFERED": unbuffered},
+        )
+    assert done.returncode == 2
+    assert done.stderr == "tripcount: standard output cannot be written: no space left on device\n"
+
+
+@posix
+def test_a_closed_standard_output_is_named():
+    command = [*COMMAND, "analyze", sample("triangle")]
+    done = subprocess.run(command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: os.close(1))
+    assert (done.returncode, done.stderr) == (
+        2,
+        "tripcount: standard output cannot be written: it is closed\n",
+    )
+
+
+def test_a_value_for_a_float_argument_is_not_called_a_mistyped_name():
+    ir = counted(arguments="i64 %n, double %factor")
+    said = run("analyze", "-", "--at", "factor=2", input=ir, status=2).stderr
+    assert "factor is a double; only integers and pointers take a value" in said

@@ -73,7 +73,8 @@ class Footprints:
         for access in writes:
             pairs = [(a, b) for a in regions.of(access.pointer) for b in regions.of(each.read.pointer)]
             if any(regions.overlap(*pair) is not Overlap.NO for pair in pairs):
-                if (written := self._addresses(each.writer, access, True)) is None:
+                written = self._addresses(each.writer, access, True)
+                if written is None or access.pointer.type != each.read.pointer.type:  # another address space
                     return False
                 test.separate(read, written)
         return True

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import gc
-import os
 import sys
 from typing import Any
 
@@ -15,7 +14,7 @@ from tripcount.cli.cache import cache
 from tripcount.cli.diff import diff
 from tripcount.cli.emit import emit
 from tripcount.cli.graph import graph
-from tripcount.cli.output import Status, complain, internal_error
+from tripcount.cli.output import OutputError, Status, complain, flush, internal_error
 from tripcount.cli.verify import verify
 from tripcount.errors import InputError
 from tripcount.version import __version__
@@ -27,7 +26,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             status = super().invoke(ctx)
-            sys.stdout.flush()
+            flush()
         except (click.ClickException, click.exceptions.Exit):
             raise
         except InputError as error:
@@ -35,10 +34,10 @@ class _Commands(click.Group):
             status = Status.BAD_INPUT
         except KeyboardInterrupt:
             status = Status.INTERRUPTED
-        except BrokenPipeError:
-            # Python flushes again on its way out.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            status = Status.CLOSED_PIPE
+        except OutputError as error:
+            status = error.status
+            if status is not Status.CLOSED_PIPE:
+                complain(str(error))
         except Exception as error:
             complain(internal_error(error))
             status = Status.INTERNAL_ERROR

@@ -193,8 +193,18 @@ class Source:
         """To be asked once every selected function has been looked at."""
         unused = [name for name in self._given if name not in self._used]
         known = tuple(self._symbols)
-        values = [Miss(f"--at {name}", "symbol", name, known, self._misfits.get(name)) for name in unused]
+        causes = self._without_symbols() | self._misfits if unused else {}
+        values = [Miss(f"--at {name}", "symbol", name, known, causes.get(name)) for name in unused]
         return [*self._misses, *self._missed_blocks(), *self._missed_facts(), *values]
+
+    def _without_symbols(self) -> dict[str, str]:
+        """Say, for each name of an argument that no count can depend on, why it takes no value."""
+        causes = {}
+        for function in (report.function for report in self._reports.values()):
+            for argument in (each for each in function.arguments if not each.type.is_scalar):
+                for name in (argument.name, f"%{argument.name}", function.source_names.get(argument, "")):
+                    causes[name] = f"{name} is a {argument.type}; only integers and pointers take a value"
+        return causes
 
     def _missed_blocks(self) -> Iterable[Miss]:
         functions = self._program.module.functions

@@ -8,19 +8,19 @@ from functools import cached_property
 
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
-from tripcount.arith.fold import both, floor, maximum
+from tripcount.arith.fold import both, floor
 from tripcount.arith.rewrite import affine, substitute
-from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import Cond, Term, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.cfg.returns import Returns
 from tripcount.counts.procedure import Procedure
 from tripcount.counts.runtime_checks import RuntimeChecks
 from tripcount.counts.totals import Executions, Totals
+from tripcount.counts.worksharing import shared_iterations
 from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.memory.alias import Aliasing
 from tripcount.memory.effects import Effects
-from tripcount.scev import ScalarEvolution, bits, openmp
+from tripcount.scev import ScalarEvolution, bits
 from tripcount.scev.bits import Bits
 from tripcount.scev.obstacles import quote
 from tripcount.scev.symbols import Role
@@ -159,25 +159,8 @@ class Analysis:
 
     def shared_range(self, loop: NaturalLoop) -> Estimate | None:
         """For a loop over one thread's part of an OpenMP range, the iterations of all threads together."""
-        term = self.backedges(loop).term
-        writers = [self.symbols[v].obstacle for v in self.symbols.in_order(term.variables)] if term else []
-        call = next((writer for writer in writers if writer and openmp.is_static_init(writer)), None)
-        if call is None or call.block is None:
-            return None
-        evolution, step = self.scev.evolution, call.operands[openmp.INCREMENT]
-        signed = not call.callee_name.endswith("u")
-        limits = []
-        for pointer in (call.operands[openmp.LOWER], call.operands[openmp.UPPER]):
-            load = Instruction(step.type, "load", (pointer,), block=call.block)
-            if (
-                found := evolution.values.contents.before(call, load, evolution.values(pointer).term)
-            ) is None:
-                return None
-            limits.append(evolution.close_bits(found, call.block))
-        lower, upper = limits
-        stride = evolution.value_at(step, call.block).signed
-        whole = maximum(floor(upper.read(signed) - lower.read(signed), stride) + 1, 0)
-        return Estimate(Kind.EXACT, simplify(whole, evolution.guards.at(call.block)))
+        count = self.backedges(loop)
+        return None if self._landings else shared_iterations(self.scev, loop, count, self.body(loop))
 
     # The best answer
 

@@ -47,7 +47,9 @@ class RuntimeChecks:
         accesses = self.scev.evolution.values.aliasing.written(writer)
         place = self._extent(load, Access(load.operands[0], load.type.bits // 8))
         extents = [extent for access in accesses or () if (extent := self._extent(writer, access))]
-        if place is None or accesses is None or len(extents) < len(accesses):
+        # Addresses in different address spaces cannot be compared.
+        is_comparable = all(access.pointer.type == load.operands[0].type for access in accesses or ())
+        if place is None or accesses is None or len(extents) < len(accesses) or not is_comparable:
             self._test.require(_by_flag(self.scev, writer, load))
             return
         for extent in extents:

@@ -53,7 +53,7 @@ def _read_header(name: str, cursor: Cursor, tables: Tables) -> tuple[Function, l
     if cursor.accept("personality"):
         function.personality = tables.constants.typed(cursor)
     found.read(cursor)
-    function.properties = found.properties()
+    function.properties, function.is_preemptible = found.properties(), found.is_preemptible
     function.attributes = tables.attributes.merged(leading, found.group)
     if found.debug_reference and cursor.tokens[0] == "define":
         function.location = tables.debug.function_location(found.debug_reference)

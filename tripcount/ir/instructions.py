@@ -40,6 +40,7 @@ class Tables:
     attributes: AttributeTable
     metadata: MetadataTable
     debug: DebugInfo
+    semantic_interposition: bool = False  # the module flag
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 

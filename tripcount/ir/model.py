@@ -279,6 +279,7 @@ class Function:
     garbage_collector: str = ""
     prefix: Value | None = None
     prologue: Value | None = None
+    is_preemptible: bool = False  # the module asks for semantic interposition, and it is not `dso_local`
 
     @property
     def entry(self) -> Block:
@@ -292,7 +293,8 @@ class Function:
     @property
     def has_final_body(self) -> bool:
         """Say whether the body is here and the linker cannot put a different one in its place."""
-        return bool(self.blocks) and self.linkage not in ("weak", "linkonce", "extern_weak", "common")
+        is_weak = self.linkage in ("weak", "linkonce", "extern_weak", "common")
+        return bool(self.blocks) and not is_weak and not self.is_preemptible
 
 
 @dataclass(eq=False, slots=True, repr=False)

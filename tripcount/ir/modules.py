@@ -30,6 +30,7 @@ _COMDAT = re.compile(rf"\n\$({NAME}) = comdat (\w+)")
 _GLOBAL = re.compile(rf'\n(@{NAME}) = [^"\n]*?\b(global|constant|alias|ifunc) ')
 _FUNCTION = re.compile(rf'\n(define|declare) (?:[^@"\n]++|"[^"]*")*+(@{NAME})')
 _GROUP = re.compile(r"\nattributes (#\d+) = \{ (.*) \}")
+_INTERPOSITION = re.compile(r'!"SemanticInterposition", i32 [1-9]')
 _NAMED_METADATA = re.compile(r"\n!([^\d\s]\S*) = (!\{.*\})")
 
 
@@ -88,7 +89,8 @@ def read_module(printed: str, file: str, written: str | None, notes: tuple[str, 
     constants = Constants(types, names, texts)
     metadata = MetadataTable(text, constants)
     attributes = AttributeTable(dict(_GROUP.findall(text, tail, tail_end)))
-    tables = Tables(types, constants, attributes, metadata, DebugInfo(metadata))
+    interposes = _INTERPOSITION.search(text, tail_end) is not None
+    tables = Tables(types, constants, attributes, metadata, DebugInfo(metadata), interposes)
 
     def line(start: int) -> str:
         return text[start : text.index("\n", start)]

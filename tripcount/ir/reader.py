@@ -58,4 +58,7 @@ def _module(reply: Reply, file: str, text: str | None, notes: tuple[str, ...]) -
     check_nesting(reply.text.encode(), is_users=False)
     if "warning: ignoring" in reply.stderr and "debug info" in reply.stderr:
         notes += ("the debug info is invalid or has no version flag, and was left out",)
-    return read_module(reply.text, file, text, notes)
+    module = read_module(reply.text, file, text, notes)
+    if not module.layout.text and module.triple.partition("-")[0] not in ("", "unknown"):
+        raise InputError(f"the target {module.triple} is not known here, so add a `target datalayout` line")
+    return module

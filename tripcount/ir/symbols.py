@@ -84,6 +84,12 @@ class PropertyReader:
             self._fields["alignment"] = int(cursor.take())
             self.read(cursor)
 
+    @property
+    def is_preemptible(self) -> bool:
+        """Whether the dynamic linker may put another module's definition in place of this one."""
+        is_local = self.linkage in ("private", "internal") or self._fields.get("dso_local")
+        return self._tables.semantic_interposition and not is_local and not self._fields.get("visibility")
+
     def properties(self) -> SymbolProperties:
         return SymbolProperties(**self._fields)
 
@@ -118,7 +124,7 @@ def read_variable(name: str, line: str, tables: Tables) -> GlobalVariable:
     type = tables.types.read(cursor)
     value = None if found.is_declaration or cursor.peek() == END else tables.constants.read(cursor, type)
     found.read_trailing(cursor)
-    is_final = not is_loaded and found.linkage not in _REPLACEABLE
+    is_final = not is_loaded and found.linkage not in _REPLACEABLE and not found.is_preemptible
     return GlobalVariable(
         name=name,
         value_type=type,

@@ -39,11 +39,25 @@ def convert(kind: str, data: bytes) -> tuple[str, str]:
                 stage = "unverified"
                 module.verify()
                 module.name = ""
+                if module.triple and not module.data_layout:
+                    module.data_layout = _layout_of(module.triple)
                 return "printed", str(module)
         except RuntimeError as error:
             return stage, str(error)
         except UnicodeDecodeError as error:  # of a diagnostic that quotes corrupt input
             return stage, error.object.decode(errors="replace")
+
+
+def _layout_of(triple: str) -> str:
+    """As `opt` and clang do, take a missing data layout from the target. An unknown target has none."""
+    import llvmlite.binding as llvm
+
+    llvm.initialize_all_targets()
+    try:
+        target = llvm.Target.from_triple(triple)
+    except RuntimeError:
+        return ""
+    return str(target.create_target_machine(codemodel="default").target_data)
 
 
 def _limit(name: str, amount: int) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from numba.core import registry
@@ -22,11 +23,13 @@ def lower_for(kernel: Any, examples: Sequence[Any], signature: Any) -> Lowered:
     if not inspect.isfunction(function):
         raise InputError(f"a kernel is a function or a result of numba.njit, not {type(kernel).__name__}")
     if signature is None:
-        return _for_examples(kernel, function, examples)
-    if examples:
+        lowered = _for_examples(kernel, function, examples)
+    elif examples:
         raise InputError("give example arguments or a signature, not both")
-    arguments, returned = read_signature(signature)
-    return lower(kernel, _completed(function, arguments), returned)
+    else:
+        arguments, returned = read_signature(signature)
+        lowered = lower(kernel, _completed(function, arguments), returned)
+    return lowered if lowered.converts else replace(lowered, kernel=kernel)
 
 
 def _for_examples(kernel: Any, function: Any, examples: Sequence[Any]) -> Lowered:

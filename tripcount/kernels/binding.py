@@ -59,6 +59,16 @@ def check(name: str, wanted: Any, value: Any, converts: bool) -> None:
         )
 
 
+def as_dispatched(wanted: Any, value: Any) -> Any:
+    """Return `wanted`, with each integer in it of the type that Numba gives it in `value`."""
+    if isinstance(wanted, types.BaseTuple):
+        members = [as_dispatched(member, item) for member, item in zip(wanted, value, strict=True)]
+        return wanted if members == list(wanted) else numba.typeof(value)
+    plain = wanted.type if isinstance(wanted, types.Optional) and value is not None else wanted
+    is_other = type(plain) is types.Integer and numba.typeof(value) != plain
+    return numba.typeof(value) if is_other else wanted
+
+
 def _fits(wanted: Any, actual: Any, value: Any, converts: bool) -> bool:
     if isinstance(wanted, types.Omitted | types.Literal):
         constant = wanted.value if isinstance(wanted, types.Omitted) else wanted.literal_value

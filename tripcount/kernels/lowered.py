@@ -52,6 +52,7 @@ class Lowered:
     converts: bool  # whether the kernel has declared types, to which arguments are converted
     location: Location
     marks: Mapping[str, Marks]  # by function
+    kernel: Any = None  # what it was lowered from, if a call with other types would compile that anew
 
 
 def lower(kernel: Any, argument_types: Sequence[Any], return_type: Any = None) -> Lowered:

@@ -10,6 +10,7 @@ from numba.core import dispatcher, ir, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
 from tripcount.kernels.lowering import WHILE_TESTS, MarkingLower
+from tripcount.kernels.parallel_index import UnsignedIndices
 
 
 class NeedsObjectMode(Exception):
@@ -78,6 +79,10 @@ def marking_pipeline(base: Any) -> Any:
                 ]
                 if any(step is untyped_passes.InlineClosureLikes for step, _ in manager.passes):
                     manager.add_pass_after(UseCopies, untyped_passes.InlineClosureLikes)
+                steps = [step for step, _ in manager.passes]
+                if typed_passes.NopythonTypeInference in steps:
+                    place = steps.index(typed_passes.NopythonTypeInference)
+                    manager.passes.insert(place, (UnsignedIndices, "type the indices of parallel loops"))
                 manager.finalize()
             return managers
 

@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from tripcount.arith.estimate import Kind
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.errors import UnknownNameError
+from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Location
 from tripcount.ir.modules import read_module
 from tripcount.kernels import binding, overlap
 from tripcount.kernels.loops import KernelLoop, SourceMap
-from tripcount.kernels.lowered import Lowered
+from tripcount.kernels.lowered import Lowered, lower
 from tripcount.kernels.parameters import Leaf, Part, hints, items_name, items_of
 from tripcount.memory.alias import Aliasing
 from tripcount.report.function import AnalysedFunction
@@ -43,6 +44,7 @@ class AnalysedKernel(AnalysedFunction):
             marks, {(i.location.file, i.location.line) for i in others if i.location}
         )
         aliasing = Aliasing(module, self.procedure.flow, self.program.effects)
+        self._retyped: dict[tuple[Any, ...], AnalysedKernel] = {}
         self.written = overlap.written_arrays(aliasing, lowered.slots)
         self.apart = overlap.find_apart(lowered.leaves, self.written)
         self.overlap_assumption = overlap.describe(self.apart)
@@ -92,9 +94,32 @@ class AnalysedKernel(AnalysedFunction):
 
     def bind(self, *arguments: Any, **keywords: Any) -> dict[Any, Any]:
         """Bindings for `evaluate`, from the arguments that the kernel would be called with."""
+        values = self.arguments(*arguments, **keywords)
+        bindings = self._bindings(values)
+        types = tuple(map(binding.as_dispatched, self.lowered.argument_types, values))
+        if self.lowered.kernel is not None and types != self.lowered.argument_types:
+            self._check_retyped(types, values, bindings)
+        return bindings
+
+    def _check_retyped(
+        self, types: tuple[Any, ...], values: tuple[Any, ...], bindings: dict[Any, Any]
+    ) -> None:
+        """Numba compiles the kernel anew for integers of other types, and its arithmetic may then differ."""
+        if types not in self._retyped:
+            lowered = lower(self.lowered.kernel, types)
+            self._retyped[types] = AnalysedKernel(lowered, effort=self.program.options.effort)
+        other = self._retyped[types]
+        ours, theirs = _numbers(self, bindings), _numbers(other, other._bindings(values))
+        if len(ours) != len(theirs) or any(a not in (None, b) for a, b in zip(ours, theirs, strict=True)):
+            analysed, actual = (", ".join(map(str, each)) for each in (self.lowered.argument_types, types))
+            raise InputError(
+                f"the kernel was analysed for ({analysed}), and Numba would compile it for ({actual}), "
+                "where its loops may run differently; analyse it for these arguments"
+            )
+
+    def _bindings(self, values: tuple[Any, ...]) -> dict[Any, Any]:
         from tripcount.symbolic.to_sympy import symbol
 
-        values = self.arguments(*arguments, **keywords)
         read = ((slot.name, slot.read(values)) for slot in self.lowered.slots)
         bindings: dict[Any, Any] = {symbol(name): value for name, value in read if isinstance(value, int)}
         for leaf in self.lowered.leaves:
@@ -111,6 +136,18 @@ class AnalysedKernel(AnalysedFunction):
                 if number is not None and array.type.dtype.bitwidth == found.bits:
                     bindings[symbol(found.name)] = number
         return bindings
+
+
+def _numbers(report: AnalysedKernel, bindings: dict[Any, Any]) -> list[tuple[Kind, int] | None]:
+    """Return the iterations of each loop of the source, where the bindings are enough to tell."""
+    found: list[tuple[Kind, int] | None] = []
+    for count in (loop.total_iterations for loop in report.loops if loop.from_source):
+        try:
+            number = count.evaluate(bindings)
+        except InputError:
+            number = None
+        found.append(None if number is None else (count.kind, number))
+    return found
 
 
 def _first_value(leaf: Leaf, array: Any, offset: int) -> int | None:

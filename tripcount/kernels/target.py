@@ -23,11 +23,12 @@ from tripcount.kernels import odometers, shapes
 from tripcount.kernels.bytecode import normalise
 from tripcount.kernels.convention import MarkingConvention
 from tripcount.kernels.library import AGAIN, RecordingCodegen
+from tripcount.kernels.parallel_index import IS_PARALLEL
 from tripcount.kernels.pipeline import NeedsObjectMode, marking_pipeline
 from tripcount.kernels.source_loops import is_users
 
 _NAME = "tripcount"
-# A prange runs the same passes in any order, so it is lowered as the one serial loop that it stands for.
+# A prange runs the same iterations in any order, so it is lowered as the one serial loop it stands for.
 _FIXED_OPTIONS = {"nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "debug": False}
 _KEPT_OPTIONS = ("boundscheck", "error_model", "fastmath", "inline", "no_rewrites", "_nrt")
 
@@ -189,6 +190,7 @@ class Copy(dispatcher.Dispatcher):
         if is_users(function.__code__.co_filename) and not (function.__module__ or "").startswith("numba."):
             pipeline = marking_pipeline(pipeline)
         super().__init__(function, dict(locals), kept | _FIXED_OPTIONS, pipeline)
+        setattr(function, IS_PARALLEL, cpu.ParallelOptions(options.get("parallel") or False).prange)
         function.while_tests = self.while_tests = tests
 
     def add_overload(self, cres: Any) -> None:

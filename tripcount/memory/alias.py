@@ -92,6 +92,10 @@ class Aliasing:
         reads = self._effect(instruction).reads
         return None if reads.escaped else reads.accesses
 
+    def writes_only_arguments(self, call: Instruction) -> bool:
+        """Say whether a call is an intrinsic that the table knows, and so changes no hidden state."""
+        return call.callee_name.startswith("llvm.") and self._effects.calls.known(call) is not None
+
     def releases(self, writer: Instruction) -> bool:
         """Whether a writer only frees memory or marks a lifetime: no valid load sees it change a value."""
         return self._effect(writer).releases

@@ -39,6 +39,12 @@ LIBRARY = (
     Operation("strlen", signature="p>.", memory=MemoryEffects(reads=(0,)), derivative={}),
     *each("printf fprintf puts fputs putchar fflush fwrite clock time", derivative={}),
     *each("rand srand random srandom drand48 lrand48 mrand48 srand48", derivative={}),
+    *each(
+        " ".join(f"__kmpc_for_static_init_{suffix}" for suffix in ("4", "4u", "8", "8u")),
+        signature="piippppii>v",
+        memory=MemoryEffects(reads=(0, 4, 5), writes=(3, 4, 5, 6)),
+        derivative={},
+    ),
     *each("__cxa_begin_catch __cxa_end_catch", derivative={}),
     *each("setjmp _setjmp sigsetjmp __sigsetjmp", returns=Return.TWICE),
     *each("longjmp _longjmp siglongjmp", signature="pi>v", returns=Return.NEVER),

@@ -7,6 +7,7 @@ this point", which makes two loads with no write between them equal.
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from tripcount.arith import fold
 from tripcount.arith.rewrite import coefficients
 from tripcount.arith.terms import ZERO, Element, Term, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
-from tripcount.ir.model import Argument, Global, Instruction, Integer, TypeKind, Value
+from tripcount.ir.model import Argument, Global, Instruction, Integer, Type, TypeKind, Value
 from tripcount.memory.addresses import is_plain
 from tripcount.memory.alias import Aliasing, Overlap
 from tripcount.scev import bits, openmp
@@ -25,6 +26,7 @@ from tripcount.scev.bits import Bits
 from tripcount.scev.regions import Paths
 from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 
+_ONLY_READS = re.compile(r"read(, \w+: (none|read))*")
 _DEEPEST_SEARCH = 5  # joins and copies, one behind another; it bounds Python's stack
 
 
@@ -51,6 +53,11 @@ class _Place:
     suspects: Sequence[Instruction]  # the writers that may have to be asked about, in program order
     found: dict[str, Bits] = field(default_factory=dict)  # the contents at the start of a block
     closed: Callable[[Value, str], Term] | None = None  # gives addresses, if `address` is in closed form
+
+    @property
+    def space(self) -> Type:
+        """The type of the pointer, which tells its address space."""
+        return self.load.operands[0].type
 
 
 class Contents:
@@ -80,12 +87,12 @@ class Contents:
                 return home
         else:
             effects = self._effects(reader)
-            if "write" in effects or "inaccessible" in effects:
-                return home
             if effects == "none":
                 return None
-            if effects.startswith("read"):  # that includes memory which only other calls can get at
-                others = self._writing_calls
+            if effects != "argmem: read":
+                if not _ONLY_READS.fullmatch(effects):
+                    return home
+                others = self._writing_calls  # it may read memory that only other calls can get at
         place = self._place(reader, ZERO)
         loop: NaturalLoop | None = home
         while loop is not None and not any(self._writers_in(place, loop)):
@@ -99,7 +106,9 @@ class Contents:
         callee = self._aliasing.module.functions.get(call.callee_name)
         declared = {**(callee.attributes if callee else {}), **call.attributes}
         return (
-            "readwrite" if callee is None or "convergent" in declared else declared.get("memory", "readwrite")
+            "readwrite"
+            if callee is None or call.bundles or "convergent" in declared
+            else declared.get("memory", "readwrite")
         )
 
     @cached_property
@@ -108,7 +117,7 @@ class Contents:
         return [
             call
             for call in calls
-            if not call.callee_name.startswith("llvm.") and "write" in self._effects(call)
+            if "write" in self._effects(call) and not self._aliasing.writes_only_arguments(call)
         ]
 
     def load(self, load: Instruction) -> Bits | None:
@@ -283,7 +292,14 @@ class Contents:
         obstacle = next(w for w in self._writers_in(place, loop) if not self._misses(w, place))
         origin = Origin(Role.CARRIED, "", "", width, None, loop, block, obstacle, place.address, load)
         # What may overwrite it was decided for this kind of load, so another kind gets its own variable.
-        identity = (Role.CARRIED, block, place.address, load.type, self._aliasing.annotations_of(load))
+        identity = (
+            Role.CARRIED,
+            block,
+            place.address,
+            place.space,
+            load.type,
+            self._aliasing.annotations_of(load),
+        )
         variable = self._symbols.declare(identity, origin, *_type_range(load))
         return self._values.carry(
             variable, Carried(loop, width, lambda e: self._before(place, e[0], None, 0))
@@ -292,7 +308,7 @@ class Contents:
     def _symbol(self, place: _Place, block: str, writer: Instruction | None) -> Bits:
         """The contents just after `writer`, or at the start of the block."""
         load, home = place.load, self._flow.loop_of.get(block)
-        known_at = None if block == self._flow.entry and writer is None else block
+        known_at = self._known_at(place.address) if block == self._flow.entry and writer is None else block
         name = openmp.bound_name(writer, place.address, self._values) if writer else ""
         tbaa = load.metadata.get("tbaa")
         origin = Origin(
@@ -301,11 +317,16 @@ class Contents:
         # The range is this load's promise, so a load that makes another gets its own variable.
         low, high = self._values.range_of(load)
         variable = self._symbols.declare(
-            (writer or block, place.address, load.type, low, high), origin, low, high
+            (writer or block, place.address, place.space, load.type, low, high), origin, low, high
         )
         if self._symbols[variable].tbaa is not tbaa:
             self._symbols.amend(variable, tbaa=None)
         return bits.from_variable(load.type.bits, variable)
+
+    def _known_at(self, address: Term) -> str | None:
+        """Return the block in which an address becomes known, or None if it is known on entry."""
+        blocks = [self._symbols[variable].block for variable in address.variables]
+        return max(filter(None, blocks), key=self._flow.position.__getitem__, default=None)
 
     # One write
 
@@ -314,7 +335,7 @@ class Contents:
         if self._aliasing.may_overwrite(writer, place.load) is Overlap.IF_OVERLAPPING:
             return place.closed is None and self._is_assumed_apart(writer, place)
         accesses = self._aliasing.written(writer)
-        if accesses is None:
+        if accesses is None or not self._is_in_same_space(writer, place):
             return False
         for access in accesses:
             if not isinstance(access.size, int):
@@ -325,6 +346,10 @@ class Contents:
             if gap is None or -access.size < gap < place.size:
                 return False
         return True
+
+    def _is_in_same_space(self, writer: Instruction, place: _Place) -> bool:
+        """Equal numbers are different places in different address spaces, and unequal ones may be the same."""
+        return all(access.pointer.type == place.space for access in self._aliasing.written(writer) or ())
 
     def _is_assumed_apart(self, writer: Instruction, place: _Place) -> bool:
         shared, loop = None, self._flow.loop_of.get(place.load.block or "")
@@ -350,14 +375,16 @@ class Contents:
     def _stored(self, writer: Instruction, place: _Place, depth: int) -> Bits | None:
         """The value that a write which covers the place leaves there."""
         load = place.load
+        if "volatile" in writer.flags or not self._is_in_same_space(writer, place):
+            return None
         if writer.opcode == "store":
             value, pointer = writer.operands
             fits = value.type.is_scalar and value.type.bits == load.type.bits
             return self._values(value) if fits and self._values(pointer).term is place.address else None
         kind = writer.callee_name.split(".")[1:2] if writer.callee_name.startswith("llvm.mem") else []
-        if kind not in (["memset"], ["memcpy"], ["memmove"]) or not isinstance(
-            length := writer.operands[2], Integer
-        ):
+        if kind not in (["memset"], ["memcpy"], ["memmove"]) or not is_plain(writer):
+            return None
+        if not isinstance(length := writer.operands[2], Integer):
             return None
         target, source = writer.operands[:2]
         offset = (place.address - self._values(target).term).value
