@@ -1,4 +1,4 @@
-"""The iterations of all threads are given only for a loop that each thread runs once for each of its items."""
+"""The iterations of all threads are given only for a loop that runs once for each of a thread's items."""
 
 from pathlib import Path
 

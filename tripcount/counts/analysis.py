@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -17,7 +17,7 @@ from tripcount.counts.procedure import Procedure
 from tripcount.counts.runtime_checks import RuntimeChecks
 from tripcount.counts.totals import Executions, Totals
 from tripcount.counts.worksharing import shared_iterations
-from tripcount.ir.model import Argument, Instruction, Value
+from tripcount.ir.model import Instruction, Value
 from tripcount.memory.alias import Aliasing
 from tripcount.memory.effects import Effects
 from tripcount.scev import ScalarEvolution, bits
@@ -42,13 +42,12 @@ class Analysis:
         procedure: Procedure,
         effects: Effects,
         assumed: Sequence[Cond] = (),
-        constants: Mapping[Argument, int] | None = None,
     ) -> None:
         self.procedure = procedure = procedure.copy()
         self.module, self.flow, self.doom = procedure.module, procedure.flow, procedure.doom
         self.function, self.symbols, self.hints = procedure.function, procedure.symbols, procedure.hints
         self.aliasing = Aliasing(self.module, self.flow, effects)
-        self._assumed, self._constants = assumed, constants
+        self._assumed = assumed
         self._rejoining = frozenset(edge for edge in self.doom.edges if edge[1] not in self.doom.blocks)
         self._totals: dict[ScalarEvolution, Totals] = {}
         self._checks: dict[tuple[ScalarEvolution, NaturalLoop], RuntimeChecks] = {}
@@ -56,7 +55,7 @@ class Analysis:
 
     def _solved(self, never_taken: frozenset[Edge]) -> ScalarEvolution:
         return ScalarEvolution.of(
-            self.aliasing, self.doom, self.symbols, self.hints, self._assumed, self._constants, never_taken
+            self.aliasing, self.doom, self.symbols, self.hints, self._assumed, never_taken
         )
 
     def _rejoins_before_a_loop(self) -> bool:

@@ -348,7 +348,7 @@ class Contents:
         return True
 
     def _is_in_same_space(self, writer: Instruction, place: _Place) -> bool:
-        """Equal numbers are different places in different address spaces, and unequal ones may be the same."""
+        """Across address spaces, equal numbers may be different places, and unequal ones the same."""
         return all(access.pointer.type == place.space for access in self._aliasing.written(writer) or ())
 
     def _is_assumed_apart(self, writer: Instruction, place: _Place) -> bool:

@@ -21,7 +21,7 @@ from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import Cond, Mod, Select, Term, Var
 from tripcount.cfg.doom import Doom
 from tripcount.cfg.flow import Edge, NaturalLoop
-from tripcount.ir.model import Argument, Value
+from tripcount.ir.model import Value
 from tripcount.memory.alias import Aliasing
 from tripcount.scev import bits
 from tripcount.scev.backedges import backedge_taken, over_budget
@@ -67,12 +67,11 @@ class ScalarEvolution:
         symbols: Symbols | None = None,
         hints: Hints = NO_HINTS,
         assumed: Iterable[Cond] = (),
-        constants: Mapping[Argument, int] | None = None,
         never_taken: frozenset[Edge] = frozenset(),
     ) -> ScalarEvolution:
         """For the function that `aliasing` is about, in the runs that take no edge of `never_taken`."""
         paths = Paths(aliasing.flow, never_taken, doom)
-        values = Values(aliasing, paths, Symbols() if symbols is None else symbols, hints, constants)
+        values = Values(aliasing, paths, Symbols() if symbols is None else symbols, hints)
         return ScalarEvolution(Evolution(values, NOTHING.assume(*assumed)), doom, aliasing.flow.loops)
 
     def assuming_no_overlap(self, nest: NaturalLoop) -> ScalarEvolution:

@@ -7,7 +7,7 @@ replaces it by a closed form. A phi that joins branches is a choice on the branc
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 
 from tripcount.arith import fold
 from tripcount.arith.budget import Breadth, Size
@@ -52,9 +52,7 @@ class Values:
         paths: Paths,
         symbols: Symbols,
         hints: Hints,
-        constants: Mapping[Argument, int] | None = None,
     ) -> None:
-        """`constants` are the arguments that the caller is known to pass."""
         self.module, self.flow, self.aliasing = aliasing.module, paths.flow, aliasing
         self.paths, self.symbols, self.hints = paths, symbols, hints
         self.carried: MutableMapping[Var, Carried] = {}
@@ -62,9 +60,7 @@ class Values:
         self.oversized: set[Value] = set()  # symbols only because their expressions were too large
         self._outside: Values | None = None
         self._operations = Operations(self.module.layout, self, self._vscale)
-        self._known: dict[Value, Bits] = {
-            argument: bits.make(argument.type.bits, value) for argument, value in (constants or {}).items()
-        }
+        self._known: dict[Value, Bits] = {}
         self._branches: dict[Edge, Cond] = {}
         self._regions: dict[tuple[str, tuple[Edge, ...]], Region] = {}
         self._starts: dict[Var, Bits] = {}
