@@ -7,6 +7,7 @@ a fact or a count. It is told them as loops are entered and finished, and uses w
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import TypeAlias
@@ -26,7 +27,6 @@ from tripcount.scev.values import Values
 
 # Exact counts that need no condition, each for a visit that ends by any one of some exits.
 FinalCounts: TypeAlias = Mapping[frozenset[Edge], Term]
-_GROWTH = 8  # how far a substitution might pass the limit on size, and still be tried
 _HIGHEST_DEGREE = 3  # of a product in a large expression
 
 
@@ -107,10 +107,9 @@ class ClosedForms:
             elif origin.role is Role.INDEX and has_ended:
                 count = self._final_count(origin.loop, block)
                 replacements |= {} if count is None else {variable: count}
-        largest = max([term.size for term in replacements.values()], default=0)
-        if largest and budget().allows(node.size * largest, _GROWTH * Size.COUNT):
-            return Substitution(replacements, tests)
-        return None
+        if not replacements or not budget().allows(_monomials(node, replacements), Size.VALUE):
+            return None
+        return Substitution(replacements, tests)
 
     def _final_count(self, loop: NaturalLoop, block: str) -> Term | None:
         """The loop's backedge-taken count, in a run that has come from the loop to the block."""
@@ -253,3 +252,10 @@ class ClosedForms:
             if form := clamped_form(recurrence, self._symbols.index(loop), stay, facts, is_constant):
                 return form
         return None
+
+
+def _monomials(node: Node, replacements: Mapping[Atom, Term]) -> int:
+    """Return about how many monomials it would make to multiply out the node's products."""
+    products = [atom for atom in atoms(node) if isinstance(atom, Product)] if node.depth > 1 else []
+    widths = {atom: len(term.parts) + 1 for atom, term in replacements.items()}
+    return sum(math.prod(widths.get(factor, 1) for factor in each.operands) - 1 for each in products)
