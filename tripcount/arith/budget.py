@@ -68,22 +68,25 @@ class Budget:
         self._scale = max(effort, 1)
         self._allowance = PER_FUNCTION * effort
         self._ample = _POLISHING * effort
+        self._reserve = int(PER_PROMISING_TASK * effort)  # for all such tasks together
         self._paused = False
 
     def grant(self, steps: int = PER_LOOP) -> None:
         """Add to the allowance. A debt is forgiven, so that a hard loop does not starve the next."""
         self._allowance = max(self._allowance, self.spent) + steps * self.effort
+        self._reserve = max(self._reserve, 0) + int(steps * self.effort)
 
     @contextmanager
     def thoroughly(self, steps: int) -> Iterator[None]:
         """Set steps aside for a promising task, however much has been spent. What it leaves is taken back."""
-        allowance, ample = self._allowance, self._ample
-        if steps:
-            self._ample = self._allowance = max(allowance, self.spent + steps * self.effort)
+        allowance, ample, start = self._allowance, self._ample, self.spent
+        if (steps := min(int(steps * self.effort), self._reserve)) > 0:
+            self._ample = self._allowance = max(allowance, start + steps)
         try:
             yield
         finally:
             self._allowance, self._ample = allowance, ample
+            self._reserve -= (self.spent - start) * (steps > 0)
 
     @property
     def is_spent(self) -> bool:

@@ -22,6 +22,7 @@ class Returns:
     def __init__(self, module: Module) -> None:
         self.module = module
         self._known: dict[str, bool] = {}
+        self._calls_setjmp: dict[Function, bool] = {}
 
     @cached_property
     def _defined(self) -> frozenset[str]:
@@ -42,7 +43,10 @@ class Returns:
 
     def calls_setjmp(self, function: Function) -> bool:
         """Say whether control can come back into `function` along an edge that its graph does not have."""
-        return any(self.returns_twice(call) for call in function.instructions if call.opcode in CALLS)
+        if function not in self._calls_setjmp:
+            calls = (each for each in function.instructions if each.opcode in CALLS)
+            self._calls_setjmp[function] = any(map(self.returns_twice, calls))
+        return self._calls_setjmp[function]
 
     def returns_twice(self, call: Instruction) -> bool:
         operation = operation_of(call)

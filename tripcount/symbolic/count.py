@@ -32,7 +32,7 @@ class Presenters:
         if isinstance(node, Term) and not node.parts:
             return Number(node.constant)
         if (question := (node, facts, count.estimate.variables)) not in self._written:
-            with Context():
+            with Context(effort=node.size <= _LONG):
                 self._written[question] = self._write(node, facts, count)
         return self._written[question]
 
@@ -47,8 +47,8 @@ class Presenters:
         fresh = Presenter(count.name_of, taken, facts, tidies=is_short)
         presenter = self._presenters.setdefault((known, taken, is_short), fresh)
         if isinstance(node, Term):
-            return presenter.term(guard_divisors(node, facts))
-        return presenter.test(guard_divisors(node, facts))
+            return presenter.term(guard_divisors(node, facts, is_short))
+        return presenter.test(guard_divisors(node, facts, is_short))
 
 
 class Count:
@@ -111,7 +111,8 @@ class Count:
     @cached_property
     def array_names(self) -> tuple[str, ...]:
         term = self.estimate.term
-        return () if term is None else tuple(array_names(term, self.estimate.condition))
+        with Context():  # so that a part which occurs many times is looked at once
+            return () if term is None else tuple(array_names(term, self.estimate.condition))
 
     @cached_property
     def symbol_names(self) -> tuple[str, ...]:

@@ -86,7 +86,9 @@ class Presenter:
     def _at_least(self, term: Term, least: int) -> bool:
         if term.low >= least:
             return True
-        with Context():  # a budget of its own, so that what was written before makes no difference
+        with Context(
+            effort=self._tidies
+        ):  # a budget of its own, so that what was written before makes no difference
             return self._facts.proves(fold.ge(term, least))
 
     # Sums and products
@@ -97,7 +99,7 @@ class Presenter:
         scale, factors = factorize(polynomial)
         if len(factors) > 1 or polynomial.degree < 2:
             return self._product(scale, factors)
-        if len(polynomial.parts) > _MOST_GROUPED:
+        if len(polynomial.parts) > _MOST_GROUPED or not self._tidies:
             return self._expanded(polynomial)
         return _shortest([self._grouped(polynomial), self._expanded(polynomial)])
 
@@ -156,6 +158,10 @@ class Presenter:
         """`factor*atom + constant` as a floor or a ceiling, and the constant that is left."""
         dividend, divisor = atom.dividend, atom.divisor
         forms = [(Function.FLOOR, dividend, 1), (Function.CEILING, -dividend, -1)]
+        if not self._tidies:
+            return f.scaled(
+                factor, f.Call(Function.FLOOR, (f.Over(self.term(dividend), self.term(divisor)),))
+            ), constant
         if self._at_least(divisor, 1):
             forms += [
                 (Function.CEILING, dividend - divisor + 1, 1),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import cast
 
 from tripcount.arith import fold
@@ -30,11 +31,11 @@ _MOST_ARMS = 6
 _MOST_MONOMIALS = 40
 
 
-def guard_divisors(node: N, facts: Facts) -> N:
+def guard_divisors(node: N, facts: Facts, by_cases: bool = True) -> N:
     """Spell out that a divisor of 0 counts as 1, wherever `facts` leave that case open.
 
     The test of an enclosing choice does not excuse a guard, since sympy may substitute into an arm
-    before it has decided the test. It can only make the guard a plainer one.
+    before it has decided the test. It can only make the guard a plainer one, and only `by_cases`.
     """
     risky = {
         atom
@@ -50,10 +51,11 @@ def guard_divisors(node: N, facts: Facts) -> N:
     def condition(current: Cond, here: Facts) -> Cond:
         return rebuild_condition(current, lambda t: term(t, here), lambda c: condition(c, here))
 
+    @cache
     def atom(current: Atom, here: Facts) -> Term:
         if risky.isdisjoint(atoms(current)):
             return current.term
-        if isinstance(current, Select):
+        if isinstance(current, Select) and by_cases:
             test = current.condition
             arms = term(current.then, here.assume(test)), term(current.otherwise, here.assume(~test))
             return fold.select(condition(test, here), *arms)

@@ -94,7 +94,7 @@ class _Summer:
     """`tried` holds the tests that have been split on, so that one that does not help is not repeated."""
 
     def __init__(self) -> None:
-        self._pieces = Quota(budget(), Breadth.SUBPROBLEMS)
+        self._pieces = Quota(budget(), Breadth.SUBPROBLEMS if budget().is_ample else Breadth.MANY)
 
     def partial(self, body: Term, span: Span, tried: frozenset[Cond]) -> tuple[Polynomial, Polynomial]:
         self._pieces.take()
