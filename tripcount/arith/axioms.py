@@ -1,4 +1,4 @@
-"""What the prover knows about each kind of atom, as conditions that hold for all values.
+"""These axioms tell the prover about each kind of atom. They are conditions that hold for all values.
 
 Some use `Eq` and `Ge` directly, since folding would turn a test of the atom into one of its operands.
 """
@@ -76,7 +76,7 @@ def _axioms(atom: Atom, z: Term) -> list[Cond]:
 
 
 def _signs(scale: Term, x: Term) -> list[Cond]:
-    """`scale*x` against `scale` and 0, by the sign of `x`."""
+    """Return axioms that compare `scale*x` with `scale` and with 0, by the sign of `x`."""
     z = scale * x
     return [
         either(lt(scale), le(x), ge(z, scale)),
@@ -91,7 +91,7 @@ def _signs(scale: Term, x: Term) -> list[Cond]:
 
 @memoized
 def between_products(first: Product, second: Product) -> tuple[Cond, ...]:
-    """Two products with a factor in common are ordered as their other factors are."""
+    """Return axioms that order two products with a common factor as their other factors are ordered."""
     shared = next((factor for factor in first.operands if factor in second.operands), None)
     if shared is None:
         return ()

@@ -1,4 +1,4 @@
-"""The one limit on how much work the analysis of a function may do.
+"""The budget is the one limit on how much work the analysis of a function may do.
 
 Work is counted in steps and never in seconds, so that every machine gives the same answers. Searches
 draw on an allowance that grows with each loop of the function. Cheap reasoning needs no allowance,
@@ -76,7 +76,7 @@ class Budget:
 
     @contextmanager
     def thoroughly(self, steps: int) -> Iterator[None]:
-        """Set steps aside for a promising task, however much has been spent. What it leaves is taken back."""
+        """Allow at least `steps` more within the block, however much is spent. The old limit then returns."""
         allowance, ample = self._allowance, self._ample
         if steps:
             self._ample = self._allowance = max(allowance, self.spent + steps * self.effort)
@@ -98,7 +98,7 @@ class Budget:
         return not self._paused and self.spent < self._allowance
 
     def offer(self, steps: int) -> int:
-        """How many steps a search that asks for `steps` may take. It reports them with `spend`."""
+        """Return how many of `steps` a search may take. It reports those that it takes with `spend`."""
         if self._paused:
             return 0
         if self.spent >= self._allowance:
@@ -108,7 +108,7 @@ class Budget:
         return self.limit(steps)
 
     def share(self, steps: int) -> int:
-        """As `offer`, for one of many searches. Most proofs are short, so long ones are the first to go."""
+        """Do as `offer`, for one of many searches. Most proofs are short, so long ones are cut first."""
         return min(self.offer(steps), max(int(self._allowance - self.spent) // 4, SHORT_PROOF))
 
     def spend(self, steps: int) -> None:
@@ -116,7 +116,7 @@ class Budget:
 
     @contextmanager
     def searching(self, allowed: bool) -> Iterator[None]:
-        """Work that seldom repays a search is done with cheap reasoning alone."""
+        """Allow or forbid searches within the block, whatever an enclosing block has said."""
         before, self._paused = self._paused, not allowed
         try:
             yield
@@ -124,11 +124,11 @@ class Budget:
             self._paused = before
 
     def polishing(self) -> AbstractContextManager[None]:
-        """Work that can make an answer plainer, but not stronger, is the first to go without searches."""
+        """Allow searches only while the budget is ample, for work that can only make an answer plainer."""
         return self.searching(self.is_ample)
 
     def limit(self, usual: int) -> int:
-        """A limit as the effort scales it. Less effort than usual only shortens searches."""
+        """Return the limit `usual`, scaled up by the effort. An effort below 1 only shortens searches."""
         return int(usual * self._scale)
 
     def allows(self, amount: int, usual: int) -> bool:

@@ -1,4 +1,4 @@
-"""The memos and the budget of one piece of analysis.
+"""A `Context` holds the memos and the budget of one piece of analysis.
 
     with Context(effort):
         ...
@@ -40,7 +40,7 @@ _current: ContextVar[Context | None] = ContextVar("tripcount_context", default=N
 
 
 def budget() -> Budget:
-    """The budget of the current context."""
+    """Return the budget of the current context."""
     context = _current.get()
     return Budget() if context is None else context.budget
 

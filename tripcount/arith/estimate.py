@@ -1,4 +1,4 @@
-"""A number that the analysis has found, before it is given names and shown."""
+"""An `Estimate` is a number that the analysis has found, before it is given names and shown."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """`term` is the number, or at least the number, wherever `condition` holds. None means unknown."""
+    """A count that equals `term`, or for a bound is at most `term`, wherever `condition` holds.
+
+    `term` is None if the count is unknown.
+    """
 
     kind: Kind
     term: Term | None
@@ -38,23 +41,23 @@ class Estimate:
 
     @property
     def is_certain(self) -> bool:
-        """Exact, and with no condition."""
+        """Say whether the estimate is exact and has no condition."""
         return self.kind is Kind.EXACT and self.condition is TRUE
 
     @property
     def variables(self) -> frozenset[Var]:
-        """Those of the number and of its condition."""
+        """These are the variables of the term and of its condition."""
         return frozenset() if self.term is None else self.term.variables | self.condition.variables
 
 
 def without_overflow(estimate: Estimate) -> Estimate:
-    """Trade the wraps of wide signed arithmetic for the condition that there are none."""
+    """Remove the wraps of wide signed arithmetic from `estimate`, on the condition that none happens."""
     term, condition = estimate.term, estimate.condition
     assert term is not None
     while wrap := next((atom for atom in atoms(term) if _is_signed_wrap(atom)), None):
         assert isinstance(wrap, Mod)
-        laps = 0 if wrap.dividend.constant > 0 else 1
-        free = wrap.dividend + wrap.divisor * laps
+        wraps = 0 if wrap.dividend.constant > 0 else 1
+        free = wrap.dividend + wrap.divisor * wraps
         plain: dict[Atom, Term] = {wrap: free}
         term, condition = substitute(term, plain), both(condition, within(free, 0, wrap.divisor - 1))
     if term is estimate.term:

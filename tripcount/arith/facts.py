@@ -1,4 +1,4 @@
-"""What is known at a place in a program, and what follows from it.
+"""This module holds what is known at a place in a program, and decides what follows from it.
 
 A question goes first to the cheap tier in `intervals`. Only if that neither proves nor refutes it does
 the prover see it, with the facts that share variables with it, the nearest first.
@@ -45,7 +45,7 @@ class Facts:
     __slots__ = ("_added", "_index", "_parent", "_recent")
 
     def __init__(self, conditions: Iterable[Cond] = (), parent: Facts | None = None) -> None:
-        """The conditions are not conjunctions, and are not among the parent's."""
+        """Extend `parent` by `conditions`, which must not be conjunctions or be in `parent` already."""
         self._parent, self._added = parent, tuple(conditions)
         self._recent: tuple[Cond, ...] = self._added[::-1] + (parent._recent if parent else ())
         self._index: _Index = parent._index if parent else {}
@@ -67,11 +67,11 @@ class Facts:
 
     @property
     def conditions(self) -> tuple[Cond, ...]:
-        """All of them, oldest first."""
+        """These are all the conditions, oldest first."""
         return self.since(NOTHING)
 
     def since(self, ancestor: Facts, most: Limit = INFINITY) -> tuple[Cond, ...]:
-        """Return what was assumed on top of `ancestor`, oldest first, in the `most` latest steps."""
+        """Return what the last `most` calls of `assume` added on top of `ancestor`, oldest first."""
         groups: list[tuple[Cond, ...]] = []
         facts: Facts | None = self
         while facts is not None and facts is not ancestor and len(groups) < most:
@@ -80,7 +80,7 @@ class Facts:
         return tuple([condition for group in reversed(groups) for condition in group])
 
     def mentioning(self, variable: Var | None) -> list[Cond]:
-        """The conditions in which the variable occurs, newest first. None gives those with no variable."""
+        """Return the conditions that contain `variable`, newest first, or for None those with no variable."""
         if variable is None:
             found = [condition for condition in self._recent if not condition.variables]
         else:
@@ -105,7 +105,7 @@ class Facts:
         return _intervals(self).range(term)
 
     def is_evident(self, condition: Cond) -> bool:
-        """Whether the cheap tier shows that the condition follows."""
+        """Say whether the cheap tier shows that the condition follows."""
         if condition in self:
             return True
         if isinstance(condition, Junction):
@@ -114,7 +114,7 @@ class Facts:
         return _intervals(self).shows(condition)
 
     def proves(self, condition: Cond, briefly: bool = False) -> bool:
-        """True only if the condition certainly follows. False may just mean that no proof was found.
+        """Return True only if `condition` certainly follows. False may just mean that no proof was found.
 
         A search that is made `briefly` is short, and sees only the nearest facts.
         """
@@ -156,7 +156,7 @@ def _nearest(facts: Facts, variables: frozenset[Var]) -> frozenset[Cond]:
 
 @memoized
 def _about(facts: Facts, variables: frozenset[Var], most: int) -> tuple[Cond, ...]:
-    """A breadth-first search from the variables, through the conditions that link them to others."""
+    """Search breadth first from `variables`, through the conditions that link them to others."""
     work = budget()
     chosen = dict.fromkeys(facts.mentioning(None))
     linked, frontier, size = set(variables), sorted(variables, key=by_key), 0
@@ -178,7 +178,7 @@ def _about(facts: Facts, variables: frozenset[Var], most: int) -> tuple[Cond, ..
 
 @memoized
 def _attempts() -> dict[tuple[Cond, tuple[Cond, ...]], Limit]:
-    """For each goal and the conditions that it was sought from, this has what `_search` returned."""
+    """Return the memo of `_search`, by the goal and the conditions that it was sought from."""
     return {}
 
 
@@ -196,5 +196,5 @@ def _search(goal: Cond, conditions: Sequence[Cond], steps: int) -> Limit:
 
 @memoized
 def _witnesses() -> deque[Model]:
-    """Points that recent searches found. One that satisfies the facts and not the goal saves a search."""
+    """Return the points that recent searches found. One that is a counterexample saves a search."""
     return deque(maxlen=Breadth.MANY)

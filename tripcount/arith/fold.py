@@ -45,17 +45,17 @@ from tripcount.arith.terms import (
 
 
 def content(term: Term) -> int:
-    """The greatest common divisor of the coefficients, or 0 for a constant."""
+    """Return the greatest common divisor of the coefficients of `term`, or 0 for a constant."""
     return math.gcd(*[factor for _, factor in term.parts])
 
 
 def _shrink(term: Term, by: int) -> Term:
-    """`term // by`, where `by` divides every coefficient."""
+    """Return `term // by`, where `by` divides every coefficient."""
     return Term(term.constant // by, tuple([(atom, factor // by) for atom, factor in term.parts]))
 
 
 def _only_quotient(term: Term, divisor: int) -> int | None:
-    """The value of `term // divisor`, if the term's range allows just one."""
+    """Return the value of `term // divisor`, if the term's range allows just one."""
     if (
         isinstance(term.low, int)
         and isinstance(term.high, int)
@@ -70,7 +70,7 @@ def _only_quotient(term: Term, divisor: int) -> int | None:
 
 @memoized
 def floor(dividend: Term, divisor: Term | int) -> Term:
-    """`dividend // divisor`, where a divisor of 0 counts as 1."""
+    """Return `dividend // divisor`, where a divisor of 0 counts as 1."""
     divisor = as_term(divisor)
     if divisor.parts:
         if dividend.low >= 0 and dividend.high < max(divisor.low, 1):  # 0 <= x < d
@@ -98,13 +98,13 @@ def floor(dividend: Term, divisor: Term | int) -> Term:
 
 
 def ceiling(dividend: Term, divisor: Term | int) -> Term:
-    """`dividend / divisor` rounded up, for a positive divisor."""
+    """Return `dividend / divisor` rounded up, for a positive divisor."""
     return floor(dividend - 1, divisor) + 1
 
 
 @memoized
 def residue(term: Term, modulus: int) -> Term:
-    """The plainest term that is congruent to `term`: no inner remainders, and small coefficients."""
+    """Return the plainest term congruent to `term`: it has small coefficients and no inner remainders."""
     half = (modulus - 1) // 2
     pieces = [Term((term.constant + half) % modulus - half)]
     opened = False
@@ -131,7 +131,7 @@ def _vanishes(atom: Atom, factor: int, modulus: int) -> bool:
 
 @memoized
 def mod(dividend: Term, divisor: Term | int) -> Term:
-    """`dividend % divisor`, where a divisor of 0 counts as 1."""
+    """Return `dividend % divisor`, where a divisor of 0 counts as 1."""
     divisor = as_term(divisor)
     if divisor.parts:
         if dividend.low >= 0 and dividend.high < divisor.low:  # 0 <= x < d
@@ -223,7 +223,7 @@ def select(condition: Cond, then: Term | int, otherwise: Term | int) -> Term:
 
 
 def indicator(condition: Cond) -> Term:
-    """1 where the condition holds, else 0."""
+    """Return 1 where `condition` holds, and 0 elsewhere."""
     return select(condition, ONE, ZERO)
 
 
@@ -280,7 +280,7 @@ def bit_and(left: Term, right: Term) -> Term:
 
 
 def open_sum(body: Term, index: Var, count: Term) -> Term:
-    """The sum of `body` for `index` in range(count), left unevaluated unless it is trivial."""
+    """Return the sum of `body` for `index` in range(count), left unevaluated unless it is trivial."""
     if index not in body.variables:
         return body * maximum(count, 0)
     if count.high <= 0:
@@ -292,7 +292,7 @@ def open_sum(body: Term, index: Var, count: Term) -> Term:
 
 
 def _decided_by_choice(term: Term, test: Callable[[Term], Cond]) -> Cond | None:
-    """The test of a flag, a tag or a maybe-null pointer, in terms of the choices that made it."""
+    """Push `test` into the arms of a select, as for a flag or a tag, if that simplifies an arm."""
     atom, factor = term.parts[0]
     if len(term.parts) != 1 or not isinstance(atom, Select):
         return None
@@ -329,14 +329,14 @@ def ne(left: Term | int, right: Term | int = 0) -> Cond:
 
 
 def as_inequality(test: Cond) -> Cond:
-    """`x != 0` as `x > 0` where x cannot be negative, and likewise the other way."""
+    """Rewrite `x != 0` as `x > 0` if x cannot be negative, or as `x < 0` if it cannot be positive."""
     if isinstance(test, Ne) and 0 in (test.term.low, test.term.high):
         return gt(test.term) if test.term.low == 0 else lt(test.term)
     return test
 
 
 def within(term: Term, low: Term | int, high: Term | int) -> Cond:
-    """low <= term <= high."""
+    """Return the condition low <= term <= high."""
     return both(ge(term, low), le(term, high))
 
 
@@ -361,7 +361,7 @@ def _not_negative(term: Term) -> Cond:
 
 
 def _reaches(atom: Unary, level: int) -> Cond | None:
-    """`atom >= level` as a test of its operand. The level is above the atom's least value."""
+    """Rewrite `atom >= level` as a test of its operand. `level` is above the atom's least value."""
     if isinstance(atom, Power):
         return ge(atom.operand, Digits.apply(level - 1, atom.base))
     if isinstance(atom, Root):
@@ -370,7 +370,10 @@ def _reaches(atom: Unary, level: int) -> Cond | None:
 
 
 def without_floor(rest: Term, sign: int, quotient: Floor) -> Cond:
-    """`rest + sign*quotient >= 0` as a test of the dividend, for a sign of 1 or -1 and a positive divisor."""
+    """Rewrite `rest + sign*quotient >= 0` as a test of the dividend, for a positive divisor.
+
+    `sign` is 1 or -1.
+    """
     if sign > 0:
         return ge(quotient.dividend, -rest * quotient.divisor)
     return lt(quotient.dividend, (rest + 1) * quotient.divisor)
@@ -396,7 +399,7 @@ def either(*conditions: Cond) -> Cond:
 
 
 def choose(condition: Cond, then: Cond, otherwise: Cond) -> Cond:
-    """`then` where `condition` holds, and `otherwise` elsewhere."""
+    """Return `then` where `condition` holds, and `otherwise` elsewhere."""
     if then is otherwise:
         return then
     if then is TRUE:

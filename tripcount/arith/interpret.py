@@ -1,4 +1,4 @@
-"""The value of a term or a condition at a point.
+"""This module evaluates a term or a condition at a point.
 
 This is the one definition of what each atom means. The prover tests its candidate points with it, and
 the code that `symbolic` compiles or emits is tested against it.
@@ -73,7 +73,7 @@ class Point:
         return value
 
     def _given(self, atom: Atom) -> int:
-        """The value of an atom that does not follow from its operands alone."""
+        """Return the value of an atom that does not follow from its operands alone."""
         match atom:
             case Element(array, index):
                 return int(self._arrays[array][self.value(index)])
@@ -97,11 +97,11 @@ class Model(Point):
         self.is_true = True  # no value has had to be made up, other than a variable's
 
     def of_inputs(self) -> Model:
-        """The same variables, with everything else computed from them."""
+        """Return a model with the same values for variables, in which every other atom is computed."""
         return Model({atom: value for atom, value in self._known.items() if type(atom) is Var})
 
     def is_consistent(self, atom: Atom) -> bool:
-        """Whether an atom has the value that its operands give it. One that is no operation always has."""
+        """Say whether `atom` has the value that its operands give it. One that is no operation always has."""
         meaning = _OPERATIONS.get(type(atom))
         return meaning is None or meaning(self, atom) == self._known.get(atom)
 

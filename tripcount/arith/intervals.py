@@ -1,4 +1,4 @@
-"""The cheap tier of reasoning: intervals, and short chains of inequalities.
+"""The cheap tier of reasoning uses intervals and short chains of inequalities.
 
 To show `t >= 0`, first bound each atom of `t` by the facts that speak of it alone. If that is not
 enough, cancel an atom against an inequality that bounds it, and try again on what is left:
@@ -35,7 +35,7 @@ class Intervals:
         self._steps = 0
 
     def range(self, node: Term | Atom) -> tuple[Limit, Limit]:
-        """The least and the greatest value that the node can have where the facts hold."""
+        """Return the least and the greatest value that `node` can have where the facts hold."""
         if isinstance(node, Atom):
             return self._ranges.get(node) or self._fill(node)
         low: Limit = node.constant
@@ -134,7 +134,7 @@ class Intervals:
         return False
 
     def _bounds(self, atom: Atom) -> Iterator[tuple[int, Term]]:
-        """Terms that are not negative, each with the atom's coefficient in it."""
+        """Yield non-negative terms that contain `atom`, each after the atom's coefficient in it."""
         yield from self._rows[atom]
         if isinstance(atom, Extreme) or (isinstance(atom, Floor) and not atom.divisor.parts):
             for axiom in axioms(atom):
@@ -143,7 +143,7 @@ class Intervals:
 
 
 def _combined(parts: _Sum, scale: int, term: Term, factor: int) -> _Sum:
-    """The parts of `scale*parts + factor*term`."""
+    """Return the parts of `scale*parts + factor*term`."""
     result = parts.copy() if scale == 1 else {atom: each * scale for atom, each in parts.items()}
     for atom, each in term.parts:
         if merged := result.get(atom, 0) + each * factor:

@@ -1,4 +1,4 @@
-"""Integer points of a system of linear constraints, by Fourier-Motzkin elimination.
+"""This module finds integer solutions of linear constraints, by Fourier-Motzkin elimination.
 
 Equalities go first, by substitution (after Euclid's algorithm, where no coefficient is 1). Each
 inequality is divided by its coefficients' common factor and rounded, which is what makes
@@ -20,7 +20,7 @@ _MOST_BRANCHES = 5
 
 
 class Contradiction(NamedTuple):
-    """There is no point, and these decisions alone are to blame."""
+    """The system has no solution, and the decisions in the bit set `blame` suffice to show it."""
 
     blame: int
 
@@ -31,7 +31,7 @@ class _RefutedError(Exception):
 
 
 def solve(zero: list[Row], not_negative: list[Row]) -> dict[int, int] | Contradiction | None:
-    """A point near the origin (absent columns are 0), a contradiction, or None on giving up."""
+    """Return a solution near the origin (absent columns are 0), a contradiction, or None on giving up."""
     try:
         definitions, rows = _eliminate_equalities(zero, not_negative) if zero else ([], not_negative)
         point = _search(rows, _MOST_BRANCHES)
@@ -95,7 +95,7 @@ def _add(pool: _Pool, parts: dict[int, int], constant: int, blame: int) -> None:
 
 
 def _by_cost(pool: _Pool) -> list[int]:
-    """The columns, the best to eliminate last: it has an exact shadow, and makes the fewest rows."""
+    """Sort the columns so that the last is best to eliminate: it has an exact shadow and the fewest rows."""
     tallies: dict[int, list[int]] = {}
     for parts, _, _ in pool.values():
         for column, factor in parts.items():

@@ -1,8 +1,8 @@
-"""Decides whether conditions can hold together, within a budget of steps.
+"""This module decides whether conditions can hold together, within a budget of steps.
 
 Every atom is an unknown of a linear system, which starts with the goal alone. The search finds a
 point of the system, looks for something that the point violates (a given condition, an atom's meaning,
-a far-away bound), adds that or splits on it, and goes round again. Most questions are settled before
+a far-away bound), adds that or splits on it, and repeats. Most questions are settled before
 most of what is known is looked at.
 """
 
@@ -25,7 +25,7 @@ _FAR = 1 << 30  # a row with a number this large rarely matters, so it waits unt
 
 
 def _is_near(condition: Cond) -> bool:
-    """Whether the condition is a plain row that is worth having before it is violated."""
+    """Say whether `condition` is a plain row that is worth having before it is violated."""
     if not isinstance(condition, Ge | Eq):
         return False
     return abs(condition.term.constant) < _FAR
@@ -33,7 +33,7 @@ def _is_near(condition: Cond) -> bool:
 
 @dataclass(slots=True)
 class _State:
-    """What one branch of the search has taken on."""
+    """The constraints that one branch of the search has assumed."""
 
     zero: list[Row] = field(default_factory=list)
     not_negative: list[Row] = field(default_factory=list)
@@ -165,7 +165,7 @@ def _cases(condition: Cond) -> Sequence[Cond]:
 
 
 def search(goal: Cond, given: Iterable[Cond] = (), steps: int | None = None) -> Model | Contradiction | None:
-    """A point where all the conditions seem to hold, a contradiction, or None if the budget ran out."""
+    """Return a point where `goal` and `given` seem to hold, a contradiction, or None if steps run out."""
     state, given = _State(), list(given)
     state.take(goal, 0)
     state.waiting += [(condition, 0) for condition in given]
@@ -182,7 +182,7 @@ def search(goal: Cond, given: Iterable[Cond] = (), steps: int | None = None) -> 
 
 
 def find_point(conditions: Sequence[Cond]) -> dict[Var, int] | None:
-    """Values under which all the conditions truly hold, if some are found."""
+    """Return values under which all the conditions truly hold, if some are found."""
     found = search(And(tuple(conditions)))
     if not isinstance(found, Model):
         return None

@@ -36,12 +36,12 @@ class Polynomial:
 
     @staticmethod
     def literal(term: Term) -> Polynomial:
-        """`term` with every atom taken as it is."""
+        """Convert `term`, taking every atom as it is."""
         return Polynomial({(): term.constant} | {atom.factors: factor for atom, factor in term.parts})
 
     @staticmethod
     def of(term: Term) -> Polynomial:
-        """`term` with its exact quotients multiplied out."""
+        """Convert `term`, multiplying out its exact quotients."""
         pieces = [Polynomial.constant(term.constant)]
         for atom, factor in term.parts:
             piece = Polynomial({tuple(a for a in atom.factors if exact_quotient(a) is None): factor})
@@ -73,13 +73,13 @@ class Polynomial:
 
     @property
     def term(self) -> Term:
-        """The value rounded down, which is the value wherever it is whole."""
+        """This is the value rounded down, which is the value itself wherever that is whole."""
         denominator = self.denominator
         parts = {product(m): int(factor * denominator) for m, factor in self.parts.items() if m}
         return fold.floor(linear(int(self.parts.get((), 0) * denominator), parts), denominator)
 
     def coefficients(self, atom: Atom) -> list[Polynomial]:
-        """The coefficients of the powers of `atom`, lowest first."""
+        """Return the coefficients of the powers of `atom`, lowest first."""
         found: list[dict[Monomial, Scalar]] = [{}]
         for monomial, factor in self.parts.items():
             others = tuple(other for other in monomial if other is not atom)
@@ -89,14 +89,14 @@ class Polynomial:
         return [Polynomial(parts) for parts in found]
 
     def replace(self, atom: Atom, value: Polynomial) -> Polynomial:
-        """The polynomial with `value` for `atom`. Other atoms that contain it are left alone."""
+        """Return the polynomial with `value` for `atom`. Other atoms that contain it are left alone."""
         *lower, result = self.coefficients(atom)
         for coefficient in reversed(lower):
             result = result * value + coefficient
         return result
 
     def prefix_sum(self, atom: Atom) -> Polynomial:
-        """The S with S(0) = 0 and S(x + 1) - S(x) = self(x), where x is `atom`."""
+        """Return the S with S(0) = 0 and S(x + 1) - S(x) = self(x), where x is `atom`."""
         return Polynomial.total(
             coefficient * Polynomial({(atom,) * power: f for power, f in enumerate(_power_sum(degree))})
             for degree, coefficient in enumerate(self.coefficients(atom))
@@ -125,7 +125,7 @@ class Polynomial:
 
 @memoized
 def _power_sum(degree: int) -> tuple[Fraction, ...]:
-    """The coefficients in x of the sum of j**degree for j < x.
+    """Return the coefficients in x of the sum of j**degree for j < x.
 
     Its derivative is `degree` times the sum of one degree less, plus a constant that its value at 1 fixes.
     """
@@ -136,7 +136,7 @@ def _power_sum(degree: int) -> tuple[Fraction, ...]:
 
 
 def fixed_remainder(dividend: Polynomial, divisor: int) -> Scalar | None:
-    """`dividend % divisor`, if it is the same for all whole values of the atoms.
+    """Return `dividend % divisor`, if it is the same for all whole values of the atoms.
 
     A polynomial is a combination of products of binomial coefficients, weighted by its differences at
     zero. So it is whole everywhere if it is whole at the points that lie below one of its monomials.
@@ -159,7 +159,7 @@ def fixed_remainder(dividend: Polynomial, divisor: int) -> Scalar | None:
 
 @memoized
 def exact_quotient(atom: Atom) -> Polynomial | None:
-    """The polynomial that equals `atom`, if it is a division that always drops the same remainder."""
+    """Return the polynomial that equals `atom`, if it is a division that always drops the same remainder."""
     if not isinstance(atom, Floor) or atom.divisor.parts:
         return None
     dividend, divisor = Polynomial.of(atom.dividend), atom.divisor.constant

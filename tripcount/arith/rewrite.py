@@ -39,7 +39,7 @@ A = TypeVar("A", bound=Atom)
 
 @memoized
 def atoms(node: Node) -> tuple[Atom, ...]:
-    """Every atom in `node` once, inner ones first."""
+    """Return every atom in `node` once, inner ones first."""
     found = dict.fromkeys([atom for child in node.children for atom in atoms(child)])
     return (*found, node) if isinstance(node, Atom) else tuple(found)
 
@@ -136,7 +136,7 @@ def substitute(node: N, replacements: Mapping[A, Term]) -> N:
 
 
 def coefficients(term: Term, unknown: Atom) -> list[Term]:
-    """`term` as a polynomial in `unknown`, lowest power first. Other atoms may still contain it."""
+    """Return `term` as a polynomial in `unknown`, lowest power first. Other atoms may still contain it."""
     found = [[Term(term.constant)]]
     for atom, factor in term.parts:
         others = [inner for inner in atom.factors if inner is not unknown]
@@ -147,13 +147,13 @@ def coefficients(term: Term, unknown: Atom) -> list[Term]:
 
 
 def polynomial(term: Term, variable: Var) -> list[Term] | None:
-    """The coefficients of `term` in `variable`, or None if it occurs inside some other atom."""
+    """Return the coefficients of `term` in `variable`, or None if it occurs inside some other atom."""
     found = coefficients(term, variable)
     return None if any(variable in piece.variables for piece in found) else found
 
 
 def affine(term: Term, variable: Var) -> tuple[Term, Term] | None:
-    """(a, b) with term = a + b*variable, where neither contains the variable."""
+    """Return (a, b) with term = a + b*variable, where neither contains the variable."""
     found = polynomial(term, variable)
     if found is None or len(found) > 2:
         return None
@@ -161,7 +161,7 @@ def affine(term: Term, variable: Var) -> tuple[Term, Term] | None:
 
 
 def literals(condition: Cond) -> list[Comparison]:
-    """The comparisons that the condition joins, each once."""
+    """Return the comparisons that the condition joins, each once."""
     if isinstance(condition, Comparison):
         return [condition]
     assert isinstance(condition, Junction)

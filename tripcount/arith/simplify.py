@@ -1,4 +1,4 @@
-"""Rewrites that hold only where some facts do: the route from a tower of cases to `n - 1`."""
+"""This module simplifies terms and conditions, by rewrites that hold only where some facts do."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _WRAPPING = 1 << 5  # a smaller modulus is the program's own arithmetic, not a b
 
 
 def simplify(node: N, facts: Facts) -> N:
-    """A term or condition that equals `node` wherever the facts hold."""
+    """Return a term or condition that equals `node` wherever `facts` hold."""
     if isinstance(node, Term) and node.is_linear:
         return node
     work = budget()
@@ -90,7 +90,7 @@ def _pruned(node: Node, facts: Facts) -> Any:
 
 
 def cases(atom: Atom) -> list[tuple[Cond, Term]]:
-    """A choosing atom's arms, each with a condition under which it is the value. One always holds."""
+    """Return the arms of a select, max or min, each with a condition for it. One always holds."""
     if isinstance(atom, Select):
         return [(atom.condition, atom.then), (~atom.condition, atom.otherwise)]
     assert isinstance(atom, Extreme)
@@ -100,7 +100,7 @@ def cases(atom: Atom) -> list[tuple[Cond, Term]]:
 
 
 def arms(term: Term) -> Iterator[Term]:
-    """What the term can come to, for each way that the choices at its top can go."""
+    """Yield each value that `term` can take, over the ways that its outermost selects and extremes go."""
     for atom, factor in term.parts:
         if isinstance(atom, Select | Extreme):
             for _, arm in cases(atom):
@@ -110,7 +110,7 @@ def arms(term: Term) -> Iterator[Term]:
 
 
 def split(condition: Comparison, atom: Atom) -> Cond:
-    """The same condition, with a choosing atom replaced by its arms."""
+    """Return the equivalent of `condition` with `atom`, a select, max or min, replaced by its arms."""
     factor = condition.term.coefficient(atom)
     if isinstance(atom, Extreme) and isinstance(condition, Ge) and factor:  # max(a, b) >= c
         rest = condition.term - atom.term * factor
@@ -125,7 +125,7 @@ def split(condition: Comparison, atom: Atom) -> Cond:
 
 
 def readings(term: Term, modulus: int, facts: Facts) -> Iterator[Term]:
-    """Terms congruent to `term` that may be easier to bound: itself, then with parts read unsigned."""
+    """Yield terms congruent to `term` that may be easier to bound: itself, then with parts read unsigned."""
     yield term
     signed = [atom for atom, _ in term.parts for atom in atom.factors if _period(atom) % modulus == 0]
     unsigned = {atom: fold.mod(atom.term, _period(atom)) for atom in signed}
@@ -161,7 +161,7 @@ def readings(term: Term, modulus: int, facts: Facts) -> Iterator[Term]:
 
 
 def _is_plainer(first: Term, second: Term) -> bool:
-    """An order in which rewriting one remainder as another must come to an end."""
+    """Order terms so that rewriting one remainder as another must terminate."""
     return (first.size, _oddness(first.constant)) < (second.size, _oddness(second.constant))
 
 
@@ -170,7 +170,7 @@ def _oddness(constant: int) -> int:
 
 
 def _period(atom: Atom) -> int:
-    """2**w for a variable that has the whole range of a signed w-bit number; otherwise 1."""
+    """Return 2**w if `atom` is a variable with the whole range of a signed w-bit number, and else 1."""
     if isinstance(atom, Var) and isinstance(atom.high, int) and atom.low == -atom.high - 1:
         return 2 * (atom.high + 1)
     return 1
@@ -188,7 +188,7 @@ def _reread(term: Term, unsigned: dict[Atom, Term]) -> Term:
 
 @memoized
 def _failures() -> dict[tuple[Node, frozenset[Cond]], bool]:
-    """The attempts that changed nothing, each with whether the prover was allowed to search."""
+    """Return the attempts that changed nothing, each with whether the prover was allowed to search."""
     return {}
 
 
@@ -208,7 +208,7 @@ class _Simplifier:
         return any(map(self._facts.mentioning, term.variables or (None,)))
 
     def _proves(self, condition: Cond) -> bool:
-        """A proof that fails is the costly kind, so it counts against the quota."""
+        """Try to prove `condition`. A failed proof is the costly kind, so it counts against the quota."""
         if not self._quota.take(0):
             return condition is TRUE
         if not (proved := self._facts.proves(condition, briefly=not budget().is_ample)):
@@ -220,7 +220,7 @@ class _Simplifier:
         return plain  # type: ignore[no-any-return]
 
     def _unless_hopeless(self, node: Any, unchanged: N, rewrite: Callable[[Any], N]) -> N:
-        """Most attempts change nothing. One is made again only once a new fact bears on the node."""
+        """Apply `rewrite` to `node`, unless that changed nothing before and no new fact bears on it."""
         attempt, failures, searches = (
             (node, self._facts.nearest(node.variables)),
             _failures(),
@@ -247,7 +247,7 @@ class _Simplifier:
         return term.with_atoms(self._atom)
 
     def _one_case(self, term: Term) -> Term:
-        """Choices that make up for each other: rounding toward zero, and then down if that rounded up."""
+        """Merge two selects that cancel, as when a truncated quotient is then corrected downward."""
         choices = [atom for atom, _ in term.parts if isinstance(atom, Select)]
         if len(choices) != 2 or term.size > Size.CONDITION:
             return term
@@ -259,7 +259,7 @@ class _Simplifier:
         return term
 
     def _rounded_up(self, term: Term) -> Term:
-        """x // d + (x % d != 0), or with `> 0`, is how programs write a ceiling."""
+        """Rewrite x // d + (x % d != 0), or the same with `> 0`, as a ceiling."""
         for atom, factor in term.parts:
             if not isinstance(atom, Floor) or len(term.parts) == 1:
                 continue
@@ -319,8 +319,8 @@ class _Simplifier:
         for reading in readings(x, m, self._facts):
             if reading is atom.term:
                 continue
-            for laps in (0, -1, 1):
-                shifted = reading - laps * m
+            for wraps in (0, -1, 1):
+                shifted = reading - wraps * m
                 if shifted.high >= 0 and shifted.low < m and proves(within(shifted, 0, m - 1)):
                     return shifted if reading is x else self._reading(shifted)
         return atom.term
@@ -354,9 +354,8 @@ class _Simplifier:
                 kept = others
         plain = _factored(kind, kept)
         choice = next((term.atom for term in kept if isinstance(term.atom, Select)), None)
-        if (
-            choice is not None and len(kept) == 2 and not all(term.parts for term in kept)
-        ):  # max(0, c ? a : b)
+        if choice is not None and len(kept) == 2 and not all(term.parts for term in kept):
+            # max(0, c ? a : b) is c ? max(0, a) : max(0, b).
             (other,) = [term for term in kept if not term.parts]
             arms = [fold.extreme(kind, (other, arm)) for arm in (choice.then, choice.otherwise)]
             return min(plain, self(fold.select(choice.condition, *arms)), key=lambda term: term.size)
@@ -406,13 +405,13 @@ class _Simplifier:
         return plain
 
     def _equality(self, condition: Eq | Ne) -> Cond:
-        """`n mod 2**w == c` is a statement about n itself."""
+        """Rewrite `n mod 2**w == c` as a test of n itself, if only one value of n satisfies it."""
         atom, factor = condition.term.parts[0]
         if isinstance(atom, Mod) and not atom.divisor.parts and factor == 1:
             x, m = atom.dividend + condition.term.constant, atom.divisor.constant
             if x.high - x.low < 2 * m:
-                laps = range(-(-int(x.low) // m), int(x.high) // m + 1)
-                equal = fold.either(*[eq(x, lap * m) for lap in laps])
+                wraps = range(-(-int(x.low) // m), int(x.high) // m + 1)
+                equal = fold.either(*[eq(x, wrap * m) for wrap in wraps])
                 if not isinstance(equal, Junction):
                     return equal if isinstance(condition, Eq) else ~equal
         return condition
@@ -429,7 +428,7 @@ class _Simplifier:
 
 
 def _factored(kind: type[Extreme], operands: list[Term]) -> Term:
-    """min(max(0, a), max(0, b)) = max(0, min(a, b))."""
+    """Return the `kind` of `operands`, factored: min(max(0, a), max(0, b)) is max(0, min(a, b))."""
     inner = [term.atom for term in operands if isinstance(term.atom, Extreme) and term.atom.sign != kind.sign]
     if len(inner) == len(operands) > 1:
         shared = [term for term in inner[0].operands if all(term in atom.operands for atom in inner)]
@@ -443,7 +442,7 @@ def _factored(kind: type[Extreme], operands: list[Term]) -> Term:
 
 
 def _divide(dividend: Term, divisor: Term) -> tuple[Term, Term]:
-    """(q, r) with dividend = q*divisor + r and r as small as is easy. The divisor is not 0."""
+    """Return (q, r) with dividend = q*divisor + r and r as small as is easy. The divisor is not 0."""
     whole, rest = ZERO, dividend
     for atom, factor in dividend.parts:
         if isinstance(atom, Mod) and atom.divisor is divisor:  # x % d = x - d*(x // d)

@@ -41,7 +41,7 @@ _interned: dict[tuple[Any, ...], ref[Any]] = {}
 
 
 def _intern(identity: tuple[Any, ...], node: Any) -> Any:
-    """The node, or its equal if another thread was first. Each use of the table is one atomic call."""
+    """Return `node`, or its equal if another thread was first. Each use of the table is atomic."""
     entry = ref(node, partial(_interned.pop, identity))
     while (found := _interned.setdefault(identity, entry)()) is None:
         time.sleep(0)  # an equal node is dying in another thread, which is about to remove it
@@ -130,19 +130,19 @@ class Term(Node):
 
     @property
     def value(self) -> int | None:
-        """The number, if the term is a constant."""
+        """Return the number, if the term is a constant."""
         return None if self.parts else self.constant
 
     @property
     def atom(self) -> Atom | None:
-        """The atom, if the term is nothing else."""
+        """Return the atom, if the term is nothing else."""
         if len(self.parts) == 1 and self.parts[0][1] == 1 and not self.constant:
             return self.parts[0][0]
         return None
 
     @property
     def is_linear(self) -> bool:
-        """Whether every part is a variable."""
+        """Say whether every part is a variable."""
         return self.depth <= 1
 
     def coefficient(self, atom: Atom) -> int:
@@ -235,7 +235,7 @@ def linear(constant: int, parts: Mapping[Atom, int]) -> Term:
 
 
 def total(terms: Iterable[Term]) -> Term:
-    """The sum of many terms, in one step."""
+    """Return the sum of many terms, in one step."""
     constant = 0
     parts: dict[Atom, int] = {}
     for term in terms:
@@ -301,7 +301,7 @@ class Atom(Compound):
         self.low, self.high = self.range_given(_own_range)
 
     def range_given(self, of: _Ranges) -> Interval:
-        """The atom's range, where `of` gives those of its operands."""
+        """Return the atom's range, where `of` gives those of its operands."""
         return _tame(*self._range(of))
 
     def _range(self, of: _Ranges) -> Interval:
@@ -356,7 +356,7 @@ class Product(Atom):
 
 
 def product(factors: Iterable[Atom]) -> Atom:
-    """The product of one or more atoms that are not products."""
+    """Return the product of one or more atoms that are not products."""
     ordered = sorted(factors, key=by_key)
     return ordered[0] if len(ordered) == 1 else Product(tuple(ordered))
 
@@ -403,7 +403,7 @@ class Mod(Division):
 
     def _range(self, of: _Ranges) -> Interval:
         (low, high), (least, greatest) = of(self.dividend), of(self.divisor)
-        if least == greatest > 0 and high - low < least and low % least <= high % least:  # within one lap
+        if least == greatest > 0 and high - low < least and low % least <= high % least:  # it does not wrap
             return low % least, high % least
         top = max(greatest - 1, 0)
         return min(least + 1, 0), min(top, high) if low >= 0 else top

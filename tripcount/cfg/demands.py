@@ -1,4 +1,4 @@
-"""What a run demands of a few values: "this one must be 0 or -2, and that one must be true".
+"""A demand says which values an SSA value must have: "this one is 0 or -2, and that one is true".
 
 Demands are necessary conditions, so forgetting one is always sound. They speak of each value's latest
 execution. A demand on a comparison, cast or select is passed on to its operands at once: an operand
@@ -70,7 +70,7 @@ def _merged(allowed: Intervals, a: Demand, b: Demand) -> Demand:
 def demand(
     value: Value, allowed: Intervals, blamed: tuple[Instruction, ...], depth: int = _DEPTH
 ) -> Demands | None:
-    """What follows from `value` being in `allowed`."""
+    """Return what follows from `value` being in `allowed`."""
     if not allowed:
         return None
     if isinstance(value, Integer):
@@ -129,8 +129,11 @@ def _through_choice(
 
 
 def tests_of(terminator: Instruction) -> Mapping[str, Demands]:
-    """What taking each way out of a block shows. An edge that cannot be taken shows nothing: it is
-    dead code, and calling it doomed would tell the user that the loop fails there."""
+    """Map each target of `terminator` to what a branch there implies.
+
+    An edge that cannot be taken implies nothing. It is dead code, and calling it doomed would tell the user
+    that the loop fails there.
+    """
     match terminator.opcode, terminator.labels:
         case "br", (if_true, if_false) if if_true != if_false:
             taken = {if_true: TRUE, if_false: FALSE}

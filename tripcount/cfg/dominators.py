@@ -22,7 +22,7 @@ class Search:
     parent: Mapping[str, str]
 
     def is_ancestor(self, a: str, b: str) -> bool:
-        """Whether `a` is `b` or above it."""
+        """Say whether `a` is `b` or above it."""
         return self.first[a] <= self.first[b] <= self.last[a]
 
 
@@ -44,7 +44,7 @@ def search(root: str, successors: Callable[[str], Iterable[str]]) -> Search:
 
 
 def immediate_dominators(tree: Search, predecessors: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """The immediate dominator of every node of `tree` but its root, in preorder."""
+    """Return the immediate dominator of every node of `tree` but its root, in preorder."""
     nodes = list(tree.first)
     semi = list(range(len(nodes)))
     forest = _Forest(semi)
@@ -97,7 +97,7 @@ class _Forest:
         self._lowest = list(range(len(semi)))
 
     def lowest(self, node: int) -> int:
-        """The node with the least semidominator on the way from `node` up to its root."""
+        """Return the node with the least semidominator on the way from `node` up to its root."""
         ancestor, lowest, semi = self.ancestor, self._lowest, self._semi
         path = []
         top = node

@@ -1,4 +1,4 @@
-"""The blocks and edges that no normal run takes.
+"""This module finds the doomed blocks and edges, which no normal run takes.
 
 Working back from the returns, each block gets the demands that a run must meet on entering it if it
 is to succeed. An edge is doomed when the constants that it feeds to phis, its own test, or the tests
@@ -42,18 +42,18 @@ class Doom:
         self._fates = fates
 
     def why(self, edge: Edge) -> str:
-        """What becomes of a run that takes a doomed edge: "calls abort", "returns -1"."""
+        """Say what becomes of a run that takes the doomed `edge`: "calls abort", "returns -1"."""
         return self._fates.of(edge).why
 
     def cause(self, edge: Edge) -> Instruction | None:
-        """The call, `ret` or phi that dooms an edge."""
+        """Return the call, `ret` or phi that dooms an edge."""
         return self._fates.of(edge).cause
 
 
 def find_doom(
     flow: Flow, returns: Returns, success: Intervals | None = None, ignored: Collection[str] = ()
 ) -> Doom:
-    """A normal run returns a value in `success`, if that is given, and never reaches a block of `ignored`."""
+    """Find what is doomed, if a normal run returns a value in `success` and avoids the `ignored` blocks."""
     return _Search(flow, returns, success, frozenset(ignored)).doom()
 
 
@@ -159,7 +159,7 @@ class _Search:
         )
 
     def _most_useful(self, demands: Demands) -> Demands:
-        """Phis are where constants come in, and a late definition is the next to be settled."""
+        """Keep a few of `demands`: phis, where constants come in, and late values, which are settled next."""
         if len(demands) <= _TRACKED:
             return demands
 
@@ -171,7 +171,7 @@ class _Search:
         return {value: demands[value] for value in heapq.nlargest(_TRACKED, demands, key=usefulness)}
 
     def _across(self, edge: Edge) -> Demands | None:
-        """The target's demands, with its phis replaced by what this edge feeds them."""
+        """Return the target's demands, with its phis replaced by what this edge feeds them."""
         demands = self.demands.get(edge[1])
         if edge in self.barred or demands is None:
             return None
@@ -189,7 +189,7 @@ class _Search:
         return self._incoming[phi][source]
 
     def _conflicts(self) -> dict[Edge, Conflict]:
-        """The edges into blocks from which some runs succeed, though none that come this way."""
+        """Return the edges into blocks from which some runs succeed, though none that take the edge."""
         conflicts = {}
         known: dict[str, Demands] = {self.flow.entry: {}}
         for label in self.flow.order:
@@ -219,7 +219,7 @@ class _Search:
         return Conflict(tuple(blamed for wanted in demands.values() for blamed in wanted.blamed))
 
     def _live_blocks(self, conflicts: Collection[Edge]) -> set[str]:
-        """The blocks on a path of open edges from the entry to a goal."""
+        """Return the blocks on a path of open edges from the entry to a goal."""
         flow = self.flow
 
         def is_open(edge: Edge) -> bool:

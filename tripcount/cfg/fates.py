@@ -1,4 +1,4 @@
-"""Says, for people, what becomes of a run that takes a doomed edge."""
+"""This module describes, for people, what becomes of a run that takes a doomed edge."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Fate:
 
     @staticmethod
     def ending(block: Block) -> Fate:
-        """The fate of a block that has no successor and does not return."""
+        """Return the fate of a block that has no successor and does not return."""
         if block.terminator.opcode != "unreachable":
             return Fate(_UNWINDS, block.terminator)
         for last in block.instructions[-2:-1]:
@@ -99,7 +99,7 @@ class Fates:
         return fates
 
     def _spread_back(self, fates: dict[Edge, Fate], edges: list[Edge]) -> None:
-        """Gives each fate to the edges that lead to it and have none."""
+        """Give the fate of each of `edges` to the edges that lead to it and have none."""
         pending = deque(edges)
         done = set()
         while pending:
@@ -119,7 +119,7 @@ class Fates:
         return frozenset(a for a in successors if all((a, b) in self._doomed for b in successors[a]))
 
     def _spread_on(self, fates: dict[Edge, Fate]) -> None:
-        """Some edges are doomed only by what comes before them."""
+        """Spread `fates` forward, to the edges that are doomed only by what comes before them."""
         for label in self._flow.order:
             incoming = [(source, label) for source in self._flow.predecessors[label]]
             fate = self._dead_ends.get(label)
@@ -144,7 +144,7 @@ class Fates:
 
 
 def _forwards(returned: Value, phi: Instruction | None, budget: int = 64) -> bool:
-    """Whether `returned` is `phi`, passed on unchanged by phis and selects."""
+    """Say whether `returned` is `phi`, passed on unchanged by phis and selects."""
     pending, seen = [returned], {returned}
     while pending and len(seen) < budget:
         value = pending.pop()

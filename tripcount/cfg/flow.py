@@ -1,4 +1,4 @@
-"""The shape of one function: its graph, its dominators and its loop forest."""
+"""This module builds one function's control-flow graph, dominator tree and loop forest."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class NaturalLoop:
         return loop
 
     def contains(self, other: NaturalLoop | None) -> bool:
-        """Whether `other` is this loop or is nested in it."""
+        """Say whether `other` is this loop or is nested in it."""
         return other is not None and other.header in self.blocks
 
     def __repr__(self) -> str:
@@ -100,12 +100,12 @@ class Flow:
         return [(source, target) for source in self.order for target in self.successors[source]]
 
     def dominates(self, a: str, b: str) -> bool:
-        """Whether every path from the entry to `b` passes `a`. A block dominates itself."""
+        """Say whether every path from the entry to `b` passes `a`. A block dominates itself."""
         first = self._dominance.first
         return first[a] <= first[b] <= self._dominance.last[a]
 
     def loops_in(self, nest: NaturalLoop) -> list[NaturalLoop]:
-        """A loop and all those inside it, in the order of `loops`."""
+        """Return `nest` and all the loops inside it, in the order of `loops`."""
         first = bisect_left(self.loops, self.position[nest.header], key=self._position_of)
         past = bisect_left(self.loops, self.position[nest.header] + len(nest.blocks), key=self._position_of)
         return self.loops[first:past]
@@ -114,7 +114,7 @@ class Flow:
         return self.position[loop.header]
 
     def in_cycle(self, label: str) -> bool:
-        """Whether a block can run more than once in a call."""
+        """Say whether a block can run more than once in a call."""
         return label in self.loop_of or label in self.in_irreducible
 
     def _predecessors(self, labels: list[str]) -> dict[str, tuple[str, ...]]:
@@ -131,7 +131,7 @@ class Flow:
         return children
 
     def _innermost_loops(self) -> dict[str, NaturalLoop]:
-        """Walks back from the latches, inner headers first, stepping over a finished loop in one go."""
+        """Map each block to its loop, by walking back from the latches of the inner loops first."""
         loop_of: dict[str, NaturalLoop] = {}
         absorbed: dict[str, str] = {}  # a block to the header of a finished loop around it
         for header in reversed(list(self._dominance.first)):
@@ -152,12 +152,12 @@ class Flow:
         return loop_of
 
     def _level(self, label: str) -> NaturalLoop | None:
-        """The loop in whose body a block is a step. A header stands for its whole loop."""
+        """Return the loop that has `label` as a node of its body. A header stands for its whole loop."""
         loop = self.loop_of.get(label)
         return loop.parent if loop is not None and loop.header == label else loop
 
     def _ordered(self) -> list[str]:
-        """A topological sort that finishes each loop before it goes on, and otherwise follows the text."""
+        """Sort the blocks topologically, keeping each loop contiguous and otherwise following the text."""
         index = {label: position for position, label in enumerate(self.successors)}
         retreats = self._search.is_ancestor
         missing = {
@@ -212,7 +212,7 @@ class Flow:
         return exits
 
     def _irreducible_cycles(self) -> list[IrreducibleCycle]:
-        """The cycles that are left when back edges are removed and each loop is shrunk to its header."""
+        """Return the cycles that remain without back edges, with each loop shrunk to its header."""
         forward = [(source, target) for source, target in self.edges if not self.dominates(target, source)]
         if all(self.position[source] < self.position[target] for source, target in forward):
             return []

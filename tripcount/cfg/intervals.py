@@ -15,7 +15,7 @@ class Intervals:
 
     @staticmethod
     def of(bits: int, spans: Iterable[Span]) -> Intervals:
-        """The union of `spans`, less whatever does not fit in `bits`."""
+        """Return the union of `spans`, less whatever does not fit in `bits`."""
         merged: list[Span] = []
         for low, high in sorted((max(low, 0), min(high, 1 << bits)) for low, high in spans):
             if low >= high:
@@ -28,12 +28,12 @@ class Intervals:
 
     @staticmethod
     def points(bits: int, values: Iterable[int]) -> Intervals:
-        """The given values, modulo the width."""
+        """Return the given values, modulo the width."""
         return Intervals.of(bits, ((v % (1 << bits), v % (1 << bits) + 1) for v in values))
 
     @staticmethod
     def comparing(predicate: str, bits: int, limit: int) -> Intervals:
-        """The values x for which `icmp predicate x, limit` is true."""
+        """Return the values x for which `icmp predicate x, limit` is true."""
         if predicate in ("eq", "ne"):
             equal = Intervals.points(bits, [limit])
             return equal if predicate == "eq" else ~equal
@@ -67,24 +67,24 @@ class Intervals:
         return self if self == other else ~(~self | ~other)
 
     def coarsened(self, limit: int) -> Intervals:
-        """A superset with at most `limit` spans."""
+        """Return a superset with at most `limit` spans."""
         if len(self.spans) <= limit:
             return self
         return Intervals(self.bits, (*self.spans[: limit - 1], (self.spans[limit - 1][0], self.spans[-1][1])))
 
     def before_zext(self, bits: int) -> Intervals:
-        """The values of `bits` bits whose zero extension is in this set."""
+        """Return the values of `bits` bits whose zero extension is in this set."""
         return Intervals.of(bits, self.spans)
 
     def before_sext(self, bits: int) -> Intervals:
-        """The values of `bits` bits whose sign extension is in this set."""
+        """Return the values of `bits` bits whose sign extension is in this set."""
         half, shift = 1 << (bits - 1), (1 << self.bits) - (1 << bits)
         positive = [(low, min(high, half)) for low, high in self.spans]
         negative = [(max(low - shift, half), high - shift) for low, high in self.spans]
         return Intervals.of(bits, positive + negative)
 
     def before_trunc(self, bits: int) -> Intervals:
-        """A superset of the values of `bits` bits that truncate into this set; exact near zero."""
+        """Return a superset of the values of `bits` bits that truncate into this set; exact near zero."""
         size = 1 << self.bits
         shift = (1 << bits) - size
         negative = [(low + shift, high + shift) for low, high in self.spans]

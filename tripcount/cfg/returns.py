@@ -1,4 +1,4 @@
-"""Finds which functions and calls can return to their callers."""
+"""This module finds which functions and calls can return to their callers."""
 
 from __future__ import annotations
 

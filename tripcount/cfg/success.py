@@ -1,4 +1,4 @@
-"""Which return values mean success."""
+"""This module says which return values mean success."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ NUMBA_SUCCESS = (0, -2)
 
 
 def is_numba_function(function: Function) -> bool:
-    """Whether a function has Numba's calling convention: `i32 f(ptr %retptr, ptr %excinfo, ...)`.
+    """Say whether a function has Numba's calling convention: `i32 f(ptr %retptr, ptr %excinfo, ...)`.
 
     The wrappers that Python and C call have other signatures.
     """
@@ -20,7 +20,7 @@ def is_numba_function(function: Function) -> bool:
 
 
 def success_values(function: Function, success: int | None) -> Intervals | None:
-    """What `function` returns in a normal run, or None if any return will do."""
+    """Return what `function` returns in a normal run, or None if any return will do."""
     if success is not None and function.return_type.is_scalar:
         return Intervals.points(function.return_type.bits, [success])
     return Intervals.points(32, NUMBA_SUCCESS) if is_numba_function(function) else None

@@ -1,1 +1,1 @@
-"""From exit tests to counts, and from counts to totals."""
+"""This package turns the counts of single loop visits into totals for one call of a function."""

@@ -1,4 +1,4 @@
-"""Everything that can be asked about the loops of one function, with the best answer that is found."""
+"""This module answers every question about one function's loops with the best count that it can find."""
 
 from __future__ import annotations
 
@@ -30,11 +30,13 @@ _RANK = {Kind.UNKNOWN: 0, Kind.BOUND: 1, Kind.EXACT: 2}
 
 
 class Analysis:
-    """Make and use it inside a `Context`. Its answers depend on the order of the questions only through
-    the budget, so whoever needs the same answers every time asks in a fixed order.
+    """The counts and totals of one function. Make it and use it inside one `Context`.
 
-    Counts for normal runs may ignore a doomed edge that joins normal code again. Counts for single exits
-    hold in runs that abort too, so they may not, and then there is a scalar evolution for each.
+    Its answers depend on the order of the questions only through the budget, so a caller that needs the same
+    answers every time asks in a fixed order.
+
+    Counts for normal runs may ignore a doomed edge that rejoins normal code. Counts for single exits may not,
+    because they also hold in runs that abort. Each kind then has its own `ScalarEvolution`.
     """
 
     def __init__(
@@ -71,7 +73,7 @@ class Analysis:
 
     @cached_property
     def _landings(self) -> list[Instruction]:
-        """Calls such as setjmp, which can return again and so run what follows them again."""
+        """These are the calls such as setjmp, which can return twice and so repeat what follows them."""
         calls = (i for label in self.flow.order for i in self.function.blocks[label].instructions if i.callee)
         return list(filter(Returns(self.module).returns_twice, calls))
 
@@ -88,20 +90,20 @@ class Analysis:
     # Questions
 
     def backedges(self, loop: NaturalLoop) -> Estimate:
-        """In one visit that a normal run makes. A doomed loop is counted over all its exits."""
+        """Return the backedge-taken count of `loop` in a normal run, or over all exits if it is doomed."""
         return self.deciding(loop)[1]
 
     def deciding(self, loop: NaturalLoop) -> tuple[ScalarEvolution, Estimate]:
-        """`backedges`, with the scalar evolution whose answer it is."""
+        """Return the result of `backedges`, after the scalar evolution that produced it."""
         scev = self._on_every_path if loop.header in self.doom.blocks else self.scev
         return self._best(scev, loop, lambda scev: scev.backedge_taken_count(loop))
 
     def backedges_by(self, loop: NaturalLoop, edges: Sequence[Edge]) -> Estimate:
-        """In any visit that ends by one of these edges."""
+        """Return the backedge-taken count of any visit to `loop` that ends by one of `edges`."""
         return self._best(self._on_every_path, loop, lambda scev: scev.exit_count(loop, edges))[1]
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
-        """Of a block in one normal call. Without `repeats`, a header counts once for each visit."""
+        """Count the runs of `block` in a normal call. Without `repeats`, a header counts once a visit."""
         if self._can_be_run_again(block):
             return Executions(self._jumped_into)
         if (loop := self.flow.loop_of.get(block)) is None or block in self.doom.blocks:
@@ -113,25 +115,25 @@ class Analysis:
         return found if best is found.estimate else replace(found, estimate=best)
 
     def total(self, block: str, each: Estimate) -> Estimate:
-        """The sum, over the executions of a block in one normal call, of what each is worth."""
+        """Return the sum of `each` over the executions of `block` in one normal call."""
         runs, loop = self.executions(block, repeats=True).estimate, self.flow.loop_of.get(block)
         if runs.term is None or loop is None or not self._changes_around(each, loop):
             return self._totals_of(self.scev).product(runs, each)
         return self._with_final_values(self.scev, self.shares(block, each).estimate, loop)
 
     def shares(self, block: str, each: Estimate) -> Executions:
-        """Return the same sum with its levels, so that `position` is the sum over the earlier executions."""
+        """Return the sum of `total` with its levels, whose `position` sums the earlier executions."""
         return self._totals_of(self.scev).summed(block, each)
 
     def _changes_around(self, each: Estimate, loop: NaturalLoop) -> bool:
         return any(self.symbols.varies(variable, loop.outermost) for variable in each.variables)
 
     def value_at(self, value: Value, block: str) -> Bits:
-        """An integer or pointer in a normal run, in closed form as far as there is one."""
+        """Return `value` as `block` sees it in a normal run, in closed form as far as it has one."""
         return self.scev.value_at(value, block)
 
     def body(self, loop: NaturalLoop) -> str:
-        """The block at which a programmer would say that the body starts.
+        """Return the block at which a programmer would say that the body of `loop` starts.
 
         That is the block after the test if the test comes first, and otherwise the header.
         """
@@ -157,7 +159,7 @@ class Analysis:
         )
 
     def shared_range(self, loop: NaturalLoop) -> Estimate | None:
-        """For a loop over one thread's part of an OpenMP range, the iterations of all threads together."""
+        """Return the iterations of all threads together, if `loop` is an OpenMP worksharing loop."""
         count = self.backedges(loop)
         return None if self._landings else shared_iterations(self.scev, loop, count, self.body(loop))
 
@@ -171,7 +173,7 @@ class Analysis:
     def _best(
         self, scev: ScalarEvolution, loop: NaturalLoop, ask: _Question
     ) -> tuple[ScalarEvolution, Estimate]:
-        """Ask plainly; and if memory stood in the way, again on the condition that buffers are apart."""
+        """Call `ask`. If aliasing makes the answer inexact, try again under run-time overlap checks."""
         blocks = self.function.blocks
         if self._landings and any(i.callee for b in loop.blocks for i in blocks[b].instructions):
             return scev, self._jumped_into
@@ -187,13 +189,13 @@ class Analysis:
         return scev, self._with_final_values(scev, estimate, loop)
 
     def _is_hidden_by_overlap(self, scev: ScalarEvolution, estimate: Estimate, nest: NaturalLoop) -> bool:
-        """Whether a load that an overlap might change is among the causes of an inexact answer."""
+        """Say whether `estimate` is inexact because of a load in `nest` that a write may alias."""
         contents = scev.values.contents
         causes = [self.symbols[variable].reader for variable in estimate.causes]
         return any(load in contents.overlapped and load.block in nest.blocks for load in causes if load)
 
     def _with_final_values(self, scev: ScalarEvolution, estimate: Estimate, loop: NaturalLoop) -> Estimate:
-        """Write the unknown count of an earlier loop in its counter's last value, which the IR has."""
+        """Express each earlier loop's unknown count in `estimate` by the exit value of its counter."""
         known: dict[Var, Term] = {}
         for index in self.symbols.in_order(estimate.variables):
             origin = self.symbols[index]
@@ -208,7 +210,10 @@ class Analysis:
         )
 
     def _by_counter(self, scev: ScalarEvolution, loop: NaturalLoop, index: Var) -> Term | None:
-        """Only the counter that later code reads will do: any other may have overflowed into poison."""
+        """Solve for `index`, the count of `loop`, from the exit value of an affine counter.
+
+        Only a counter that later code reads will do, since any other may have overflowed into poison.
+        """
         forms = scev.evolution.forms
         own = [v for v in forms.read_afterwards(loop) if self.symbols[v].address is None]
         if len(own) != 1 or (form := forms.form(own[0])) is None:

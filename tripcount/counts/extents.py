@@ -1,4 +1,4 @@
-"""The addresses that an access covers over the loops around it, and the test that two do not overlap."""
+"""This module bounds the addresses that an access covers in its loops, and tests two for overlap."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Extent:
 
 
 class OverlapTest:
-    """It collects the conditions under which reads miss writes. Writes to one buffer are tested together."""
+    """Collects the conditions under which reads miss writes. Writes to one buffer share one test."""
 
     def __init__(self) -> None:
         self._needs: list[Cond] = []
@@ -82,7 +82,7 @@ def covered(
 
 
 def swept(scev: ScalarEvolution, once: Extent, block: str, scope: NaturalLoop | None = None) -> Extent | None:
-    """Return all that `once`, in `block`, covers in one visit to `scope`, or in the whole call."""
+    """Return the hull of `once`, an extent in `block`, over one visit to `scope` or the whole call."""
     below, past, condition = -once.first, once.past, once.condition
     loop = scev.flow.loop_of.get(block)
     while loop is not None and (scope is None or scope.contains(loop)):
@@ -102,7 +102,7 @@ def swept(scev: ScalarEvolution, once: Extent, block: str, scope: NaturalLoop | 
 
 
 def _clamped(scev: ScalarEvolution, term: Term, loop: NaturalLoop) -> Term:
-    """Return an upper bound, with each changing part that has a small range of its own at its greatest."""
+    """Bound `term` above, by putting each small-ranged atom that varies in `loop` at its limit."""
     for atom, factor in term.parts:
         if atom.high - atom.low < USEFUL_LIMIT and scev.symbols.varying(atom, loop):
             term += (int(atom.high if factor > 0 else atom.low) - atom.term) * factor

@@ -1,4 +1,4 @@
-"""A function that is ready to be analysed, and the variables in which its counts are written."""
+"""A `Procedure` is a function that is ready to be analysed, with the variables of its counts."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from tripcount.ssa.prepare import Prepared
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Procedure:
-    """Only `symbols` ever changes, and only in the copy that an analysis makes for itself."""
+    """A prepared function with its control flow. Only `symbols` changes, in an analysis's own copy."""
 
     module: Module
     prepared: Prepared
@@ -27,7 +27,7 @@ class Procedure:
 
     @staticmethod
     def of(module: Module, prepared: Prepared, flow: Flow, doom: Doom, hints: Hints) -> Procedure:
-        """With variables for the integer and pointer arguments, which come first in every analysis."""
+        """Make a procedure whose first variables are its integer and pointer arguments."""
         symbols = Symbols()
         for argument in prepared.function.arguments:
             if argument.type.is_scalar:

@@ -1,4 +1,4 @@
-"""Run-time checks that buffers are apart, for a nest that was solved on that assumption.
+"""This module makes run-time overlap checks, for a nest that was solved assuming no overlap.
 
 A write's address is bounded over all its iterations, by counts that themselves rest on the assumption.
 That is not circular: up to the first write that hits the place the counts are right, so that write
@@ -20,7 +20,7 @@ from tripcount.scev.symbols import Origin, Role
 
 
 class RuntimeChecks:
-    """It turns all that the scalar evolution of a nest has assumed into a test to make before the nest."""
+    """Turns the no-overlap assumptions of `scev` into a condition that can be tested before `nest`."""
 
     def __init__(self, scev: ScalarEvolution, nest: NaturalLoop) -> None:
         self.scev, self._nest = scev, nest

@@ -1,4 +1,4 @@
-"""How often a block runs in one call: its count in each pass, summed over the loops around it."""
+"""This module counts a block's executions in one call, by summing over the loops around it."""
 
 from __future__ import annotations
 
@@ -58,13 +58,13 @@ _TOO_LARGE = Estimate.unknown(TOO_LARGE)
 
 @dataclass(frozen=True, slots=True)
 class Level:
-    """One loop's share: each of its passes is given `per_iteration` slots, and a visit `estimate` in all."""
+    """One loop's part of a total: `per_iteration` for each iteration, and `estimate` for a visit."""
 
     loop: NaturalLoop
     index: Var
     estimate: Estimate
-    per_iteration: Term | None  # None where passes share one allowance
-    in_last_iteration: bool = True  # whether the pass that leaves can get to the block
+    per_iteration: Term | None  # None where iterations share one allowance
+    in_last_iteration: bool = True  # whether the iteration that leaves can get to the block
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,10 @@ class Executions:
 
     @cached_property
     def position(self) -> Term | None:
-        """A number below `estimate` that is different for each execution, in the enclosing loops' indices.
+        """This numbers the executions with distinct values below `estimate`, in the loops' indices.
+
+        Where `estimate` is exact it is the number of earlier executions. It is None if only a counter that is
+        kept at run time would do.
 
         Where `estimate` is exact it is the number of earlier executions. None if it takes a running counter.
         """
@@ -94,7 +97,11 @@ class Executions:
 
 @dataclass(frozen=True, slots=True)
 class _Reach:
-    """When a pass that repeats, and when the last pass, may reach a block; and why, if that is not sure."""
+    """The conditions under which an iteration may reach a block.
+
+    `going` is for an iteration that takes a back edge, and `leaving` for the last. If they are only necessary
+    conditions, `doubt` says why.
+    """
 
     going: Cond
     leaving: Cond
@@ -110,7 +117,7 @@ class _Iterations:
     condition: Cond
     guard: Cond
     last_guard: Cond = FALSE
-    facts: Sequence[Cond] = ()  # true on each of those passes
+    facts: Sequence[Cond] = ()  # true in each of those iterations
 
 
 class Totals:
@@ -123,7 +130,7 @@ class Totals:
         self._guarded: dict[str, tuple[Cond | None, Facts]] = {}
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
-        """Without `repeats`, a loop's header counts once for each visit."""
+        """Count the runs of `block` in a call. Without `repeats`, a header counts once for each visit."""
         loop = self._flow.loop_of.get(block)
         if loop is not None and loop.header == block and not repeats:
             loop = loop.parent
@@ -133,13 +140,13 @@ class Totals:
         return found
 
     def summed(self, block: str, each: Estimate) -> Executions:
-        """The sum of `each` over the executions of the block. It may depend on the loops around."""
+        """Sum `each`, which may depend on the enclosing loops, over the executions of `block`."""
         if each.term is not None and each.term.size > Size.BRIEF and not budget().offer(1):
             return Executions(_TOO_LARGE)
         return self._within_budget(block, self._flow.loop_of.get(block), each)
 
     def product(self, runs: Estimate, each: Estimate) -> Estimate:
-        """The same sum where `each` is the same every time, given the executions."""
+        """Return `runs` times `each`, which is the sum where `each` is the same in every execution."""
         if runs.term is ZERO and runs.condition is TRUE:
             return Estimate(Kind.EXACT, ZERO)
         if runs.term is None or each.term is None:
@@ -188,7 +195,10 @@ class Totals:
     # One loop
 
     def _over(self, loop: NaturalLoop, block: str, each: Estimate, inner: Level | None) -> Level:
-        """`block` is in `loop`, or heads a loop directly inside it, and is worth `each` every time."""
+        """Sum `each` over the executions of `block` in one visit to `loop`.
+
+        `block` is directly in `loop`, or is the header of a child loop, whose level is then `inner`.
+        """
         index, count = self._symbols.index(loop), self._scev.backedge_taken_count(loop)
         if count.term is None:
             prefix = "" if inner is None else f"the enclosing loop {loop.header} has no count: "
@@ -258,7 +268,7 @@ class Totals:
         return _Iterations(count.term, count.condition, going, leaving, facts)
 
     def _unwrapped(self, loop: NaturalLoop) -> list[Cond]:
-        """What holds on each pass of a normal run, given the condition of the loop's exact count."""
+        """Return what holds in each iteration of `loop` in a normal run, given its count's condition."""
         exits = self._scev.exit_limits(loop)
         solution = exits.limit(exits.normal[0]) if len(exits.normal) == 1 else None
         return [*exits.normal_facts, *([solution.predicate] if solution and solution.exact else [])]
@@ -271,7 +281,7 @@ class Totals:
         return entry.assume(*self._scev.index_limits(loop.parent), *fixed)
 
     def _iterations_exactly(self, loop: NaturalLoop, block: str) -> Term | None:
-        """How many iterations of an exactly counted visit get to a block that lies between exits."""
+        """Count the iterations that reach `block`, which lies between exits of an exactly counted loop."""
         exits, dominates = self._scev.exit_limits(loop), self._flow.dominates
         if not all(exits.runs_every_iteration(source) for source, _ in exits.normal):
             return None
@@ -339,7 +349,12 @@ class Totals:
     def _amortized(
         self, loop: NaturalLoop, block: str, each: Estimate, inner: Level | None
     ) -> Estimate | None:
-        """An inner loop that moves a cursor which nothing resets has one allowance for all its visits."""
+        """Bound the iterations of all visits to `inner` together, by amortized analysis.
+
+        This works where the inner loop advances a cursor that `loop` never resets:
+
+            for (i = 0; i < m; i++) while (j < n && p[j]) j++;        at most n in all
+        """
         bounds, evolution = self._scev.bounds(loop), self._evolution
         if inner is None or inner.per_iteration is not ONE or each.term is None or each.condition is not TRUE:
             return None
@@ -353,12 +368,11 @@ class Totals:
         if not (state := bounds.state).determines(allowance):
             return None
         repeats = bounds.backedge_facts
-        gained = (
-            state.following(allowance) + spent - allowance
-        )  # what a pass puts back, as pattern matching does
+        # An iteration may put some of the allowance back, as pattern matching does.
+        gained = state.following(allowance) + spent - allowance
         if (refill := next((n for n in range(3) if repeats.proves(le(gained, n))), None)) is None:
             return None
-        extra = visits.term if inner.in_last_iteration else ZERO  # the last pass takes no back edge
+        extra = visits.term if inner.in_last_iteration else ZERO  # the last iteration takes no back edge
         iterations = iterations_reaching(bounds, loop.header)
         assert iterations.term is not None
         term = state.first(allowance) + extra + (iterations.term - 1) * refill
@@ -367,7 +381,7 @@ class Totals:
         return Estimate(Kind.BOUND, term, visits.condition, reason, visits.facts, each.causes)
 
     def _at_most(self, loop: NaturalLoop, block: str, each: Estimate) -> Estimate:
-        """A bound on a number that changes unpredictably from pass to pass."""
+        """Bound `each`, which changes unpredictably in `loop`, by a term in which only the index varies."""
         assert each.term is not None
         exits, index = self._scev.exit_limits(loop), self._symbols.index(loop)
         unknown = [v for node in (each.term, each.condition) for v in exits.varying(node) if v is not index]
@@ -380,13 +394,13 @@ class Totals:
         return Estimate.unknown(reason, each.causes)
 
     def _invariants(self, loop: NaturalLoop, term: Term) -> Sequence[Cond]:
-        """Those on what the loop carries are costly, and help only with a term that depends on it."""
+        """Return invariants for bounding `term`. Those on carried variables are costly, so come on need."""
         bounds = self._scev.bounds(loop)
         is_carried = any(map(bounds.exits.recurrence, bounds.exits.varying(term)))
         return bounds.invariants if is_carried else bounds.index_invariants
 
     def _guesses(self, loop: NaturalLoop, term: Term) -> list[Term]:
-        """The term at the first pass, at the limits that the loop's own tests set, and at its greatest."""
+        """Guess bounds on `term`: its first value, its values at the loop's limits, and its maximum."""
         bounds, repeats = self._scev.bounds(loop), self._guards.on_backedge(loop)
         exits, guesses = bounds.exits, [bounds.state.first(term)]
         for variable in exits.varying(term):
@@ -420,7 +434,7 @@ class Totals:
         doubts = [] if reached is not None else [too_many_branches(block)]
 
         def weaken(literal: Comparison) -> Cond:
-            """A bound that is known on entry is worth more than a number that is known only later."""
+            """Drop a test that is not known on entry: an early bound is worth more than a late number."""
             late = [v for v in self._symbols.in_order(literal.variables - needed) if self._symbols[v].block]
             if late and not doubts:
                 cause = source_of(evolution, late[0])
@@ -448,7 +462,7 @@ class Totals:
         return without_overflow(estimate) if evolution.values.hints.plain_arithmetic else estimate
 
     def _guard(self, block: str) -> tuple[Cond | None, Facts]:
-        """When a normal run reaches a block outside all loops, and what holds in every normal run."""
+        """Return when a normal run reaches `block`, outside all loops, and what holds in every such run."""
         if block not in self._guarded:
             reached = self._whole.reaches(block) if block in self._whole else None
             facts = NOTHING if reached is TRUE else self._sure_facts(block)
@@ -460,7 +474,7 @@ class Totals:
         return self._guarded[block]
 
     def _sure_facts(self, block: str) -> Facts:
-        """What holds in every normal run, by the last block before this one that they all pass."""
+        """Return the facts at the nearest dominator of `block` that every normal run reaches."""
         flow = self._flow
         while block != flow.entry and (block in flow.loop_of or self._whole.reaches(block) is not TRUE):
             block = flow.idom[block]
@@ -468,14 +482,14 @@ class Totals:
 
 
 def _times(runs: Term, each: Term) -> Term:
-    """The product, with a guard that `runs` is under kept outermost."""
+    """Return `runs` times `each`, keeping a guard around `runs` outermost."""
     if isinstance(choice := runs.atom, Select) and ZERO in (choice.then, choice.otherwise):
         return select(choice.condition, _times(choice.then, each), _times(choice.otherwise, each))
     return runs * each
 
 
 def _with_positive_divisors(term: Term, facts: Facts) -> Term:
-    """Write down that a divisor is positive, before the facts that show it are left behind."""
+    """Rewrite each divisor d that `facts` prove positive as max(d, 1), since the facts will be lost."""
     for atom in reversed(atoms(term)):
         if isinstance(atom, Floor) and atom.divisor.low < 0 and facts.proves(gt(atom.divisor)):
             term = substitute(term, {atom: floor(atom.dividend, maximum(atom.divisor, 1))})
@@ -483,7 +497,10 @@ def _with_positive_divisors(term: Term, facts: Facts) -> Term:
 
 
 def _has_geometric_sum(term: Term) -> bool:
-    """Whether an open sum is of a halving term. Times something that grows, it has no bound worth having."""
+    """Say whether `term` has an open sum of a halving term.
+
+    A product with something that grows does not count, because it has no useful bound.
+    """
     moving = [a for s in atoms(term) if isinstance(s, Sum) for a in atoms(s.body) if s.index in a.variables]
     return any(isinstance(atom, Power) for atom in moving) and not any(
         isinstance(atom, Product) for atom in moving

@@ -1,4 +1,4 @@
-"""The iterations that all the threads of an OpenMP team make of one loop.
+"""This module counts the iterations that all the threads of an OpenMP team make of one loop.
 
 The runtime's unchunked static schedule cuts a range into one part [L, U] for each thread. The threads'
 counts add up to the length of the range only for a loop that runs U - L + 1 times whatever its part is.
@@ -22,7 +22,7 @@ from tripcount.scev.bits import Bits
 def shared_iterations(
     scev: ScalarEvolution, loop: NaturalLoop, count: Estimate, body: str
 ) -> Estimate | None:
-    """`count` is the loop's backedge-taken count, and its iterations are the starts of `body`."""
+    """Return how often the whole team starts `body`, given one thread's backedge-taken `count`."""
     symbols = scev.symbols
     if count.term is None or not count.is_certain:
         return None

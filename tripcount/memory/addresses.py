@@ -22,7 +22,7 @@ def is_aggregate(type: Type) -> bool:
 
 
 def is_plain(access: Instruction) -> bool:
-    """Whether a load, a store or a memory intrinsic is neither volatile nor atomic."""
+    """Say whether a load, a store or a memory intrinsic is neither volatile nor atomic."""
     if access.opcode == "call":
         volatile = access.operands[3]
         return isinstance(volatile, Integer) and not volatile.value and ".atomic" not in access.callee_name
@@ -34,7 +34,7 @@ def is_opcode(value: Value, *opcodes: str) -> bool:
 
 
 def member(type: Type, index: int, layout: DataLayout) -> tuple[Type, int] | None:
-    """The type and the offset of a field or an element."""
+    """Return the type and the offset of a field or an element."""
     if type.kind is TypeKind.STRUCT:
         if layout.store_size(type) is None:
             return None
@@ -56,7 +56,7 @@ def member_at(type: Type, path: tuple[int, ...], layout: DataLayout) -> tuple[Ty
 
 
 def leaves(type: Type, layout: DataLayout, limit: int) -> list[Leaf] | None:
-    """In order of address. None if there are more than about `limit`, or their sizes are not fixed."""
+    """List the leaves of `type` by address, or None if there are over about `limit` or sizes vary."""
     if layout.store_size(type) is None:
         return None
     found, pending, budget = [], [Leaf((), 0, type)], 2 * limit
@@ -76,7 +76,7 @@ def leaves(type: Type, layout: DataLayout, limit: int) -> list[Leaf] | None:
 
 
 def step(pointer: Value, layout: DataLayout) -> tuple[Value, int] | None:
-    """The operand that `pointer` is a constant number of bytes from, and that number."""
+    """Return the operand that `pointer` is a constant number of bytes from, and that number."""
     if not isinstance(pointer, Instruction) or pointer.type.kind is not TypeKind.POINTER:
         return None
     if pointer.opcode == "bitcast":
@@ -96,7 +96,7 @@ def step(pointer: Value, layout: DataLayout) -> tuple[Value, int] | None:
 
 
 def wrapped(offset: int, pointer: Type, layout: DataLayout) -> int:
-    """The signed reading of an offset in the width of a pointer's index."""
+    """Return the signed reading of an offset in the width of a pointer's index."""
     half = 1 << (layout.index_bits(pointer.address_space) - 1)
     return (offset + half) % (2 * half) - half
 
@@ -121,7 +121,7 @@ class Offsets:
 
 
 def allocated_size(alloca: Instruction, layout: DataLayout) -> int | None:
-    """The bytes of an alloca, if they are a constant."""
+    """Return the bytes of an alloca, if they are a constant."""
     size = layout.alloc_size(alloca.element) if alloca.element else None
     if size is None or not alloca.operands:
         return size

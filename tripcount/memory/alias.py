@@ -1,4 +1,4 @@
-"""May this instruction overwrite what that load reads?
+"""Alias analysis answers one question: may this instruction overwrite what that load reads?
 
 Every answer is about any execution of the one against any execution of the other in one call of the
 function. So an offset from a pointer that changes between iterations proves nothing, and neither does
@@ -70,7 +70,7 @@ class Aliasing:
 
     @cached_property
     def writers(self) -> Mapping[str, tuple[Instruction, ...]]:
-        """For every reachable block, its instructions that may write memory."""
+        """This maps each reachable block to its instructions that may write memory."""
         blocks = self.flow.function.blocks
         return {
             label: tuple(
@@ -80,11 +80,11 @@ class Aliasing:
         }
 
     def roots(self, pointer: Value) -> frozenset[Value]:
-        """Arguments, globals, allocas and allocations, or else the instruction that gave the pointer."""
+        """Return the underlying objects of `pointer`, or the opaque instructions that it comes from."""
         return self._objects.roots(pointer)
 
     def written(self, instruction: Instruction) -> tuple[Access, ...] | None:
-        """None stands for anything that has escaped, or that the instruction is handed."""
+        """Return what `instruction` writes. None means anything that has escaped or that it is handed."""
         writes = self._effect(instruction).writes
         return None if writes.escaped else writes.accesses
 
@@ -97,11 +97,11 @@ class Aliasing:
         return call.callee_name.startswith("llvm.") and self._effects.calls.known(call) is not None
 
     def releases(self, writer: Instruction) -> bool:
-        """Whether a writer only frees memory or marks a lifetime: no valid load sees it change a value."""
+        """Say whether `writer` only frees memory or marks a lifetime, which no valid load can see."""
         return self._effect(writer).releases
 
     def is_local(self, root: Value) -> bool:
-        """Whether an object is made by this call of the function."""
+        """Say whether an object is made by this call of the function."""
         if isinstance(root, Instruction):
             return root.opcode == "alloca" or (
                 root.callee is not None and self._effects.calls.allocates(root)
@@ -109,20 +109,20 @@ class Aliasing:
         return isinstance(root, Argument) and "byval" in root.attributes
 
     def constant_load(self, pointer_global: Value, offset: int, type: Type) -> int | None:
-        """The unsigned integer at `offset` bytes from a constant address in a constant global."""
+        """Return the unsigned integer at `offset` bytes from a constant address in a constant global."""
         base, start = self._objects.offsets.of(pointer_global)
         value = constant_at(self.module, base, start + offset, type)
         return value.value if isinstance(value, Integer) else None
 
     def may_overwrite(self, writer: Instruction, load: Instruction) -> Overlap:
-        """`load` may be any instruction that reads memory."""
+        """Say whether `writer` may clobber what `load` reads. `load` may be any instruction that reads."""
         verdicts = self._verdicts.setdefault(self.kind_of(load), {})
         if (verdict := verdicts.get(writer)) is None:
             verdict = verdicts[writer] = self._overlap(writer, load, thorough=True)
         return verdict
 
     def kind_of(self, load: Instruction) -> Hashable:
-        """Equal for loads about which every answer is the same."""
+        """Return a key that is equal for loads about which every alias query has the same answer."""
         if (kind := self._kinds.get(load)) is None:
             annotations = self._annotations.key(load) if load.opcode == "load" and is_plain(load) else None
             kind = self._kinds[load] = (
@@ -133,7 +133,7 @@ class Aliasing:
         return kind
 
     def annotations_of(self, load: Instruction) -> Hashable:
-        """Equal for loads that point into the same objects and are annotated alike."""
+        """Return a key that is equal for loads that point into the same objects and are annotated alike."""
         scopes = load.metadata.get("alias.scope"), load.metadata.get("noalias")
         return (
             self.roots(load.operands[0]),
@@ -157,7 +157,7 @@ class Aliasing:
         return found
 
     def _anchor(self, pointer: Value) -> Hashable:
-        """Equal for pointers at constant offsets from bases that may be `_always_equal`."""
+        """Return a key that is equal for constant offsets from bases that may be `_always_equal`."""
         base = self._objects.offsets.of(pointer)[0]
         place = self._place(base)
         return base if place is None else (place.start, place.offsets)
@@ -190,14 +190,14 @@ class Aliasing:
 
     @cached_property
     def _uses_errno(self) -> bool:
-        """A pointer that the function is handed is taken not to point to errno."""
+        """Say whether the function names errno. A pointer that it is handed is taken not to point there."""
         values = (
             value for each in self.flow.function.instructions for value in (each.callee, *each.operands)
         )
         return any(isinstance(value, Global) and value.name in ERRNO for value in values)
 
     def _overlap(self, writer: Instruction, load: Instruction, thorough: bool) -> Overlap:
-        """If `thorough`, it also asks whether the pointers that the two go through are overwritten."""
+        """Answer `may_overwrite`. If `thorough`, also ask whether the pointers on the way are overwritten."""
         effect, reads = self._effect(writer), self._effect(load).reads
         if not effect.writes or not reads:
             return Overlap.NO
@@ -216,7 +216,7 @@ class Aliasing:
         return max((self._between(writer, a, load, b, thorough) for a, b in pairs), default=Overlap.NO)
 
     def _meet_unseen(self, writer: Instruction, effect: Effect, load: Instruction, reads: Footprint) -> bool:
-        """Whether the two may meet in memory that one of them does not name."""
+        """Say whether `writer` and `load` may meet in memory that one of them does not name."""
         writes = effect.writes
         read_roots = list(self._roots_of(reads))
         if writes.errno and self._uses_errno and not all(map(self._is_private, read_roots)):
@@ -239,11 +239,11 @@ class Aliasing:
         return is_constant_global(self.module, root)
 
     def _is_private(self, root: Value) -> bool:
-        """Whether every access to an object must go through a pointer that comes from `root`."""
+        """Say whether every access to an object must go through a pointer that comes from `root`."""
         return self.is_local(root) or (isinstance(root, Argument) and "noalias" in root.attributes)
 
     def _is_exposed(self, root: Value, to: Instruction) -> bool:
-        """Whether an instruction can get at an object without being handed a pointer into it."""
+        """Say whether the instruction `to` can reach `root` without being handed a pointer into it."""
         if not self._is_private(root):
             return True
         return self._objects.escapes(root) if to.block is None else self._objects.has_escaped(root, to.block)
@@ -286,7 +286,7 @@ class Aliasing:
         return not isinstance(b, Instruction) or self._is_private(b) or not self._is_exposed(a, b)
 
     def _place(self, root: Value) -> _Place | None:
-        """How a pointer is reached from the function's inputs, if it is."""
+        """Return how the pointer `root` is reached from the function's inputs, if it is."""
         if root not in self._places:
             self._places[root] = self._find_place(root)
         return self._places[root]
@@ -311,7 +311,7 @@ class Aliasing:
         return _Place(root, tuple(offsets), tuple(loads))
 
     def _always_equal(self, a: Value, b: Value, thorough: bool) -> bool:
-        """Whether two pointers have one and the same value in all their executions."""
+        """Say whether two pointers have one and the same value in all their executions."""
         if a is b and not (isinstance(a, Instruction) and self.flow.in_cycle(a.block or "")):
             return True
         if a is b and is_opcode(a, "alloca"):
@@ -327,7 +327,7 @@ class Aliasing:
         return all(self._changed(each) is Overlap.NO for each in first.loads + second.loads)
 
     def _changed(self, load: Instruction) -> Overlap:
-        """Whether a loaded pointer may differ from what was there when the function was called."""
+        """Say whether a loaded pointer may differ from what was there when the function was called."""
         if load not in self._changes:
             self._changes[load] = (
                 Overlap.NO if self._annotations.is_immutable(load) else self._worst_before(load)
@@ -347,7 +347,7 @@ class Aliasing:
         return worst
 
     def _plants_pointer(self, writer: Instruction) -> bool:
-        """Whether a pointer is stored through a loaded pointer, which the function may have redirected."""
+        """Say whether `writer` stores a pointer through a loaded one, which may have been redirected."""
         if writer.opcode != "store" or writer.operands[0].type.kind is not TypeKind.POINTER:
             return False
         return any(isinstance(root, Instruction) for root in self.roots(writer.operands[1]))

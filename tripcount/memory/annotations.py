@@ -1,4 +1,4 @@
-"""What a front end's metadata says about two accesses: their types, and their alias scopes."""
+"""This module reads what metadata says about two accesses: their TBAA types and their alias scopes."""
 
 from __future__ import annotations
 
@@ -38,14 +38,14 @@ class Annotations:
         self._differ: dict[tuple[Tag, Tag], bool] = {}
 
     def tag(self, access: Instruction) -> Tag | None:
-        """A copy moves bytes of every type, so only loads and stores have a tag that counts."""
+        """Return the TBAA tag of a load or store. A copy moves bytes of every type, so it has none."""
         node = access.metadata.get("tbaa") if access.opcode in ("load", "store") else None
         if node is not None and node not in self._tags:
             self._tags[node] = _read_tag(node)
         return None if node is None else self._tags[node]
 
     def key(self, load: Instruction) -> Hashable:
-        """Equal for loads that are annotated alike. None if the load's place in the function matters too."""
+        """Return a key that is equal for loads annotated alike, or None if position matters too."""
         if "noalias" in load.metadata or "alias.scope" in load.metadata:
             return None
         return self.tag(load), "invariant.load" in load.metadata
@@ -58,7 +58,7 @@ class Annotations:
         return self.tags_differ(self.tag(a), self.tag(b))
 
     def tags_differ(self, first: Tag | None, second: Tag | None) -> bool:
-        """Two accesses can meet only if one's type is a part of the other's, at the same place.
+        """Say whether TBAA rules out an overlap, which needs one type to be part of the other at that offset.
 
         Every scalar is a part of `char`, in this sense, so a `char` access meets everything.
         """
@@ -72,7 +72,10 @@ class Annotations:
         return differ
 
     def _holds_here(self, root: Metadata) -> bool:
-        """Flang uses types to keep one call's arguments apart, which says nothing once it is inlined."""
+        """Say whether the TBAA tree `root` applies.
+
+        Flang's trees are for one call, so inlining voids them.
+        """
         name = root.operands[0] if root.operands else None
         return (
             not isinstance(name, str)
@@ -84,7 +87,7 @@ class Annotations:
         return self._excludes(a, b) or self._excludes(b, a)
 
     def _excludes(self, a: Instruction, b: Instruction) -> bool:
-        """Whether, in some domain, `a` keeps out of every scope that `b` is in."""
+        """Say whether, in some domain, `a` keeps out of every scope that `b` is in."""
         if "noalias" not in a.metadata or "alias.scope" not in b.metadata:
             return False
         avoided = set(_nodes(a.metadata["noalias"])) - self._repeated
@@ -98,7 +101,10 @@ class Annotations:
         )
 
     def _one_visit(self, a: Instruction, b: Instruction) -> bool:
-        """The vectoriser's scopes rest on a check before the loop, and hold for one visit to it."""
+        """Say whether `a` and `b` share a loop that is entered once.
+
+        The vectoriser's scopes last one visit.
+        """
         loop = self._flow.loop_of.get(a.block or "")
         if loop is None or loop is not self._flow.loop_of.get(b.block or ""):
             return False
@@ -106,7 +112,7 @@ class Annotations:
 
     @cached_property
     def _repeated(self) -> frozenset[Metadata]:
-        """The scopes that can begin more than once in a call. Each time, they are about other accesses."""
+        """These scopes can begin more than once in a call, and are about other accesses each time."""
         beginnings: Counter[Metadata] = Counter()
         for call in self._flow.function.instructions:
             if call.callee_name == "llvm.experimental.noalias.scope.decl":
@@ -129,7 +135,7 @@ def _read_tag(node: Metadata) -> Tag | None:
 
 
 def _descent(type: Metadata, offset: int) -> Iterator[tuple[Metadata, int]]:
-    """A type, the field of it at `offset`, and so on; after a scalar come the more general scalars."""
+    """Yield `type`, its field at `offset`, and so on. After a scalar come the more general scalars."""
     for _ in range(_DEPTH):
         yield type, offset
         starts = [start.value if isinstance(start, Integer) else 0 for start in type.operands[2::2]] or [0]

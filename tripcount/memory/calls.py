@@ -1,4 +1,4 @@
-"""What a call may do to memory, by the table of operations and by its own and its callee's attributes."""
+"""This module says what a call may do to memory, from the table of operations and from attributes."""
 
 from __future__ import annotations
 

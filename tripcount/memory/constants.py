@@ -1,4 +1,4 @@
-"""Reads the initializers of constant globals."""
+"""This module reads the initializers of constant globals."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def is_constant_global(module: Module, value: Value) -> bool:
 
 
 def constant_at(module: Module, base: Value, offset: int, type: Type) -> Value | None:
-    """What a load of `type` gives at `offset` bytes from `base`, if that is a constant global."""
+    """Return what a load of `type` gives at `offset` bytes from `base`, if that is a constant global."""
     variable = module.variables.get(base.name) if isinstance(base, Global) else None
     if variable is None or not variable.constant or variable.initializer is None:
         return None
@@ -58,7 +58,7 @@ def constant_at(module: Module, base: Value, offset: int, type: Type) -> Value |
 
 
 def _smallest_part(value: Value, offset: int, size: int, layout: DataLayout) -> tuple[Value, int]:
-    """The innermost constant that holds all of a range of bytes, and where the range starts in it."""
+    """Return the innermost constant that holds all of a range of bytes, and where the range starts in it."""
     while isinstance(value, Aggregate) and value.elements:
         if value.type.kind is TypeKind.STRUCT:
             fields = range(len(value.elements))

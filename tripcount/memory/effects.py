@@ -1,4 +1,4 @@
-"""The memory that each instruction may read and write."""
+"""This module finds the memory that each instruction may read and write."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ class Effects:
         )
 
     def of(self, instruction: Instruction, known: _Summaries | None = None) -> Effect:
-        """`known` limits the callees that are looked into. By default all are, but for recursive ones."""
+        """Return the effect of `instruction`. `known` limits which non-recursive callees are looked into."""
         operands, size = instruction.operands, self._module.layout.store_size
         match instruction.opcode:
             case "load":
@@ -172,7 +172,7 @@ class Effects:
         return (summaries or self._solved)(callee.name)
 
     def _solved(self, root: str) -> _Summary | None:
-        """Callees come first, and each function is summarised once."""
+        """Return the summary of `root`. Callees come first, and each function is summarised once."""
         if root not in self._summaries:
             graph, done = self._graph, self._summaries
 
@@ -225,7 +225,7 @@ class Effects:
         return Footprint(accesses, escaped, any(footprint.errno for footprint in footprints))
 
     def _extents(self, objects: Objects, accesses: list[Access]) -> dict[Value, int | None]:
-        """For each root, how many bytes from it the accesses reach."""
+        """Map each root to the number of bytes from it that `accesses` reach."""
         extents: dict[Value, int | None] = {}
         for access in accesses:
             base, offset = objects.offsets.of(access.pointer)
@@ -236,7 +236,7 @@ class Effects:
         return extents
 
     def _shared(self, roots: frozenset[Value]) -> Iterator[Value]:
-        """The roots that a caller can see change. A callee's own allocas end with it."""
+        """Yield the roots that a caller can see change. A callee's own allocas end with it."""
         for root in roots:
             is_own = isinstance(root, Instruction) and root.opcode == "alloca"
             is_copy = isinstance(root, Argument) and "byval" in root.attributes
@@ -255,5 +255,5 @@ def _at_call(footprint: Footprint, call: Instruction) -> Footprint:
 
 
 def _narrower(declared: Footprint, inferred: Footprint) -> Footprint:
-    """Both are true. Accesses that a body shows have extents, which attributes lack."""
+    """Choose between two valid footprints. The `inferred` one has extents, which attributes lack."""
     return declared if not declared or (inferred.escaped and not declared.escaped) else inferred

@@ -1,4 +1,4 @@
-"""Which objects each pointer of a function may point into, and where their addresses get out."""
+"""This module finds the objects that each pointer of a function may point into, and where they escape."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Objects:
         self._solve()
 
     def roots(self, pointer: Value) -> frozenset[Value]:
-        """Empty for a pointer that nothing can be accessed through."""
+        """Return the underlying objects of `pointer`, or none if nothing can be accessed through it."""
         if pointer not in self._roots:
             base = pointer
             while (
@@ -49,14 +49,14 @@ class Objects:
         return root in self._escapes
 
     def has_escaped(self, root: Value, label: str) -> bool:
-        """Whether a root's address may have got out before the end of some execution of a block."""
+        """Say whether `root` may have escaped before the end of some execution of the block `label`."""
         if (root, label) not in self._escaped:
             exits = self._escapes.get(root, ())
             self._escaped[root, label] = any(self.may_precede(exit, label) for exit in exits)
         return self._escaped[root, label]
 
     def may_precede(self, a: str, b: str) -> bool:
-        """False only if no path leads from `a` to `b`, and they are not the same block."""
+        """Return False only if no path leads from `a` to `b`, and they are not the same block."""
         first, last = self._reach[a]
         return first <= self._flow.position[b] <= last
 
@@ -65,7 +65,7 @@ class Objects:
             yield from self._flow.function.blocks[label].instructions
 
     def _sources(self, pointer: Instruction) -> Sequence[Value]:
-        """The pointers that `pointer` is based on; none if it is a root."""
+        """Return the pointers that `pointer` is based on; none if it is a root."""
         match pointer.opcode:
             case "getelementptr":
                 return () if isinstance(pointer.operands[0], Integer) else pointer.operands[:1]
@@ -117,7 +117,7 @@ class Objects:
 
     @cached_property
     def _escapes(self) -> Mapping[Value, dict[str, None]]:
-        """For each root, the blocks in which its address goes where `roots` does not follow."""
+        """This maps each root to the blocks in which its address goes where `roots` does not follow."""
         escapes: defaultdict[Value, dict[str, None]] = defaultdict(dict)
         for instruction in self._instructions():
             for pointer in self._let_out(instruction):
@@ -148,7 +148,7 @@ class Objects:
 
     @cached_property
     def _reach(self) -> Mapping[str, tuple[int, int]]:
-        """For each block, the first and the last position of the blocks that it leads to."""
+        """This maps each block to the first and last positions of the blocks that it leads to."""
         flow = self._flow
         if flow.irreducible:
             return dict.fromkeys(flow.order, (0, len(flow.order)))
@@ -167,7 +167,7 @@ class Objects:
 
 
 def _pointers_in(address: Value) -> Sequence[Value]:
-    """The pointers that an integer is computed from, if nothing else but constants goes into it."""
+    """Return the pointers that an integer is computed from, if nothing else but constants goes into it."""
     pointers, terms = [], [address]
     for term in terms:
         if isinstance(term, Instruction) and term.opcode == "ptrtoint":

@@ -1,4 +1,4 @@
-"""Scalar evolution: IR values as functions of loop indices, and how often each loop goes round."""
+"""Scalar evolution: IR values as functions of loop indices, and the backedge-taken count of each loop."""
 
 from tripcount.scev.scalar_evolution import LoopSummary, ScalarEvolution
 

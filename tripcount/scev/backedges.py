@@ -1,4 +1,4 @@
-"""From exit limits and bounds to the backedge-taken count of one visit to a loop."""
+"""This module derives the backedge-taken count of one visit to a loop from exit limits and bounds."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from tripcount.scev.solvers.problem import ExitLimit
 
 
 def backedge_taken(bounds: LoopBounds, edges: Sequence[Edge]) -> Estimate:
-    """The back edges that are taken in a visit which ends by one of the edges."""
+    """Return the backedge-taken count of a visit that ends by one of `edges`."""
     try:
         return _backedge_taken(bounds, edges)
     except TooLargeError:
@@ -58,7 +58,7 @@ def _bounded(bounds: LoopBounds, edges: Sequence[Edge], reason: str) -> Estimate
 
 
 def over_budget(estimate: Estimate) -> Estimate:
-    """The estimate, with a reason that says that a search for a better one was cut short."""
+    """Add to the reason of `estimate` that the budget cut short the search for a better one."""
     if estimate.reason is None or OVER_BUDGET in estimate.reason:
         return estimate
     return replace(estimate, reason=f"{estimate.reason}; {OVER_BUDGET}")
@@ -91,7 +91,7 @@ def _exact(bounds: LoopBounds, edges: Sequence[Edge], limit: ExitLimit) -> Estim
 
 
 def _passed_at_first(exits: ExitLimits, edges: Sequence[Edge]) -> list[Cond]:
-    """The checks before the one exit were passed in iteration 0 too."""
+    """Return the guards of the sole exit at index 0, since iteration 0 satisfied them too."""
     if len(edges) > 1 or not exits.runs_every_iteration(edges[0][0]):
         return []
     facts = reversed(exits.evolution.guards.at(edges[0][0]).mentioning(exits.index))
@@ -100,7 +100,10 @@ def _passed_at_first(exits: ExitLimits, edges: Sequence[Edge]) -> list[Cond]:
 
 
 def _condition(index: Var, limit: ExitLimit, facts: Facts) -> Cond:
-    """What an exact count rests on. The loop was left, so a model that is right for all k does come true."""
+    """Return the condition under which `limit.first` is the exact count.
+
+    The loop was left, so if the limit's model is right for every index, its test does become true.
+    """
     if limit.predicate is TRUE:
         return TRUE
     comes_true = either(limit.exists, limit.for_all)
@@ -111,7 +114,7 @@ def _condition(index: Var, limit: ExitLimit, facts: Facts) -> Cond:
 
 
 def iterations_reaching(bounds: LoopBounds, block: str) -> Estimate:
-    """A bound on the iterations of one visit that get as far as the block, however the visit ends."""
+    """Bound the iterations of one visit that reach `block`, however the visit ends."""
     exits, loop = bounds.exits, bounds.exits.loop
     if not (best := bounds.best):
         return Estimate.unknown(find_obstacle(exits, exits.normal).reason, exits.unpredictable(exits.normal))

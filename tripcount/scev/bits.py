@@ -1,4 +1,4 @@
-"""Bit vectors, as integer terms modulo 2**width, and LLVM's operations on them.
+"""This module models bit vectors as integer terms modulo 2**width, with LLVM's operations on them.
 
 A wrap flag only makes poison, and a run that branches on poison does not count. So `add nsw` may be
 *read* as the true sum: whenever that reading is wrong the value is poison, and nothing that matters
@@ -35,7 +35,11 @@ def _fits(term: Term, width: int, signed: bool) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Bits:
-    """`term` modulo 2**width. A reading, where given, is the value's own unless the value is poison."""
+    """The value `term` modulo 2**width.
+
+    `as_signed` and `as_unsigned` are its readings, where they are known without a remainder. A reading equals
+    the value, taken as signed or unsigned, unless the value is poison.
+    """
 
     width: int
     term: Term
@@ -55,17 +59,17 @@ class Bits:
         return self.signed if signed else self.unsigned
 
     def promised(self, signed: bool) -> Term | None:
-        """The reading, if only a flag keeps it in range."""
+        """Return the signed or unsigned reading, if only a no-wrap flag keeps it in range."""
         reading = self.as_signed if signed else self.as_unsigned
         return None if reading is None or _fits(reading, self.width, signed) else reading
 
     @property
     def truth(self) -> Cond:
-        """Whether an i1 is set."""
+        """This is the condition that the value, an i1, is 1."""
         return fold.ne(self.as_unsigned or self.signed)
 
     def without_promises(self) -> Bits:
-        """The same bits, with only the readings that are right even if the value is poison."""
+        """Return the same bits with only the readings that are right even if the value is poison."""
         signed, unsigned = (
             None if self.promised(s) else r for s, r in ((True, self.as_signed), (False, self.as_unsigned))
         )
@@ -82,7 +86,7 @@ class Bits:
 
 
 def make(width: int, term: Term | int, signed: Term | None = None, unsigned: Term | None = None) -> Bits:
-    """`term` modulo 2**width, with whichever readings are given or evident."""
+    """Return `term` modulo 2**width, with the readings that are given or that its range shows."""
     term = as_term(term)
     if signed is None and _fits(term, width, True):
         signed = term
@@ -115,7 +119,7 @@ def from_truth(condition: Cond) -> Bits:
 
 
 def ring(opcode: str, a: Bits, b: Bits, flags: frozenset[str] = NO_FLAGS) -> Bits:
-    """add, sub or mul."""
+    """Apply add, sub or mul. An nsw or nuw flag gives the result a reading."""
     apply = RING[opcode]
     signed = apply(a.signed, b.signed) if "nsw" in flags else None
     unsigned = apply(a.unsigned, b.unsigned) if "nuw" in flags else None
@@ -123,7 +127,7 @@ def ring(opcode: str, a: Bits, b: Bits, flags: frozenset[str] = NO_FLAGS) -> Bit
 
 
 def truncated_quotient(dividend: Term, divisor: Term) -> Term:
-    """Division that rounds toward zero."""
+    """Divide `dividend` by `divisor`, rounding toward zero."""
 
     def by_positive(x: Term, d: Term) -> Term:
         return fold.select(fold.ge(x), floor(x, d), -floor(-x, d))
@@ -132,7 +136,7 @@ def truncated_quotient(dividend: Term, divisor: Term) -> Term:
 
 
 def divide(opcode: str, a: Bits, b: Bits, flags: frozenset[str] = NO_FLAGS) -> Bits:
-    """udiv, sdiv, urem or srem. A zero divisor is undefined behaviour, so any result will do for it."""
+    """Apply udiv, sdiv, urem or srem. A zero divisor is undefined behaviour, so any result will do."""
     signed = opcode[0] == "s"
     x, d = a.read(signed), b.read(signed)
     if opcode.endswith("div"):
@@ -146,7 +150,7 @@ def divide(opcode: str, a: Bits, b: Bits, flags: frozenset[str] = NO_FLAGS) -> B
 
 
 def shift(opcode: str, a: Bits, b: Bits, flags: frozenset[str] = NO_FLAGS) -> Bits:
-    """shl, lshr or ashr. Shifting by the width or more is poison."""
+    """Apply shl, lshr or ashr. Shifting by the width or more is poison."""
     scale = fold.power(2, fold.minimum(b.unsigned, a.width - 1))
     if opcode != "shl":
         return from_reading(a.width, floor(a.read(opcode == "ashr"), scale), opcode == "ashr")
@@ -155,7 +159,7 @@ def shift(opcode: str, a: Bits, b: Bits, flags: frozenset[str] = NO_FLAGS) -> Bi
 
 
 def bitwise(opcode: str, a: Bits, b: Bits, flags: frozenset[str] = NO_FLAGS) -> Bits:
-    """and, or or xor. With c = a & b, a | b is a + b - c and a ^ b is a + b - 2c, in either reading."""
+    """Apply and, or or xor. With c = a & b, a | b is a + b - c and a ^ b is a + b - 2c, in any reading."""
     if a.width == 1:
         p, q = a.truth, b.truth
         join = {"and": fold.both, "or": fold.either}.get(opcode)
@@ -184,7 +188,7 @@ def bitwise(opcode: str, a: Bits, b: Bits, flags: frozenset[str] = NO_FLAGS) -> 
 
 
 def resize(opcode: str, a: Bits, width: int, flags: frozenset[str] = NO_FLAGS) -> Bits:
-    """zext, sext or trunc."""
+    """Apply zext, sext or trunc."""
     if width == a.width:
         return a
     if width < a.width:
@@ -230,7 +234,7 @@ def select(condition: Cond, a: Bits, b: Bits) -> Bits:
 
 
 def extreme(name: str, a: Bits, b: Bits) -> Bits:
-    """smin, smax, umin or umax."""
+    """Apply smin, smax, umin or umax."""
     signed = name[0] == "s"
     pick = fold.maximum if name.endswith("max") else fold.minimum
     return from_reading(a.width, pick(a.read(signed), b.read(signed)), signed)

@@ -1,4 +1,4 @@
-"""Values as functions of the loop indices.
+"""This module writes values as functions of the loop indices.
 
 To *close* an expression is to replace each variable that a loop carries by its closed form, and the
 index of each loop that has ended by that loop's backedge-taken count. This class never asks for either
@@ -26,7 +26,7 @@ from tripcount.scev.values import Values
 
 # Exact counts that need no condition, each for a visit that ends by any one of some exits.
 FinalCounts: TypeAlias = Mapping[frozenset[Edge], Term]
-_GROWTH = 8  # how far a substitution might pass the limit on size, and still be tried
+_GROWTH = 8  # how far a substitution might exceed the limit on size, and still be tried
 _HIGHEST_DEGREE = 3  # of a product in a large expression
 
 
@@ -44,7 +44,7 @@ class ClosedForms:
     # What the solver has found
 
     def enter(self, loop: NaturalLoop, facts: Facts) -> None:
-        """Begin a loop, or begin it again, with what holds whenever it is entered."""
+        """Begin `loop`, or begin it again, with the `facts` that hold whenever it is entered."""
         self._entry_facts[loop] = facts
         self._forms.pop(loop, None)
 
@@ -64,20 +64,20 @@ class ClosedForms:
         return loop in self._entry_facts
 
     def read_afterwards(self, loop: NaturalLoop) -> list[Var]:
-        """The loop's variables that have a closed form, and whose last value something has used."""
+        """Return the variables of `loop` that have a closed form and whose exit value has been used."""
         return list(self._read[loop])
 
     # Closing
 
     def value_at(self, value: Value, block: str) -> Bits:
-        """An integer or pointer value as it is seen from a block."""
+        """Return the integer or pointer `value` as `block` sees it."""
         return self.close_bits(self.values(value), block)
 
     def close_bits(self, value: Bits, block: str) -> Bits:
         return value.map(lambda term: self.close(term, block))
 
     def close(self, node: N, block: str) -> N:
-        """The node as the block sees it, with every closed form and count put in that is known."""
+        """Return `node` as `block` sees it, with every known closed form and count substituted."""
         closed = node
         try:
             while (substitution := self._substitution(closed, block)) is not None:
@@ -113,7 +113,7 @@ class ClosedForms:
         return None
 
     def _final_count(self, loop: NaturalLoop, block: str) -> Term | None:
-        """The loop's backedge-taken count, in a run that has come from the loop to the block."""
+        """Return the backedge-taken count of `loop` in a run that has gone from it to `block`."""
         if self._outside is not None and not self.knows(loop):
             return self._outside._final_count(loop, block)
         if not (counts := self._counts.get(loop)):
@@ -125,7 +125,7 @@ class ClosedForms:
     # Closed forms
 
     def form(self, variable: Var) -> ClosedForm | None:
-        """A carried variable's value in iteration k, in the index k and what the loop does not change."""
+        """Return the carried `variable` in iteration k, in terms of k and of loop-invariant values."""
         loop = self._loop_of(variable)
         if not self.knows(loop):
             return self._outside.form(variable) if self._outside else None
@@ -139,7 +139,7 @@ class ClosedForms:
         return loop
 
     def _solve_with_dependencies(self, variable: Var) -> None:
-        """A depth-first search. A variable has no form while it is on the stack, which cuts cycles."""
+        """Solve `variable` after those it uses. It has no form while on the stack, which cuts cycles."""
         stack: list[tuple[Var, list[Var]]] = []
 
         def push(new: Var) -> None:
@@ -165,7 +165,7 @@ class ClosedForms:
         return self.values.successor(variable) if variable in self.values.carried else None
 
     def _next(self, variable: Var) -> Bits | None:
-        """The variable's value in the next iteration, closed."""
+        """Return the closed value of `variable` in the next iteration."""
         if (successor := self._successor(variable)) is None:
             return None
         loop = self._loop_of(variable)
@@ -174,7 +174,7 @@ class ClosedForms:
         return self.close_bits(successor, latch)
 
     def recurrence(self, variable: Var) -> Recurrence | None:
-        """A carried variable's first and next value, with everything else in closed form."""
+        """Return the first and next values of the carried `variable`, with all else in closed form."""
         successor = self._next(variable)
         return None if successor is None else Recurrence(variable, self._start(variable), successor)
 
@@ -213,7 +213,10 @@ class ClosedForms:
     # With facts
 
     def is_hopeful(self, variable: Var) -> bool:
-        """Facts can settle a choice or a wrap in a recurrence, but not make a stride of data or a square."""
+        """Say whether facts might give `variable` a closed form.
+
+        They can settle a select or a wrap in its recurrence, but cannot help if it adds data or squares.
+        """
         loop, symbols = self._loop_of(variable), self._symbols
         if (successor := self._next(variable)) is None or not budget().fits(successor.term, Size.CONDITION):
             return False
@@ -230,7 +233,7 @@ class ClosedForms:
         )
 
     def refine(self, variable: Var, repeats: Facts) -> bool:
-        """Seek a closed form with the help of what holds on every back edge. Say whether one is found."""
+        """Seek a closed form for `variable` given the back-edge facts `repeats`. Say whether one is found."""
         loop, successor = self._loop_of(variable), self._next(variable)
         assert successor is not None
         first = Recurrence(variable, self.values.start(variable), successor)

@@ -1,4 +1,4 @@
-"""What terms leave opaque but a loop on constants can still compute: floats and constant tables."""
+"""This module evaluates floats and constant tables, which terms leave opaque, in a simulated loop."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a load gives: the search back through the writes that may have produced it.
+"""This module forwards stores to loads, by searching back through the writes that may reach a load.
 
 A place is an address expression and a width. Its contents at a point are a stored value, a choice
 where branches join, something carried round a loop that writes it, or a symbol for "this place, at
@@ -31,7 +31,7 @@ _DEEPEST_SEARCH = 5  # joins and copies, one behind another; it bounds Python's 
 
 
 class Registers(Protocol):
-    """What the search needs of `Values`, since addresses and stored values are themselves expressions."""
+    """The part of `Values` that the search needs, since addresses and stored values are expressions."""
 
     paths: Paths
     symbols: Symbols
@@ -56,12 +56,14 @@ class _Place:
 
     @property
     def space(self) -> Type:
-        """The type of the pointer, which tells its address space."""
+        """This is the type of the pointer, which tells its address space."""
         return self.load.operands[0].type
 
 
 class Contents:
-    """Within `nest`, if there is one, a write to another buffer is assumed to miss a place that stays put.
+    """Finds the value of each load.
+
+    Within `nest`, if it is set, a write to another buffer is assumed to miss a loop-invariant place.
 
     `assumed` lists those pairs, for whoever makes the run-time checks. `overlapped` has the loads for
     which such an assumption would have made a difference.
@@ -80,7 +82,7 @@ class Contents:
         return self.nest is not None and isinstance(value, Instruction) and value.block in self.nest.blocks
 
     def changes_in(self, reader: Instruction, home: NaturalLoop) -> NaturalLoop | None:
-        """The innermost loop, from `home` outward, in which a load or call may answer differently."""
+        """Return the innermost loop, from `home` outward, in which the load or call `reader` may vary."""
         others: Sequence[Instruction] = ()
         if reader.opcode == "load":
             if not is_plain(reader):
@@ -102,7 +104,7 @@ class Contents:
         return loop
 
     def _effects(self, call: Instruction) -> str:
-        """What its `memory(...)` attribute says, for a call whose result depends on nothing else."""
+        """Return the `memory(...)` attribute of `call`, or "readwrite" if more may affect its result."""
         callee = self._aliasing.module.functions.get(call.callee_name)
         declared = {**(callee.attributes if callee else {}), **call.attributes}
         return (
@@ -141,7 +143,7 @@ class Contents:
         return result
 
     def _note(self, variable: Var, load: Instruction, is_equal: bool) -> None:
-        """Find a load whose latest result is the variable wherever the variable is used."""
+        """Record that `load` depends on `variable`, and find a load that equals it at all its uses."""
         self._readers.setdefault(variable, []).append(load)
         if is_equal:
             self.loads.setdefault(variable, []).append(load)
@@ -187,7 +189,7 @@ class Contents:
         return _Place(load, address, load.type.bits // 8, self._aliasing.suspects(load))
 
     def _writers(self, place: _Place, first: int, past: int) -> Iterator[Instruction]:
-        """Those that may overwrite the place, in the blocks at these positions, the last first."""
+        """Yield the writers that may clobber `place`, last first, from block position `first` to `past`."""
         low, high = (bisect_left(place.suspects, end, key=self._position) for end in (first, past))
         for rank in range(high - 1, low - 1, -1):
             if self._aliasing.may_overwrite(place.suspects[rank], place.load):
@@ -208,7 +210,7 @@ class Contents:
         return None
 
     def _element(self, load: Instruction) -> Bits | None:
-        """An item of an array that the front end has named."""
+        """Return `load` as an `Element`, if it reads an item of an array that the front end has named."""
         if not self._values.hints.arrays:
             return None
         roots = self._aliasing.roots(load.operands[0])
@@ -237,7 +239,7 @@ class Contents:
     # The search
 
     def _before(self, place: _Place, block: str, end: Instruction | None, depth: int) -> Bits:
-        """The contents just before `end`, or at the end of the block."""
+        """Return the contents of `place` just before `end`, or at the end of `block` if that is None."""
         while True:
             if (written := self._written_in(place, block, end, depth)) is not None:
                 return written
@@ -262,7 +264,7 @@ class Contents:
         return None
 
     def _unchanged_since(self, place: _Place, block: str) -> str | None:
-        """An earlier block at whose end the contents were the same as at the start of this one."""
+        """Return an earlier block at whose end `place` held what it holds at the start of `block`."""
         flow = self._flow
         if block == flow.entry:
             return None
@@ -306,7 +308,7 @@ class Contents:
         )
 
     def _symbol(self, place: _Place, block: str, writer: Instruction | None) -> Bits:
-        """The contents just after `writer`, or at the start of the block."""
+        """Return a variable for the contents of `place` just after `writer`, or at the start of `block`."""
         load, home = place.load, self._flow.loop_of.get(block)
         known_at = self._known_at(place.address) if block == self._flow.entry and writer is None else block
         name = openmp.bound_name(writer, place.address, self._values) if writer else ""
@@ -331,7 +333,7 @@ class Contents:
     # One write
 
     def _misses(self, writer: Instruction, place: _Place) -> bool:
-        """Whether a write that might overlap is at a known distance, or is assumed to be elsewhere."""
+        """Say whether `writer` misses `place`, by a constant distance or by a no-overlap assumption."""
         if self._aliasing.may_overwrite(writer, place.load) is Overlap.IF_OVERLAPPING:
             return place.closed is None and self._is_assumed_apart(writer, place)
         accesses = self._aliasing.written(writer)
@@ -348,7 +350,7 @@ class Contents:
         return True
 
     def _is_in_same_space(self, writer: Instruction, place: _Place) -> bool:
-        """Across address spaces, equal numbers may be different places, and unequal ones the same."""
+        """Say whether `writer` uses the address space of `place`. Addresses compare only within one."""
         return all(access.pointer.type == place.space for access in self._aliasing.written(writer) or ())
 
     def _is_assumed_apart(self, writer: Instruction, place: _Place) -> bool:
@@ -368,12 +370,12 @@ class Contents:
         return True
 
     def _is_same_place(self, writer: Instruction, place: _Place) -> bool:
-        """Two pointers with different pedigrees can still be one expression."""
+        """Say whether `writer` has the address of `place`, as even a pointer with other roots can."""
         accesses = self._aliasing.written(writer) or ()
         return any(self._values(access.pointer).term is place.address for access in accesses)
 
     def _stored(self, writer: Instruction, place: _Place, depth: int) -> Bits | None:
-        """The value that a write which covers the place leaves there."""
+        """Return the value that `writer` leaves in `place`, if it covers the place and that is known."""
         load = place.load
         if "volatile" in writer.flags or not self._is_in_same_space(writer, place):
             return None

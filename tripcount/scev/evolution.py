@@ -1,4 +1,4 @@
-"""Closed forms and guards together, for the steps that need both."""
+"""This module joins closed forms and guards, for the steps that need both."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from tripcount.scev.values import Values
 class Evolution:
     """Some recurrences have a closed form only given what holds on the back edge:
 
-        i' = n > 0 ? i + 1 : i        and the loop goes round only if n > 0
+        i' = n > 0 ? i + 1 : i        and the back edge is taken only if n > 0
 
     The guards are themselves closed, so those of the loop are forgotten when such a form is found.
     """
@@ -46,7 +46,7 @@ class Evolution:
         self.guards.forget(loop.blocks)
 
     def close(self, node: N, block: str) -> N:
-        """As `ClosedForms.close`, but first seeks forms for what the node needs with the help of facts."""
+        """Do as `ClosedForms.close`, but first use facts to seek the closed forms that `node` needs."""
         closed = self.forms.close(node, block)
         while self.refine(closed):
             closed = self.forms.close(node, block)
@@ -95,7 +95,7 @@ class Evolution:
                 self.close(self.values(phi).term, loop.header)
 
     def _is_plain_arithmetic(self, phi: Instruction, loop: NaturalLoop) -> bool:
-        """Whether a few instructions of the loop's own, none of which reads memory, make the next value."""
+        """Say whether a few instructions of `loop`, none reading memory, compute the next `phi`."""
         sources = [phi]
         for source in sources:
             for operand in source.operands:

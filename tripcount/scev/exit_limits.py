@@ -1,4 +1,4 @@
-"""One loop's exits: the test that each makes, and the first iteration in which that test is true."""
+"""This module finds the test of each exit of a loop, and the first iteration in which it is true."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class ExitLimits:
         return [v for v in self._symbols.in_order(variables) if self._symbols.varies(v, self.loop)]
 
     def runs_every_iteration(self, block: str) -> bool:
-        """Whether every iteration that takes a back edge runs the block, and just once."""
+        """Say whether every iteration that takes a back edge runs `block`, and just once."""
         flow = self._flow
         if flow.loop_of[block] is not self.loop or (
             block in flow.in_irreducible and block != self.loop.header
@@ -49,7 +49,7 @@ class ExitLimits:
         return all(flow.dominates(block, latch) for latch in self.loop.latches)
 
     def test(self, edge: Edge) -> Cond | None:
-        """A condition that is true in the iteration that leaves by the edge, and false in all before it."""
+        """Return a condition that is true in the iteration that leaves by `edge`, and false before it."""
         if edge not in self._tests:
             self._tests[edge] = self._test(edge)
         return self._tests[edge]
@@ -64,13 +64,13 @@ class ExitLimits:
         return None if taken is None else evolution.close(taken, header)
 
     def unpredictable(self, edges: Sequence[Edge]) -> frozenset[Var]:
-        """What the tests of these exits depend on, directly or by way of a recurrence, besides the index."""
+        """Return the varying inputs of the tests of `edges` and of their recurrences, but for the index."""
         found = [v for test in filter(None, map(self.test, edges)) for v in self.varying(test)]
         steps = [step for variable in found if (step := self.recurrence(variable)) is not None]
         return frozenset(found).union(*[self.varying(step.successor.term) for step in steps]) - {self.index}
 
     def test_facts(self, edge: Edge) -> Facts:
-        """What holds in every iteration that makes the edge's test."""
+        """Return what holds in every iteration that makes the test of `edge`."""
         guards = self.evolution.guards
         if not self.runs_every_iteration(edge[0]):
             return guards.at(self.loop.header)
@@ -78,7 +78,7 @@ class ExitLimits:
 
     @cached_property
     def normal_facts(self) -> list[Cond]:
-        """What holds all through each iteration of a normal run, since each gets to a sole normal exit."""
+        """These hold throughout each iteration of a normal run, since each reaches the sole normal exit."""
         if len(self.normal) != 1 or not self.runs_every_iteration(self.normal[0][0]):
             return []
         facts = self.test_facts(self.normal[0]).mentioning(self.index)
@@ -86,7 +86,7 @@ class ExitLimits:
         return list(budget().first(own, Breadth.MANY))[::-1]
 
     def recurrence(self, variable: Var) -> Recurrence | None:
-        """The recurrence of a variable that this loop carries."""
+        """Return the recurrence of a variable that this loop carries."""
         origin = self._symbols[variable]
         if origin.role is not Role.CARRIED or origin.loop is not self.loop:
             return None
@@ -95,7 +95,7 @@ class ExitLimits:
         return self._recurrences[variable]
 
     def limit(self, edge: Edge) -> ExitLimit | None:
-        """It speaks of the iterations that make the edge's test. If none does, `first` may be anything."""
+        """Solve the test of `edge`. If no iteration makes the test, the result's `first` may be anything."""
         if edge not in self._limits:
             try:
                 self._limits[edge] = self._limit(edge)
@@ -142,7 +142,7 @@ class ExitLimits:
         return second if is_better else first
 
     def _without_data(self, problem: Problem) -> Cond:
-        """Return the test with its predictable parts made plain. No search repays work on the others."""
+        """Simplify the predictable parts of the problem's test. No search repays work on the others."""
 
         def plain(literal: Comparison) -> Cond:
             return literal if problem.has_data(literal) else simplify(literal, problem.facts)
@@ -151,7 +151,7 @@ class ExitLimits:
             return map_literals(prune(problem.test, problem.facts), plain)
 
     def joint_limit(self, edges: Sequence[Edge], late: Container[Edge] = ()) -> ExitLimit | None:
-        """For leaving by any of the edges. Each `late` one counts as if it were taken an iteration later."""
+        """Solve for leaving by any of `edges`. One in `late` counts as if taken an iteration later."""
         if len(edges) == 1 and not late:
             return self.limit(edges[0])
         tried = budget().first(edges, Breadth.MANY)

@@ -1,4 +1,4 @@
-"""What is known at each block: the conditions of the branches that dominate it, and loop invariants."""
+"""This module gathers the facts at each block: the dominating branch conditions and loop invariants."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _LONGEST_ARM = 6  # edges on the ways to a join, behind the last ones
 
 
 class Guards:
-    """Facts are closed with what is known when they are first asked for. `forget` has them closed again."""
+    """The facts at each block and edge. They are closed when first asked for, and again after `forget`."""
 
     def __init__(self, forms: ClosedForms, assumed: Facts) -> None:
         self._forms, self._values, self._assumed = forms, forms.values, assumed
@@ -35,7 +35,7 @@ class Guards:
         self._before: dict[tuple[NaturalLoop, NaturalLoop | None], str] = {}
 
     def confine(self, nest: NaturalLoop, outside: Guards) -> None:
-        """Take what holds outside the nest, and on entry to it, from other guards."""
+        """Take what holds outside `nest`, and on entry to it, from `outside`."""
         self._outside = nest, outside
 
     def forget(self, blocks: Iterable[str]) -> None:
@@ -47,7 +47,7 @@ class Guards:
                 self._branches.pop((block, target), None)
 
     def at(self, block: str) -> Facts:
-        """What holds whenever control reaches the block's terminator."""
+        """Return what holds whenever control reaches the block's terminator."""
         if self._outside is not None and block not in self._outside[0].blocks:
             return self._outside[1].at(block)
         chain = [block]
@@ -59,11 +59,11 @@ class Guards:
         return self._at[block]
 
     def on_edge(self, edge: Edge) -> Facts:
-        """What holds whenever the edge is taken, in terms of the iteration that takes it."""
+        """Return what holds whenever `edge` is taken, in terms of the iteration that takes it."""
         return self.at(edge[0]).assume(*self._of_branch(edge))
 
     def on_entry(self, loop: NaturalLoop) -> Facts:
-        """What holds whenever the loop is entered."""
+        """Return what holds whenever `loop` is entered."""
         if self._outside is not None and not self._outside[0].contains(loop.parent):
             return self._outside[1].on_entry(loop)
         if (facts := self._entries.get(loop)) is None:
@@ -72,7 +72,7 @@ class Guards:
         return facts
 
     def on_backedge(self, loop: NaturalLoop) -> Facts:
-        """What holds whenever a back edge is taken."""
+        """Return what holds whenever a back edge is taken."""
         edges = self._paths.repeating(loop.header)
         if not edges:
             return self.at(loop.header)
@@ -86,7 +86,7 @@ class Guards:
         return self.at(above).assume(self._on_some_way(above, edges, loop.header))
 
     def _above(self, block: str) -> str | None:
-        """The block whose facts this one's build on. What held inside a finished loop is left behind."""
+        """Return the dominator whose facts those of `block` extend. Blocks of finished loops are skipped."""
         flow = self._flow
         if block == flow.entry or (self._outside is not None and block == self._outside[0].header):
             return None
@@ -120,7 +120,7 @@ class Guards:
         return facts
 
     def _of_instruction(self, instruction: Instruction, block: str) -> list[Cond]:
-        """What holds because an assumption or a division has been executed."""
+        """Return what holds because an assumption or a division has been executed."""
         values, close = self._values, self._forms.close
         if instruction.opcode == "call":
             if instruction.callee_name not in _ASSUMPTIONS:
@@ -142,11 +142,11 @@ class Guards:
         return found
 
     def not_poison(self, block: str, target: str | None = None) -> list[Cond]:
-        """What holds because the block's branch, perhaps to a known target, was not on poison."""
+        """Return what holds because the branch of `block`, to `target` if given, was not on poison."""
         return self._as_facts(self._promises(block, target), block)
 
     def branched_on(self, block: str, target: str | None = None) -> set[Atom | None]:
-        """The variables that are not poison for the same reason."""
+        """Return the variables that are not poison because `block` branched on them."""
         return {promise.term.atom for promise in self._promises(block, target)}
 
     def _promises(self, block: str, target: str | None) -> list[Promise]:
@@ -167,7 +167,10 @@ class Guards:
         return [fold.within(close(term, block), low, high) for term, low, high in small]
 
     def _tells(self, promise: Promise) -> bool:
-        """A term that is in range by its variables' types can leave it only once they have closed forms."""
+        """Say whether `promise` is worth a fact.
+
+        A term that is in range by its variables' types can leave it only once they have closed forms.
+        """
         term, symbols = promise.term, self._values.symbols
         if term.low < promise.low or term.high > promise.high:
             return True
@@ -176,7 +179,7 @@ class Guards:
     # Joins
 
     def _on_some_way(self, start: str, edges: list[Edge], place: str) -> Cond:
-        """The branch conditions of one of the ways from `start` to the edges, which lead to `place`."""
+        """Return the disjunction of the path conditions from `start` to `edges`, which lead to `place`."""
         ways = self._ways(start, edges, place, 0)
         blocks = {source for source, _ in ways}
         if all((source, target) in ways for source in blocks for target in self._flow.successors[source]):
@@ -184,7 +187,7 @@ class Guards:
         return self._any_of(start, edges, place, 0)
 
     def _source(self, edge: Edge, start: str, place: str) -> str:
-        """The edge's source, or the header of a loop that the edge leaves."""
+        """Return the edge's source, or the header of a loop that the edge leaves."""
         source, inner = edge[0], self._flow.loop_of.get(edge[0])
         while inner is not None and place not in inner.blocks and start not in inner.blocks:
             source, inner = inner.header, inner.parent
@@ -194,7 +197,7 @@ class Guards:
         return bool(edges) and len(edges) <= Breadth.FEW and depth <= _LONGEST_ARM
 
     def _ways(self, start: str, edges: list[Edge], place: str, depth: int) -> set[Edge]:
-        """The edges whose conditions `_any_of` would use."""
+        """Return the edges whose conditions `_any_of` would use."""
         found: set[Edge] = set()
         for edge in edges if self._is_followed(edges, depth) else ():
             source = self._source(edge, start, place)

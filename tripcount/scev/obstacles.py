@@ -1,4 +1,4 @@
-"""Why a loop has no exact count: the instruction in the way, and what would help."""
+"""This module explains why a loop has no exact count: the instruction in the way, and what would help."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Obstacle:
 
 
 def quote(instruction: Instruction) -> str:
-    """An instruction and its place, short enough for a sentence."""
+    """Return the text and location of `instruction`, short enough for a sentence."""
     text = (instruction.text or instruction.opcode).split(", !")[0].split(", align")[0].strip()
     if len(text) > _LONGEST_QUOTE:
         text = text[: _LONGEST_QUOTE - 3] + "..."
@@ -45,7 +45,7 @@ def too_many_branches(place: str) -> str:
 
 
 def find_obstacle(exits: ExitLimits, edges: Sequence[Edge]) -> Obstacle:
-    """Why there is no exact count for leaving by one of the edges."""
+    """Explain why there is no exact count for leaving by one of `edges`."""
     tried = budget().first(edges, Breadth.MANY)
     for edge in tried:
         if (limit := exits.limit(edge)) is None or not limit.exact:
@@ -79,7 +79,7 @@ def _at_exit(exits: ExitLimits, edge: Edge) -> Obstacle:
 
 
 def source_of(evolution: Evolution, variable: Var) -> Instruction | None:
-    """The instruction that a variable comes from."""
+    """Return the instruction that a variable comes from."""
     origin = evolution.symbols[variable]
     if origin.address is not None and (loads := evolution.values.contents.loads.get(variable)):
         return loads[0]
@@ -93,7 +93,9 @@ def blame(evolution: Evolution, variable: Var, subject: str) -> Obstacle:
     if origin.role is Role.INDEX and origin.loop is not None:
         return Obstacle(f"{subject} depends on how long the inner loop {origin.loop.header} runs")
     if instruction is None:
-        return Obstacle(f"{subject} depends on {origin.description or 'a value that changes on every pass'}")
+        return Obstacle(
+            f"{subject} depends on {origin.description or 'a value that changes in every iteration'}"
+        )
     if origin.address is not None:
         return _in_memory(evolution, origin, instruction, subject)
     if instruction in evolution.values.oversized:
@@ -119,13 +121,17 @@ def blame(evolution: Evolution, variable: Var, subject: str) -> Obstacle:
         )
     if any(operand.type.kind is TypeKind.FLOAT for operand in instruction.operands):
         return Obstacle(f"{subject} depends on floating-point data: {quote(instruction)}", instruction)
-    return Obstacle(f"{subject} depends on {quote(instruction)}, which changes on every pass", instruction)
+    return Obstacle(
+        f"{subject} depends on {quote(instruction)}, which changes in every iteration", instruction
+    )
 
 
 def _in_memory(evolution: Evolution, origin: Origin, load: Instruction, subject: str) -> Obstacle:
     assert origin.address is not None and origin.loop is not None
     if origin.obstacle is None or evolution.symbols.varying(origin.address, origin.loop):
-        return Obstacle(f"{subject} depends on data: {quote(load)} reads a new place on every pass", load)
+        return Obstacle(
+            f"{subject} depends on data: {quote(load)} reads a new place in every iteration", load
+        )
     advice = "copy the value to a local before the loop, or mark the pointers `restrict`"
     read = "memory" if load is origin.obstacle else quote(load)
     return Obstacle(

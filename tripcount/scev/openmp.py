@@ -1,4 +1,4 @@
-"""OpenMP's static schedule: the runtime is handed a whole range, and writes back this thread's part."""
+"""In OpenMP's static schedule, the runtime is handed a whole range and writes back this thread's part."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def is_unchunked(call: Instruction) -> bool:
 
 
 def bound_name(writer: Instruction, address: Term, value: Callable[[Value], Bits]) -> str:
-    """The name of what the runtime wrote at `address`, or ""."""
+    """Return the name of what the runtime wrote at `address`, or ""."""
     if is_static_init(writer):
         for position, name in _NAMES.items():
             if value(writer.operands[position]).term is address:

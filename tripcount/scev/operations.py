@@ -1,4 +1,4 @@
-"""What an instruction computes from its operands, for those that depend on nothing else."""
+"""This module gives the expression of an instruction that depends only on its operands."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Operations:
         self._layout, self._operand, self._vscale = layout, operand, vscale
 
     def apply(self, instruction: Instruction) -> Bits | None:
-        """The result of a scalar instruction, or None if it is not understood."""
+        """Return the result of a scalar instruction, or None if it is not understood."""
         opcode, operands, flags = instruction.opcode, instruction.operands, instruction.flags
         if opcode == "extractvalue":
             return self._extract(instruction)
@@ -65,9 +65,8 @@ class Operations:
         left, right = test.operands
         value = self._operand
         if isinstance(left, Instruction) and left.opcode == "xor":
-            if (
-                test.predicate == "slt" and isinstance(right, Integer) and right.value == 0
-            ):  # the signs differ
+            if test.predicate == "slt" and isinstance(right, Integer) and right.value == 0:
+                # (a ^ b) < 0 says that the signs differ.
                 a, b = (lt(value(operand).signed) for operand in left.operands)
                 return choose(a, ~b, b)
             if test.predicate in ("eq", "ne"):

@@ -1,4 +1,4 @@
-"""Where poison can come from, and what is learnt when a value turns out not to be poison."""
+"""This module finds where poison can come from, and what follows when a value is not poison."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _SHIFTS = frozenset({"shl", "lshr", "ashr"})
 
 
 class Promise(NamedTuple):
-    """low <= term <= high. Not yet a condition: folding would drop one that says a phi fits its type."""
+    """The fact low <= term <= high. As a `Cond`, one that says a phi fits its type would fold away."""
 
     term: Term
     low: int
@@ -31,9 +31,9 @@ def promises(
     module: Module,
     headers: Container[str],
 ) -> list[Promise]:
-    """What holds because `condition` is not poison and, for an i1, came out as `outcome`.
+    """Return what holds because `condition` is not poison and, for an i1, came out as `outcome`.
 
-    A phi in one of the loop `headers` has its operand from an earlier pass, so the search stops there.
+    A phi in one of the loop `headers` has its operand from an earlier iteration, so the search stops there.
     """
     found: list[Promise] = []
     pending = [(condition, outcome)]
@@ -53,7 +53,7 @@ def promises(
 def _sources(
     instruction: Instruction, truth: bool | None, headers: Container[str]
 ) -> list[tuple[Value, bool | None]]:
-    """The operands that would have passed poison on, each with its truth if that is known."""
+    """Return the operands that propagate poison to `instruction`, each with its truth if that is known."""
     operands = instruction.operands
     if instruction.opcode == "select":
         for arm, other, way in ((operands[1], operands[2], True), (operands[2], operands[1], False)):
@@ -95,7 +95,7 @@ def _own_promises(current: Value, value: Callable[[Value], Bits], module: Module
 
 
 def may_be_poison(value: Value, is_input: Callable[[Instruction], bool]) -> bool:
-    """Inputs are real numbers, so poison can only come from a flag, a shift, memory or a constant."""
+    """Say whether `value` may be poison. Inputs are not, so it takes a flag, shift, load or constant."""
     seen, pending = {value}, [value]
     while pending:
         current = pending.pop()

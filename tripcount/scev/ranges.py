@@ -1,4 +1,4 @@
-"""The range of a value that is not looked into, from what the IR declares about it."""
+"""This module gives the range of an opaque value, from what the IR declares about it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _AMD = re.compile(r"llvm\.amdgcn\.(workitem|workgroup)\.id\.([xyz])$")
 
 
 def register(callee: str) -> tuple[str, Interval] | None:
-    """The name and range of the GPU register that an intrinsic reads."""
+    """Return the name and range of the GPU register that an intrinsic reads."""
     if found := _NVVM.match(callee):
         kind, axis = found.groups()
         threads, blocks = 64 if axis == "z" else 1024, (1 << 31) - 1 if axis == "x" else 65535
@@ -50,7 +50,7 @@ def _attributes(value: Value, module: Module) -> list[Attributes]:
 
 
 def declared_intervals(value: Value, module: Module) -> list[Interval]:
-    """Signed intervals, one of which holds an integer value unless it is poison."""
+    """Return signed intervals, one of which contains the integer `value` unless it is poison."""
     width = value.type.bits
     low, high = limits(width, True)
     ends: list[int] = []
@@ -71,7 +71,7 @@ def declared_intervals(value: Value, module: Module) -> list[Interval]:
 
 
 def is_nonnull(pointer: Value, module: Module, function: Function) -> bool:
-    """Whether a pointer is an object's address, or comes from such only by in-bounds steps."""
+    """Say whether a pointer is an object's address, or comes from such only by in-bounds steps."""
     if pointer.type.address_space or "null_pointer_is_valid" in function.attributes:
         return False
     seen, pending = {pointer}, [pointer]

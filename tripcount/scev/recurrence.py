@@ -1,9 +1,9 @@
-"""Closed forms: from `x` and `x on the next pass` to `x on pass k`.
+"""This module solves recurrences: from x's first and next values, it finds x in iteration k.
 
 An add-recurrence {a,+,b,+,c} is the polynomial a + b*k + c*k*(k - 1)/2 in the loop's index, so it
 needs no node of its own and folds like any other term. `add_recurrence` reads the coefficients back.
 
-A reading with a wrap flag carries over by induction: if x is not poison on pass k, then neither was
+A reading with a wrap flag carries over by induction: if x is not poison in iteration k, then neither was
 any earlier x, so no step overflowed.
 """
 
@@ -26,7 +26,7 @@ from tripcount.scev.bits import Bits
 
 @dataclass(frozen=True, slots=True)
 class Recurrence:
-    """A carried variable, with its first value and its value on the next pass."""
+    """A carried variable, with its first value and its value in the next iteration."""
 
     variable: Var
     start: Bits
@@ -37,7 +37,7 @@ class Recurrence:
         return bits.from_variable(self.start.width, self.variable)
 
     def simplified(self, facts: Facts) -> Recurrence:
-        """The step as it is where the facts hold."""
+        """Return the recurrence with its next value simplified under `facts`."""
         successor = self.successor
         signed, unsigned = simplify(successor.signed, facts), simplify(successor.unsigned, facts)
         candidates = (simplify(successor.term, facts), signed, unsigned)
@@ -50,13 +50,12 @@ class Recurrence:
 @dataclass(frozen=True, slots=True)
 class ClosedForm:
     value: Bits
-    tests: Mapping[Cond, Cond] = field(
-        default_factory=dict
-    )  # tests of the variable, with plainer equivalents
+    # These are tests of the variable, each with a plainer equivalent.
+    tests: Mapping[Cond, Cond] = field(default_factory=dict)
 
 
 def assignment(variable: Var, value: Bits) -> dict[Atom, Term]:
-    """What replaces each reading of a variable that takes the value."""
+    """Return the substitution that gives `variable` the `value`, in both of its readings."""
     own = bits.from_variable(value.width, variable)
     native = variable.low < 0 or variable.high < 1 << value.width - 1
     if own.signed is own.unsigned:
@@ -66,7 +65,7 @@ def assignment(variable: Var, value: Bits) -> dict[Atom, Term]:
 
 
 def closed_form(step: Recurrence, index: Var, is_fixed: Callable[[Term], bool]) -> ClosedForm | None:
-    """`is_fixed` says whether a term stays the same while the loop runs, but for its use of the index."""
+    """Solve `step` in terms of `index`. `is_fixed` says whether only the index varies in a term."""
     rules = _Rules(step, index, is_fixed)
     for rule in (rules.added, rules.delayed, rules.cycled, rules.multiplied, rules.divided):
         if (value := rule()) is not None:
@@ -96,7 +95,7 @@ class _Rules:
         return None if term is None else bits.make(self._width, term, *readings)
 
     def added(self) -> Bits | None:
-        """x' = x + p(k)."""
+        """Solve x' = x + p(k), for a polynomial p."""
 
         def solve(x: Term, first: Term, following: Term) -> Term | None:
             change = following - x
@@ -110,7 +109,7 @@ class _Rules:
         return self._by_reading(solve)
 
     def delayed(self) -> Bits | None:
-        """x' = f(k): x trails another recurrence by one pass."""
+        """Solve x' = f(k), where x trails another recurrence by one iteration."""
         start, successor = self._step.start, self._step.successor
         if not all(self._is_fixed(t) for t in (successor.term, successor.signed, successor.unsigned)):
             return None
@@ -123,7 +122,7 @@ class _Rules:
         return bits.make(self._width, before.term, signed, unsigned)
 
     def cycled(self) -> Bits | None:
-        """x' = (x + c) mod m: an index into a ring. Only the first value may be outside it."""
+        """Solve x' = (x + c) mod m, an index into a ring buffer. Only the first value may be outside it."""
         step = self._step
         ring = step.successor.term.atom
         if (
@@ -146,7 +145,7 @@ class _Rules:
         return None
 
     def multiplied(self) -> Bits | None:
-        """x' = c*x + d, so (c - 1)*x + d is multiplied by c."""
+        """Solve x' = c*x + d, in which (c - 1)*x + d is multiplied by c."""
 
         def solve(x: Term, first: Term, following: Term) -> Term | None:
             c = following.coefficient(x.parts[0][0]) if x.parts else 0
@@ -157,7 +156,7 @@ class _Rules:
         return self._by_reading(solve)
 
     def divided(self) -> Bits | None:
-        """x' = x / c toward zero; or x' = (x + d) // c, which divides x - d/(c - 1) if that is whole."""
+        """Solve x' = x / c toward zero, or x' = (x + d) // c, which divides x - d/(c - 1) if it is whole."""
         step = self._step
         for signed in (True, False):
             x, first, following = (
@@ -183,7 +182,7 @@ class _Rules:
 def clamped_form(
     step: Recurrence, index: Var, stay: Comparison, facts: Facts, is_constant: Callable[[Term], bool]
 ) -> ClosedForm | None:
-    """A counter whose last step is cut short: `n -= min(n, k)`, or a checked add that jumps to the end.
+    """Solve a counter whose last step is cut short: `n -= min(n, k)`, or a checked add that saturates.
 
     `stay` holds on every back edge, and so do `facts`. If each step either adds s, or lands where `stay`
     fails when adding s would have failed it too, then x is x0 + s*k until both fail together.
@@ -211,7 +210,7 @@ def clamped_form(
 
 
 def add_recurrence(term: Term, index: Var) -> list[Term] | None:
-    """[a, b, c] for the add-recurrence {a,+,b,+,c}, or None if the term is no polynomial in the index."""
+    """Return [a, b, c] if `term` is {a,+,b,+,c}, or None if it is not a polynomial in `index`."""
     if sum_polynomial(term, index) is None:
         return None
     degree = max([atom.factors.count(index) for atom in atoms(term)], default=0)

@@ -1,7 +1,7 @@
-"""Which way control went, as a condition on values.
+"""This module computes path conditions: which way control went, as a condition on values.
 
 Take the blocks between a start and some final edges, without back edges. A loop on the way appears
-as its last pass, which is what its variables mean afterwards. Given that control runs from the start
+as its last iteration, which is what its variables mean afterwards. Given that control runs from the start
 to one of the final edges, a branch with only one way to get there says nothing, and is not asked.
 """
 
@@ -28,7 +28,7 @@ class Paths:
         self._entering: dict[str, list[Edge]] = {}
 
     def entering(self, block: str) -> list[Edge]:
-        """The edges into the block, other than back edges."""
+        """Return the edges into `block`, other than back edges."""
         if (edges := self._entering.get(block)) is None:
             loop = self.flow.loop_at.get(block)
             sources = self.flow.predecessors[block] if loop is None else loop.entries
@@ -42,7 +42,7 @@ class Paths:
         return [edge for edge in edges if edge not in self.removed]
 
     def exits_toward(self, loop: NaturalLoop, block: str) -> list[Edge]:
-        """The exits of the loop that a run may have taken to get to the block.
+        """Return the exits of `loop` that a run may have taken to get to `block`.
 
         An enclosing header stands for anywhere in its iteration, and the entry for anywhere in a normal
         run. A condition that asks *whether* a block is reached has to be closed at one of those.
@@ -69,7 +69,10 @@ class Paths:
 
 
 class Region:
-    """Conditions for runs from `start`, which dominates the `finals`, to one of them. None is "not known"."""
+    """Path conditions for runs from `start` to one of the edges `finals`, which it dominates.
+
+    A method returns None where the condition is not known.
+    """
 
     def __init__(
         self, paths: Paths, start: str, finals: Collection[Edge], branch: Callable[[Edge], Cond]

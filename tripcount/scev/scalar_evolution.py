@@ -1,4 +1,4 @@
-"""The front door of scalar evolution, and the order in which it solves a function's loops.
+"""`ScalarEvolution` is the package's entry point, and sets the order in which loops are solved.
 
 Loops are solved once each, in program order. A loop is *entered*, which finds what its inner loops may
 rely on; then they are solved; then it is *left*, which solves its own exits with their counts in hand
@@ -37,7 +37,7 @@ from tripcount.scev.values import Values
 
 @dataclass(frozen=True, slots=True)
 class LoopSummary:
-    """Backedge-taken counts of one visit. Through the closed forms they give the loop's exit values."""
+    """A loop's backedge-taken counts for one visit. With the closed forms they give its exit values."""
 
     normal: Estimate  # whichever way a normal run leaves; for a doomed loop, over all its exits
     by_exit: Mapping[Edge, Estimate]  # if the loop is left by that edge
@@ -69,13 +69,13 @@ class ScalarEvolution:
         assumed: Iterable[Cond] = (),
         never_taken: frozenset[Edge] = frozenset(),
     ) -> ScalarEvolution:
-        """For the function that `aliasing` is about, in the runs that take no edge of `never_taken`."""
+        """Solve the function of `aliasing`, for the runs that take no edge of `never_taken`."""
         paths = Paths(aliasing.flow, never_taken, doom)
         values = Values(aliasing, paths, Symbols() if symbols is None else symbols, hints)
         return ScalarEvolution(Evolution(values, NOTHING.assume(*assumed)), doom, aliasing.flow.loops)
 
     def assuming_no_overlap(self, nest: NaturalLoop) -> ScalarEvolution:
-        """The same nest again, with separate buffers taken to be apart. `Contents.assumed` lists them."""
+        """Solve `nest` again, assuming that distinct buffers do not overlap. See `Contents.assumed`."""
         evolution = Evolution(self.values.assuming_no_overlap(nest), NOTHING, self.evolution)
         evolution.guards.confine(nest, self.guards)
         return ScalarEvolution(evolution, self.doom, self.flow.loops_in(nest))
@@ -83,23 +83,23 @@ class ScalarEvolution:
     # Questions
 
     def value_at(self, value: Value, block: str) -> Bits:
-        """An integer or pointer as the block sees it: LLVM's `getSCEVAtScope`."""
+        """Return the integer or pointer `value` as `block` sees it, like LLVM's `getSCEVAtScope`."""
         return self.evolution.value_at(value, block)
 
     def index(self, loop: NaturalLoop) -> Var:
-        """The loop's canonical induction variable: the number of the iteration, from 0."""
+        """Return the loop's canonical induction variable: the number of the iteration, from 0."""
         return self.symbols.index(loop)
 
     def add_recurrence(self, term: Term, loop: NaturalLoop) -> list[Term] | None:
-        """[a, b, c] if the term is {a,+,b,+,c} in the loop."""
+        """Return [a, b, c] if `term` is {a,+,b,+,c} in `loop`."""
         return add_recurrence(term, self.index(loop))
 
     def backedge_taken_count(self, loop: NaturalLoop) -> Estimate:
-        """For one visit that a normal run makes."""
+        """Return the back edges taken in one visit that a normal run makes to `loop`."""
         return self._counts[loop]
 
     def exit_count(self, loop: NaturalLoop, edges: Sequence[Edge]) -> Estimate:
-        """The backedge-taken count of any visit that ends by one of these edges."""
+        """Return the backedge-taken count of any visit that ends by one of these edges."""
         known = self._summaries[loop].by_exit.get(edges[0]) if len(edges) == 1 else None
         return known or backedge_taken(self._bounds[loop], edges)
 
@@ -113,16 +113,19 @@ class ScalarEvolution:
         return self._bounds[loop]
 
     def facts_at(self, block: str) -> Facts:
-        """The guards of a block, with the invariants of its loop."""
+        """Return the guards of a block, with the invariants of its loop."""
         loop = self.flow.loop_of.get(block)
         return self.guards.at(block).assume(*(self._bounds[loop].invariants if loop else ()))
 
     def is_known_predicate(self, predicate: str, left: Bits, right: Bits, block: str) -> bool:
-        """Whether an `icmp` of two values is sure to be true in the block."""
+        """Say whether `icmp predicate left, right` is sure to be true in `block`."""
         return self.facts_at(block).proves(bits.compare(predicate, left, right))
 
     def index_limits(self, loop: NaturalLoop | None) -> list[Cond]:
-        """A normal run leaves each loop by a normal exit, so no index from here outward is past its count."""
+        """Return upper limits on the indices of `loop` and the loops around it.
+
+        A normal run leaves each loop by a normal exit, so no index exceeds its loop's count.
+        """
         limits: list[Cond] = []
         for _ in range(Breadth.FEW):
             if loop is not None:
@@ -160,7 +163,7 @@ class ScalarEvolution:
             self._forget_from(loop.children[0], loop)
 
     def _forget_from(self, inner: NaturalLoop, loop: NaturalLoop) -> None:
-        """Facts from the inner loop on were closed without the forms and the counts that it will give."""
+        """Forget the guards from `inner` to the end of `loop`: they lack its closed forms and counts."""
         position = self.flow.position
         self.guards.forget(self.flow.order[position[inner.header] : position[loop.header] + len(loop.blocks)])
 
@@ -193,7 +196,7 @@ class ScalarEvolution:
         self._summaries[loop] = LoopSummary(normal, by_exit, used)
 
     def _finish(self, bounds: LoopBounds, normal: Estimate, by_exit: Mapping[Edge, Estimate]) -> None:
-        """Tell the closed forms each count that later code may see: by an exit, a target, or any exit."""
+        """Give the closed forms each count that later code may see: for an exit, a target, or any exit."""
         exits = bounds.exits
         found = {frozenset([edge]): count for edge, count in by_exit.items()} | {
             frozenset(exits.normal): normal
@@ -211,7 +214,7 @@ class ScalarEvolution:
         self.evolution.forms.finish(exits.loop, usable)
 
     def _worth_repeating(self, loop: NaturalLoop) -> list[NaturalLoop]:
-        """The inner loops that may fare better, now that more is known of what this loop carries."""
+        """Return the inner loops that may fare better, now that more is known of what this loop carries."""
         symbols, found = self.symbols, []
         for inner in loop.children:
             unsolved = [
@@ -244,7 +247,7 @@ class ScalarEvolution:
             self._leave(loop)
 
     def _in_normal_runs(self, loop: NaturalLoop) -> Estimate:
-        """The summary's count, made plainer by the counts of the loops around."""
+        """Return the normal count of `loop`, simplified by the counts of the loops around it."""
         count = self._summaries[loop].normal
         if count.term is None or count.term.is_linear:
             return count
@@ -256,7 +259,7 @@ class ScalarEvolution:
 
 
 def _is_settled(count: Estimate) -> bool:
-    """Whether more facts could not make the count exact, or rid it of a condition, a wrap or a case."""
+    """Say whether more facts could not make the count exact, or rid it of a condition, a wrap or a case."""
     if count.term is None or not count.is_certain:
         return False
     return not any(isinstance(atom, Mod | Select) for atom in atoms(count.term))

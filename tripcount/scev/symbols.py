@@ -1,7 +1,7 @@
-"""The variables of one function's terms, and what each stands for.
+"""This module records the variables of one function's terms, and what each stands for.
 
-A variable that is set inside a loop means its latest value. So inside the loop it is this pass's
-value, and after the loop it is the last pass's: there a loop's index is its back-edge count.
+A variable that is set inside a loop means its latest value. Inside the loop that is the current iteration's
+value, and after it the last iteration's, so there the index is the backedge-taken count.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ class Role(Enum):
     ADDRESS = "address"  # of a global
     REGISTER = "register"  # fixed by the machine: a thread number, vscale
     MEMORY = "memory"  # the contents of a place
-    INDEX = "index"  # a loop's pass number, from 0
+    INDEX = "index"  # a loop's iteration number, from 0
     CARRIED = "carried"  # a header phi, or a place in memory that the loop updates
     OPAQUE = "opaque"
     CHOICE = "choice"  # which way a branch without a condition went
@@ -46,7 +46,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class Carried:
-    """Something that a loop carries: its value on an edge into the header, or None where any will do."""
+    """A loop-carried value. `incoming` gives it on an edge into the header, or None if it is undef."""
 
     loop: NaturalLoop
     width: int
@@ -102,7 +102,7 @@ class Symbols:
         return self._by_identity.get(identity)
 
     def declare(self, identity: Hashable, origin: Origin, low: Limit, high: Limit) -> Var:
-        """The variable for `identity`, made now if it is new.
+        """Return the variable for `identity`, made now if it is new.
 
         Variables are numbered, not named, so that no answer can depend on the names in the IR.
         """
@@ -122,7 +122,7 @@ class Symbols:
         if (variable := self.find(loop.header)) is not None:
             return variable
         origin = Origin(
-            Role.INDEX, f"k{loop.depth}", f"the pass number of {loop.header}", 0, None, loop, loop.header
+            Role.INDEX, f"k{loop.depth}", f"the iteration number of {loop.header}", 0, None, loop, loop.header
         )
         return self.declare(loop.header, origin, 0, INFINITY)
 
@@ -131,13 +131,13 @@ class Symbols:
         return origin is not None and origin.loop is not None and loop.contains(origin.loop)
 
     def varying(self, node: Node, loop: NaturalLoop) -> list[Var]:
-        """The node's variables that change while the loop runs."""
+        """Return the node's variables that change while `loop` runs."""
         return sorted([variable for variable in node.variables if self.varies(variable, loop)], key=by_key)
 
     def has_data(self, node: Node, loop: NaturalLoop) -> bool:
-        """Whether something in the node changes while the loop runs, and is neither carried nor an index."""
+        """Say whether `node` has data: a variable that varies in `loop` and is not carried or an index."""
         return any(self[v].role not in (Role.INDEX, Role.CARRIED) for v in self.varying(node, loop))
 
     def in_order(self, variables: Iterable[Var]) -> list[Var]:
-        """Declared variables, in the order of their declaration."""
+        """Sort `variables` in the order of their declaration."""
         return sorted(variables, key=lambda variable: (len(variable.name), variable.name))

@@ -1,7 +1,7 @@
-"""IR values as expressions, one pass at a time.
+"""This module writes IR values as expressions, within a single iteration.
 
-Everything here is local: what a loop carries from pass to pass is a variable, and `evolution`
-replaces it by a closed form. A phi that joins branches is a choice on the branch conditions.
+A loop-carried value is a variable here, which `closed_forms` later replaces. A phi that joins branches is a
+select on the branch conditions.
 """
 
 from __future__ import annotations
@@ -69,13 +69,13 @@ class Values:
         self._depth = 0
 
     def assuming_no_overlap(self, nest: NaturalLoop) -> Values:
-        """The same values, but that within the nest separate buffers are apart: see `Contents`."""
+        """Return a copy that assumes distinct buffers do not overlap within `nest`: see `Contents`."""
         other = Values(self.aliasing, self.paths, self.symbols, self.hints)
         other._outside, other.contents.nest, other.carried = self, nest, ChainMap({}, self.carried)
         return other
 
     def __call__(self, value: Value) -> Bits:
-        """The expression for an integer or pointer value."""
+        """Return the expression for an integer or pointer value."""
         if (known := self._known.get(value)) is not None:
             return known
         if self._outside is not None and not self.contents.is_in_nest(value):
@@ -133,7 +133,7 @@ class Values:
         return self._operations.apply(value)
 
     def _is_input(self, load: Instruction) -> bool:
-        """Whether a load gives what was in memory on entry, and promises nothing about it."""
+        """Say whether a load gives what was in memory on entry, and promises nothing about it."""
         if not load.type.is_scalar or not {"range", "nonnull", "align"}.isdisjoint(load.metadata):
             return False
         variable = self(load).term.atom
@@ -155,7 +155,7 @@ class Values:
         return _range_of(value, self.module, self.flow.function, self.hints)
 
     def variable(self, value: Value) -> Var:
-        """The value as a symbol of its own."""
+        """Return an opaque variable that equals `value`."""
         if (variable := self.symbols.find(value)) is not None:
             return variable
         scope = self._scope(value) if isinstance(value, Instruction) else None
@@ -165,7 +165,7 @@ class Values:
         return bits.from_variable(value.type.bits, self.variable(value))
 
     def _scope(self, instruction: Instruction) -> NaturalLoop | None:
-        """The innermost loop in which an instruction's result changes. Pure ones follow their operands."""
+        """Return the innermost loop in which `instruction` varies. A pure one varies with its operands."""
         if (around := self.flow.loop_of.get(instruction.block or "")) is None:
             return None
         scopes: list[NaturalLoop | None] = []
@@ -192,7 +192,7 @@ class Values:
     # Control flow
 
     def branch(self, edge: Edge) -> Cond:
-        """Whether control that is at the end of the edge's source takes the edge."""
+        """Say whether control that is at the end of the edge's source takes `edge`."""
         if (known := self._branches.get(edge)) is None:
             known = self._branches[edge] = self._branch(*edge)
         return known
@@ -229,7 +229,7 @@ class Values:
     def merge(
         self, start: str, edges: Sequence[Edge], incoming: Callable[[Edge], Bits | None]
     ) -> Bits | None:
-        """The value that comes along whichever of the edges is taken after `start`."""
+        """Return the value that `incoming` gives for whichever of `edges` is taken after `start`."""
         groups: dict[Bits, list[Edge]] = {}
         for edge in edges:
             if (value := incoming(edge)) is not None:
@@ -272,7 +272,7 @@ class Values:
         return bits.from_variable(carried.width, variable)
 
     def start(self, variable: Var) -> Bits:
-        """What a carried variable is in the first iteration."""
+        """Return the value of the carried `variable` in the first iteration."""
         if variable not in self._starts:
             self._starts[variable] = self._start(variable)
         return self._starts[variable]
@@ -297,7 +297,7 @@ class Values:
         )
 
     def successor(self, variable: Var) -> Bits | None:
-        """What a carried variable will be in the next iteration."""
+        """Return the value of the carried `variable` in the next iteration."""
         if variable not in self._successors:
             self._successors[variable] = self._successor(variable)
         return self._successors[variable]
@@ -319,12 +319,12 @@ def declare_value(
     hints: Hints,
     scope: NaturalLoop | None = None,
 ) -> Var:
-    """A variable that equals the value. `scope` is the innermost loop in which that changes."""
+    """Return a variable that equals `value`. `scope` is the innermost loop in which that changes."""
     return symbols.declare(value, _origin(value, scope), *_range_of(value, module, function, hints))
 
 
 def _range_of(value: Value, module: Module, function: Function, hints: Hints) -> tuple[int, int]:
-    """Pointers are addresses, and integers are signed."""
+    """Return the range of `value`, as an address if it is a pointer and otherwise as a signed integer."""
     if value.type.kind is TypeKind.POINTER:
         return int(ranges.is_nonnull(value, module, function)), (1 << value.type.bits) - 1
     if isinstance(value, Argument) and value.name in hints.ranges:

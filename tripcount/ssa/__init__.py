@@ -1,1 +1,1 @@
-"""Rewrites a copy of a function so that its variables and its small callees are plain SSA values."""
+"""This package rewrites a copy of a function so that its variables and small callees are SSA values."""

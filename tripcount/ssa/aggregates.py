@@ -1,4 +1,4 @@
-"""Follows each `extractvalue` to the scalar that it gives, splitting phis, selects and loads on the way."""
+"""This module forwards each `extractvalue` to its scalar, splitting phis, selects and loads on the way."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class _Forwarder:
         return value
 
     def _new_member(self, whole: Value, path: Path, like: Instruction) -> Value:
-        """Computes a member right where the aggregate is made, so that all who want it share one value."""
+        """Compute the member at `path` right where `whole` is made, so that all its users share one value."""
         draft, type = self._draft, like.type
         match whole:
             case Zero():
@@ -97,7 +97,7 @@ class _Forwarder:
         return part
 
     def _is_stuck(self, value: Value) -> bool:
-        """Whether an aggregate cannot be split. There is no room between an invoke and its phi."""
+        """Say whether an aggregate cannot be split. There is no room between an invoke and its phi."""
         if not isinstance(value, Instruction):
             return False
         if value.opcode == "load":
@@ -122,7 +122,7 @@ class _Forwarder:
 
 
 def _one_step(whole: Value, path: Path) -> tuple[Value, Path] | None:
-    """An operand of `whole` that has the member at `path`, and the member's path in it."""
+    """Return an operand of `whole` that has the member at `path`, and the member's path in it."""
     match whole:
         case Aggregate(elements=elements):
             return elements[path[0]], path[1:]

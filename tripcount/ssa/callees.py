@@ -1,4 +1,4 @@
-"""Which calls can be followed, which of them to inline, and in what order to prepare the callees."""
+"""This module decides which calls can be followed, which to inline, and in what order."""
 
 from __future__ import annotations
 
@@ -109,7 +109,7 @@ class Callees:
         self._ready[function.name] = _Ready(function, skipped, size, depth)
 
     def choose(self, caller: Function) -> Choice:
-        """The smallest callees are inlined first, for as long as the caller may grow."""
+        """Choose the calls to inline in `caller`, smallest callee first, for as long as it may grow."""
         bodies, skipped = {}, {}
         calls = self._graph.calls(caller)
         if calls and self._returns.calls_setjmp(caller):
@@ -157,7 +157,7 @@ class Callees:
         return self._obstacles.of_call(call)
 
     def _copied_types(self, call: Instruction) -> dict[int, Type] | None:
-        """Attributes are text, so a byval argument's type is looked for where the two functions use it."""
+        """Find the types of the byval arguments of `call`. Attributes are text, so uses are searched."""
         callee = self._module.functions[call.callee_name]
         wanted = {
             each.position: each.attributes["byval"] for each in callee.arguments if "byval" in each.attributes

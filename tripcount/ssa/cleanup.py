@@ -1,4 +1,4 @@
-"""Takes out what inlining and promotion leave behind. The user's own branches are never touched."""
+"""This module removes what inlining and promotion leave behind. It never touches the user's branches."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _PURE = (
 
 
 def remove_dead_code(draft: Draft) -> bool:
-    """The user's arithmetic stays even if it is unused, since its undefined behaviour is evidence."""
+    """Remove unused code, but not the user's arithmetic, whose undefined behaviour gives facts."""
     pending, unused = [], {}
     for instruction in draft.instructions():
         if _is_removable(draft, instruction):
@@ -42,7 +42,7 @@ def _is_removable(draft: Draft, instruction: Instruction) -> bool:
 
 
 def fold_inlined_branches(draft: Draft) -> bool:
-    """Settles constant branches in inlined code, but for a call that would then never come back."""
+    """Fold constant branches in inlined code, except in a call that would then never return."""
     decided = {
         label: target
         for label, block in draft.blocks.items()
@@ -76,7 +76,7 @@ def _constant_target(terminator: Instruction) -> str | None:
 
 
 def _reached(draft: Draft, entry: str, decided: Mapping[str, str]) -> list[str]:
-    """The blocks of one inlined call that can run, and the caller's blocks that they lead to."""
+    """Return the blocks of one inlined call that can run, and the caller's blocks that they lead to."""
     reached, seen = [entry], {entry}
     for label in reached:
         if draft.blocks[label].calls:
@@ -92,7 +92,7 @@ def _make_jump(terminator: Instruction, target: str) -> None:
 
 
 def remove_placeholders(draft: Draft) -> bool:
-    """Drops the never-taken unwind edge of each inlined invoke whose callee has a real one."""
+    """Drop the never-taken unwind edge of each inlined invoke whose callee has a real one."""
     removed = False
     for branch in draft.placeholders:
         entry, handler = branch.labels
@@ -105,7 +105,7 @@ def remove_placeholders(draft: Draft) -> bool:
 
 
 def merge_inlined_blocks(draft: Draft) -> None:
-    """Joins inlined blocks that always follow one another. A run belongs to the callee of its last."""
+    """Merge chains of inlined blocks. A merged block belongs to the callee of its last part."""
     flow = draft.flow
     merged_into: dict[str, str] = {}
     for label in flow.order:

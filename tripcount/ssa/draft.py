@@ -1,4 +1,4 @@
-"""A private copy of a function that passes may change.
+"""A `Draft` is a private copy of a function, which compiler passes may change.
 
 A pass notes its edits, and `commit` applies them all in one sweep, so there are no use lists to keep.
 """
@@ -123,12 +123,12 @@ class Draft:
         self.__dict__.pop("flow", None)
 
     def instructions(self) -> Iterator[Instruction]:
-        """Definitions come before their uses, phis apart."""
+        """Yield the instructions, with definitions before their uses except in phis."""
         for label in self.flow.order:
             yield from self.blocks[label].instructions
 
     def drop_unreachable_blocks(self) -> None:
-        """Also drops the inputs of phis along edges that are gone."""
+        """Drop the unreachable blocks, and the inputs of phis along edges that are gone."""
         self.graph_changed()
         predecessors = self.flow.predecessors
         for label in list(self.blocks):
@@ -141,7 +141,7 @@ class Draft:
                     set_incoming(phi, (pair for pair in incoming(phi) if pair[0] in sources))
 
     def unique(self, hint: str) -> str:
-        """A name for a value or a block that nothing else in the function has."""
+        """Return a name for a value or a block that nothing else in the function has."""
         name = hint
         while name in self._taken:
             self._suffixes[hint] += 1
@@ -150,12 +150,12 @@ class Draft:
         return name
 
     def make(self, type: Type, opcode: str, operands: tuple[Value, ...], like: Instruction) -> Instruction:
-        """A new instruction that does part of the work of `like`. It is not in any block yet."""
+        """Make an instruction that does part of the work of `like`. It is not in any block yet."""
         name = None if type.kind is TypeKind.VOID else self.unique(f"{like.name or 'copy'}.{opcode}")
         return Instruction(type, opcode, operands, name, like.block, location=like.location, text=like.text)
 
     def displaced(self, pointer: Value, offset: int, like: Instruction, out: list[Instruction]) -> Value:
-        """`pointer` plus `offset` bytes. Whatever computes it is appended to `out`."""
+        """Return `pointer` plus `offset` bytes, and append to `out` whatever computes it."""
         if not offset:
             return pointer
         index = Integer(integer_type(self.layout.index_bits(pointer.type.address_space)), offset)
@@ -164,7 +164,7 @@ class Draft:
         return out[-1]
 
     def before(self, anchor: Instruction) -> list[Instruction]:
-        """The instructions to be put before `anchor`, which must be in a block already."""
+        """Return the instructions to be put before `anchor`, which must be in a block already."""
         return self._before[anchor]
 
     def after(self, anchor: Instruction) -> list[Instruction]:
@@ -178,12 +178,12 @@ class Draft:
         self._removed.add(instruction)
 
     def replace(self, old: Instruction, new: Value) -> None:
-        """Removes `old`, and makes its users use `new`."""
+        """Remove `old`, and make its users use `new`."""
         self._replaced[old] = new
         self._removed.add(old)
 
     def resolve(self, value: Value) -> Value:
-        """What `value` will be once the edits so far are committed."""
+        """Return what `value` will be once the edits so far are committed."""
         replaced = self._replaced
         if value not in replaced:
             return value
@@ -196,7 +196,7 @@ class Draft:
         return value
 
     def commit(self) -> bool:
-        """Applies the edits, and says whether there were any."""
+        """Apply the edits, and say whether there were any."""
         if not (self._removed or self._before or self._after or self._phis):
             return False
         for old in list(self._replaced):
@@ -226,7 +226,7 @@ class Draft:
         return result
 
     def _inherit(self, old: Value, new: Value) -> None:
-        """What is known about a value passes to the new instruction that takes its place."""
+        """Give `new` the source name of `old`, and the user's instructions that `old` equals."""
         if not isinstance(new, Instruction) or new.block is None or new in self.originals:
             return
         users = [self.originals[old]] if old in self.originals else self.equals.get(old, [])

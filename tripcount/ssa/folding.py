@@ -1,4 +1,4 @@
-"""Folds constants and casts, only as far as it takes to reveal addresses and to settle inlined branches."""
+"""This module folds constants and casts, just enough to reveal addresses and settle inlined branches."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Copies callees into a draft.
+"""This module copies callees into a draft.
 
 A block with an inlined call is cut in two, and the first part keeps the label:
 
@@ -50,7 +50,7 @@ class Body:
 
 
 def inline_calls(draft: Draft, returns: Returns, bodies: Mapping[Instruction, Body]) -> None:
-    """`bodies` has the callee of each call in the draft that is to go."""
+    """Inline each call in `draft` for which `bodies` has a callee."""
     images: dict[Edge, list[str]] = {}
     blocks: list[Block] = []
     for block in draft.blocks.values():
@@ -74,7 +74,7 @@ def inline_calls(draft: Draft, returns: Returns, bodies: Mapping[Instruction, Bo
 def _expand(
     draft: Draft, returns: Returns, block: Block, bodies: Mapping[Instruction, Body]
 ) -> tuple[list[Block], list[str]]:
-    """The blocks that stand for `block`, and those of them that unwind if it ended in an inlined invoke."""
+    """Return the blocks that replace `block`, and those that unwind if it ended in an inlined invoke."""
     parts, throwers = [block], []
     pending: list[Instruction] = []
     for call in block.instructions:
@@ -171,7 +171,7 @@ class _Copy:
         return new
 
     def _inlined(self, location: Location | None) -> Location | None:
-        """`location`, with the call at the end of its chain."""
+        """Return `location`, with the call at the end of its chain."""
         chain = []
         while location is not None and id(location) not in self._locations:
             chain.append(location)
@@ -194,7 +194,7 @@ class _Copy:
                 draft.loop_locations[self._labels[latch]] = self._inlined(start) or start
 
     def return_to(self, label: str) -> list[Instruction]:
-        """Turns each `ret` into a jump to `label`, and gives what that block must start with."""
+        """Turn each `ret` into a jump to `label`, and return what that block must start with."""
         results = []
         for block in self.blocks:
             ret = block.terminator
@@ -210,7 +210,7 @@ class _Copy:
         return [phi]
 
     def unwind_to(self, handler: str) -> list[str]:
-        """Sends whatever the callee throws to `handler`, and gives the blocks that now lead there."""
+        """Send whatever the callee throws to `handler`, and return the blocks that now lead there."""
         if "nounwind" in self._callee.attributes:
             return []
         blocks: list[Block] = []

@@ -1,4 +1,4 @@
-"""Finds the allocas whose every use is a plain access at a constant offset."""
+"""This module finds the allocas whose every use is a plain access at a constant offset."""
 
 from __future__ import annotations
 
@@ -36,13 +36,13 @@ class Local:
 
     @property
     def single_type(self) -> Type | None:
-        """The type in which it is always loaded and stored whole, if there is one."""
+        """This is the type in which the alloca is always loaded and stored whole, if there is one."""
         type = self.uses[0].type if self.uses else None
         return type if all(use.type == type and not use.start for use in self.uses) else None
 
 
 def find_locals(instructions: Sequence[Instruction], layout: DataLayout) -> list[Local]:
-    """An address that is listed before the one it is derived from makes its alloca escape."""
+    """Return the allocas that do not escape. One escapes if an address is listed before its base."""
     places: dict[Value, tuple[Local, int]] = {}
     found = []
     for instruction in instructions:

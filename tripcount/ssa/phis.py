@@ -1,4 +1,4 @@
-"""Removes phis that can only ever have one value."""
+"""This module removes phis that can only ever have one value."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def is_trivial(phi: Instruction) -> bool:
 
 
 def _identity(value: Value) -> Value | int:
-    """Equal constants need not be one object. A phi's inputs all have one type."""
+    """Return a key for comparing a phi's inputs. They have one type, but equal constants may be distinct."""
     return value.value if isinstance(value, Integer) else value
 
 
@@ -58,7 +58,7 @@ def _only_value(draft: Draft, phi: Instruction) -> Value | None:
 
 
 def _can_stand_for_undef(draft: Draft, value: Value, phi: Instruction) -> bool:
-    """An unset variable may be taken to hold any value that exists by then."""
+    """Say whether `value` may replace undef in `phi`. An unset variable may hold any existing value."""
     if phi in draft.originals or phi.block is None:
         return False
     if not isinstance(value, Instruction) or value.block is None:
@@ -69,7 +69,7 @@ def _can_stand_for_undef(draft: Draft, value: Value, phi: Instruction) -> bool:
 
 
 def _in_webs(draft: Draft, phis: list[Instruction]) -> None:
-    """Finds phis that only pass one value round among themselves, by assuming so until it is refuted."""
+    """Remove cycles of phis that only pass one value among themselves, by assuming so until refuted."""
     assumed: dict[Value, Value | None] = dict.fromkeys(phis)
     for _ in range(_SWEEPS):
         settled = True

@@ -1,4 +1,4 @@
-"""The way in: a function with its callees inlined and its allocas promoted. The input is never changed."""
+"""This module inlines a function's callees and promotes its allocas. The input is never changed."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Prepared:
     skipped: Mapping[Instruction, Skipped] = field(default_factory=dict)  # its calls of defined functions
 
     def user_value(self, value: Value) -> Value | None:
-        """An instruction or argument of the user's function that `value` equals."""
+        """Return an instruction or argument of the user's function that `value` equals."""
         return self.original.get(value)
 
 
@@ -97,7 +97,7 @@ class Preparer:
         return Prepared(function, {value: value for value in own}, skipped)
 
     def _invites_work(self, function: Function) -> bool:
-        """Optimised code mostly has nothing left to promote or to forward, and then it is not copied."""
+        """Say whether `function` has anything to promote or forward. Optimised code mostly has not."""
         instructions = list(function.instructions)
         if any(is_trivial(each) if each.opcode == "phi" else can_be_forwarded(each) for each in instructions):
             return True
@@ -133,7 +133,7 @@ class Preparer:
 
 
 def _in_step(flow: Flow, value: Instruction, user: Instruction) -> bool:
-    """In a cycle, an instruction in another block may be a pass behind the value, or never run at all."""
+    """Say whether `user` always equals `value`. In a cycle, another block may lag or never run at all."""
     return value.block == user.block or not flow.in_cycle(user.block or "")
 
 

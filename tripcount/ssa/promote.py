@@ -1,4 +1,4 @@
-"""Turns variables into SSA values: phis at the iterated dominance frontier, where the variable is live."""
+"""This is mem2reg: it places phis at a variable's iterated dominance frontier, where it is live."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class _Variable:
 
 
 def promote(draft: Draft, allocas: Collection[Instruction]) -> None:
-    """`allocas` are only ever loaded and stored whole."""
+    """Promote `allocas`, which are only ever loaded and stored whole, to SSA values."""
     variables: dict[Value, _Variable] = {
         each: _Variable(each, [Undefined(each.element or VOID)]) for each in allocas
     }
@@ -64,7 +64,7 @@ def _frontiers(flow: Flow) -> Mapping[str, dict[str, None]]:
 
 
 def _joins(flow: Flow, frontiers: Mapping[str, Collection[str]], variable: _Variable) -> Collection[str]:
-    """The blocks in which a variable needs a phi."""
+    """Return the blocks in which a variable needs a phi."""
     pending = [label for label in variable.stored_in if frontiers[label]]
     if not pending or not variable.needed_in:
         return ()
@@ -134,7 +134,7 @@ def _rename(
 
 
 def _name_stored_values(draft: Draft, variable: _Variable) -> None:
-    """An argument is named after its home, and any other value after a variable that only ever holds it."""
+    """Name an argument after its stack slot, and another value after a variable that only holds it."""
     name = draft.source_names.get(variable.alloca)
     stored = [value for value in variable.stored if not isinstance(value, Undefined)]
     if name is None or not stored:

@@ -1,4 +1,4 @@
-"""Decides how to cut allocas into slices that can each be one variable.
+"""This module decides how to cut allocas into slices that can each be one variable.
 
 An alloca is cut wherever a scalar access starts or ends. Cuts pass through copies from one alloca to
 another, so that a copy moves whole slices, and slices that are copied to one another share one type.
@@ -51,7 +51,7 @@ Sides = Mapping[Instruction, list[tuple[Local, Use]]]
 
 
 def plan_slices(candidates: list[Local], layout: DataLayout) -> dict[Local, Cut]:
-    """Leaves out the allocas that cannot be cut, and those for which cutting would gain nothing."""
+    """Cut `candidates` into slices, leaving out those that cannot be cut or would gain nothing."""
     points = {local: own for local in candidates if (own := _own_points(local, layout)) is not None}
     _spread(points)
     cuts = {local: Cut([Slice(*span) for span in pairwise(sorted(own))]) for local, own in points.items()}
@@ -66,7 +66,7 @@ def plan_slices(candidates: list[Local], layout: DataLayout) -> dict[Local, Cut]
 
 
 def copy_sides(candidates: list[Local]) -> Sides:
-    """For each copy or fill, its sides among the candidates."""
+    """Map each copy or fill to its sides among `candidates`."""
     sides: defaultdict[Instruction, list[tuple[Local, Use]]] = defaultdict(list)
     for local in candidates:
         for use in local.uses:
@@ -76,7 +76,7 @@ def copy_sides(candidates: list[Local]) -> Sides:
 
 
 def spans(use: Use, layout: DataLayout) -> Iterator[tuple[Leaf, int, int]]:
-    """The scalars of a load or a store, with where each starts and ends in the alloca."""
+    """Yield the scalars of a load or a store, with where each starts and ends in the alloca."""
     for leaf in (leaves(use.type, layout, MAX_SLICES) or ()) if use.type else ():
         start = use.start + leaf.offset
         yield leaf, start, start + (layout.store_size(leaf.type) or 0)
@@ -96,7 +96,7 @@ def _own_points(local: Local, layout: DataLayout) -> set[int] | None:
 
 
 def _is_bits(type: Type, layout: DataLayout) -> bool:
-    """Whether a value converts to an integer and back with one cast."""
+    """Say whether a value converts to an integer and back with one cast."""
     if type.kind is TypeKind.VECTOR:
         element = type.elements[0]
         return element.kind is not TypeKind.POINTER and element.bits % 8 == 0

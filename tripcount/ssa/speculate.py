@@ -1,4 +1,4 @@
-"""Turns a load through a choice of addresses into a choice of loads.
+"""This module turns a load through a choice of addresses into a choice of loads.
 
 `std::min(n, m)` returns the address of one of two locals, which would keep both in memory:
 

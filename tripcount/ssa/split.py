@@ -1,4 +1,4 @@
-"""Rewrites the accesses of allocas as whole loads and stores of variables, ready for promotion."""
+"""This is SROA: it rewrites accesses of allocas as whole loads and stores of variables, to be promoted."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _METADATA_OF_PARTS = ("alias.scope", "noalias")
 
 
 def split_allocas(draft: Draft) -> list[Instruction]:
-    """Gives the variables: allocas in no block, which are only loaded and stored as their `element`."""
+    """Return the variables: allocas in no block, which are only loaded and stored as their `element`."""
     variables, others = [], []
     for local in find_locals(list(draft.instructions()), draft.layout):
         if (type := local.single_type) is None:
@@ -32,7 +32,7 @@ def split_allocas(draft: Draft) -> list[Instruction]:
 
 
 def _retire(draft: Draft, local: Local, variables: list[Instruction]) -> None:
-    """Removes an alloca. Its variables are undefined wherever its life began."""
+    """Remove the alloca of `local`, and make `variables` undef wherever its lifetime began."""
     births = [marker for marker in local.markers if marker.callee_name.startswith("llvm.lifetime.start")]
     if local.alloca.block != draft.flow.entry:
         births.append(local.alloca)
@@ -110,7 +110,10 @@ class _Splitter:
         self._draft.remove(store)
 
     def _transfer(self, call: Instruction, sides: list[tuple[Local, Use]]) -> None:
-        """A copy or a fill, a slice at a time. One side is a local, which the other cannot overlap."""
+        """Rewrite the copy or fill `call` slice by slice.
+
+        One side is a local, so the sides cannot overlap.
+        """
         out = _Writer(self._draft, call)
         slices = {use.writes: self._cuts[local].between(use.start, use.end) for local, use in sides}
         start = sides[0][1].start
@@ -163,7 +166,7 @@ class _Writer:
         self._out.append(call)
 
     def convert(self, value: Value, type: Type) -> Value:
-        """The same bytes as another type."""
+        """Return the bytes of `value` as another `type`."""
         if value.type == type:
             return value
         if value.type.kind is not TypeKind.INTEGER:
@@ -184,7 +187,7 @@ class _Writer:
         return self.convert(Integer(integer_type(width(type)), number), type)
 
     def join(self, values: list[Instruction], slices: list[Slice]) -> Value:
-        """The integer that adjacent slices spell."""
+        """Return the integer that the `values` of adjacent `slices` make together."""
         wide = integer_type(8 * (slices[-1].end - slices[0].start))
         result: Value | None = None
         for value, shift in zip(values, self._shifts(slices), strict=True):
@@ -194,7 +197,7 @@ class _Writer:
         return result or Undefined(wide)
 
     def cut(self, value: Value, slices: list[Slice]) -> list[Value]:
-        """For each of the adjacent slices that `value` is stored over, an integer that ends in its bits."""
+        """Return, for each of the `slices` that `value` is stored over, an integer that ends in its bits."""
         wide = integer_type(8 * (slices[-1].end - slices[0].start))
         whole = self.convert(value, wide)
         return [

@@ -1,4 +1,4 @@
-"""Decides what to record of a run, and then holds each count against the record."""
+"""This module decides what to record of a run, and then compares each count with the record."""
 
 from __future__ import annotations
 
@@ -119,7 +119,7 @@ class Comparison:
         )
 
     def _reason_to_doubt(self) -> str | None:
-        """Why a number that differs in this run may not be the analysis's fault."""
+        """Return why a mismatch in this run may not be the analysis's fault, or None."""
         if self._ending in (Ending.CRASHED, Ending.UNDEFINED):
             return "the run has undefined behaviour"
         if self._words[DOUBTFUL]:
@@ -157,8 +157,8 @@ class Comparison:
             yield _row(loop, Quantity.TOTAL_ITERATIONS, None, loop.total_iterations, [iterations], 1)
 
     def _visits(self, count: Count, departures: _Departures, excuse: str | None) -> list[Sample]:
-        passes = self._plan.probes.passes[departures.probe.header]
-        return [self._checked(count, words, words[passes], excuse) for words in departures.logged]
+        backedges = self._plan.probes.backedges[departures.probe.header]
+        return [self._checked(count, words, words[backedges], excuse) for words in departures.logged]
 
     def _checked(self, count: Count, words: Words, observed: int, excuse: str | None) -> Sample:
         sample = self._sample(count, words, observed)

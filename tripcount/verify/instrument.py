@@ -1,4 +1,4 @@
-"""Adds the probes to a copy of the user's IR, without changing its control flow."""
+"""This module adds the probes to a copy of the user's IR, without changing its control flow."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ done:
 
 
 def instrument(module: Module, flow: Flow, probes: Probes) -> str:
-    """The text of a module whose function `ENTRY` calls `flow.function` and fills in the probes."""
+    """Return the text of a module whose function `ENTRY` calls `flow.function` and fills in the probes."""
     return _Instrumenter(module, flow, probes).text()
 
 
@@ -115,7 +115,7 @@ class _Instrumenter:
         ]
         tables = [self._leave(probe) for probe in probes.exits]  # first, since an exit may lead to a header
         for loop in self._flow.loops:
-            self._count_passes(loop.header, set(loop.latches))
+            self._count_backedges(loop.header, set(loop.latches))
         for label, word in probes.executions.items():
             self._increase(listing.opening[label], word, "1")
         for value, word in probes.values.items():
@@ -154,13 +154,13 @@ class _Instrumenter:
         incoming = [f"[{int(each in sources)}, {listing.label(each)}]" for each in self._sources[label]]
         return listing.add(listing.phis[label], f"phi {type} {', '.join(incoming)}")
 
-    def _count_passes(self, header: str, latches: set[str]) -> None:
+    def _count_backedges(self, header: str, latches: set[str]) -> None:
         code, repeats = self._listing.opening[header], self._came_from(header, latches, "i64")
-        self._increase(code, self._probes.passes[header], "1", repeats)
+        self._increase(code, self._probes.backedges[header], "1", repeats)
         self._increase(code, self._probes.visits[header], self._listing.add(code, f"xor i64 {repeats}, 1"))
 
     def _leave(self, probe: ExitProbe) -> str:
-        """Gives the table that describes the exit."""
+        """Add the code that logs the exit of `probe`, and return the table that the code reads."""
         (source, target), table = probe.edge, f"@tripcount.exit.{probe.number}"
         call = f"call void @tripcount.leave(ptr {_STATE}, i1 {{}}, ptr {table})"
         branch = self._function.blocks[source].terminator

@@ -1,4 +1,4 @@
-"""What is recorded of a run, and where: 64-bit words in memory that outlives the process that runs."""
+"""This module lays out the record of a run: 64-bit words in memory that outlives the running process."""
 
 from __future__ import annotations
 
@@ -42,13 +42,13 @@ class OnEntry(Value):
 
 
 class Probes:
-    """Hands out words as they are asked for."""
+    """Allocates words of the record to the blocks, loops, values and exits that are watched."""
 
     def __init__(self) -> None:
         self.size = _FIRST_FREE
         self.executions: dict[str, int] = {}  # by block
         self.visits: dict[str, int] = {}  # by header: entries from outside
-        self.passes: dict[str, int] = {}  # by header: back edges taken in the latest visit
+        self.backedges: dict[str, int] = {}  # by header: back edges taken in the latest visit
         self.values: dict[Value, int] = {}
         self.exits: list[ExitProbe] = []
 
@@ -62,7 +62,7 @@ class Probes:
 
     def watch_loop(self, header: str) -> None:
         self.watch_block(header)
-        self.visits[header], self.passes[header] = self._take(), self._take()
+        self.visits[header], self.backedges[header] = self._take(), self._take()
 
     def watch_value(self, value: Value) -> range:
         if value not in self.values:
@@ -70,11 +70,11 @@ class Probes:
         return range(self.values[value], self.values[value] + VALUE_WORDS)
 
     def watch_exit(self, header: str, edge: Edge, words: Sequence[int]) -> None:
-        kept = tuple(dict.fromkeys([self.passes[header], *words]))
+        kept = tuple(dict.fromkeys([self.backedges[header], *words]))
         self.exits.append(ExitProbe(header, edge, len(self.exits), self._take(), kept))
 
     def departures(self, words: Sequence[int]) -> Iterator[tuple[ExitProbe, Mapping[int, int]]]:
-        """The log of a run."""
+        """Yield each loop exit in the log of `words`, with the words that were saved when it was taken."""
         at = self.size
         while at < words[LOG_END]:
             probe = self.exits[words[at]]

@@ -1,4 +1,4 @@
-"""The values that a run gave to the symbols of a count."""
+"""This module reads the values that a run gave to the symbols of a count."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Readings:
         for variable in count.names:
             source = self._source(variable)
             if source.header is not None:
-                yield self._probes.passes[source.header]
+                yield self._probes.backedges[source.header]
             if source.value is not None:
                 yield from self._probes.watch_value(source.value)
             if source.address is not None:
@@ -55,7 +55,9 @@ class Readings:
         procedure = self._report.scope.summary.procedure
         origin = procedure.symbols[variable]
         if origin.role is Role.INDEX and origin.loop is not None:
-            return _Source(header=origin.loop.header if origin.loop.header in self._probes.passes else None)
+            return _Source(
+                header=origin.loop.header if origin.loop.header in self._probes.backedges else None
+            )
         value = procedure.prepared.user_value(origin.value) if origin.value else None
         on_entry = origin.address is not None and origin.block is None
         value = _named_global(origin) or (self._in_global(origin) if on_entry else None) or value
@@ -86,7 +88,7 @@ class Readings:
     def _read(self, variable: Var, name: str, words: Words, arena: Arena) -> int:
         source = self._source(variable)
         if source.header is not None:
-            return words[self._probes.passes[source.header]]
+            return words[self._probes.backedges[source.header]]
         bits = self._on_entry(source, words, arena)
         if bits is None and source.value is not None:
             word = self._probes.values[source.value]
@@ -100,7 +102,10 @@ class Readings:
         return bits - (1 << source.bits) if variable.low < 0 and bits >> source.bits - 1 else bits
 
     def _on_entry(self, source: _Source, words: Words, arena: Arena) -> int | None:
-        """What a buffer held. A load may see something else, where a count's condition is false."""
+        """Return what a buffer held on entry.
+
+        A load may see another value if a count's condition is false.
+        """
         if source.address is None:
             return None
         try:
@@ -111,5 +116,5 @@ class Readings:
 
 
 def _named_global(origin: Origin) -> Global | None:
-    """A numbered one may have another number in the text that runs."""
+    """Return the global of `origin`, unless it is numbered: the instrumented text may renumber it."""
     return origin.value if isinstance(origin.value, Global) and not origin.value.name.isdigit() else None

@@ -1,4 +1,4 @@
-"""Upper bounds, for bodies whose sums have no closed form."""
+"""This module bounds sums that have no closed form."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _USEFUL = 1 << 16  # a larger limit of a range only tells the width of a type
 
 
 def greatest(body: Term, index: Var, count: Term, facts: Facts) -> Term | None:
-    """A term without the index that is at least `body` for each index in range(count)."""
+    """Return a term without the index that is at least `body` for each index in range(count)."""
     if index not in body.variables:
         return body
     span = Span.below(count, facts, body)
@@ -46,7 +46,7 @@ def greatest(body: Term, index: Var, count: Term, facts: Facts) -> Term | None:
 
 
 def bound_sum(body: Term, index: Var, count: Term, facts: Facts) -> Term | None:
-    """A term with no new `Sum` that is at least the sum of `body` for index in range(count)."""
+    """Return a term with no new `Sum` that is at least the sum of `body` for index in range(count)."""
     span = Span.below(count, facts, body)
     body = substitute(body, {index: span.index.term})
     for atom in varying(body, span.index):
@@ -60,7 +60,7 @@ def bound_sum(body: Term, index: Var, count: Term, facts: Facts) -> Term | None:
 
 
 def _shrinking(atom: Floor, span: Span) -> tuple[int, int] | None:
-    """(d, r), if the atom is x // (d * r**k) for an x that does not change."""
+    """Return (d, r) if `atom` is x // (d * r**k), for an x that does not change."""
     divisor = atom.divisor
     if span.index in atom.dividend.variables or len(divisor.parts) != 1 or divisor.constant:
         return None
@@ -84,7 +84,7 @@ class _Bounder:
         self._limits = _Limits(span)
 
     def of(self, body: Term) -> Term | None:
-        """At least the sum of the body."""
+        """Return an upper bound on the sum of `body`."""
         closed, rest = closed_part(body, self._span)
         scale = math.lcm(closed.denominator, rest.denominator)
         left = (rest * scale).term
@@ -108,13 +108,13 @@ class _Bounder:
         )
 
     def _positive(self, body: Term) -> Term | None:
-        """At least the sum of max(0, body)."""
+        """Return an upper bound on the sum of max(0, body)."""
         decaying = Term(0, tuple((a, factor) for a, factor in body.parts if factor > 0 and self._decays(a)))
         parts = [(found := self._positive_part(atom)) and found * factor for atom, factor in decaying.parts]
         return _total([*parts, self._flat(fold.maximum(body - decaying, 0))])
 
     def _positive_part(self, atom: Atom) -> Term | None:
-        """At least the sum of max(0, atom)."""
+        """Return an upper bound on the sum of max(0, atom)."""
         match atom:
             case Floor(dividend) if shrinking := _shrinking(atom, self._span):
                 first, ratio = shrinking  # the geometric series, without rounding and without end

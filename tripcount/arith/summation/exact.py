@@ -1,4 +1,4 @@
-"""Exact sums. The range is split until each piece of the body has a shape with a closed form."""
+"""This module finds exact sums, by splitting the range until each piece of the body has a closed form."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _LONGEST_PERIOD = 16
 
 
 def sum_below(body: Term, index: Var, count: Term, facts: Facts) -> Term:
-    """The sum of `body` for `index` in range(count), wherever `facts` hold.
+    """Return the sum of `body` for `index` in range(count), wherever `facts` hold.
 
     `count` may have `index` as a free variable. What has no closed form is left as a `Sum`.
     """
@@ -43,7 +43,7 @@ def sum_below(body: Term, index: Var, count: Term, facts: Facts) -> Term:
 
 
 def sum_polynomial(body: Term, index: Var) -> Term | None:
-    """The sum of `body` for j in range(index), at index >= 0, if the body is polynomial in the index."""
+    """Return the sum of `body` for j in range(index), at index >= 0, if `body` is polynomial in `index`."""
     polynomial = Polynomial.of(body)
     if polynomial.degree > _MOST_DEGREE or any(forms.hard_atoms(m, index) for m in polynomial.parts):
         return None
@@ -51,12 +51,12 @@ def sum_polynomial(body: Term, index: Var) -> Term | None:
 
 
 def closed_part(body: Term, span: Span) -> tuple[Polynomial, Polynomial]:
-    """The sum of as much of the body as has a closed form, and the rest of the body."""
+    """Return the sum of as much of `body` as has a closed form, and the rest of `body`."""
     return _Summer().partial(body, span, frozenset())
 
 
 def _open(body: Polynomial, span: Span, index: Var) -> Polynomial:
-    """A `Sum` over the caller's index, with the factors that do not change in front of it."""
+    """Return a `Sum` of `body` over the caller's `index`, with the invariant factors in front of it."""
     outside = Polynomial.constant(1)
     for atom in body.atoms:
         while span.index not in atom.variables and all(atom in monomial for monomial in body.parts):
@@ -73,13 +73,13 @@ def _without(monomial: Monomial, atom: Atom) -> Monomial:
 
 
 def _whole_scale(polynomial: Polynomial) -> int:
-    """A number that makes every value of the polynomial whole."""
+    """Return a number that makes every value of the polynomial whole."""
     scale = polynomial.denominator
     return 1 if scale == 1 or fixed_remainder(polynomial * scale, scale) == 0 else scale
 
 
 def _components(body: Polynomial, index: Var) -> list[Polynomial]:
-    """The body in pieces that share no hard atom. The piece that has none is polynomial in the index."""
+    """Split `body` into pieces that share no hard atom. A piece with none is polynomial in `index`."""
     groups: list[tuple[set[Atom], list[Polynomial]]] = []
     for hard, coefficient in forms.by_hard_atoms(body, index).items():
         members, pieces = set(hard), [coefficient * Polynomial({hard: 1})]
@@ -91,7 +91,7 @@ def _components(body: Polynomial, index: Var) -> list[Polynomial]:
 
 
 class _Summer:
-    """`tried` holds the tests that have been split on, so that one that does not help is not repeated."""
+    """Sums by cases. `tried` holds the tests already split on, so that a useless one is not repeated."""
 
     def __init__(self) -> None:
         self._pieces = Quota(budget(), Breadth.SUBPROBLEMS)
@@ -143,7 +143,7 @@ class _Summer:
         )
 
     def _divide(self, body: Term, span: Span, tried: frozenset[Cond]) -> Polynomial | None:
-        """Make progress by the first way that applies."""
+        """Sum `body` by the first way of splitting `span` that applies."""
         candidates = [test for test in tests(body, span) if test not in tried and not span.decides(test)]
         if fixed := [test for test in candidates if span.index not in test.variables]:
             test = min(fixed, key=lambda test: test.size)
@@ -193,7 +193,7 @@ class _Summer:
         return found + Polynomial.of(simplify(correction, span.facts))
 
     def _peel_last(self, body: Term, span: Span, tried: frozenset[Cond]) -> Polynomial | None:
-        """Tiles: a test that moves in strides, and can change only for the last value of the index."""
+        """Peel the last index value, if a strided test can change only there, as in a tiled loop."""
         if not budget().fits(body, Size.COUNT):
             return None
         for test in tests(body, span):
@@ -229,7 +229,7 @@ class _Summer:
 
 
 def _settled(body: Term, span: Span) -> Term:
-    """The body without the choices that the span decides, and with what all arms share outside them."""
+    """Drop the choices in `body` that `span` decides, and move out what all arms of an extreme share."""
     body = simplify(body, span.inside)
     plainer: dict[Atom, Term] = {}
     for atom in varying(body, span.index):
@@ -245,7 +245,7 @@ def _settled(body: Term, span: Span) -> Term:
 
 
 def _open_slope(test: Cond, span: Span) -> Cond | None:
-    """For a test that would be a cut if the sign of its slope were known, a test that helps."""
+    """Return a test of the sign of the slope of `test`, if knowing that would let `test` cut `span`."""
     line = affine(test.term, span.index) if isinstance(test, Comparison) else None
     if line is None or line[1] is ZERO:
         return None

@@ -1,4 +1,4 @@
-"""Closed forms for the sums of single shapes. Each gives None for a body of another shape."""
+"""These functions sum bodies of one shape each in closed form, and return None for other shapes."""
 
 from __future__ import annotations
 
@@ -35,12 +35,12 @@ _LONGEST_SHIFT = 4
 
 
 def hard_atoms(monomial: Monomial, index: Var) -> Monomial:
-    """The factors that change with the index but are not the index."""
+    """Return the hard atoms of `monomial`: the factors that vary with `index` but are not `index`."""
     return tuple(atom for atom in monomial if atom is not index and index in atom.variables)
 
 
 def by_hard_atoms(body: Polynomial, index: Var) -> dict[Monomial, Polynomial]:
-    """For each product of hard atoms, the polynomial in the index that multiplies it."""
+    """Map each product of hard atoms in `body` to the polynomial in `index` that multiplies it."""
     found: dict[Monomial, list[Polynomial]] = {}
     for monomial, factor in body.parts.items():
         hard = hard_atoms(monomial, index)
@@ -59,7 +59,7 @@ def polynomial_sum(body: Polynomial, span: Span) -> Polynomial:
 
 
 def telescope(body: Polynomial, span: Span) -> tuple[Polynomial, Polynomial]:
-    """The sum of the pairs c*g(k) - c*g(k + s), and the rest of the body."""
+    """Return the sum of the pairs c*g(k) - c*g(k + s), and the rest of `body`."""
     groups = by_hard_atoms(body, span.index)
     terms = {_as_term(hard): c for hard, c in groups.items() if hard and span.index not in c.atoms}
     result = Polynomial({})
@@ -75,7 +75,10 @@ def telescope(body: Polynomial, span: Span) -> tuple[Polynomial, Polynomial]:
 
 
 def _ends(term: Term, shift: int, span: Span) -> Term:
-    """An empty sum reads nothing, so only the first item of an array is read without a test."""
+    """Return what is left of a telescoping sum of `term`, whose pairs are `shift` apart.
+
+    An empty sum reads nothing, so only the first item of an array is read without a test.
+    """
     first = total(span.at(term, span.start + k) for k in range(shift))
     ends = first - total(span.at(term, span.stop + k) for k in range(shift))
     is_safe = all(atom.index is ZERO for atom in atoms(first) if isinstance(atom, Element))
@@ -83,7 +86,7 @@ def _ends(term: Term, shift: int, span: Span) -> Term:
 
 
 def staircase_sum(body: Polynomial, stair: Atom, span: Span) -> Polynomial | None:
-    """The sum of a polynomial in k and (k + b) // d, for any d > 0.
+    """Return the sum of a polynomial in k and (k + b) // d, for any d > 0.
 
     With j = k + b, the quotient is q throughout the block q*d <= j < (q + 1)*d. So the sum up to x is
     that of the whole blocks below x // d, which is polynomial in q, plus the part of the last block.
@@ -109,7 +112,7 @@ def staircase_sum(body: Polynomial, stair: Atom, span: Span) -> Polynomial | Non
 
 
 def _unit_step(stair: Division, span: Span) -> tuple[Term, Term, Polynomial] | None:
-    """(b, d, the stair's quotient in terms of k and q = (k + b) // d)."""
+    """Return b, d, and the quotient of `stair` in terms of k and q = (k + b) // d."""
     line, width = affine(stair.dividend, span.index), stair.divisor
     if line is None or span.index in width.variables or not span.facts.proves(fold.gt(width)):
         return None
@@ -128,7 +131,10 @@ def _unit_step(stair: Division, span: Span) -> tuple[Term, Term, Polynomial] | N
 
 
 def as_stairs(choice: Atom, span: Span) -> Term | None:
-    """A choice on a remainder as arithmetic: x % d >= c is (x + d - c) // d - x // d, for 0 <= c <= d."""
+    """Rewrite a select on a remainder as arithmetic.
+
+    For 0 <= c <= d, the truth of x % d >= c is (x + d - c) // d - x // d.
+    """
     if not isinstance(choice, Select) or not isinstance(test := choice.condition, Comparison):
         return None
     moving = [(atom, factor) for atom, factor in test.term.parts if span.index in atom.variables]
@@ -152,7 +158,7 @@ def as_stairs(choice: Atom, span: Span) -> Term | None:
 
 
 def geometric_sum(coefficient: Polynomial, powers: Monomial, span: Span) -> Polynomial | None:
-    """The sum of p(k)*g(k), where p is a polynomial and g(k + 1) = r*g(k).
+    """Return the sum of p(k)*g(k), where p is a polynomial and g(k + 1) = r*g(k).
 
     It is q(k)*g(k) taken between the ends, for the polynomial q with r*q(k + 1) - q(k) = p(k).
     """
@@ -186,7 +192,7 @@ def geometric_sum(coefficient: Polynomial, powers: Monomial, span: Span) -> Poly
 
 
 def period(atom: Atom, index: Var) -> int:
-    """How many steps of the index take a division by a constant through all its remainders."""
+    """Return how many steps of the index take a division by a constant through all its remainders."""
     if not isinstance(atom, Floor | Mod) or atom.divisor.parts:
         return 1
     moving = [factor for inner, factor in atom.dividend.parts if index in inner.factors]

@@ -1,4 +1,4 @@
-"""A range of the index, and how tests that are affine in the index cut it."""
+"""A `Span` is a range of the index. Tests that are affine in the index cut it into smaller ones."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Span:
 
     @staticmethod
     def below(count: Term, facts: Facts, body: Term) -> Span:
-        """range(count), with an index that differs from every variable in sight."""
+        """Return range(count), with an index that occurs nowhere in `count`, `facts` or `body`."""
         used = {atom for node in (body, count) for atom in atoms(node)}
         candidates = (Var(f"#{k}", 0, INFINITY) for k in itertools.count())
         index = next(each for each in candidates if each not in used and not facts.mentioning(each))
@@ -58,7 +58,7 @@ class Span:
 
     @cached_property
     def occupied(self) -> Cond:
-        """Whether there is any value."""
+        """This is the condition that the span is not empty."""
         return simplify(self.at(fold.both(*self.members), self.start), self.facts)
 
     def at(self, node: N, value: Term) -> N:
@@ -72,12 +72,12 @@ class Span:
         return self.inside.proves(test) or self.inside.proves(~test)
 
     def without_last(self) -> Span:
-        """A span only where this one is occupied."""
+        """Return the span less its last value. The result is valid only where this one is not empty."""
         ahead = tuple(self.at(member, self.index.term + 1) for member in self.members)
         return replace(self, stop=self.stop - 1, members=self.members + ahead)
 
     def line(self, term: Term) -> tuple[Term, Term, int] | None:
-        """(offset, slope, sign of the slope), if `term` is affine in the index and the sign is known."""
+        """Return (offset, slope, sign of slope), if `term` is affine in the index and the sign is known."""
         if (found := affine(term, self.index)) is not None:
             for sign in (1, -1):
                 if self.facts.proves(fold.gt(found[1] * sign)):
@@ -85,7 +85,7 @@ class Span:
         return None
 
     def cut(self, test: Ge) -> tuple[Span, Span] | None:
-        """The two spans in each of which the test has one answer."""
+        """Split the span in two, so that `test` has one answer in each part."""
         if (line := self.line(test.term)) is None:
             return None
         offset, slope, sign = line
@@ -108,7 +108,7 @@ class Span:
 
 
 def unrounded(condition: Cond, facts: Facts) -> Cond:
-    """The same condition, with inequalities freed from a lone Max, Min or Floor at their top."""
+    """Return the equivalent of `condition` without a lone Max, Min or Floor at the top of an inequality."""
     if not isinstance(condition, Ge) or condition.size > 60:
         return condition
     inner = [(atom, factor) for atom, factor in condition.term.parts if isinstance(atom, Extreme | Floor)]
@@ -124,7 +124,10 @@ def unrounded(condition: Cond, facts: Facts) -> Cond:
 
 
 def _cleared(term: Term, atom: Floor, facts: Facts) -> Term | None:
-    """A term without `atom` that is negative just where `term` is: x // d >= c  iff  x >= c*d."""
+    """Return a term without `atom` that is negative just where `term` is.
+
+    For a positive d, x // d >= c just when x >= c*d.
+    """
     if not facts.proves(fold.gt(atom.divisor)):
         return None
     factor = term.coefficient(atom)
@@ -135,7 +138,7 @@ def _cleared(term: Term, atom: Floor, facts: Facts) -> Term | None:
 
 
 def varying(node: Node, index: Var) -> Iterator[Atom]:
-    """The atoms that change with the index, outermost first. The bodies of sums are not searched."""
+    """Yield the atoms that change with `index`, outermost first. The bodies of sums are not searched."""
     seen: set[Node] = set()
     waiting = [node]
     for current in waiting:
@@ -147,7 +150,7 @@ def varying(node: Node, index: Var) -> Iterator[Atom]:
 
 
 def tests(body: Term, span: Span) -> list[Cond]:
-    """Tests whose answers may settle a choice in `body`. Splitting on any test is sound, if useless."""
+    """Return tests that may settle a choice in `body`. Splitting on any test is sound, even if useless."""
     index, found = span.index, list[Cond]()
     for atom in varying(body, index):
         if isinstance(atom, Select):
@@ -181,7 +184,7 @@ def _leaves(condition: Cond, span: Span) -> list[Cond]:
 
 
 def _arms(term: Term, span: Span) -> list[Term]:
-    """Terms whose signs together decide the sign of `term`, once the tests inside it are decided."""
+    """Return terms whose signs together decide the sign of `term`, once the tests inside it are decided."""
     found, waiting = [], [term]
     for current in waiting:
         moving = [atom for atom, _ in current.parts if span.index in atom.variables]
@@ -199,7 +202,7 @@ def _arms(term: Term, span: Span) -> list[Term]:
 
 
 def with_known_quotients(term: Term, facts: Facts) -> Term:
-    """Without the likes of -1 // d and d // d, which the ends of ranges leave behind."""
+    """Fold quotients such as -1 // d and d // d in `term`, which the ends of ranges leave behind."""
     known: dict[Atom, Term] = {}
     for atom in atoms(term):
         if (
@@ -214,7 +217,7 @@ def with_known_quotients(term: Term, facts: Facts) -> Term:
 
 
 def or_zero(condition: Cond, value: Term, facts: Facts) -> Term:
-    """`value` where the condition holds and 0 elsewhere, by way of a Max if that is as short."""
+    """Return `value` where `condition` holds and 0 elsewhere, by way of a Max if that is as short."""
     plain = fold.select(condition, value, 0)
     if not isinstance(condition, Ge):
         return plain
@@ -232,7 +235,7 @@ def or_zero(condition: Cond, value: Term, facts: Facts) -> Term:
 
 
 def _multiple(value: Term, unit: Term, variable: Var) -> Term | None:
-    """The r with value = r*unit, where `unit` has the variable with a coefficient of 1 or -1."""
+    """Return the r with value = r*unit, where `unit` has `variable` with a coefficient of 1 or -1."""
     line = affine(value, variable)
     if line is None:
         return None

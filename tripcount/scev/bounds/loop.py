@@ -1,4 +1,4 @@
-"""What holds from one iteration of a loop to the next, and the bounds that hold however it is left."""
+"""This module finds a loop's invariants, and the bounds on its count that hold however it is left."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class LoopBounds:
 
     @cached_property
     def best(self) -> list[MaxCount]:
-        """The bounds worth taking the least of. The loop's own come before those that checks give."""
+        """These are the bounds to take the minimum of. Those of normal exits come before those of checks."""
         own = self._of_exits(abnormal=False)
         own += self._ranked() if not any(bound.condition is TRUE for bound in own) else []
         if sure := [bound for bound in own if bound.condition is TRUE]:
@@ -57,7 +57,7 @@ class LoopBounds:
         return sure or self._ranked_assuming_no_wrap()[:1]
 
     def of_exit(self, edge: Edge) -> MaxCount | None:
-        """The bound that one exit sets on all the others."""
+        """Return the bound that the exit `edge` sets on the count, whichever exit is taken."""
         if edge not in self._by_edge:
             self._by_edge[edge] = self._of_exit(edge)
         return self._by_edge[edge]
@@ -69,7 +69,7 @@ class LoopBounds:
         predicate = limit.sufficient or substitute(limit.predicate, {self.exits.index: limit.first})
         condition = simplify(both(limit.exists, predicate), self._guards.on_entry(self._loop))
         if condition is FALSE or (condition is not TRUE and not limit.exact and limit.first is ZERO):
-            return None  # the second says no more than that the loop may not start
+            return None  # such an inexact limit says only that the loop may stop at once
         witness = ~test if self.exits.runs_every_iteration(edge[0]) else FALSE
         return MaxCount(maximum(limit.first, 0), condition, witness, limit.method)
 
@@ -96,7 +96,7 @@ class LoopBounds:
             return rank_assuming_no_wrap(self.state, self._stays, entry, repeats, self._branched_on())
 
     def _ranking(self) -> AbstractContextManager[None]:
-        """A small innermost loop, such as a binary search, is likely to repay long proofs."""
+        """Return the budget for ranking. A small innermost loop, like a binary search, repays long proofs."""
         size = sum(step.successor.term.size for step in self.state.steps)
         is_small = not self._loop.children and size <= 2 * Size.BRIEF and len(self._stays) <= Breadth.FEW
         return budget().thoroughly(PER_PROMISING_TASK if is_small else 0)
@@ -105,12 +105,12 @@ class LoopBounds:
 
     @cached_property
     def _stays(self) -> list[Cond]:
-        """The conditions for going round."""
+        """These are the negated exit tests, which all hold on a back edge."""
         return [~test for edge in self._consulted if (test := self.exits.test(edge)) is not None]
 
     @cached_property
     def state(self) -> State:
-        """What the exits or the inner loops depend on, and has no closed form."""
+        """This has the carried variables that exits or inner loops depend on and that have no closed form."""
         exits, work = self.exits, budget()
         pending = [variable for stay in self._stays for variable in exits.varying(stay)]
         pending = list(dict.fromkeys([*pending, *self._wanted]))
@@ -130,7 +130,7 @@ class LoopBounds:
         return State(steps, exits.index, exits.varying, self._guards.on_backedge(self._loop), tested)
 
     def _branched_on(self) -> set[object]:
-        """What is not poison in any iteration but perhaps the last, which is enough for a bound."""
+        """Return the variables that are not poison before the last iteration, which suffices for a bound."""
         tested: set[object] = set(self._guards.branched_on(self._loop.header))
         for source, _ in self._consulted:
             onward = [
@@ -142,7 +142,7 @@ class LoopBounds:
 
     @cached_property
     def _repeats(self) -> Facts:
-        """What holds on a back edge, with what the inner loops that ran on the way have left."""
+        """These facts hold on a back edge. They include the invariants of the inner loops that ran."""
         evolution, header = self._evolution, self._loop.header
         close, symbols = evolution.forms.close, evolution.symbols
         facts = self._guards.on_backedge(self._loop).assume(*self._stays)
@@ -157,12 +157,12 @@ class LoopBounds:
 
     @cached_property
     def backedge_facts(self) -> Facts:
-        """All that is known on a back edge."""
+        """These facts hold on a back edge, and include the loop's invariants."""
         return self._repeats.assume(*self.invariants)
 
     @cached_property
     def index_invariants(self) -> tuple[Cond, ...]:
-        """What holds of the index at the start of every iteration, because earlier ones did not leave."""
+        """These hold of the index at the start of every iteration, because earlier ones did not exit."""
         index, k = self.exits.index, self.exits.index.term
         found = [either(~bound.condition, le(k, bound.term)) for bound in self._of_exits(abnormal=False)]
         own = self._guards.on_backedge(self._loop).since(self._guards.on_entry(self._loop))
@@ -174,7 +174,7 @@ class LoopBounds:
 
     @cached_property
     def invariants(self) -> tuple[Cond, ...]:
-        """All that is known at the start of every iteration."""
+        """These hold at the start of every iteration."""
         if not (state := self.state).steps:
             return self.index_invariants
         quantities = [*state.quantities(self._stays), *state.sizes(self._stays)]

@@ -1,4 +1,4 @@
-"""Bounds that hold if the inputs are moderate, for loops whose arithmetic could otherwise wrap.
+"""These bounds hold if the inputs are small enough, for loops whose arithmetic could otherwise wrap.
 
     for (size_t i = 0; i < n; i += p[i] ? 2 : 3)        bounded if n is not near the top of its type
     while (a != end) if (...) a++;                      bounded if a starts at or before end, in step with it
@@ -40,7 +40,7 @@ def rank_assuming_no_wrap(
 
 
 def _small_inputs(nodes: Sequence[Node]) -> list[Cond]:
-    """Each input keeps its top two bits clear, or equal to its sign, so that sums of two do not wrap."""
+    """Require each input in `nodes` to fit in two bits fewer, so that sums of two do not wrap."""
     unsigned = {atom.dividend.atom for node in nodes for atom in atoms(node) if isinstance(atom, Mod)}
     found = []
     for variable in sorted({variable for node in nodes for variable in node.variables}, key=by_key):
@@ -51,7 +51,7 @@ def _small_inputs(nodes: Sequence[Node]) -> list[Cond]:
 
 
 def _landings(state: State, stays: Sequence[Cond], repeats: Facts) -> list[Cond]:
-    """For each `x != end`, that x has not passed the end and can land on it."""
+    """For each `x != end` in `stays`, require that x is not past the end and can land on it."""
     found = []
     for literal in (literal for stay in stays for literal in literals(stay) if isinstance(literal, Ne)):
         gap = state.one_iteration_earlier(literal.term)

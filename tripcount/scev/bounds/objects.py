@@ -1,6 +1,6 @@
-"""A bound from the size of an array: a pass that would step outside a global cannot be completed.
+"""The size of a global bounds a loop, because an iteration that accesses beyond it cannot complete.
 
-int table[10];  while (table[i] != key) i++;        at most 10 passes load from it
+int table[10];  while (table[i] != key) i++;        at most 10 iterations load from it
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Bounds for loops that branch: a quantity that stays non-negative and falls on every way round.
+"""A ranking function bounds a loop that branches: it stays non-negative and falls in every iteration.
 
     while (lo < hi) { mid = ...; if (...) lo = mid + 1; else hi = mid; }        hi - lo halves
 
@@ -34,7 +34,10 @@ class MaxCount:
 
 
 def rank(state: State, stays: Sequence[Cond], repeats: Facts) -> list[MaxCount]:
-    """`repeats` holds on every back edge, and `stays` are the loop's tests for going round."""
+    """Bound a loop by ranking functions.
+
+    `stays` are its negated exit tests; `repeats` holds on back edges.
+    """
     if known := [
         c for step in state.steps if (c := _bit_clearing(step, repeats) or _euclid(state, step, repeats))
     ]:
@@ -69,9 +72,11 @@ def _bound(state: State, f: Term, repeats: Facts) -> MaxCount | None:
     going_on = repeats.assume(ge(after))
     witness = FALSE if tested_after else ge(f)
 
-    def bound(passes: Term, method: str, condition: Cond = TRUE) -> MaxCount:
-        """`passes` bounds how many passes can start with f >= 0."""
-        return MaxCount(maximum(passes - int(tested_after), 0), condition, witness, f"{method} on every pass")
+    def bound(iterations: Term, method: str, condition: Cond = TRUE) -> MaxCount:
+        """Make the bound, given that at most `iterations` iterations can start with f >= 0."""
+        return MaxCount(
+            maximum(iterations - int(tested_after), 0), condition, witness, f"{method} in every iteration"
+        )
 
     falls = going_on.proves(gt(f, after))
     if falls and (factor := _shrinks_by(f + 1, after + 1, going_on)):
@@ -102,9 +107,8 @@ def _shrinks_by(size: Term, after: Term, facts: Facts) -> int | None:
         atom.divisor.constant for atom in atoms(after) if isinstance(atom, Floor) and not atom.divisor.parts
     }
     nearby = facts.about(size.variables | after.variables)
-    brief = Facts(
-        fact for fact in reversed(nearby) if 2 * fact.size <= Size.BRIEF
-    )  # long facts use up a search
+    # Long facts use up a search, so the short ones are tried alone first.
+    brief = Facts(fact for fact in reversed(nearby) if 2 * fact.size <= Size.BRIEF)
     for factor in sorted(divisors | {2}, reverse=True):
         if any(known.proves(le(after * factor, size)) for known in (brief, facts)):
             return factor
@@ -112,7 +116,10 @@ def _shrinks_by(size: Term, after: Term, facts: Facts) -> int | None:
 
 
 def _growth(state: State, f: Term, facts: Facts) -> tuple[Term, Cond] | None:
-    """f = limit - p*x, where x plus a little at least doubles once it is positive: a walk down a heap."""
+    """Bound the iterations, with a condition, if `f` is limit - p*x and x grows geometrically.
+
+    As in a walk down a heap, x plus a small constant must at least double once it is positive.
+    """
     for step in state.steps:
         for x in dict.fromkeys((step.current.signed, step.current.unsigned)):
             p = -f.coefficient(x.parts[0][0]) if x.parts else 0
@@ -122,13 +129,13 @@ def _growth(state: State, f: Term, facts: Facts) -> tuple[Term, Cond] | None:
             for lift in (2, 1, 0):
                 if facts.assume(gt(x + lift)).proves(ge(state.following(x) + lift, (x + lift) * 2)):
                     start = state.first(x) + lift
-                    passes = digits(floor(floor(limit, p) + lift, maximum(start, 1)), 2)
-                    return passes, TRUE if facts.proves(gt(start)) else gt(start)
+                    iterations = digits(floor(floor(limit, p) + lift, maximum(start, 1)), 2)
+                    return iterations, TRUE if facts.proves(gt(start)) else gt(start)
     return None
 
 
 def _bit_clearing(step: Recurrence, repeats: Facts) -> MaxCount | None:
-    """x & (x - 1), or x - (x & -x), while x is not 0."""
+    """Bound a loop whose `step` is x & (x - 1), or x - (x & -x), and that runs while x is not 0."""
     x, width = step.current.signed, step.start.width
     forms = [bit_and(x, less) for less in (x - 1, bits.make(width, x - 1).signed)]
     forms += [x - bit_and(x, minus) for minus in (-x, bits.make(width, -x).signed)]
@@ -138,11 +145,14 @@ def _bit_clearing(step: Recurrence, repeats: Facts) -> MaxCount | None:
         return None
     if not repeats.proves(ne(x)):
         return None
-    return MaxCount(digits(step.start.unsigned, 2), TRUE, ne(x), "one set bit cleared on every pass")
+    return MaxCount(digits(step.start.unsigned, 2), TRUE, ne(x), "one set bit cleared in every iteration")
 
 
 def _euclid(state: State, step: Recurrence, repeats: Facts) -> MaxCount | None:
-    """(a, b) becomes (b, a rem b). If r is the new b, then |r| < |b|, and |b rem r| is below half of |b|."""
+    """Bound Euclid's algorithm, in which (a, b) becomes (b, a rem b) and `step` is that of b.
+
+    If r is the new b, then |r| < |b|, and |b rem r| is below half of |b|.
+    """
     b = step.current
     for other in state.steps:
         if other is step or other.successor.term is not b.term or not repeats.proves(ne(b.signed)):
@@ -157,6 +167,6 @@ def _euclid(state: State, step: Recurrence, repeats: Facts) -> MaxCount | None:
                 remainder.simplified(state.repeats).successor.term,
             ):
                 return MaxCount(
-                    digits(size, 2) * 2, TRUE, ne(b.signed), "a remainder that halves every second pass"
+                    digits(size, 2) * 2, TRUE, ne(b.signed), "a remainder that halves every second iteration"
                 )
     return None

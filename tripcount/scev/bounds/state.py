@@ -1,4 +1,4 @@
-"""What a loop carries that has no closed form, and the inequalities that it keeps."""
+"""This module finds inductive invariants of the carried variables that have no closed form."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from tripcount.scev.recurrence import Recurrence, assignment
 class State:
     """The variables without a closed form, and the index. `repeats` holds on every back edge.
 
-    A variable is taken to fit its type on every pass. So a step may be read as not overflowing only if
+    A variable is taken to fit its type in every iteration. So a step may be read as not overflowing only if
     the facts show it, or if the variable is `tested`: branched on, where poison would be undefined.
     """
 
@@ -44,7 +44,7 @@ class State:
         self._first, self._following = Substitution(first), Substitution(following)
 
     def knowing(self, repeats: Facts, tested: Container[object]) -> State:
-        """The same state, with its steps as plain as stronger facts make them."""
+        """Return the same state, with its steps simplified under the stronger facts `repeats`."""
         return State(self._as_written, self.index, self._varying, repeats, tested)
 
     def first(self, node: N) -> N:
@@ -54,11 +54,11 @@ class State:
         return self._following(node)
 
     def determines(self, node: Node) -> bool:
-        """Whether nothing else in the node changes from pass to pass."""
+        """Say whether all that varies in `node` is the index and the state's variables."""
         return all(variable in self.variables or variable is self.index for variable in self._varying(node))
 
     def quantities(self, stays: Sequence[Cond]) -> list[Term]:
-        """Terms in the state that these conditions for going round suggest are non-negative."""
+        """Return candidate ranking functions: terms that the conditions `stays` suggest are non-negative."""
         found: list[Term] = []
         for literal in (literal for stay in stays for literal in literals(stay)):
             if isinstance(literal, Eq):
@@ -76,7 +76,7 @@ class State:
         )
 
     def sizes(self, stays: Sequence[Cond]) -> list[Term]:
-        """The tested variables themselves, less 1: they may fall although no test compares them with 0."""
+        """Return each variable in `stays`, less 1. It may fall although no test compares it with 0."""
         tested = [step for step in self.steps if any(step.variable in stay.variables for stay in stays)]
         unsigned = any(
             step.current.unsigned.size < step.successor.unsigned.size <= step.successor.signed.size
@@ -85,7 +85,7 @@ class State:
         return [step.current.read(not unsigned) - 1 for step in tested[:3]]
 
     def one_iteration_earlier(self, term: Term) -> Term:
-        """A test at the bottom of a loop is of next values. Put the variables themselves in their place."""
+        """Put each variable in place of its next value in `term`, which a rotated loop's test is about."""
         for step in self._as_written:
             for signed, sign in itertools.product((True, False), (1, -1)):
                 following = step.successor.read(signed)
@@ -100,7 +100,7 @@ class State:
     def invariants(
         self, quantities: Sequence[Term], entry: Facts, repeats: Facts, more: Sequence[Cond] = ()
     ) -> list[Cond]:
-        """The largest set of guesses that hold on entry and that every back edge preserves."""
+        """Return the largest set of guesses that follow from `entry` and that every back edge preserves."""
         guesses = [*more, *[ge(quantity + slack) for quantity in quantities for slack in (0, 1)]]
         for step in self.steps:
             unsigned = step.current.unsigned.atom

@@ -1,4 +1,4 @@
-"""One solver for each shape of exit test. Each gives a `ExitLimit`, or None if the shape is not its own."""
+"""There is one solver for each shape of exit test. It returns an `ExitLimit`, or None for other shapes."""
 
 from tripcount.scev.solvers.affine import solve_affine, solve_fixed
 from tripcount.scev.solvers.by_cases import solve_by_cases

@@ -1,4 +1,4 @@
-"""Tests of `a + b*k`, which is every ordinary counter that cannot wrap, on either side or both.
+"""This solves tests of `a + b*k`, which covers ordinary counters that cannot wrap, on one side or both.
 
 for (i = lo; i < n; i += s)        leaves when  (lo - n) + s*k >= 0
 """
@@ -55,7 +55,7 @@ def solve_affine(problem: Problem) -> ExitLimit | None:
 
 
 def steps_to_cover(distance: Term, stride: Term) -> Term:
-    """The least k >= 0 with stride*k >= distance, where there is one."""
+    """Return the least k >= 0 with stride*k >= distance, where there is one."""
     if stride.parts and len((distance + stride).parts) < len(distance.parts):  # tested after the step
         return maximum(steps_to_cover(distance + stride, stride) - 1, 0)
     if stride.parts:

@@ -1,4 +1,4 @@
-"""A test that holds a choice which is the same on every pass: solve each case, and choose among the answers.
+"""This solves a test with a loop-invariant select: it solves each case, and selects among the answers.
 
 do n /= 10; while (n != 0);        rounds one way for n >= 0, and the other way for n < 0
 """

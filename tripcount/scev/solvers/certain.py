@@ -1,4 +1,4 @@
-"""Tests that depend on data: the passes on which they hold whatever the data are give a bound.
+"""This bounds a test that depends on data, by the iterations in which it holds whatever the data are.
 
 while (i < (x[i] > 0 ? n : m))        has surely left once  i >= n and i >= m
 while (i < (x[i] & 15))               has surely left once  i >= 15
@@ -37,7 +37,7 @@ def _given(test: Cond, outcome: Cond) -> Cond:
 
 
 def _at_worst(problem: Problem, literal: Comparison) -> Cond:
-    """The literal with each unknown part at its least helpful, if a counter is left to compare."""
+    """Put each unknown part of `literal` at its least helpful value, if that leaves a counter to test."""
     if not isinstance(literal, Ge):
         return literal
     term = literal.term

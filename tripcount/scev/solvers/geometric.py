@@ -1,4 +1,4 @@
-"""Counters that are multiplied or divided by a constant.
+"""This solves tests of counters that are multiplied or divided by a constant.
 
     for (i = 1; i < n; i *= 2)        leaves when  2**k >= n
     while (n) n >>= 1                 leaves when  n // 2**k == 0
@@ -37,7 +37,7 @@ def solve_geometric(problem: Problem) -> ExitLimit | None:
 
 
 def _growing(problem: Problem, test: Comparison, p: Term, r: Term, base: int) -> ExitLimit:
-    """p * base**k + r, against 0."""
+    """Solve a `test` that compares p * base**k + r with 0."""
     method = "a counter that is multiplied"
     if isinstance(test, Eq):
         first = select(eq(p + r), 0, digits(floor(-r, p) - 1, base))
@@ -51,7 +51,7 @@ def _growing(problem: Problem, test: Comparison, p: Term, r: Term, base: int) ->
 def _shrinking(
     problem: Problem, test: Comparison, atom: Floor, factor: int, rest: Term, scale: Power
 ) -> ExitLimit | None:
-    """factor * (x // base**k) + rest, against 0. The quotient heads for 0, or for -1 from below."""
+    """Solve a `test` of factor * (x // base**k) + rest. The quotient tends to 0, or to -1 from below."""
     multiple = atom.divisor.coefficient(scale)
     if multiple <= 0 or atom.divisor is not scale.term * multiple:
         return None
@@ -72,7 +72,7 @@ def _shrinking(
 
 
 def _shifted_out(problem: Problem, atom: Atom, term: Term, scale: Power) -> ExitLimit | None:
-    """`x <<= 1` until it is 0, which takes the width less the trailing zeros of x."""
+    """Solve `x <<= 1` until x is 0, which takes the width less the trailing zeros of x."""
     if not isinstance(atom, Mod) or atom.divisor.parts or (m := atom.divisor.constant).bit_count() != 1:
         return None
     line = coefficients(atom.dividend, scale)

@@ -1,10 +1,10 @@
-"""Loops that step regularly until one irregular step, which is their last.
+"""This solves loops that step regularly until one irregular step, which is their last.
 
     if (exhausted) break;  if (i < hi) i++; else exhausted = true;
 
 Find a condition c such that, while it is false, everything has a closed form, and a step taken when
-it is true makes the test true. The closed forms then hold up to T, the first pass on which the test
-or c holds, and the loop is left on pass T or the next.
+it is true makes the test true. The closed forms then hold up to T, the first iteration in which the test
+or c holds, and the loop is left in iteration T or the next.
 """
 
 from __future__ import annotations

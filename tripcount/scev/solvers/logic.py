@@ -1,7 +1,8 @@
-"""Tests joined by `or` and `and`.
+"""This solves tests that are joined by `or` and `and`.
 
-The first pass on which any holds is the least of their firsts. For all to hold, wait for those that
-stay true, look from there for one test of any other shape, and then check those that can only fail.
+A disjunction first holds in the earliest iteration in which an operand does. For a conjunction, wait for the
+operands that stay true, solve from there at most one of any other shape, and then check those that can only
+become false.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ def solve_any(problem: Problem) -> ExitLimit | None:
 
 
 def earliest(solutions: Sequence[ExitLimit | None], facts: Facts) -> ExitLimit | None:
-    """The solution for "any of these tests", given one for each, or None for those without."""
+    """Solve a disjunction, given the `solutions` of its operands, with None for each unsolved one."""
     found = [solution for solution in solutions if solution is not None]
     exact = len(found) == len(solutions) and all(solution.exact for solution in found)
     if not exact:  # any of them gives a bound, so take none that costs a condition if that can be helped

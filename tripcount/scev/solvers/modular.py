@@ -1,4 +1,4 @@
-"""Equality of counters that may wrap: `(a + s*k) mod m == 0`.
+"""This solves equality tests of counters that may wrap: `(a + s*k) mod m == 0`.
 
     for (i = lo; i != n; i += 6)
 
@@ -45,7 +45,7 @@ def solve_modular(problem: Problem) -> ExitLimit | None:
 
 
 def _as_congruence(problem: Problem, term: Term) -> tuple[Term, Term, int, Cond] | None:
-    """(a, s, m, p) such that `term == 0` just when p holds and m divides a + s*k."""
+    """Return (a, s, m, p) such that `term == 0` just when p holds and m divides a + s*k."""
     moving = problem.moving(term)
     periods = [
         abs(f) * atom.divisor.constant

@@ -1,9 +1,9 @@
-"""An index of several dimensions, carried in one loop.
+"""This solves a loop that carries an index of several dimensions, which turns over like an odometer.
 
     if (row == rows) { row = 1; col++; } else row++;        leaves when  row == rows and col == cols
 
 A wheel that goes back to its first value when a test of it alone comes true has a period P. Write
-the pass number as P*q + r. The wheel depends on r alone, and what moves only when the wheel turns
+the iteration number as P*q + r. The wheel depends on r alone, and what moves only when the wheel turns
 over depends on q alone, so a test that is "A(wheel) and B(the rest)" first holds at P*first(B) + first(A).
 B is a problem of the same kind, which gives any number of dimensions.
 """

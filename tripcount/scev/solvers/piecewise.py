@@ -1,4 +1,4 @@
-"""Tests that hold a choice or a quotient, rewritten as tests that do not.
+"""This solves tests that contain a select or a quotient, by rewriting them as tests that do not.
 
 min(i, 7) >= n      is   i >= n and 7 >= n
 i / 4 >= n          is   i >= 4*n
@@ -28,15 +28,18 @@ def _rewritten(problem: Problem, test: Comparison) -> Cond | None:
 
 
 def _without_wrap(problem: Problem, test: Comparison) -> Cond | None:
-    """A remainder of something that stays within a few laps: how compilers test for a range."""
+    """Split on how often a remainder in `test` wraps, if that is at most twice, as in a range check."""
     for atom, _ in problem.moving(test.term):
         if not isinstance(atom, Mod) or (m := atom.divisor.value) is None:
             continue
         x = atom.dividend
         if x.high - x.low < 2 * m:
-            laps = [x - lap * m for lap in range(int(x.low) // m, int(x.high) // m + 1)]
+            shifted = [x - wraps * m for wraps in range(int(x.low) // m, int(x.high) // m + 1)]
             return either(
-                *[both(within(lap, 0, m - 1), substitute(cast(Cond, test), {atom: lap})) for lap in laps]
+                *[
+                    both(within(value, 0, m - 1), substitute(cast(Cond, test), {atom: value}))
+                    for value in shifted
+                ]
             )
     return None
 

@@ -1,4 +1,4 @@
-"""Quadratic tests, and pure powers.
+"""This solves quadratic tests, and tests of pure powers.
 
     for (i = 1; i*i <= n; i++)        leaves when  (k + 1)**2 - n - 1 >= 0
 
@@ -38,7 +38,7 @@ def solve_polynomial(problem: Problem) -> ExitLimit | None:
 
 
 def _pure_power(problem: Problem, term: Term, powers: list[Term]) -> ExitLimit | None:
-    """c*(k + h)**d >= t, for c > 0 and h >= 0."""
+    """Solve c*(k + h)**d >= t, for c > 0 and h >= 0."""
     degree, c = len(powers) - 1, powers[-1].constant
     if c <= 0 or powers[-2].parts or (h := powers[-2].constant // (c * degree)) < 0:
         return None

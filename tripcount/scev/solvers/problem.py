@@ -1,4 +1,4 @@
-"""The question that solvers answer: on which pass does a test first come true?"""
+"""Solvers answer one question: in which iteration does a test first become true?"""
 
 from __future__ import annotations
 
@@ -17,20 +17,21 @@ from tripcount.scev.recurrence import Recurrence
 
 
 class Shape(Enum):
-    """The passes on which a test is true."""
+    """The iterations in which a test is true."""
 
-    RISING = "all from some pass on"
-    FALLING = "all up to some pass"
+    RISING = "all from some iteration on"
+    FALLING = "all up to some iteration"
     POINT = "at most one"
     OTHER = "any others"
 
 
 @dataclass(frozen=True, slots=True)
 class ExitLimit:
-    """A model of the test, which is first true on pass `first` if `exists`, and otherwise never.
+    """A model of an exit test, which is first true in iteration `first` if `exists`, and else never.
 
-    If `predicate` holds for k, then on every pass up to k that really runs, the model is true just when
-    the test is (`exact`), or only when it is (not `exact`). `for_all` makes it predicate for every k.
+    If `predicate` holds at index k, then in every iteration up to k that really runs, the model is true just
+    when the test is (`exact`), or only when it is (not `exact`). `for_all` implies that `predicate` holds at
+    every k.
     """
 
     first: Term
@@ -40,7 +41,7 @@ class ExitLimit:
     exact: bool = True
     predicate: Cond = TRUE
     for_all: Cond = TRUE
-    sufficient: Cond | None = None  # a plainer condition, under which it is predicate up to `first`
+    sufficient: Cond | None = None  # a plainer condition, under which `predicate` holds up to `first`
 
 
 class Data(Protocol):
@@ -64,20 +65,20 @@ class Problem:
     test: Cond
     index: Var
     solvers: Sequence[Callable[[Problem], ExitLimit | None]]
-    varying: Callable[[Node], list[Var]]  # the variables that change from pass to pass, the index too
-    facts: Facts = NOTHING  # true on every pass that makes the test
-    repeats: Callable[[], Facts] = lambda: NOTHING  # true on every pass that is followed by another
+    varying: Callable[[Node], list[Var]]  # the variables that change between iterations, the index too
+    facts: Facts = NOTHING  # true in every iteration that makes the test
+    repeats: Callable[[], Facts] = lambda: NOTHING  # true in every iteration that is followed by another
     step: Callable[[Var], Recurrence | None] = _no_step  # for what is carried and has no closed form
     data: Callable[[], Data] | None = None
     has_data: Callable[[Node], bool] = lambda _: False  # whether it changes in a way that nothing predicts
     quota: Quota = field(default_factory=_new_quota)  # shared with the subproblems
 
     def afresh(self, test: Cond) -> Problem:
-        """The same problem for another test, with a quota of its own."""
+        """Return the same problem for another `test`, with a quota of its own."""
         return replace(self, test=test, quota=_new_quota())
 
     def solve(self, test: Cond | None = None) -> ExitLimit | None:
-        """The first exact solution that a solver has, or else the first inexact one."""
+        """Return the first exact solution that a solver has, or else the first inexact one."""
         if not self.quota.take():
             return None
         problem = self if test is None else replace(self, test=test)
@@ -91,18 +92,18 @@ class Problem:
         return inexact
 
     def detached(self, test: Cond) -> Problem:
-        """A problem whose index counts something else, so that facts about passes do not carry over."""
+        """Return a problem for `test` whose index counts something else, so it keeps only invariant facts."""
         facts = Facts(fact for fact in reversed(self.nearby_facts(test)) if not self.varying(fact))
         return Problem(
             test, self.index, self.solvers, self.varying, facts, has_data=self.has_data, quota=self.quota
         )
 
     def nearby_facts(self, node: Node) -> tuple[Cond, ...]:
-        """The facts that bear on the test or on the node."""
+        """Return the facts that bear on the test or on `node`."""
         return self.facts.about(self.test.variables | node.variables)
 
     def steps(self) -> dict[Var, Recurrence]:
-        """All that the test depends on, if that is only the index and a few things that the loop carries."""
+        """Return the recurrences that the test depends on, or none if they are many or other things vary."""
         pending = self.varying(self.test)
         steps: dict[Var, Recurrence] = {}
         for variable in pending:
@@ -117,11 +118,11 @@ class Problem:
         return steps
 
     def is_known(self, node: Node) -> bool:
-        """Whether it depends on the pass only through the index."""
+        """Say whether `node` depends on the iteration only through the index."""
         return all(variable is self.index for variable in self.varying(node))
 
     def moving(self, term: Term) -> list[tuple[Atom, int]]:
-        """The parts of a term that change from pass to pass."""
+        """Return the parts of `term` that change between iterations."""
         return [part for part in term.parts if self.varying(part[0])]
 
     def at(self, node: N, k: Term | int) -> N:

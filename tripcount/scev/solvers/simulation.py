@@ -1,4 +1,4 @@
-"""Loops in which everything that matters is a constant: run them.
+"""This solves a loop by running it, if everything that its test depends on is a constant.
 
 x = 7; while (x != 1) x = x & 1 ? 3*x + 1 : x / 2;
 """

@@ -1,10 +1,10 @@
-"""Ordered tests of counters that may wrap.
+"""This solves ordered comparisons of counters that may wrap.
 
     for (unsigned i = lo; i < n; i += s)        leaves when  (lo + s*k) mod 2**32 >= n
 
-Folding takes a constant power of two out of the stride, so such a counter moves by 1 in a smaller
-modulus, meets every value, and is solved outright. Any other may jump its limit, lap, and leave
-later. It is solved as if it did not wrap, and that is proved by induction or left as the condition.
+Folding takes a constant power of two out of the stride, so such a counter moves by 1 in a smaller modulus,
+meets every value, and is solved outright. Any other may jump its limit, wrap, and leave later. It is solved
+as if it did not wrap, and that is proved by induction or left as the condition.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _METHOD = "a counter that may wrap"
 
 
 def solve_one_wrap(problem: Problem) -> ExitLimit | None:
-    """`(a + s*k) mod m` against a limit that stays put."""
+    """Solve a comparison of `(a + s*k) mod m` with a loop-invariant limit."""
     test = problem.test
     if (
         not isinstance(test, Ge)
@@ -63,7 +63,7 @@ def _toward(problem: Problem, start: Term, stride: Term, target: Term, m: int) -
     free = start + stride * problem.index.term
     if (solution := problem.solve(ge(free, target))) is None:
         return None
-    if _is_power_of_two(stride) and m.bit_count() == 1:  # a second lap meets only values no greater
+    if _is_power_of_two(stride) and m.bit_count() == 1:  # after a wrap it meets no greater value
         stays_below = lt(start + stride * solution.first, m)
         return replace(solution, exists=both(solution.exists, stays_below), method=_METHOD, shape=Shape.OTHER)
     solution = _conditional(problem, solution, lt(free, m), eq(stride))
@@ -71,7 +71,7 @@ def _toward(problem: Problem, start: Term, stride: Term, target: Term, m: int) -
 
 
 def _is_power_of_two(stride: Term) -> bool:
-    """A stride is reduced modulo m, so 0 may come of it too; that never moves, and so never laps."""
+    """Say whether `stride` is a power of two. Reduced modulo m it may be 0, which never wraps either."""
     atom, factor = stride.parts[0] if len(stride.parts) == 1 and not stride.constant else (None, 0)
     if isinstance(atom, Mod) and not atom.divisor.parts and atom.divisor.constant.bit_count() == 1:
         return factor.bit_count() == 1 and _is_power_of_two(atom.dividend)
@@ -79,7 +79,10 @@ def _is_power_of_two(stride: Term) -> bool:
 
 
 def _conditional(problem: Problem, solution: ExitLimit, unwrapped: Cond, still: Cond) -> ExitLimit:
-    """If `unwrapped` holds on pass 0, and each pass that repeats hands it on, it is no condition at all."""
+    """Make `solution` conditional on `unwrapped`, unless induction on the iterations proves that.
+
+    `still` says that the counter does not move, so that `unwrapped` holds for ever.
+    """
     following = problem.at(unwrapped, problem.index.term + 1)
     starts = problem.facts.proves(problem.at(unwrapped, 0))
     if starts and problem.repeats().assume(unwrapped).proves(following):
@@ -91,7 +94,7 @@ def _conditional(problem: Problem, solution: ExitLimit, unwrapped: Cond, still: 
 
 
 def solve_unwrapped(problem: Problem) -> ExitLimit | None:
-    """Any test, with every wrapping counter in it taken not to wrap."""
+    """Solve any test, on the assumption that no counter in it wraps."""
     if not problem.is_known(problem.test):
         return None
     free: dict[Atom, Term] = {}
@@ -110,7 +113,7 @@ def solve_unwrapped(problem: Problem) -> ExitLimit | None:
 
 
 def _is_monotonic(problem: Problem, change: Term) -> bool:
-    """Whether a term that starts at 0 moves one way, so that it is in range throughout if it ends so."""
+    """Say whether `change`, which starts at 0, moves one way, so that it is in range if it ends so."""
     if (powers := polynomial(change, problem.index)) is not None:
         return len(powers) <= 2 or any(
             all(problem.facts.proves(ge(p * sign)) for p in powers) for sign in (1, -1)
