@@ -98,7 +98,7 @@ def test_an_interrupt_ends_quietly(tmp_path):
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
 @pytest.mark.parametrize("unbuffered", ["", "1"])
-@pytest.mark.parametrize("command", [["analyze"], ["analyze", "--json"], ["emit", "--lang=c"]])
+@pytest.mark.parametrize("command", [["analyze"], ["--help"], ["analyze", "--json"], ["emit", "--lang=c"]])
 def test_a_full_disk_is_named(command, unbuffered):
     with open("/dev/full", "w") as full:
         done = subprocess.run(

@@ -56,3 +56,21 @@ def from_a_start(n):
 def test_the_index_of_a_parallel_range(function, parallel, truth):
     kernel = numba.njit(parallel=parallel)(function)
     assert iterations(tripcount.analyze_kernel(kernel, 5), 5) == kernel(5) == truth
+
+
+def test_a_count_for_one_visit_is_compared_too():
+    @numba.njit
+    def kernel(x, n):
+        count, i = 0, 0
+        while x[i] > 0:
+            for _ in range(np.int64(~n >> 60) + 2):
+                count += 1
+            i += 1
+        return count
+
+    x = np.array([1, 0])
+    report = tripcount.analyze_kernel(kernel, x, 3)
+    assert report.loops[1].backedge_taken.evaluate(report.bind(x, np.int32(3))) == kernel(x, np.int32(3)) == 1
+    assert kernel(x, np.uint64(3)) == 17
+    with pytest.raises(tripcount.InputError, match="would compile it"):
+        report.bind(x, np.uint64(3))

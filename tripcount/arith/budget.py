@@ -1,4 +1,4 @@
-"""The one limit on how much work the analysis of a function may do.
+"""The budget is the one limit on how much work the analysis of a function may do.
 
 Work is counted in steps and never in seconds, so that every machine gives the same answers. Searches
 draw on an allowance that grows with each loop of the function. Cheap reasoning needs no allowance,
@@ -9,7 +9,7 @@ is counted, so that the reason of an inexact answer can say that the budget had 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import TypeVar
 
@@ -64,7 +64,6 @@ class Budget:
         self.effort = effort
         self.spent = 0
         self.exhaustions = 0  # searches refused because the allowance was spent
-        self.shortfalls = 0  # those, and all else that was refused or given up
         self._scale = max(effort, 1)
         self._allowance = PER_FUNCTION * effort
         self._ample = _POLISHING * effort
@@ -78,7 +77,7 @@ class Budget:
 
     @contextmanager
     def thoroughly(self, steps: int) -> Iterator[None]:
-        """Set steps aside for a promising task, however much has been spent. What it leaves is taken back."""
+        """Allow `steps` more within the block, however much is spent, as far as the reserve for this goes."""
         allowance, ample, start = self._allowance, self._ample, self.spent
         if (steps := min(int(steps * self.effort), self._reserve)) > 0:
             self._ample = self._allowance = max(allowance, start + steps)
@@ -101,17 +100,16 @@ class Budget:
         return not self._paused and self.spent < self._allowance
 
     def offer(self, steps: int) -> int:
-        """How many steps a search that asks for `steps` may take. It reports them with `spend`."""
+        """Return how many of `steps` a search may take. It reports those that it takes with `spend`."""
         if self._paused:
             return 0
         if self.spent >= self._allowance:
             self.exhaustions += 1
-            self.shortfalls += 1
             return 0
         return self.limit(steps)
 
     def share(self, steps: int) -> int:
-        """As `offer`, for one of many searches. Most proofs are short, so long ones are the first to go."""
+        """Do as `offer`, for one of many searches. Most proofs are short, so long ones are cut first."""
         return min(self.offer(steps), max(int(self._allowance - self.spent) // 4, SHORT_PROOF))
 
     def spend(self, steps: int) -> None:
@@ -119,26 +117,19 @@ class Budget:
 
     @contextmanager
     def searching(self, allowed: bool) -> Iterator[None]:
-        """Work that seldom repays a search is done with cheap reasoning alone."""
-        before, self._paused = self._paused, not allowed
+        """Allow or forbid searches within the block, whatever an enclosing block has said."""
+        before, self._paused = self._paused, self._paused or not allowed
         try:
             yield
         finally:
             self._paused = before
 
-    def polishing(self) -> AbstractContextManager[None]:
-        """Work that can make an answer plainer, but not stronger, is the first to go without searches."""
-        return self.searching(self.is_ample)
-
     def limit(self, usual: int) -> int:
-        """A limit as the effort scales it. Less effort than usual only shortens searches."""
+        """Return the limit `usual`, scaled up by the effort. An effort below 1 only shortens searches."""
         return int(usual * self._scale)
 
     def allows(self, amount: int, usual: int) -> bool:
-        if amount <= usual * self._scale:
-            return True
-        self.shortfalls += 1
-        return False
+        return amount <= usual * self._scale
 
     def fits(self, node: Node, size: Size) -> bool:
         return node.depth <= _DEEPEST and self.allows(node.size, size)
