@@ -2,7 +2,7 @@
 
 Work is counted in steps and never in seconds, so that every machine gives the same answers. Searches
 draw on an allowance that grows with each loop of the function. Cheap reasoning needs no allowance,
-and is kept cheap by the limits on size below. The user's `effort` multiplies both. Whatever is refused
+and is kept cheap by the limits on size below. The user's `effort` multiplies both. A refused search
 is counted, so that the reason of an inexact answer can say that the budget had a part in it.
 """
 

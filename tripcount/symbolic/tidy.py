@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import cast
 
 from tripcount.arith import fold
@@ -51,8 +50,14 @@ def guard_divisors(node: N, facts: Facts, by_cases: bool = True) -> N:
     def condition(current: Cond, here: Facts) -> Cond:
         return rebuild_condition(current, lambda t: term(t, here), lambda c: condition(c, here))
 
-    @cache
+    done: dict[tuple[Atom, Facts], Term] = {}
+
     def atom(current: Atom, here: Facts) -> Term:
+        if (current, here) not in done:
+            done[current, here] = guarded_atom(current, here)
+        return done[current, here]
+
+    def guarded_atom(current: Atom, here: Facts) -> Term:
         if risky.isdisjoint(atoms(current)):
             return current.term
         if isinstance(current, Select) and by_cases:
