@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import atexit
 import gc
-import os
 import sys
+from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -15,7 +15,7 @@ from tripcount.cli.cache import cache
 from tripcount.cli.diff import diff
 from tripcount.cli.emit import emit
 from tripcount.cli.graph import graph
-from tripcount.cli.output import Status, complain, internal_error
+from tripcount.cli.output import OutputError, Status, complain, flush, internal_error, standard_output
 from tripcount.cli.verify import verify
 from tripcount.errors import InputError
 from tripcount.version import __version__
@@ -24,10 +24,17 @@ from tripcount.version import __version__
 class _Commands(click.Group):
     """Gives every way of ending its status, and none a traceback."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            with standard_output() if sys.stdout else nullcontext():  # `--help` and `--version` write here
+                return super().parse_args(ctx, args)
+        except OutputError as error:
+            ctx.exit(_ended_by(error))
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             status = super().invoke(ctx)
-            sys.stdout.flush()
+            flush()
         except (click.ClickException, click.exceptions.Exit):
             raise
         except InputError as error:
@@ -35,10 +42,8 @@ class _Commands(click.Group):
             status = Status.BAD_INPUT
         except KeyboardInterrupt:
             status = Status.INTERRUPTED
-        except BrokenPipeError:
-            # Python flushes again on its way out.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            status = Status.CLOSED_PIPE
+        except OutputError as error:
+            status = _ended_by(error)
         except Exception as error:
             complain(internal_error(error))
             status = Status.INTERNAL_ERROR
@@ -46,6 +51,12 @@ class _Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+
+def _ended_by(error: OutputError) -> Status:
+    if error.status is not Status.CLOSED_PIPE:
+        complain(str(error))
+    return error.status
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,26 +1,26 @@
-"""Everything that can be asked about the loops of one function, with the best answer that is found."""
+"""This module answers every question about one function's loops with the best count that it can find."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
-from tripcount.arith.fold import both, floor, maximum
+from tripcount.arith.fold import both, floor
 from tripcount.arith.rewrite import affine, substitute
-from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import Cond, Term, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.cfg.returns import Returns
 from tripcount.counts.procedure import Procedure
 from tripcount.counts.runtime_checks import RuntimeChecks
 from tripcount.counts.totals import Executions, Totals
-from tripcount.ir.model import Argument, Instruction, Value
+from tripcount.counts.worksharing import shared_iterations
+from tripcount.ir.model import Instruction, Value
 from tripcount.memory.alias import Aliasing
 from tripcount.memory.effects import Effects
-from tripcount.scev import ScalarEvolution, bits, openmp
+from tripcount.scev import ScalarEvolution, bits
 from tripcount.scev.bits import Bits
 from tripcount.scev.obstacles import quote
 from tripcount.scev.symbols import Role
@@ -30,11 +30,13 @@ _RANK = {Kind.UNKNOWN: 0, Kind.BOUND: 1, Kind.EXACT: 2}
 
 
 class Analysis:
-    """Make and use it inside a `Context`. Its answers depend on the order of the questions only through
-    the budget, so whoever needs the same answers every time asks in a fixed order.
+    """The counts and totals of one function. Make it and use it inside one `Context`.
 
-    Counts for normal runs may ignore a doomed edge that joins normal code again. Counts for single exits
-    hold in runs that abort too, so they may not, and then there is a scalar evolution for each.
+    Its answers depend on the order of the questions only through the budget, so a caller that needs the same
+    answers every time asks in a fixed order.
+
+    Counts for normal runs may ignore a doomed edge that rejoins normal code. Counts for single exits may not,
+    because they also hold in runs that abort. Each kind then has its own `ScalarEvolution`.
     """
 
     def __init__(
@@ -42,13 +44,12 @@ class Analysis:
         procedure: Procedure,
         effects: Effects,
         assumed: Sequence[Cond] = (),
-        constants: Mapping[Argument, int] | None = None,
     ) -> None:
         self.procedure = procedure = procedure.copy()
         self.module, self.flow, self.doom = procedure.module, procedure.flow, procedure.doom
         self.function, self.symbols, self.hints = procedure.function, procedure.symbols, procedure.hints
         self.aliasing = Aliasing(self.module, self.flow, effects)
-        self._assumed, self._constants = assumed, constants
+        self._assumed = assumed
         self._rejoining = frozenset(edge for edge in self.doom.edges if edge[1] not in self.doom.blocks)
         self._totals: dict[ScalarEvolution, Totals] = {}
         self._checks: dict[tuple[ScalarEvolution, NaturalLoop], RuntimeChecks] = {}
@@ -56,7 +57,7 @@ class Analysis:
 
     def _solved(self, never_taken: frozenset[Edge]) -> ScalarEvolution:
         return ScalarEvolution.of(
-            self.aliasing, self.doom, self.symbols, self.hints, self._assumed, self._constants, never_taken
+            self.aliasing, self.doom, self.symbols, self.hints, self._assumed, never_taken
         )
 
     def _rejoins_before_a_loop(self) -> bool:
@@ -72,7 +73,7 @@ class Analysis:
 
     @cached_property
     def _landings(self) -> list[Instruction]:
-        """Calls such as setjmp, which can return again and so run what follows them again."""
+        """These are the calls such as setjmp, which can return twice and so repeat what follows them."""
         calls = (i for label in self.flow.order for i in self.function.blocks[label].instructions if i.callee)
         return list(filter(Returns(self.module).returns_twice, calls))
 
@@ -89,20 +90,20 @@ class Analysis:
     # Questions
 
     def backedges(self, loop: NaturalLoop) -> Estimate:
-        """In one visit that a normal run makes. A doomed loop is counted over all its exits."""
+        """Return the backedge-taken count of `loop` in a normal run, or over all exits if it is doomed."""
         return self.deciding(loop)[1]
 
     def deciding(self, loop: NaturalLoop) -> tuple[ScalarEvolution, Estimate]:
-        """`backedges`, with the scalar evolution whose answer it is."""
+        """Return the result of `backedges`, after the scalar evolution that produced it."""
         scev = self._on_every_path if loop.header in self.doom.blocks else self.scev
         return self._best(scev, loop, lambda scev: scev.backedge_taken_count(loop))
 
     def backedges_by(self, loop: NaturalLoop, edges: Sequence[Edge]) -> Estimate:
-        """In any visit that ends by one of these edges."""
+        """Return the backedge-taken count of any visit to `loop` that ends by one of `edges`."""
         return self._best(self._on_every_path, loop, lambda scev: scev.exit_count(loop, edges))[1]
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
-        """Of a block in one normal call. Without `repeats`, a header counts once for each visit."""
+        """Count the runs of `block` in a normal call. Without `repeats`, a header counts once a visit."""
         if self._can_be_run_again(block):
             return Executions(self._jumped_into)
         if (loop := self.flow.loop_of.get(block)) is None or block in self.doom.blocks:
@@ -114,25 +115,25 @@ class Analysis:
         return found if best is found.estimate else replace(found, estimate=best)
 
     def total(self, block: str, each: Estimate) -> Estimate:
-        """The sum, over the executions of a block in one normal call, of what each is worth."""
+        """Return the sum of `each` over the executions of `block` in one normal call."""
         runs, loop = self.executions(block, repeats=True).estimate, self.flow.loop_of.get(block)
         if runs.term is None or loop is None or not self._changes_around(each, loop):
             return self._totals_of(self.scev).product(runs, each)
         return self._with_final_values(self.scev, self.shares(block, each).estimate, loop)
 
     def shares(self, block: str, each: Estimate) -> Executions:
-        """Return the same sum with its levels, so that `position` is the sum over the earlier executions."""
+        """Return the sum of `total` with its levels, whose `position` sums the earlier executions."""
         return self._totals_of(self.scev).summed(block, each)
 
     def _changes_around(self, each: Estimate, loop: NaturalLoop) -> bool:
         return any(self.symbols.varies(variable, loop.outermost) for variable in each.variables)
 
     def value_at(self, value: Value, block: str) -> Bits:
-        """An integer or pointer in a normal run, in closed form as far as there is one."""
+        """Return `value` as `block` sees it in a normal run, in closed form as far as it has one."""
         return self.scev.value_at(value, block)
 
     def body(self, loop: NaturalLoop) -> str:
-        """The block at which a programmer would say that the body starts.
+        """Return the block at which a programmer would say that the body of `loop` starts.
 
         That is the block after the test if the test comes first, and otherwise the header.
         """
@@ -158,26 +159,9 @@ class Analysis:
         )
 
     def shared_range(self, loop: NaturalLoop) -> Estimate | None:
-        """For a loop over one thread's part of an OpenMP range, the iterations of all threads together."""
-        term = self.backedges(loop).term
-        writers = [self.symbols[v].obstacle for v in self.symbols.in_order(term.variables)] if term else []
-        call = next((writer for writer in writers if writer and openmp.is_static_init(writer)), None)
-        if call is None or call.block is None:
-            return None
-        evolution, step = self.scev.evolution, call.operands[openmp.INCREMENT]
-        signed = not call.callee_name.endswith("u")
-        limits = []
-        for pointer in (call.operands[openmp.LOWER], call.operands[openmp.UPPER]):
-            load = Instruction(step.type, "load", (pointer,), block=call.block)
-            if (
-                found := evolution.values.contents.before(call, load, evolution.values(pointer).term)
-            ) is None:
-                return None
-            limits.append(evolution.close_bits(found, call.block))
-        lower, upper = limits
-        stride = evolution.value_at(step, call.block).signed
-        whole = maximum(floor(upper.read(signed) - lower.read(signed), stride) + 1, 0)
-        return Estimate(Kind.EXACT, simplify(whole, evolution.guards.at(call.block)))
+        """Return the iterations of all threads together, if `loop` is an OpenMP worksharing loop."""
+        count = self.backedges(loop)
+        return None if self._landings else shared_iterations(self.scev, loop, count, self.body(loop))
 
     # The best answer
 
@@ -189,7 +173,7 @@ class Analysis:
     def _best(
         self, scev: ScalarEvolution, loop: NaturalLoop, ask: _Question
     ) -> tuple[ScalarEvolution, Estimate]:
-        """Ask plainly; and if memory stood in the way, again on the condition that buffers are apart."""
+        """Call `ask`. If aliasing makes the answer inexact, try again under run-time overlap checks."""
         blocks = self.function.blocks
         if self._landings and any(i.callee for b in loop.blocks for i in blocks[b].instructions):
             return scev, self._jumped_into
@@ -205,13 +189,13 @@ class Analysis:
         return scev, self._with_final_values(scev, estimate, loop)
 
     def _is_hidden_by_overlap(self, scev: ScalarEvolution, estimate: Estimate, nest: NaturalLoop) -> bool:
-        """Whether a load that an overlap might change is among the causes of an inexact answer."""
+        """Say whether `estimate` is inexact because of a load in `nest` that a write may alias."""
         contents = scev.values.contents
         causes = [self.symbols[variable].reader for variable in estimate.causes]
         return any(load in contents.overlapped and load.block in nest.blocks for load in causes if load)
 
     def _with_final_values(self, scev: ScalarEvolution, estimate: Estimate, loop: NaturalLoop) -> Estimate:
-        """Write the unknown count of an earlier loop in its counter's last value, which the IR has."""
+        """Express each earlier loop's unknown count in `estimate` by the exit value of its counter."""
         known: dict[Var, Term] = {}
         for index in self.symbols.in_order(estimate.variables):
             origin = self.symbols[index]
@@ -226,7 +210,10 @@ class Analysis:
         )
 
     def _by_counter(self, scev: ScalarEvolution, loop: NaturalLoop, index: Var) -> Term | None:
-        """Only the counter that later code reads will do: any other may have overflowed into poison."""
+        """Solve for `index`, the count of `loop`, from the exit value of an affine counter.
+
+        Only a counter that later code reads will do, since any other may have overflowed into poison.
+        """
         forms = scev.evolution.forms
         own = [v for v in forms.read_afterwards(loop) if self.symbols[v].address is None]
         if len(own) != 1 or (form := forms.form(own[0])) is None:

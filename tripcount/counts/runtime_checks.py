@@ -1,4 +1,4 @@
-"""Run-time checks that buffers are apart, for a nest that was solved on that assumption.
+"""This module makes run-time overlap checks, for a nest that was solved assuming no overlap.
 
 A write's address is bounded over all its iterations, by counts that themselves rest on the assumption.
 That is not circular: up to the first write that hits the place the counts are right, so that write
@@ -20,7 +20,7 @@ from tripcount.scev.symbols import Origin, Role
 
 
 class RuntimeChecks:
-    """It turns all that the scalar evolution of a nest has assumed into a test to make before the nest."""
+    """Turns the no-overlap assumptions of `scev` into a condition that can be tested before `nest`."""
 
     def __init__(self, scev: ScalarEvolution, nest: NaturalLoop) -> None:
         self.scev, self._nest = scev, nest
@@ -47,7 +47,9 @@ class RuntimeChecks:
         accesses = self.scev.evolution.values.aliasing.written(writer)
         place = self._extent(load, Access(load.operands[0], load.type.bits // 8))
         extents = [extent for access in accesses or () if (extent := self._extent(writer, access))]
-        if place is None or accesses is None or len(extents) < len(accesses):
+        # Addresses in different address spaces cannot be compared.
+        is_comparable = all(access.pointer.type == load.operands[0].type for access in accesses or ())
+        if place is None or accesses is None or len(extents) < len(accesses) or not is_comparable:
             self._test.require(_by_flag(self.scev, writer, load))
             return
         for extent in extents:

@@ -6,20 +6,22 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from tripcount.arith.estimate import Kind
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.errors import UnknownNameError
+from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Location
 from tripcount.ir.modules import read_module
 from tripcount.kernels import binding, overlap
 from tripcount.kernels.loops import KernelLoop, SourceMap
-from tripcount.kernels.lowered import Lowered
+from tripcount.kernels.lowered import Lowered, lower
 from tripcount.kernels.parameters import Leaf, Part, hints, items_name, items_of
 from tripcount.memory.alias import Aliasing
 from tripcount.report.function import AnalysedFunction
 from tripcount.report.loops import Loop
 from tripcount.ssa.prepare import Inline
 from tripcount.summaries.program import Options, Program
+from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition
 
 
@@ -43,6 +45,7 @@ class AnalysedKernel(AnalysedFunction):
             marks, {(i.location.file, i.location.line) for i in others if i.location}
         )
         aliasing = Aliasing(module, self.procedure.flow, self.program.effects)
+        self._retyped: dict[tuple[Any, ...], AnalysedKernel] = {}
         self.written = overlap.written_arrays(aliasing, lowered.slots)
         self.apart = overlap.find_apart(lowered.leaves, self.written)
         self.overlap_assumption = overlap.describe(self.apart)
@@ -92,9 +95,35 @@ class AnalysedKernel(AnalysedFunction):
 
     def bind(self, *arguments: Any, **keywords: Any) -> dict[Any, Any]:
         """Bindings for `evaluate`, from the arguments that the kernel would be called with."""
+        values = self.arguments(*arguments, **keywords)
+        bindings = self._bindings(values)
+        types = tuple(map(binding.as_dispatched, self.lowered.argument_types, values))
+        if self.lowered.kernel is not None and types != self.lowered.argument_types:
+            self._check_retyped(types, values, bindings)
+        return bindings
+
+    def _check_retyped(
+        self, types: tuple[Any, ...], values: tuple[Any, ...], bindings: dict[Any, Any]
+    ) -> None:
+        """Numba compiles the kernel anew for integers of other types, and its arithmetic may then differ."""
+        if types not in self._retyped:
+            lowered = lower(self.lowered.kernel, types)
+            self._retyped[types] = AnalysedKernel(
+                lowered, self.program.options.assume, self.program.options.effort
+            )
+        other = self._retyped[types]
+        ours, theirs, their_bindings = _counts(self), _counts(other), other._bindings(values)
+        pairs = zip(ours, theirs, strict=False)
+        if len(ours) != len(theirs) or not all(_agree(a, bindings, b, their_bindings) for a, b in pairs):
+            analysed, actual = (", ".join(map(str, each)) for each in (self.lowered.argument_types, types))
+            raise InputError(
+                f"the kernel was analysed for ({analysed}), and Numba would compile it for ({actual}), "
+                "where its loops may run differently; analyse it for these arguments"
+            )
+
+    def _bindings(self, values: tuple[Any, ...]) -> dict[Any, Any]:
         from tripcount.symbolic.to_sympy import symbol
 
-        values = self.arguments(*arguments, **keywords)
         read = ((slot.name, slot.read(values)) for slot in self.lowered.slots)
         bindings: dict[Any, Any] = {symbol(name): value for name, value in read if isinstance(value, int)}
         for leaf in self.lowered.leaves:
@@ -111,6 +140,23 @@ class AnalysedKernel(AnalysedFunction):
                 if number is not None and array.type.dtype.bitwidth == found.bits:
                     bindings[symbol(found.name)] = number
         return bindings
+
+
+def _counts(report: AnalysedKernel) -> list[Count]:
+    loops = [loop for loop in report.loops if loop.from_source]
+    return [count for loop in loops for count in loop.counts]
+
+
+def _agree(ours: Count, bindings: dict[Any, Any], theirs: Count, their_bindings: dict[Any, Any]) -> bool:
+    """Say whether `theirs` bears out all that `ours` states for one call."""
+    if ours.kind is Kind.UNKNOWN:
+        return True
+    if ours.kind is not theirs.kind:
+        return False
+    try:
+        return ours.evaluate(bindings) in (None, theirs.evaluate(their_bindings))
+    except InputError:  # it depends on more than the arguments, so only the formulas can be compared
+        return ours.text == theirs.text and theirs.condition_text in ("True", ours.condition_text)
 
 
 def _first_value(leaf: Leaf, array: Any, offset: int) -> int | None:

@@ -1,4 +1,4 @@
-"""What a load gives: the search back through the writes that may have produced it.
+"""This module forwards stores to loads, by searching back through the writes that may reach a load.
 
 A place is an address expression and a width. Its contents at a point are a stored value, a choice
 where branches join, something carried round a loop that writes it, or a symbol for "this place, at
@@ -7,6 +7,7 @@ this point", which makes two loads with no write between them equal.
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from tripcount.arith import fold
 from tripcount.arith.rewrite import coefficients
 from tripcount.arith.terms import ZERO, Element, Term, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
-from tripcount.ir.model import Argument, Global, Instruction, Integer, TypeKind, Value
+from tripcount.ir.model import Argument, Global, Instruction, Integer, Type, TypeKind, Value
 from tripcount.memory.addresses import is_plain
 from tripcount.memory.alias import Aliasing, Overlap
 from tripcount.scev import bits, openmp
@@ -25,11 +26,12 @@ from tripcount.scev.bits import Bits
 from tripcount.scev.regions import Paths
 from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 
+_ONLY_READS = re.compile(r"read(, \w+: (none|read))*")
 _DEEPEST_SEARCH = 5  # joins and copies, one behind another; it bounds Python's stack
 
 
 class Registers(Protocol):
-    """What the search needs of `Values`, since addresses and stored values are themselves expressions."""
+    """The part of `Values` that the search needs, since addresses and stored values are expressions."""
 
     paths: Paths
     symbols: Symbols
@@ -52,9 +54,16 @@ class _Place:
     found: dict[str, Bits] = field(default_factory=dict)  # the contents at the start of a block
     closed: Callable[[Value, str], Term] | None = None  # gives addresses, if `address` is in closed form
 
+    @property
+    def space(self) -> Type:
+        """This is the type of the pointer, which tells its address space."""
+        return self.load.operands[0].type
+
 
 class Contents:
-    """Within `nest`, if there is one, a write to another buffer is assumed to miss a place that stays put.
+    """Finds the value of each load.
+
+    Within `nest`, if it is set, a write to another buffer is assumed to miss a loop-invariant place.
 
     `assumed` lists those pairs, for whoever makes the run-time checks. `overlapped` has the loads for
     which such an assumption would have made a difference.
@@ -73,19 +82,19 @@ class Contents:
         return self.nest is not None and isinstance(value, Instruction) and value.block in self.nest.blocks
 
     def changes_in(self, reader: Instruction, home: NaturalLoop) -> NaturalLoop | None:
-        """The innermost loop, from `home` outward, in which a load or call may answer differently."""
+        """Return the innermost loop, from `home` outward, in which the load or call `reader` may vary."""
         others: Sequence[Instruction] = ()
         if reader.opcode == "load":
             if not is_plain(reader):
                 return home
         else:
             effects = self._effects(reader)
-            if "write" in effects or "inaccessible" in effects:
-                return home
             if effects == "none":
                 return None
-            if effects.startswith("read"):  # that includes memory which only other calls can get at
-                others = self._writing_calls
+            if effects != "argmem: read":
+                if not _ONLY_READS.fullmatch(effects):
+                    return home
+                others = self._writing_calls  # it may read memory that only other calls can get at
         place = self._place(reader, ZERO)
         loop: NaturalLoop | None = home
         while loop is not None and not any(self._writers_in(place, loop)):
@@ -95,11 +104,13 @@ class Contents:
         return loop
 
     def _effects(self, call: Instruction) -> str:
-        """What its `memory(...)` attribute says, for a call whose result depends on nothing else."""
+        """Return the `memory(...)` attribute of `call`, or "readwrite" if more may affect its result."""
         callee = self._aliasing.module.functions.get(call.callee_name)
         declared = {**(callee.attributes if callee else {}), **call.attributes}
         return (
-            "readwrite" if callee is None or "convergent" in declared else declared.get("memory", "readwrite")
+            "readwrite"
+            if callee is None or call.bundles or "convergent" in declared
+            else declared.get("memory", "readwrite")
         )
 
     @cached_property
@@ -108,7 +119,7 @@ class Contents:
         return [
             call
             for call in calls
-            if not call.callee_name.startswith("llvm.") and "write" in self._effects(call)
+            if "write" in self._effects(call) and not self._aliasing.writes_only_arguments(call)
         ]
 
     def load(self, load: Instruction) -> Bits | None:
@@ -132,7 +143,7 @@ class Contents:
         return result
 
     def _note(self, variable: Var, load: Instruction, is_equal: bool) -> None:
-        """Find a load whose latest result is the variable wherever the variable is used."""
+        """Record that `load` depends on `variable`, and find a load that equals it at all its uses."""
         self._readers.setdefault(variable, []).append(load)
         if is_equal:
             self.loads.setdefault(variable, []).append(load)
@@ -178,7 +189,7 @@ class Contents:
         return _Place(load, address, load.type.bits // 8, self._aliasing.suspects(load))
 
     def _writers(self, place: _Place, first: int, past: int) -> Iterator[Instruction]:
-        """Those that may overwrite the place, in the blocks at these positions, the last first."""
+        """Yield the writers that may clobber `place`, last first, from block position `first` to `past`."""
         low, high = (bisect_left(place.suspects, end, key=self._position) for end in (first, past))
         for rank in range(high - 1, low - 1, -1):
             if self._aliasing.may_overwrite(place.suspects[rank], place.load):
@@ -194,12 +205,14 @@ class Contents:
     def _constant(self, load: Instruction, address: Term) -> Bits | None:
         base = (address - address.constant).atom
         if isinstance(base, Var) and isinstance(variable := self._symbols[base].value, Global):
+            if variable.type != load.operands[0].type:
+                return None  # it is in another address space
             value = self._aliasing.constant_load(variable, address.constant, load.type)
             return None if value is None else bits.make(load.type.bits, value)
         return None
 
     def _element(self, load: Instruction) -> Bits | None:
-        """An item of an array that the front end has named."""
+        """Return `load` as an `Element`, if it reads an item of an array that the front end has named."""
         if not self._values.hints.arrays:
             return None
         roots = self._aliasing.roots(load.operands[0])
@@ -228,7 +241,7 @@ class Contents:
     # The search
 
     def _before(self, place: _Place, block: str, end: Instruction | None, depth: int) -> Bits:
-        """The contents just before `end`, or at the end of the block."""
+        """Return the contents of `place` just before `end`, or at the end of `block` if that is None."""
         while True:
             if (written := self._written_in(place, block, end, depth)) is not None:
                 return written
@@ -253,7 +266,7 @@ class Contents:
         return None
 
     def _unchanged_since(self, place: _Place, block: str) -> str | None:
-        """An earlier block at whose end the contents were the same as at the start of this one."""
+        """Return an earlier block at whose end `place` held what it holds at the start of `block`."""
         flow = self._flow
         if block == flow.entry:
             return None
@@ -283,16 +296,23 @@ class Contents:
         obstacle = next(w for w in self._writers_in(place, loop) if not self._misses(w, place))
         origin = Origin(Role.CARRIED, "", "", width, None, loop, block, obstacle, place.address, load)
         # What may overwrite it was decided for this kind of load, so another kind gets its own variable.
-        identity = (Role.CARRIED, block, place.address, load.type, self._aliasing.annotations_of(load))
+        identity = (
+            Role.CARRIED,
+            block,
+            place.address,
+            place.space,
+            load.type,
+            self._aliasing.annotations_of(load),
+        )
         variable = self._symbols.declare(identity, origin, *_type_range(load))
         return self._values.carry(
             variable, Carried(loop, width, lambda e: self._before(place, e[0], None, 0))
         )
 
     def _symbol(self, place: _Place, block: str, writer: Instruction | None) -> Bits:
-        """The contents just after `writer`, or at the start of the block."""
+        """Return a variable for the contents of `place` just after `writer`, or at the start of `block`."""
         load, home = place.load, self._flow.loop_of.get(block)
-        known_at = None if block == self._flow.entry and writer is None else block
+        known_at = self._known_at(place.address) if block == self._flow.entry and writer is None else block
         name = openmp.bound_name(writer, place.address, self._values) if writer else ""
         tbaa = load.metadata.get("tbaa")
         origin = Origin(
@@ -301,20 +321,25 @@ class Contents:
         # The range is this load's promise, so a load that makes another gets its own variable.
         low, high = self._values.range_of(load)
         variable = self._symbols.declare(
-            (writer or block, place.address, load.type, low, high), origin, low, high
+            (writer or block, place.address, place.space, load.type, low, high), origin, low, high
         )
         if self._symbols[variable].tbaa is not tbaa:
             self._symbols.amend(variable, tbaa=None)
         return bits.from_variable(load.type.bits, variable)
 
+    def _known_at(self, address: Term) -> str | None:
+        """Return the block in which an address becomes known, or None if it is known on entry."""
+        blocks = [self._symbols[variable].block for variable in address.variables]
+        return max(filter(None, blocks), key=self._flow.position.__getitem__, default=None)
+
     # One write
 
     def _misses(self, writer: Instruction, place: _Place) -> bool:
-        """Whether a write that might overlap is at a known distance, or is assumed to be elsewhere."""
+        """Say whether `writer` misses `place`, by a constant distance or by a no-overlap assumption."""
         if self._aliasing.may_overwrite(writer, place.load) is Overlap.IF_OVERLAPPING:
             return place.closed is None and self._is_assumed_apart(writer, place)
         accesses = self._aliasing.written(writer)
-        if accesses is None:
+        if accesses is None or not self._is_in_same_space(writer, place):
             return False
         for access in accesses:
             if not isinstance(access.size, int):
@@ -325,6 +350,10 @@ class Contents:
             if gap is None or -access.size < gap < place.size:
                 return False
         return True
+
+    def _is_in_same_space(self, writer: Instruction, place: _Place) -> bool:
+        """Say whether `writer` uses the address space of `place`. Addresses compare only within one."""
+        return all(access.pointer.type == place.space for access in self._aliasing.written(writer) or ())
 
     def _is_assumed_apart(self, writer: Instruction, place: _Place) -> bool:
         shared, loop = None, self._flow.loop_of.get(place.load.block or "")
@@ -343,21 +372,23 @@ class Contents:
         return True
 
     def _is_same_place(self, writer: Instruction, place: _Place) -> bool:
-        """Two pointers with different pedigrees can still be one expression."""
+        """Say whether `writer` has the address of `place`, as even a pointer with other roots can."""
         accesses = self._aliasing.written(writer) or ()
         return any(self._values(access.pointer).term is place.address for access in accesses)
 
     def _stored(self, writer: Instruction, place: _Place, depth: int) -> Bits | None:
-        """The value that a write which covers the place leaves there."""
+        """Return the value that `writer` leaves in `place`, if it covers the place and that is known."""
         load = place.load
+        if "volatile" in writer.flags or not self._is_in_same_space(writer, place):
+            return None
         if writer.opcode == "store":
             value, pointer = writer.operands
             fits = value.type.is_scalar and value.type.bits == load.type.bits
             return self._values(value) if fits and self._values(pointer).term is place.address else None
         kind = writer.callee_name.split(".")[1:2] if writer.callee_name.startswith("llvm.mem") else []
-        if kind not in (["memset"], ["memcpy"], ["memmove"]) or not isinstance(
-            length := writer.operands[2], Integer
-        ):
+        if kind not in (["memset"], ["memcpy"], ["memmove"]) or not is_plain(writer):
+            return None
+        if not isinstance(length := writer.operands[2], Integer):
             return None
         target, source = writer.operands[:2]
         offset = (place.address - self._values(target).term).value

@@ -26,14 +26,15 @@ from tripcount.arith.terms import (
 )
 
 _MOST_PARTS = 12
+_MOST_ARMS = 6
 _MOST_MONOMIALS = 40
 
 
-def guard_divisors(node: N, facts: Facts) -> N:
+def guard_divisors(node: N, facts: Facts, by_cases: bool = True) -> N:
     """Spell out that a divisor of 0 counts as 1, wherever `facts` leave that case open.
 
     The test of an enclosing choice does not excuse a guard, since sympy may substitute into an arm
-    before it has decided the test. It can only make the guard a plainer one.
+    before it has decided the test. It can only make the guard a plainer one, and only `by_cases`.
     """
     risky = {
         atom
@@ -49,10 +50,17 @@ def guard_divisors(node: N, facts: Facts) -> N:
     def condition(current: Cond, here: Facts) -> Cond:
         return rebuild_condition(current, lambda t: term(t, here), lambda c: condition(c, here))
 
+    done: dict[tuple[Atom, Facts], Term] = {}
+
     def atom(current: Atom, here: Facts) -> Term:
+        if (current, here) not in done:
+            done[current, here] = guarded_atom(current, here)
+        return done[current, here]
+
+    def guarded_atom(current: Atom, here: Facts) -> Term:
         if risky.isdisjoint(atoms(current)):
             return current.term
-        if isinstance(current, Select):
+        if isinstance(current, Select) and by_cases:
             test = current.condition
             arms = term(current.then, here.assume(test)), term(current.otherwise, here.assume(~test))
             return fold.select(condition(test, here), *arms)
@@ -104,7 +112,11 @@ def tidy(term: Term, order: Callable[[Atom], str]) -> Term:
     """Apply the rewrites below to the top of `term` while they shorten it. `order` breaks ties."""
     while 0 < len(term.parts) <= _MOST_PARTS:
         inner = {factor for atom, _ in term.parts for factor in atom.factors}
-        movable = [atom for atom in inner if isinstance(atom, Floor | Extreme | Select)]
+        movable = [
+            atom
+            for atom in inner
+            if isinstance(atom, Floor | Extreme | Select) and len(atom.children) <= _MOST_ARMS
+        ]
         if len(movable) > 1:
             movable.sort(key=order)
         best = min((new for atom in movable for new in _rewrites(term, atom)), key=weight, default=term)
