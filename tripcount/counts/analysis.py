@@ -68,7 +68,8 @@ class Analysis:
         return bool(flow.irreducible) or any(flow.position[target] < last for _, target in self._rejoining)
 
     @cached_property
-    def _on_every_path(self) -> ScalarEvolution:
+    def on_every_path(self) -> ScalarEvolution:
+        """Return the scalar evolution that holds in runs which fail, too."""
         return self._solved(frozenset()) if self.scev.evolution.paths.removed else self.scev
 
     @cached_property
@@ -95,12 +96,12 @@ class Analysis:
 
     def deciding(self, loop: NaturalLoop) -> tuple[ScalarEvolution, Estimate]:
         """Return the result of `backedges`, after the scalar evolution that produced it."""
-        scev = self._on_every_path if loop.header in self.doom.blocks else self.scev
+        scev = self.on_every_path if loop.header in self.doom.blocks else self.scev
         return self._best(scev, loop, lambda scev: scev.backedge_taken_count(loop))
 
     def backedges_by(self, loop: NaturalLoop, edges: Sequence[Edge]) -> Estimate:
         """Return the backedge-taken count of any visit to `loop` that ends by one of `edges`."""
-        return self._best(self._on_every_path, loop, lambda scev: scev.exit_count(loop, edges))[1]
+        return self._best(self.on_every_path, loop, lambda scev: scev.exit_count(loop, edges))[1]
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
         """Count the runs of `block` in a normal call. Without `repeats`, a header counts once a visit."""

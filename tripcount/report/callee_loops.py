@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 
 from tripcount.arith.context import Context
 from tripcount.arith.estimate import Estimate
-from tripcount.cfg.flow import NaturalLoop
+from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.procedure import Procedure
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Location
@@ -41,9 +41,12 @@ class CalleeLoop(Loop):
         return self.path[-1].callee.summary
 
     def count(self, estimate: Estimate) -> Count:
+        return self._instantiated(estimate, in_any_run=True)
+
+    def _instantiated(self, estimate: Estimate, in_any_run: bool) -> Count:
         with Context(self.scope.program.options.effort):
             for call in reversed(self.path):
-                estimate = call.instantiation(estimate)
+                estimate = (call.in_any_run if in_any_run else call.instantiation)(estimate)
         return self._named(estimate)
 
     def _named(self, estimate: Estimate) -> Count:
@@ -53,9 +56,17 @@ class CalleeLoop(Loop):
         calls = [call.instruction.location for call in self.path]
         return location and reduce(_inlined, reversed(calls), location)
 
+    def is_abnormal(self, edge: Edge) -> bool:
+        return super().is_abnormal(edge) and not self._may_be_caught
+
+    @property
+    def _may_be_caught(self) -> bool:
+        """Say whether a normal run of some caller may go on after the callee has thrown."""
+        return any(call.doubt for call in self.path)
+
     @property
     def doomed(self) -> bool:
-        if any(call.doubt for call in self.path):
+        if self._may_be_caught:
             return False
         callers = [self.scope.summary, *[call.callee.summary for call in self.path]]
         blocks = [*[call.instruction.block for call in self.path], self.header]
@@ -73,7 +84,8 @@ class CalleeLoop(Loop):
     @cached_property
     def backedge_taken(self) -> Count:
         doubt = next((call.doubt for call in self.path if call.doubt), None)
-        return self.count(Estimate.unknown(doubt) if doubt else self._numbers.backedge_taken)
+        estimate = Estimate.unknown(doubt) if doubt else self._numbers.backedge_taken
+        return self._instantiated(estimate, in_any_run=self.doomed)
 
     @cached_property
     def total_trips(self) -> Count:

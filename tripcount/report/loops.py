@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from tripcount.arith.estimate import Estimate
-from tripcount.cfg.flow import NaturalLoop
+from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.procedure import Procedure
 from tripcount.ir.model import Instruction, Location
 from tripcount.report.explain import Explanation
@@ -23,7 +23,7 @@ class Exit:
         self.loop, self._count, self._doom = loop, count, loop.procedure.doom
         self.source, self.target = count.edge
         self.images = count.images  # the edges that stand for it once callees are inlined
-        self.abnormal = all(edge in self._doom.edges for edge in self.images)
+        self.abnormal = all(map(loop.is_abnormal, self.images))
 
     @cached_property
     def backedge_taken(self) -> Count:
@@ -84,6 +84,10 @@ class Loop:
     def placed(self, location: Location | None) -> Location | None:
         """Return a place in the loop's function, as the report's function reaches it."""
         return location
+
+    def is_abnormal(self, edge: Edge) -> bool:
+        """Say whether no normal run takes an edge of the loop's function."""
+        return edge in self.procedure.doom.edges
 
     @property
     def doomed(self) -> bool:

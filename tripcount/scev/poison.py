@@ -94,8 +94,14 @@ def _own_promises(current: Value, value: Callable[[Value], Bits], module: Module
         yield Promise(fold.mod(value(current.operands[0]).read(opcode[0] in "sa"), divisor), 0, 0)
 
 
-def may_be_poison(value: Value, is_input: Callable[[Instruction], bool]) -> bool:
-    """Say whether `value` may be poison. Inputs are not, so it takes a flag, shift, load or constant."""
+def may_be_poison(
+    value: Value, is_input: Callable[[Instruction], bool], trusted: list[Value] | None = None
+) -> bool:
+    """Say whether `value` may be poison. Inputs are not, so it takes a flag, shift, load or constant.
+
+    The inputs that are taken on trust, for want of a `noundef`, are added to `trusted`.
+    """
+    trusted = [] if trusted is None else trusted
     seen, pending = {value}, [value]
     while pending:
         current = pending.pop()
@@ -104,10 +110,12 @@ def may_be_poison(value: Value, is_input: Callable[[Instruction], bool]) -> bool
                 current.attributes
             ):
                 return True
+            trusted += [current] * ("noundef" not in current.attributes)
         elif isinstance(current, Instruction):
             if current.opcode == "freeze" or "noundef" in current.attributes or "noundef" in current.metadata:
                 continue
             if current.opcode == "load" and is_input(current):
+                trusted.append(current)
                 continue
             if len(seen) > 24 or _may_create_poison(current):
                 return True

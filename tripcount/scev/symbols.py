@@ -42,6 +42,7 @@ class Origin:
     address: Term | None = None  # of a place in memory
     reader: Instruction | None = None  # a load that reads that place
     tbaa: Metadata | None = None  # the type tag of all such loads, if they agree
+    is_frozen: bool = False  # it is an input that a `freeze` was seen through to, so it must not be poison
 
 
 @dataclass(frozen=True, slots=True)

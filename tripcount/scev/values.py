@@ -125,12 +125,21 @@ class Values:
             case "load":
                 return self.contents.load(value)
             case "freeze":
-                return None if may_be_poison(value.operands[0], self._is_input) else self(value.operands[0])
+                return self(value.operands[0]) if self.rule_out_poison(value.operands[0]) else None
             case "call" if found := ranges.register(value.callee_name):
                 origin = Origin(Role.REGISTER, found[0], f"the GPU's {found[0]}", value.type.bits, value)
                 variable = self.symbols.declare((Role.REGISTER, found[0]), origin, *found[1])
                 return bits.from_variable(value.type.bits, variable)
         return self._operations.apply(value)
+
+    def rule_out_poison(self, value: Value) -> bool:
+        """Say whether a value is free of poison if the inputs are, and mark those inputs for callers."""
+        trusted: list[Value] = []
+        if may_be_poison(value, self._is_input, trusted):
+            return False
+        for variable in (v for each in trusted if each.type.is_scalar for v in self(each).term.variables):
+            self.symbols.amend(variable, is_frozen=True)
+        return True
 
     def _is_input(self, load: Instruction) -> bool:
         """Say whether a load gives what was in memory on entry, and promises nothing about it."""

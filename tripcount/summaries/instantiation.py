@@ -14,6 +14,7 @@ from tripcount.arith.budget import Size
 from tripcount.arith.context import budget
 from tripcount.arith.estimate import Estimate
 from tripcount.arith.facts import NOTHING
+from tripcount.arith.fold import maximum, minimum
 from tripcount.arith.rewrite import Substitution, substitute
 from tripcount.arith.terms import FALSE, Term, TooLargeError, Var
 from tripcount.counts.analysis import Analysis
@@ -73,10 +74,14 @@ class _Actual:
 class Binder:
     """Finds what the variables of a callee's `symbols` are at one call. Use it in the caller's context."""
 
-    def __init__(self, analysis: Analysis, call: Instruction, symbols: Symbols, rank: int) -> None:
+    def __init__(
+        self, analysis: Analysis, call: Instruction, symbols: Symbols, rank: int, in_any_run: bool = False
+    ) -> None:
+        """What it finds holds in the caller's normal runs, or with `in_any_run` in those that fail too."""
         assert call.block is not None
         self._analysis, self._call, self._block, self._symbols = analysis, call, call.block, symbols
-        self._rank, self._values = rank, analysis.scev.values
+        self._scev = analysis.on_every_path if in_any_run else analysis.scev
+        self._rank, self._values = rank, self._scev.values
         self._actuals: dict[Var, _Actual | None] = {}
 
     def bind(self, variables: Iterable[Var]) -> Instantiation:
@@ -90,8 +95,8 @@ class Binder:
                     identity, replace(origin, value=None), variable.low, variable.high
                 ).term
             elif not is_copy and (actual := self._actual(variable)) is not None:
-                reading = actual.bits.read(not _is_pointer(origin))
-                bindings[variable] = self._analysis.scev.evolution.close(reading, self._block)
+                reading = self._scev.evolution.close(actual.bits.read(not _is_pointer(origin)), self._block)
+                bindings[variable] = _within_range(reading, variable, origin)
         return Instantiation(self._rank, bindings)
 
     def declare_imports(self, instantiation: Instantiation, variables: Iterable[Var]) -> None:
@@ -107,8 +112,25 @@ class Binder:
 
     def _actual(self, variable: Var) -> _Actual | None:
         if variable not in self._actuals:
-            self._actuals[variable] = self._find(self._symbols[variable])
+            origin = self._symbols[variable]
+            found = self._find(origin)
+            is_safe = found is None or not origin.is_frozen or self._rule_out_poison(found, origin)
+            self._actuals[variable] = found if is_safe else None
         return self._actuals[variable]
+
+    def _rule_out_poison(self, actual: _Actual, origin: Origin) -> bool:
+        """A callee that freezes poison gets an arbitrary number, and not the one that the caller reads."""
+        if isinstance(origin.value, Argument):
+            position = origin.value.position
+            is_promised = any("noundef" in each for each in self._call.argument_attributes[position:][:1])
+            return is_promised or self._values.rule_out_poison(self._call.operands[position])
+        if not isinstance(variable := actual.bits.term.atom, Var):
+            return not actual.bits.term.parts
+        own = self._analysis.symbols[variable]
+        if own.role is Role.MEMORY and own.block is None:
+            self._analysis.symbols.amend(variable, is_frozen=True)
+            return True
+        return own.value is not None and self._values.rule_out_poison(own.value)
 
     def _find(self, origin: Origin) -> _Actual | None:
         if origin.block is not None:
@@ -166,6 +188,20 @@ class Binder:
         if origin is None or origin.value is None or origin.loop is not None or origin.address is not None:
             return None
         return self._offset(origin.value, Term(found.term.constant)) if _is_pointer(origin) else None
+
+
+def _within_range(reading: Term, variable: Var, origin: Origin) -> Term:
+    """Clamp an integer to the range that the callee's formulas rely on.
+
+    A load's `!range` holds only if the load runs, and an argument's `range` only if it is used. Otherwise
+    the formulas are right for every number in the range, but a bound could be negative outside it.
+    """
+    is_certain = isinstance(origin.value, Argument) and "noundef" in origin.value.attributes
+    if is_certain or _is_pointer(origin):
+        return reading
+    low, high = bits.limits(origin.width, signed=True)
+    reading = maximum(reading, int(variable.low)) if variable.low > low else reading
+    return minimum(reading, int(variable.high)) if variable.high < high else reading
 
 
 def _is_pointer(origin: Origin) -> bool:

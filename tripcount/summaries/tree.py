@@ -35,7 +35,8 @@ class Call:
     instruction: Instruction
     sites: tuple[CallSite, ...]  # the inlined calls that it came from, outermost first, and then itself
     callee: CallTree
-    instantiation: Instantiation
+    instantiation: Instantiation  # for the caller's normal runs
+    in_any_run: Instantiation
     label: str  # it starts the names of the variables that are imported from this call
     doubt: str | None  # why the callee's normal runs may not be all that matter here
 
@@ -153,8 +154,11 @@ class _Builder:
     def follow(self, instruction: Instruction, callee: CallTree) -> Iterator[LoopInstance]:
         analysis, symbols = self._analysis, callee.names.procedure.symbols
         binder = Binder(analysis, instruction, symbols, len(self.calls))
-        instantiation = binder.bind(callee.names.inputs)
-        for term in instantiation.bindings.values():
+        instantiation = in_any_run = binder.bind(callee.names.inputs)
+        if analysis.on_every_path is not analysis.scev:
+            general = Binder(analysis, instruction, symbols, len(self.calls), in_any_run=True)
+            in_any_run = general.bind(callee.names.inputs)
+        for term in (*instantiation.bindings.values(), *in_any_run.bindings.values()):
             self.namer.add(term.variables)
         through = analysis.procedure.prepared.skipped[instruction].through
         sites = (*through, CallSite(instruction.callee_name, instruction))
@@ -163,6 +167,7 @@ class _Builder:
             sites,
             callee,
             instantiation,
+            in_any_run,
             self._label(instruction),
             doubt_about(analysis.procedure, instruction),
         )
