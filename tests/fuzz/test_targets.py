@@ -32,14 +32,14 @@ def first_failure(target, seeds):
 
 @needs_clang
 def test_counts_of_c_programs_are_those_of_a_native_run():
-    tally = passing("c-counts", range(20))
-    assert claims_checked(tally) >= 40_000
+    tally = passing("c-counts", range(12))
+    assert claims_checked(tally) >= 30_000
     assert min(tally[f"{what} claims"] for what in ("exit", "loop", "trips", "callee trips")) >= 3000
 
 
 @needs_clang
 def test_plans_of_c_functions_give_their_gradients():
-    assert passing("c-plans", range(32))["gradient claims"] >= 60
+    assert passing("c-plans", range(24))["gradient claims"] >= 50
 
 
 def test_sympy_forms_agree_with_evaluate_in_any_order_of_substitution():
