@@ -130,3 +130,22 @@ done:
 }""")["f"]
     assert report.loops == []
     assert [cycle.entries for cycle in report.irreducible] == [("a", "b")]
+
+
+def test_a_loop_that_cannot_be_left_is_not_entered_by_a_normal_run():
+    text = """define void @f(i8 %n) {
+    entry:
+      %some = icmp ne i8 %n, 0
+      br i1 %some, label %loop, label %done
+    loop:
+      %i = phi i8 [ 0, %entry ], [ %next, %loop ]
+      %next = add i8 %i, 2
+      %more = icmp ne i8 %next, 7
+      br i1 %more, label %loop, label %done
+    done:
+      ret void
+    }"""
+    (loop,) = tripcount.analyze(text)["f"].loops
+    assert loop.backedge_taken.reason == "the exit test is never true"
+    assert (loop.total_trips.kind, loop.total_trips.evaluate()) == ("exact", 0)
+    assert_never_wrong(text)

@@ -54,16 +54,15 @@ class Point:
         return result
 
     def holds(self, condition: Any) -> bool:
-        kind = type(condition)
-        if kind is Ge:
-            return self.value(condition.term) >= 0
-        if kind is Eq:
-            return self.value(condition.term) == 0
-        if kind is Ne:
-            return self.value(condition.term) != 0
         if (truth := self._truths.get(condition)) is None:
-            join = all if kind is And else any
-            truth = self._truths[condition] = join(map(self.holds, condition.operands))
+            kind = type(condition)
+            if kind is Ge:
+                truth = self.value(condition.term) >= 0
+            elif kind is Eq or kind is Ne:
+                truth = (self.value(condition.term) == 0) == (kind is Eq)
+            else:
+                truth = (all if kind is And else any)(map(self.holds, condition.operands))
+            self._truths[condition] = truth
         return truth
 
     def _atom(self, atom: Atom) -> int:

@@ -49,7 +49,7 @@ from tripcount.arith.terms import (
 )
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.scev import ScalarEvolution
-from tripcount.scev.backedges import iterations_reaching, over_budget
+from tripcount.scev.backedges import NEVER_LEFT, iterations_reaching, over_budget
 from tripcount.scev.obstacles import TOO_LARGE, blame, quote, source_of, too_many_branches
 from tripcount.scev.regions import OUTSIDE, Paths, Region
 
@@ -200,6 +200,8 @@ class Totals:
         `block` is directly in `loop`, or is the header of a child loop, whose level is then `inner`.
         """
         index, count = self._symbols.index(loop), self._scev.backedge_taken_count(loop)
+        if count is NEVER_LEFT:  # a normal run returns, so it cannot have entered the loop
+            return Level(loop, index, Estimate(Kind.EXACT, ZERO), ZERO)
         if count.term is None:
             prefix = "" if inner is None else f"the enclosing loop {loop.header} has no count: "
             return Level(

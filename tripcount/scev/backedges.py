@@ -19,6 +19,8 @@ from tripcount.scev.exit_limits import ExitLimits
 from tripcount.scev.obstacles import OVER_BUDGET, TOO_LARGE, find_obstacle
 from tripcount.scev.solvers.problem import ExitLimit
 
+NEVER_LEFT = Estimate.unknown("the exit test is never true")
+
 
 def backedge_taken(bounds: LoopBounds, edges: Sequence[Edge]) -> Estimate:
     """Return the backedge-taken count of a visit that ends by one of `edges`."""
@@ -35,7 +37,7 @@ def _backedge_taken(bounds: LoopBounds, edges: Sequence[Edge]) -> Estimate:
     limit = exits.joint_limit(edges)
     if limit is not None and limit.exact:
         if limit.exists is FALSE and limit.for_all is TRUE:
-            return Estimate.unknown("the exit test is never true")
+            return NEVER_LEFT
         exact = _exact(bounds, edges, limit)
         assert exact.term is not None
         if not budget().fits(exact.term, Size.COUNT):
@@ -64,7 +66,7 @@ def not_negative(count: Estimate) -> Estimate:
 
 def over_budget(estimate: Estimate) -> Estimate:
     """Add to the reason of `estimate` that the budget cut short the search for a better one."""
-    if estimate.reason is None or OVER_BUDGET in estimate.reason:
+    if estimate is NEVER_LEFT or estimate.reason is None or OVER_BUDGET in estimate.reason:
         return estimate
     return replace(estimate, reason=f"{estimate.reason}; {OVER_BUDGET}")
 

@@ -76,6 +76,7 @@ class Contents:
         self.assumed: dict[tuple[Instruction, Instruction], None] = {}  # (writer, load), in order
         self.overlapped: dict[Instruction, None] = {}
         self.loads: dict[Var, list[Instruction]] = {}  # those that give a place's symbol
+        self._positions: dict[int, list[int]] = {}  # for each list of suspects, which `Aliasing` keeps alive
         self._readers: dict[Var, list[Instruction]] = {}  # those whose result depends on it
 
     def is_in_nest(self, value: Value) -> bool:
@@ -190,7 +191,10 @@ class Contents:
 
     def _writers(self, place: _Place, first: int, past: int) -> Iterator[Instruction]:
         """Yield the writers that may clobber `place`, last first, from block position `first` to `past`."""
-        low, high = (bisect_left(place.suspects, end, key=self._position) for end in (first, past))
+        if (positions := self._positions.get(id(place.suspects))) is None:
+            positions = [self._flow.position[writer.block or ""] for writer in place.suspects]
+            self._positions[id(place.suspects)] = positions
+        low, high = bisect_left(positions, first), bisect_left(positions, past)
         for rank in range(high - 1, low - 1, -1):
             if self._aliasing.may_overwrite(place.suspects[rank], place.load):
                 yield place.suspects[rank]
@@ -198,9 +202,6 @@ class Contents:
     def _writers_in(self, place: _Place, loop: NaturalLoop) -> Iterator[Instruction]:
         first = self._flow.position[loop.header]
         return self._writers(place, first, first + len(loop.blocks))
-
-    def _position(self, writer: Instruction) -> int:
-        return self._flow.position[writer.block or ""]
 
     def _constant(self, load: Instruction, address: Term) -> Bits | None:
         base = (address - address.constant).atom
