@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 from tripcount.cache.body import Body
 from tripcount.cache.derivatives import DerivativeGraph, Memory, Node, pointers_in
-from tripcount.cache.floats import closure, float_holders, holders_at, is_float
-from tripcount.cache.interface import FOREIGN_EFFECTS, INDIRECT, RESULT, CallContext
-from tripcount.cache.rules import holds_floats
+from tripcount.cache.floats import FloatBits, closure, holders_at
+from tripcount.cache.interface import FOREIGN_EFFECTS, INDIRECT, RESULT, CallContext, Evidence
+from tripcount.cache.rules import holds_floats, holds_integers, rule_of
 from tripcount.ir.model import Argument, Global, Instruction, Integer, TypeKind, Value
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.constants import is_constant_global
@@ -18,9 +18,9 @@ class Activity:
     def __init__(self, body: Body, inputs: Collection[Value] | CallContext | None) -> None:
         """`inputs` has the active arguments and globals, or is a callee's context. None makes all active."""
         self._body, self._regions, self._aliasing = body, body.regions, body.aliasing
-        given = self._given_floats(inputs) if isinstance(inputs, CallContext) else inputs or ()
-        self._floats = float_holders(body, given)
-        self._graph = graph = DerivativeGraph(body, self._floats)
+        given = self._given_floats(inputs) if isinstance(inputs, CallContext) else self._named(inputs or ())
+        self._bits = FloatBits(body, given)
+        self._graph = graph = DerivativeGraph(body, self._bits)
         self.transfer = graph.transfer
         if isinstance(inputs, CallContext):
             ports = graph.own_ports()
@@ -29,7 +29,8 @@ class Activity:
             outputs = [node for nodes in ends.values() for node in nodes if not isinstance(node, Argument)]
         else:
             sources, outputs = self._sources(inputs), self._outputs()
-        self._varied, self._useful = closure(sources, graph.onward), closure(outputs, graph.backward)
+        self._varied = closure(sources, graph.onward.__getitem__)
+        self._useful = closure(outputs, graph.backward.__getitem__)
 
     def is_active(self, value: Node) -> bool:
         return value in self._varied and value in self._useful
@@ -41,7 +42,8 @@ class Activity:
         """Say whether the reverse pass does anything for an instruction. Overwriting clears a derivative."""
         transfer = self.transfer(instruction)
         if transfer is None or transfer.target is None:
-            return self.is_active(instruction)
+            has_rule = transfer is None and bool(rule_of(instruction))
+            return self.is_active(instruction) or (has_rule and bool(self.written(instruction)))
         return self.is_active_memory(instruction.operands[transfer.target])
 
     def written(self, instruction: Instruction) -> list[Value]:
@@ -53,8 +55,9 @@ class Activity:
         ports = self._body.followed[call].ports
         return frozenset(port for port in ports if any(map(self.is_active, self._graph.nodes_at(call, port))))
 
-    def float_ports(self, call: Instruction, ports: Collection[Value]) -> frozenset[Value]:
-        return frozenset(p for p in ports if not self._floats.isdisjoint(holders_at(self._body, call, p)))
+    def float_ports(self, call: Instruction, ports: Collection[Value]) -> frozenset[tuple[Value, Evidence]]:
+        known = (port for port in ports if port is not FOREIGN_EFFECTS)
+        return frozenset((port, self._bits.evidence(holders_at(self._body, call, port))) for port in known)
 
     @property
     def without_rule(self) -> list[Instruction]:
@@ -64,11 +67,7 @@ class Activity:
     @property
     def taken_as_constant(self) -> list[Instruction]:
         """These calls of unknown code are handed nothing active, though their results may reach an output."""
-        return [
-            call
-            for call in self._graph.opaque
-            if call in self._useful and call not in self._varied and self._aliasing.read(call) is None
-        ]
+        return [call for call in self._graph.foreign if call in self._useful and call not in self._varied]
 
     @property
     def taken_as_integers(self) -> list[Value]:
@@ -82,25 +81,39 @@ class Activity:
                     found |= {r: None for r in self._regions.of(address) if isinstance(r, Argument | Global)}
         return list(found)
 
-    def _given_floats(self, context: CallContext) -> list[Value]:
-        given, instructions = list(context.floats), self._body.control.instructions
-        if RESULT in context.floats:
-            given += [each for each in instructions if each.opcode == "ret"]
-        if INDIRECT in context.floats:
+    def _given_floats(self, context: CallContext) -> dict[Value, Evidence]:
+        given, instructions = dict(context.floats), self._body.control.instructions
+        if (evidence := given.pop(RESULT, None)) is not None:
+            given |= {each: evidence for each in instructions if each.opcode == "ret"}
+        if (evidence := given.get(INDIRECT)) is not None:
             roots = {root for each in pointers_in(instructions) for root in self._regions.of(each)}
-            given += [root for root in self._regions.ordered(roots) if self._regions.port(root) is INDIRECT]
+            given |= {r: evidence for r in self._regions.ordered(roots) if self._regions.port(r) is INDIRECT}
         return given
 
     # The function that is differentiated
 
+    def _named(self, inputs: Collection[Value]) -> dict[Value, Evidence]:
+        """A buffer that is named as active holds floats, even if only integers are seen in it."""
+        others: set[Value] = set()
+        for each in self._body.control.instructions if inputs else ():
+            moved = each.operands[0] if each.opcode == "store" else each
+            if each.opcode not in ("load", "store") or not holds_integers(moved.type):
+                accesses = (*self._body.accesses(each, False), *self._body.accesses(each, True))
+                others.update(root for access in accesses for root in self._regions.of(access.pointer))
+        buffers = self._regions.ordered(pointers_in(inputs))
+        return {each: Evidence.COPIED if each in others else Evidence.FLOATS for each in buffers}
+
     def _sources(self, inputs: Collection[Value] | None) -> list[Node]:
-        floats = [each for each in self._body.function.arguments if holds_floats(each.type)]
+        floats = list(filter(self._bits.is_input, self._body.function.arguments))
         objects = [node for root, node in self._graph.objects.items() if self._is_input(root, inputs)]
-        return [*(each for each in floats if inputs is None or each in inputs), *objects]
+        if inputs is not None:
+            return [*(each for each in floats if each in inputs), *objects]
+        unnamed = [each for each in self._graph.opaque if each.callee_name.startswith("llvm.va_start")]
+        return [*floats, *objects, *unnamed]
 
     def _outputs(self) -> list[Node]:
-        graph = self._graph
-        results = [each for each in graph.returns if any(is_float(self._body, v) for v in each.operands)]
+        graph, has_floats = self._graph, holds_floats(self._body.function.return_type)
+        results = [each for each in graph.returns if has_floats or each in self._bits]
         objects = [node for root, node in graph.objects.items() if not self._aliasing.is_local(root)]
         return [FOREIGN_EFFECTS, *results, *graph.returned_memory, *objects]
 
@@ -115,9 +128,16 @@ class Activity:
         while pending and (current := pending.pop()):
             if current in inputs:
                 return True
-            if isinstance(current, Instruction) and current.opcode in ("load", "extractvalue"):
-                holder = current.operands[0]
-                fresh = (self._aliasing.roots(holder) if current.opcode == "load" else {holder}) - seen
-                seen |= fresh
-                pending += fresh
+            if isinstance(current, Instruction) and current.opcode == "load":
+                fresh = self._aliasing.roots(current.operands[0]) - seen
+            elif isinstance(current, Instruction) and current.opcode == "extractvalue":
+                fresh = frozenset(current.operands) - seen
+            else:
+                fresh = frozenset()
+                is_holder = current is not root and self._aliasing.is_local(current)
+                is_untraced = is_holder or self._regions.is_opaque(current)
+                if is_untraced and any(map(self._bits.may_hold_pointers, inputs)):
+                    return True  # the pointer may have been taken from an active argument on the way
+            seen |= fresh
+            pending += fresh
         return False

@@ -8,11 +8,15 @@ from functools import cached_property
 from tripcount.cache.control import Control
 from tripcount.cache.interface import INDIRECT, Interface, actuals, is_memory
 from tripcount.cache.regions import Regions
+from tripcount.cache.rules import rule_of, transfer_of
 from tripcount.counts.analysis import Analysis
-from tripcount.ir.model import Instruction
+from tripcount.ir.model import Instruction, TypeKind
 from tripcount.memory.alias import Access, Aliasing
 from tripcount.memory.effects import Effects
+from tripcount.ops.table import operation_of
 from tripcount.summaries.names import Names
+
+_STRUCTURAL = ("phi", "getelementptr")
 
 
 class Body:
@@ -49,6 +53,16 @@ class Body:
         if (written := self.aliasing.written(user)) is None:
             return [Access(pointer, None) for pointer in (INDIRECT, *filter(is_memory, user.operands))]
         return list(written)
+
+    def has_no_rule(self, user: Instruction) -> bool:
+        """Say whether nothing is known of how a derivative would pass through an instruction."""
+        if user.callee is None and (user.type.kind is TypeKind.VOID or user.opcode in _STRUCTURAL):
+            return False
+        if user.callee is not None and self.calls.operation(user) is None:
+            return user not in self.followed
+        operation = operation_of(user)
+        is_inert = operation is not None and operation.derivative == {}
+        return not is_inert and rule_of(user) is None and transfer_of(user) is None
 
     @property
     def is_analysed(self) -> bool:

@@ -12,19 +12,27 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from tripcount.cache.body import Body
-from tripcount.cache.floats import float_holders, is_float, is_float_result
+from tripcount.cache.floats import FloatBits
 from tripcount.cache.interface import (
     FOREIGN_EFFECTS,
     FOREIGN_READS,
     INDIRECT,
     RESULT,
+    Evidence,
     Interface,
     actuals,
     is_memory,
 )
-from tripcount.cache.rules import Transfer, holds_floats, is_inert, may_carry_floats, rule_of, transfer_of
+from tripcount.cache.rules import (
+    Transfer,
+    holds_floats,
+    holds_integers,
+    may_carry_floats,
+    rule_of,
+    transfer_of,
+)
 from tripcount.ir.model import VOID, Global, Instruction, Type, TypeKind, Value
-from tripcount.memory.alias import Overlap
+from tripcount.ops.table import operation_of
 from tripcount.scev.obstacles import quote
 from tripcount.summaries.function import Variant
 
@@ -38,10 +46,10 @@ Node = Value | Memory
 
 
 class DerivativeGraph:
-    def __init__(self, body: Body, floats: Collection[Value], any_may_be_floats: bool = False) -> None:
-        """Integer stores count only near `floats`, or everywhere if `any_may_be_floats`."""
+    def __init__(self, body: Body, bits: FloatBits, any_may_be_floats: bool = False) -> None:
+        """Integer stores count only near floats, or everywhere if `any_may_be_floats`."""
         self._body, self._regions, self._aliasing = body, body.regions, body.aliasing
-        self._floats, self._any_may_be_floats = floats, any_may_be_floats
+        self._bits, self._any_may_be_floats, self._addresses = bits, any_may_be_floats, bits.addresses()
         self.onward: defaultdict[Node, list[Node]] = defaultdict(list)
         self.backward: defaultdict[Node, list[Node]] = defaultdict(list)
         self.objects: dict[Value, Memory] = {}
@@ -59,12 +67,12 @@ class DerivativeGraph:
         if transfer is None or instruction.opcode not in ("store", "atomicrmw") or transfer.value is None:
             return transfer
         value = instruction.operands[transfer.value]
-        if holds_floats(value.type):
+        if holds_floats(value.type) or self._bits.touches(instruction):
             return transfer
         if not may_carry_floats(value.type) or transfer.target is None:
             return None
         roots = self._regions.of(instruction.operands[transfer.target])
-        return transfer if self._any_may_be_floats or any(root in self._floats for root in roots) else None
+        return transfer if self._any_may_be_floats or any(map(self._bits.may_hold_floats, roots)) else None
 
     def nodes_at(self, call: Instruction, port: Value) -> list[Node]:
         """Return the nodes that stand for a callee's port."""
@@ -72,7 +80,7 @@ class DerivativeGraph:
 
     def own_ports(self) -> dict[Value, list[Node]]:
         """Return the function's own ports, each with its nodes."""
-        scalars = [each for each in self._body.function.arguments if may_carry_floats(each.type)]
+        scalars = [a for a in self._body.function.arguments if holds_floats(a.type) or holds_integers(a.type)]
         ports: dict[Value, list[Node]] = {each: [each] for each in (*scalars, FOREIGN_READS, FOREIGN_EFFECTS)}
         ports[RESULT] = list(self.returns)
         for root, node in self.objects.items():
@@ -96,101 +104,119 @@ class DerivativeGraph:
         roots = (root for pointer in pointers for root in self._regions.of(pointer))
         return [self.objects.get(root) or self.objects.setdefault(root, Memory(root)) for root in roots]
 
+    def _carries(self, value: Value) -> bool:
+        return may_carry_floats(value.type) or value in self._bits
+
+    def _pointers(self, values: Collection[Value]) -> list[Value]:
+        """Return the pointers among some values, and those whose addresses they hold as integers."""
+        return [*pointers_in(values), *(each for v in values for each in self._addresses.get(v, ()))]
+
     def _connect(self, instruction: Instruction) -> None:
         operands = instruction.operands
         if instruction.opcode == "ret":
             self.returns.append(instruction)
-            self._link([value for value in operands if may_carry_floats(value.type)], [instruction])
-            self.returned_memory += self._memory(*pointers_in(operands))
+            self._link(filter(self._carries, operands), [instruction])
+            self.returned_memory += self._memory(*self._pointers(operands))
         elif instruction.opcode == "phi":
-            if may_carry_floats(instruction.type):
+            if self._carries(instruction):
                 self._link(self._body.control.incoming(instruction).values(), [instruction])
         elif (callee := self._body.followed.get(instruction)) is not None:
-            nodes = {port: self.nodes_at(instruction, port) for port in callee.ports}
-            for flow in callee.flows:
-                self._link_all(*([node for port in end for node in nodes[port]] for end in flow))
-            if (
-                INDIRECT in nodes
-            ):  # the object that it returns may be a copy of any that it loads a pointer to
-                self._link_all(nodes[INDIRECT], nodes[INDIRECT])
+            self._connect_call(instruction, callee)
+        elif self._body.has_no_rule(instruction):
+            if self._is_opaque(instruction):
+                self._connect_opaque(instruction)
         elif transfer_of(instruction) is not None:
             self._connect_transfer(instruction)
-        elif (rule := rule_of(instruction)) is not None and instruction not in self._body.refused:
-            self._link([operands[n] for n in rule if may_carry_floats(operands[n].type)], [instruction])
+        elif (rule := rule_of(instruction)) is not None:
+            self._link(filter(self._carries, (operands[n] for n in rule)), [instruction])
             if instruction.callee is not None:  # sincos and its like give results through pointers
                 self._link([instruction], self._memory(*pointers_in(operands)))
-        elif self._is_opaque(instruction):
-            self._connect_opaque(instruction)
-        if instruction.opcode == "store":  # whoever can see the holder can see what it points to
-            held = self._memory(*pointers_in(operands[:1]))
-            self._link(held, self._memory(operands[1]) if held else [])
-            if any(isinstance(root, Global) for root in self._regions.of(operands[1])):
-                self._link(held, [FOREIGN_READS])
+        self._connect_holder(instruction)
+
+    def _connect_holder(self, store: Instruction) -> None:
+        """Whoever can see the memory that a pointer is stored in can see what it points to."""
+        operation = operation_of(store)
+        if operation is None or (memory := operation.memory) is None or memory.data is None:
+            return
+        if held := self._memory(*self._pointers([store.operands[memory.data]])):
+            for holder in (store.operands[position] for position in memory.writes):
+                self._link(held, self._memory(holder))
+                if any(isinstance(root, Global) for root in self._regions.of(holder)):
+                    self._link(held, [FOREIGN_READS])
+
+    def _connect_call(self, call: Instruction, callee: Interface) -> None:
+        nodes = {port: self.nodes_at(call, port) for port in callee.ports}
+        for flow in callee.flows:
+            self._link_all(*([node for port in end for node in nodes[port]] for end in flow))
+        for source, target in self._bits.carried(call):
+            self._link(nodes[source], nodes[target])
+        if INDIRECT in nodes:  # the object that it returns may be a copy of any that it loads a pointer to
+            self._link_all(nodes[INDIRECT], nodes[INDIRECT])
+        # No port says what becomes of an address that is passed as an integer.
+        hidden = self._memory(*(each for v in call.operands for each in self._addresses.get(v, ())))
+        self._link(hidden, [FOREIGN_EFFECTS])
 
     def _connect_transfer(self, instruction: Instruction) -> None:
         if (transfer := self.transfer(instruction)) is None:
             return
         operands = instruction.operands
         sources: list[Node] = [] if transfer.value is None else [operands[transfer.value]]
-        if transfer.source is not None and (
-            transfer.target is not None or may_carry_floats(instruction.type)
-        ):
+        if transfer.source is not None and (transfer.target is not None or self._carries(instruction)):
             sources += self._memory(operands[transfer.source])
         self._link(sources, [instruction])
         if transfer.target is not None:
             self._link([instruction], self._memory(operands[transfer.target]))
 
-    def _is_opaque(self, instruction: Instruction) -> bool:
-        if instruction.callee is None:
-            moved = (instruction, *instruction.operands)
-            return instruction.opcode in ("atomicrmw", "cmpxchg", "va_arg") and any(
-                map(is_float_result, moved)
-            )
-        if is_inert(instruction):
-            return False
-        if self._body.calls.known(instruction) is not None:
-            return holds_floats(instruction.type)
-        is_intrinsic = instruction.callee_name.startswith("llvm.")
-        return not is_intrinsic or holds_floats(instruction.type) or bool(self._aliasing.written(instruction))
+    def _is_opaque(self, user: Instruction) -> bool:
+        """Say whether an instruction with no rule matters. Arithmetic on ordinary integers does not."""
+        if user.opcode == "va_arg" or (user.callee is not None and self._body.calls.known(user) is None):
+            return True
+        if holds_floats(user.type) or self._bits.touches(user):
+            return True
+        return any(self._bits.reaches(operand, user) for operand in user.operands)
 
     def _connect_opaque(self, call: Instruction) -> None:
         """Without a derivative rule, anything that a call can touch may reach anything that it can write."""
         self.opaque.append(call)
-        handed = pointers_in(call.operands)
+        operands = [*call.operands, *(value for _, values in call.bundles for value in values)]
+        handed = self._pointers(operands)
         read, written = (
             handed if accesses is None else [access.pointer for access in accesses]
             for accesses in (self._aliasing.read(call), self._aliasing.written(call))
         )
-        floats = [value for value in call.operands if is_float(self._body, value)]
+        floats = [value for value in operands if self._bits.reaches(value, call)]
         self._link([*floats, *self._memory(*read, *written)], [call])
         self._link([call], self._memory(*written, *pointers_in([call])))
 
+    @property
+    def foreign(self) -> list[Instruction]:
+        """These may read anything. An intrinsic that is handed no address reads nothing of the program's."""
+        return [
+            call
+            for call in self.opaque
+            if self._aliasing.read(call) is None
+            and (not call.callee_name.startswith("llvm.") or pointers_in(call.operands))
+        ]
+
     def _connect_foreign(self) -> None:
         """Code without a body can also reach globals, and what they point to."""
-        globals_ = self._memory(*self._regions.ordered(r for r in self._floats if isinstance(r, Global)))
+        roots = (r for r in self.objects if isinstance(r, Global) and self._bits.may_hold_floats(r))
+        globals_ = self._memory(*self._regions.ordered(roots))
         self._link(globals_, [FOREIGN_READS])
         self._link([call for call in self.opaque if self._aliasing.written(call) is None], [FOREIGN_EFFECTS])
-        self._link([FOREIGN_READS], [call for call in self.opaque if self._aliasing.read(call) is None])
+        self._link([FOREIGN_READS], self.foreign)
         self._link([FOREIGN_EFFECTS], [FOREIGN_READS, *globals_])
 
     def _connect_aliases(self) -> None:
-        """Links go both ways, so one is enough between an object and a group that is already linked."""
-        regions, groups = self._regions, [[root] for root in self.objects]
-        for root in filter(regions.is_opaque, self.objects):
-            joined, apart = [], []
-            for group in groups:
-                if root in group or any(regions.overlap(root, other) is Overlap.MAY for other in group):
-                    joined += group
-                    self._link([self.objects[root]], [self.objects[group[0]]])
-                    self._link([self.objects[group[0]]], [self.objects[root]])
-                else:
-                    apart.append(group)
-            groups = [joined, *apart]
+        for first, *others in self._regions.aliases(list(self.objects)):
+            nodes: list[Node] = [self.objects[root] for root in others]
+            self._link([self.objects[first]], nodes)
+            self._link(nodes, [self.objects[first]])
 
 
 def find_interface(body: Body, variant: Variant) -> Interface:
     """Summarise a function for its callers. Only they know all the memory that holds floats."""
-    floats = float_holders(body, ())
+    floats = FloatBits(body, {})
     graph = DerivativeGraph(body, floats, any_may_be_floats=True)
     ports = graph.own_ports()
     bits = {port: 1 << n for n, port in enumerate(ports)}
@@ -206,20 +232,16 @@ def find_interface(body: Body, variant: Variant) -> Interface:
         (tuple(port for port in ports if sources & bits[port]), tuple(targets))
         for sources, targets in by_sources.items()
     )
-    foreign = [call.callee_name or quote(call) for call in graph.opaque if body.aliasing.read(call) is None]
+    foreign = [call.callee_name or quote(call) for call in graph.foreign]
     foreign += [name for callee in body.followed.values() for name in callee.foreign]
-    seen = tuple(port for port, nodes in ports.items() if any(holder_of(node) in floats for node in nodes))
-    handed = {operand for call in graph.opaque for operand in call.operands}
-    handed |= {v for call, each in body.followed.items() for p in each.handed_on for v in actuals(call, p)}
+    holders = {port: list(map(holder_of, nodes)) for port, nodes in ports.items()}
+    seen = {port: floats.evidence(own) for port, own in holders.items() if port is not FOREIGN_EFFECTS}
     return Interface(
         variant,
         tuple(ports),
         flows,
-        seen,
-        returns_float=any(is_float(body, value) for each in graph.returns for value in each.operands),
-        handed_on=tuple(
-            a for a in body.function.arguments if a in handed and a.type.kind is TypeKind.INTEGER
-        ),
+        {port: evidence for port, evidence in seen.items() if evidence is not Evidence.NONE},
+        floats.moves(holders),
         reads=_accessed_ports(body, writing=False),
         writes=_accessed_ports(body, writing=True),
         foreign=tuple(dict.fromkeys(foreign)),

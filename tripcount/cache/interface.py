@@ -7,7 +7,9 @@ says what one call adds, and calls with equal contexts share one plan.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 
 from tripcount.ir.model import Argument, Global, Instruction, Type, TypeKind, Undefined, Value, integer_type
 from tripcount.memory.calls import holds_pointers
@@ -23,14 +25,31 @@ INDIRECT = Instruction(Type(TypeKind.POINTER, "ptr", 64), "inttoptr", (Undefined
 Ports = tuple[Value, ...]
 
 
+class Evidence(IntEnum):
+    """This is what is known of the floats at a port. They are in order, so that `max` gives the most."""
+
+    NONE = 0
+    COPIED = 1  # the memory is copied as bytes, which may be anything
+    FLOATS = 2  # the memory holds floats, though not where integers are declared
+    BITS = 3  # any integer there may be the bits of a float
+
+
+@dataclass(frozen=True, slots=True)
+class Moves:
+    """This is what a function would do with a float's bits, if it were handed some as integers."""
+
+    flows: tuple[tuple[Value, Ports], ...]  # they can go from the first to any of the second
+    untyped: frozenset[Value]  # the memory in which it accesses integers that are not declared as such
+    copies: tuple[Ports, ...]  # the groups of ports that it copies to one another
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Interface:
     variant: Variant
     ports: Ports  # those that can be active
     flows: tuple[tuple[Ports, Ports], ...]  # a derivative can go from any of the first to any of the second
-    floats: Ports  # those where floats are seen
-    returns_float: bool  # whether its result is a float, or the bits of one
-    handed_on: Ports  # the integer arguments that it hands to code with no derivative rule
+    floats: Mapping[Value, Evidence]  # what it shows of its ports
+    moves: Moves
     reads: Ports
     writes: Ports
     foreign: tuple[str, ...]  # the code without a body that it calls, and that may read anything
@@ -40,7 +59,7 @@ class Interface:
 class CallContext:
     variant: Variant
     active: frozenset[Value]  # the ports that have adjoints
-    floats: frozenset[Value]  # those of them where an integer may be the bits of a float
+    floats: frozenset[tuple[Value, Evidence]]  # what the caller knows of those
     intact: frozenset[Value]  # the memory that nothing overwrites or frees after the call
     apart: frozenset[tuple[Value, Value]]  # a written port and an intact one that do not overlap
 

@@ -1,10 +1,14 @@
-"""Whether memory that is read is still there, unchanged, when the reverse pass runs."""
+"""Whether memory that is read is still there, unchanged, when the reverse pass runs.
+
+A load's metadata plays no part. Types, scopes and `!invariant.load` say that no write changes what the
+load gives when the program runs it. They allow the memory to be reused or freed afterwards.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tripcount.arith.budget import Breadth
@@ -15,8 +19,8 @@ from tripcount.cache.body import Body
 from tripcount.cache.control import first_block
 from tripcount.cache.forms import Forms
 from tripcount.cache.interface import CallContext
-from tripcount.ir.model import Argument, Instruction, Value
-from tripcount.memory.addresses import is_opcode, is_plain
+from tripcount.ir.model import Argument, Global, Instruction, Value
+from tripcount.memory.addresses import is_plain
 from tripcount.memory.alias import Overlap
 from tripcount.scev.obstacles import quote
 
@@ -61,12 +65,17 @@ class Loads:
         if load.opcode == "load" and not is_plain(load):
             return Availability("the load is volatile or atomic")
         roots = self._regions.of(load.operands[0])
-        if any(map(self._may_be_on_stack, roots)):
+        if any(map(self._regions.may_be_on_stack, roots)):
             return Availability("it is read from the stack, which is gone when the call returns")
         if self._context and not self._context.intact.issuperset(self._regions.ports(load.operands[0])):
             return Availability("a caller may overwrite or free it after the call")
         assumed: list[Instruction] = []
         overlapping: Instruction | None = None
+        for release, is_certain in self._releases_of_promised(roots, reader):
+            if is_certain or not self._no_overlap:
+                return Availability(f"{quote(release)} may free its memory")
+            assumed.append(release)
+        bare = replace(load, metadata={}) if load.metadata else load
         for written in self._written_objects(roots):
             verdicts = (Overlap.MAY if written is None else self._regions.overlap(written, r) for r in roots)
             if (worst := max(verdicts, default=Overlap.NO)) is Overlap.NO:
@@ -79,7 +88,7 @@ class Loads:
                     break  # no other writer of this buffer can change the answer
                 if not self._regions.queries.take():
                     return Availability("there are too many writes to check for the work budget")
-                verdict = self._aliasing.may_overwrite(writer, load)
+                verdict = self._aliasing.may_overwrite(writer, bare)
                 if verdict is Overlap.IF_OVERLAPPING:
                     if is_apart or (self._no_overlap and self._context is None):
                         assumed.append(writer)
@@ -92,6 +101,21 @@ class Loads:
         if overlapping is not None:
             return Availability(f"{quote(overlapping)} overwrites it later if the two buffers overlap")
         return Availability(None, tuple(assumed))
+
+    def _releases_of_promised(
+        self, roots: list[Value], reader: Instruction
+    ) -> Iterator[tuple[Instruction, bool]]:
+        """Yield what may free a `noalias` argument later, and whether it names that very argument.
+
+        The attribute rules out accesses through other pointers, but the block that the argument points
+        into may still be freed through one. Numba's arguments are kept alive by their caller.
+        """
+        promised = [root for root in roots if isinstance(root, Argument) and "noalias" in root.attributes]
+        for written in self._shared if promised else ():
+            for writer in self._later_writers(written, reader):
+                is_freed = self._aliasing.releases(writer) and not writer.callee_name.startswith("NRT_")
+                if is_freed and (written in promised or not isinstance(written, Global)):
+                    yield writer, written in promised
 
     @cached_property
     def _writers(self) -> dict[Value | None, list[Instruction]]:
@@ -122,16 +146,6 @@ class Loads:
                 break
             if self._control.may_follow(reader, writer):
                 yield writer
-
-    @cached_property
-    def _stack(self) -> list[Value]:
-        copies = [each for each in self._body.function.arguments if "byval" in each.attributes]
-        return [*copies, *(each for each in self._control.instructions if each.opcode == "alloca")]
-
-    def _may_be_on_stack(self, root: Value) -> bool:
-        if not self._regions.is_opaque(root):
-            return is_opcode(root, "alloca") or (isinstance(root, Argument) and "byval" in root.attributes)
-        return any(self._regions.overlap(local, root) is Overlap.MAY for local in self._stack)
 
     def _is_independent(self, store: Instruction, load: Instruction) -> bool:
         """Say whether every later execution of a store is past the load, as in `x[i] = f(x[i - 1])`."""

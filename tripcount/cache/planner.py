@@ -26,6 +26,8 @@ from tripcount.cache.plan import Field, Plan
 from tripcount.cache.recipes import Method, Recipe, Recipes
 from tripcount.cache.regions import describe
 from tripcount.cache.requests import Request, plain_name
+from tripcount.cache.rules import holds_integers
+from tripcount.cfg.returns import Returns
 from tripcount.cfg.success import is_numba_function
 from tripcount.errors import InputError
 from tripcount.ir.demangle import demangle
@@ -87,6 +89,9 @@ class Planner:
             ),
             unknown=MappingProxyType(unknown),
         )
+        if (again := self._returns_twice()) is not None:
+            reason = f"{quote(again)} may return twice, so code may run again outside any loop"
+            return replace(plan, bytes=Estimate.unknown(reason))
         if unknown and self._context is not None:  # no caller has a size, whatever this function keeps
             return replace(plan, bytes=_without_size(unknown))
         if irreducible := [block for block in self._control.blocks if block in body.flow.in_irreducible]:
@@ -120,12 +125,19 @@ class Planner:
             weight=sum(each.weight for each in fields),
         )
 
+    def _returns_twice(self) -> Instruction | None:
+        """What runs before a `longjmp` seems to be doomed, so it does not matter what is seen to be active."""
+        calls = (each for each in self.body.function.instructions if each.callee is not None)
+        return next(filter(Returns(self.body.module).returns_twice, calls), None)
+
     def _why_unknown(self, instruction: Instruction) -> str:
         name, place = instruction.callee_name, f" at {instruction.location}" if instruction.location else ""
         callee = "" if self._context is None else f" in {demangle(self.body.function.name)}"
         place = callee + place
         if instruction in self.body.refused:
             return f"the active call of {name}{place} is not followed: {self.body.refused[instruction]}"
+        if holds_integers(instruction.type) and (not name or self.body.calls.known(instruction)):
+            return f"{quote(instruction)}{place} may compute with the bits of a float, and has no derivative rule"
         if name:
             return f"the active call of {name}{place} has no body and no derivative rule"
         return f"{quote(instruction)}{callee} is active and has no derivative rule"

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from tripcount.arith.budget import Breadth, Quota
 from tripcount.arith.context import budget
 from tripcount.cache.interface import INDIRECT, is_memory, is_named
 from tripcount.ir.model import VOID, Argument, Global, Instruction, Undefined, Value, integer_type
+from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Aliasing, Overlap
 from tripcount.memory.constants import is_constant_global
 
 _BYTE = integer_type(8)
+_PASSED_BY_VALUE = frozenset({"byval", "inalloca", "preallocated", "dead_on_return"})
 
 
 class Regions:
@@ -37,7 +40,32 @@ class Regions:
 
     def is_opaque(self, root: Value) -> bool:
         """Say whether a root was loaded or computed, and so may be another name for an object."""
-        return not isinstance(root, Argument | Global) and not self._aliasing.is_local(root)
+        if isinstance(root, Global):
+            return root.name in self._aliasing.module.aliases
+        return not isinstance(root, Argument) and not self._aliasing.is_local(root)
+
+    def aliases(self, roots: Sequence[Value]) -> list[list[Value]]:
+        """Split roots into groups, so that two which may be names for one object are in one group."""
+        groups = [[root] for root in roots]
+        for root in filter(self.is_opaque, roots):
+            joined, apart = [], []
+            for group in groups:
+                if root in group or any(self.overlap(root, other) is Overlap.MAY for other in group):
+                    joined += group
+                else:
+                    apart.append(group)
+            groups = [joined, *apart]
+        return groups
+
+    def may_be_on_stack(self, root: Value) -> bool:
+        """Say whether an object may end with the call: a local variable, or an argument that is a copy."""
+        if not self.is_opaque(root):
+            return _is_on_stack(root)
+        return any(self.overlap(local, root) is Overlap.MAY for local in self._stack)
+
+    @cached_property
+    def _stack(self) -> list[Value]:
+        return list(filter(_is_on_stack, self._rank))
 
     def overlap(self, written: Value, read: Value) -> Overlap:
         """Return the worst that a write anywhere in one object can do to a read anywhere in another."""
@@ -87,6 +115,12 @@ class Regions:
                 found += [each for each in self._pointers if self.overlap(root, each)]
                 found += [each for each in self._pointers if self.overlap(each, root)]
         return list(dict.fromkeys(filter(None, found)))
+
+
+def _is_on_stack(root: Value) -> bool:
+    if isinstance(root, Argument):
+        return not _PASSED_BY_VALUE.isdisjoint(root.attributes)
+    return is_opcode(root, "alloca")
 
 
 def describe(root: Value) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tripcount.ir.model import Instruction, Opaque, Type, TypeKind
+from tripcount.ir.model import Instruction, Integer, Opaque, Type, TypeKind
 from tripcount.memory.calls import Calls
 from tripcount.ops.operation import Own as Own
 from tripcount.ops.operation import Read
@@ -33,6 +33,8 @@ def function_name(call: Instruction) -> str | None:
 
 def rule_of(instruction: Instruction) -> Rule | None:
     """Return None for memory operations, phis, inert calls and whatever has no known derivative."""
+    if _is_replication(instruction):
+        return {0: ()}
     operation = operation_of(instruction)
     if (
         operation is None
@@ -41,6 +43,14 @@ def rule_of(instruction: Instruction) -> Rule | None:
     ):
         return None
     return {position: partial.reads for position, partial in operation.derivative.items()}
+
+
+def _is_replication(product: Instruction) -> bool:
+    """Say whether a product lays copies of a narrow value side by side, as `x << 32 | x` does."""
+    match product.opcode, product.operands:
+        case "mul", (Instruction(opcode="zext", operands=(narrow,)), Integer(value=factor)):
+            return not any(factor & factor << distance for distance in range(1, narrow.type.bits))
+    return False
 
 
 def transfer_of(instruction: Instruction) -> Transfer | None:
@@ -55,18 +65,14 @@ def transfer_of(instruction: Instruction) -> Transfer | None:
     return Transfer(source, target, memory.data, extent)
 
 
-def is_inert(call: Instruction) -> bool:
-    """Say whether a call is made for its effects, and passes no derivative on whatever it is handed."""
-    operation = operation_of(call)
-    return operation is not None and operation.derivative == {} and not operation.repeatable
-
-
 def is_repeatable(call: Instruction, calls: Calls) -> bool:
     """Say whether a call has no effect, and gives the same result for the same arguments at any time."""
     if isinstance(call.callee, Opaque) or calls.has(call, "convergent"):
         return False
     if (operation := calls.operation(call)) is not None and operation.repeatable:
         return True
+    if any("byval" in calls.of_argument(call, n) for n in range(len(call.operands))):
+        return False  # the call reads the memory that it copies, whatever its callee does
     callee = calls.callee(call)
     effects = (each.attributes.get("memory") for each in (call, callee) if each is not None)
     return not call.bundles and any(text in ("none", "errnomem: write") for text in effects)
@@ -76,8 +82,12 @@ def holds_floats(type: Type) -> bool:
     return type.kind is TypeKind.FLOAT or any(map(holds_floats, type.elements))
 
 
+def holds_integers(type: Type) -> bool:
+    return type.kind is TypeKind.INTEGER or any(map(holds_integers, type.elements))
+
+
 def may_carry_floats(type: Type) -> bool:
-    """Compilers move floats about as integers of the same width."""
+    """Say whether a type is wide enough to hold a whole float."""
     if type.kind is TypeKind.INTEGER:
         return type.bits >= 16
     return type.kind is TypeKind.FLOAT or any(map(may_carry_floats, type.elements))

@@ -20,6 +20,7 @@ from tripcount.cache.rules import is_repeatable
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.extents import Extent
 from tripcount.ir.model import Instruction, Value
+from tripcount.ir.opcodes import ORDERINGS
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Access, Overlap
 from tripcount.scev.obstacles import quote
@@ -86,6 +87,8 @@ class _StateFinder:
     def _effects(self) -> Iterator[Part]:
         calls = self._body.calls
         for call in self._inside:
+            if call.opcode == "va_arg" or not call.flags.isdisjoint(("volatile", "atomic", *ORDERINGS)):
+                yield Part(self._name(call), Estimate.unknown(f"{quote(call)} cannot be done twice"))
             if call.callee is None or is_repeatable(call, calls) or calls.known(call):
                 continue
             if not call.callee_name.startswith(("llvm.experimental.noalias", "NRT_")):
@@ -132,12 +135,12 @@ class _StateFinder:
         return any(root in self._aliasing.roots(store.operands[0]) for store in stores)
 
     def _is_lost(self, root: Value) -> bool:
-        if is_opcode(root, "alloca"):
+        if self._regions.may_be_on_stack(root):
             return True
         control = self._body.control
-        after = (b for b in control.blocks if b not in self._loop.blocks)
-        for writer in (writer for block in after for writer in self._aliasing.writers[block]):
-            if control.may_follow(self._inside[0], writer):
+        for writer in (writer for block in control.blocks for writer in self._aliasing.writers[block]):
+            is_undone = writer.block in self._loop.blocks and not self._aliasing.releases(writer)
+            if not is_undone and control.may_follow(self._inside[0], writer):
                 if (accesses := self._aliasing.written(writer)) is None:
                     return True
                 roots = (each for access in accesses for each in self._regions.of(access.pointer))

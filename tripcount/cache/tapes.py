@@ -18,11 +18,10 @@ from tripcount.arith.estimate import Estimate
 from tripcount.arith.terms import ZERO
 from tripcount.cache.body import Body
 from tripcount.cache.derivatives import find_interface
-from tripcount.cache.floats import is_float_result
 from tripcount.cache.footprints import Footprint, Footprints
 from tripcount.cache.forms import Forms
 from tripcount.cache.inlining import InlineCost
-from tripcount.cache.interface import CallContext, Interface, actuals
+from tripcount.cache.interface import CallContext, Interface
 from tripcount.cache.needs import Size
 from tripcount.cache.plan import Plan
 from tripcount.cache.planner import Planner
@@ -137,7 +136,7 @@ class Tapes:
         analyse = analyse or partial(Analysis, arguments.procedure, program.effects, variant.assumed)
         _bottom_up(self._variants(variant), self._variants, self._interfaces, self._interface)
         callees = {
-            call: each if isinstance(each, str) else _at_call(self._interfaces[each], call)
+            call: each if isinstance(each, str) else self._interfaces[each]
             for call, each in self._called(variant).items()
         }
         return Body(arguments, program.effects, callees, analyse)
@@ -223,14 +222,6 @@ def _bottom_up(
             solved[key] = solve(key)
         elif key not in solved:
             pending += [(key, True), *((each, False) for each in needs(key))]
-
-
-def _at_call(callee: Interface | str, call: Instruction) -> Interface | str:
-    """An interface has no flow from an integer into unknown code, since it is seldom a float's bits."""
-    ports = callee.handed_on if isinstance(callee, Interface) else ()
-    if any(is_float_result(value) for port in ports for value in actuals(call, port)):
-        return "it hands the bits of a float to code that has no derivative rule"
-    return callee
 
 
 def _failure(error: Exception) -> str:

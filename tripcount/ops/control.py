@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tripcount.ops.operation import NO_MEMORY, Operation, Return, each, first_operand, pure
+from tripcount.ops.operation import NO_MEMORY, Operation, Return, each, first_operand, partials, pure
 
 OPCODES = (
     Operation("phi", memory=NO_MEMORY, creates_poison=False),
@@ -21,7 +21,10 @@ INTRINSICS = (
         memory=NO_MEMORY,
         derivative={},
     ),
-    *(pure(name, first_operand) for name in ("llvm.expect", "llvm.expect.with.probability", "llvm.ssa.copy")),
+    *(
+        pure(name, first_operand, derivative=partials(()))
+        for name in ("llvm.expect", "llvm.expect.with.probability", "llvm.ssa.copy")
+    ),
     Operation("llvm.annotation", value=first_operand),
     Operation("llvm.vscale", repeatable=True, memory=NO_MEMORY, derivative={}),
     Operation("llvm.loop.decrement.reg", memory=NO_MEMORY, derivative={}),

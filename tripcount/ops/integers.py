@@ -108,6 +108,7 @@ def _funnel(is_left: bool, at: Site, high: int, low: int, amount: int) -> int:
 
 # Compilers flip the sign of a float, and pack two floats together, by handling their bits as integers.
 _MASKED, _SHIFTED, _KEPT = partials((0, 1), (0, 1)), partials((1,)), partials(())
+_FUNNELLED = partials((2,), (2,))
 _division = partial(
     pure, sees_poison=True, undefined_if_poison=(1,), undefined_if_zero=(1,), speculatable=False
 )
@@ -119,14 +120,16 @@ OPCODES = (
     *(_division(f"{sign}rem", partial(_divide, is_signed, True)) for sign, is_signed in _SIGNS),
     _shift("shl", _shift_left, derivative=_SHIFTED),
     _shift("lshr", partial(_shift_right, False), derivative=_SHIFTED),
-    _shift("ashr", partial(_shift_right, True)),
+    _shift("ashr", partial(_shift_right, True), derivative=_SHIFTED),
     pure("and", lambda _, a, b: a & b, derivative=_MASKED),
     pure("or", _or, derivative=_MASKED),
     pure("xor", lambda _, a, b: a ^ b, derivative=_MASKED),
     pure("icmp", _compare, derivative={}),
-    *(pure(name, _resize, derivative=_KEPT) for name in ("trunc", "zext")),
-    *(pure(name, _resize) for name in ("ptrtoint", "ptrtoaddr", "inttoptr")),
-    pure("sext", lambda at, a: signed(a, at.widths[0]) % (1 << at.type.bits)),
+    *(
+        pure(name, _resize, derivative=_KEPT)
+        for name in ("trunc", "zext", "ptrtoint", "ptrtoaddr", "inttoptr")
+    ),
+    pure("sext", lambda at, a: signed(a, at.widths[0]) % (1 << at.type.bits), derivative=_KEPT),
 )
 
 
@@ -149,10 +152,14 @@ INTRINSICS = (
     pure("llvm.ctlz", partial(_zeros, str.lstrip), creates_poison=_asks_for_poison),
     pure("llvm.cttz", partial(_zeros, str.rstrip), creates_poison=_asks_for_poison),
     pure("llvm.ctpop", lambda _, a: a.bit_count()),
-    pure("llvm.bswap", lambda at, a: int.from_bytes(a.to_bytes(at.type.bits // 8, "big"), "little")),
-    pure("llvm.bitreverse", lambda at, a: int(f"{a:0{at.type.bits}b}"[::-1], 2)),
-    pure("llvm.fshl", partial(_funnel, True), propagates_poison=False),
-    pure("llvm.fshr", partial(_funnel, False), propagates_poison=False),
+    pure(
+        "llvm.bswap",
+        lambda at, a: int.from_bytes(a.to_bytes(at.type.bits // 8, "big"), "little"),
+        derivative=_KEPT,
+    ),
+    pure("llvm.bitreverse", lambda at, a: int(f"{a:0{at.type.bits}b}"[::-1], 2), derivative=_KEPT),
+    pure("llvm.fshl", partial(_funnel, True), propagates_poison=False, derivative=_FUNNELLED),
+    pure("llvm.fshr", partial(_funnel, False), propagates_poison=False, derivative=_FUNNELLED),
 )
 
 LIBRARY = tuple(

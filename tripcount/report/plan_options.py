@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tripcount.cache.body import Body
+from tripcount.cache.floats import FloatBits
 from tripcount.cache.requests import Request, plain_name, spelling
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.model import Argument, Global, Instruction, TypeKind, Value
@@ -78,9 +79,12 @@ class Resolver:
         found = self._inputs.get(name.removeprefix("%")) or self._inputs.get(f"@{name}")
         if found is None:
             raise UnknownNameError.among("argument or global", name, self._inputs, self._file)
-        if all(value.type.kind is TypeKind.INTEGER for value in found):
+        if all(value.type.kind is TypeKind.INTEGER and not self._packs_floats(value) for value in found):
             raise InputError(f"{name} cannot be active: it is an integer", self._file)
         return found
+
+    def _packs_floats(self, value: Value) -> bool:
+        return isinstance(value, Argument) and FloatBits(self._body, {}).is_input(value)
 
     @cached_property
     def _values(self) -> Mapping[str, list[Instruction]]:

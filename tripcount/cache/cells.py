@@ -1,0 +1,208 @@
+"""Which bytes of an object an access may touch, and what the front end says is in them.
+
+Activity takes an object as a whole. Whether an integer is the bits of a float needs a closer look, since
+one struct may hold both a counter and a sum.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import gcd
+
+from tripcount.arith.budget import Breadth
+from tripcount.cache.body import Body
+from tripcount.cache.rules import holds_floats, holds_integers
+from tripcount.ir.model import Instruction, Integer, Metadata, Type, TypeKind, Value
+from tripcount.memory.addresses import Leaf, Offsets, is_opcode, leaves, member
+from tripcount.memory.calls import holds_pointers
+
+# The names that clang's type-based alias metadata gives to scalars. A mangled name is an enumeration's.
+_FLOAT_TAG = re.compile(r"float|double|long double|_Float\d+|__float128|__bf16|__fp16|half")
+_INTEGER_TAG = re.compile(r"_Bool|bool|short|int|long|long long|__int128|.* pointer|p\d+ .*|_ZTS.*")
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """These are the `size` bytes at `offset + k * stride` from `root`, for any k. By default they are all."""
+
+    root: Value
+    is_float: bool = False
+    is_declared: bool = False  # the source program has a variable of the access's type there
+    is_written: bool = False
+    is_pointer: bool = False
+    offset: int = 0
+    stride: int = 1
+    size: int = 1
+
+
+@dataclass(eq=False, slots=True)
+class _Copies:
+    """These objects are copied to one another, and a byte moves only by multiples of `shift`."""
+
+    roots: list[Value]
+    shift: int = 0
+
+
+class Cells:
+    """Every cell and copy is added before any question is asked."""
+
+    def __init__(self, body: Body) -> None:
+        self._body, self._regions, self._layout = body, body.regions, body.module.layout
+        self._offsets = Offsets(self._layout)
+        self._positions: dict[Value, tuple[int, int]] = {}
+        self._copies: dict[Value, _Copies] = {}
+        self.by_root: defaultdict[Value, dict[Cell, None]] = defaultdict(dict)
+
+    def add(self, cell: Cell) -> Cell:
+        self.by_root[cell.root][cell] = None
+        return cell
+
+    def add_access(self, access: Instruction, pointer: Value, type: Type, is_written: bool) -> list[Cell]:
+        """Add the cells of a load or a store, and return those that it does not access as floats."""
+        (offset, stride), tag, found = self._position(pointer), _tag_name(access), []
+        for leaf in leaves(type, self._layout, Breadth.SUBPROBLEMS) or [Leaf((), 0, type)]:
+            size = None if access.callee is not None else self._layout.store_size(leaf.type)
+            place = (0, 1, 1) if size is None else (offset + leaf.offset, stride, size)
+            is_typed = _is_typed(pointer, leaf.type)
+            for root in self._regions.of(pointer):
+                if (is_tagged := bool(_FLOAT_TAG.fullmatch(tag))) or holds_floats(leaf.type):
+                    self.add(Cell(root, True, is_tagged or is_typed, False, False, *place))
+                if (is_pointer := holds_pointers(leaf.type)) or holds_integers(leaf.type):
+                    is_declared = bool(_INTEGER_TAG.fullmatch(tag)) if tag else is_typed
+                    found.append(self.add(Cell(root, False, is_declared, is_written, is_pointer, *place)))
+        return found
+
+    def add_copy(self, source: Value, target: Value) -> None:
+        (start, step), (end, stride) = self._position(source), self._position(target)
+        self.join([*self._regions.of(source), *self._regions.of(target)], gcd(step, stride, end - start))
+
+    def join(self, roots: Iterable[Value], shift: int) -> None:
+        known = dict.fromkeys(self._copies.setdefault(root, _Copies([root])) for root in roots)
+        largest = max(known, key=lambda each: len(each.roots), default=_Copies([]))
+        largest.shift = gcd(shift, *(each.shift for each in known))
+        for root in [root for each in known if each is not largest for root in each.roots]:
+            largest.roots.append(root)
+            self._copies[root] = largest
+
+    @property
+    def copies(self) -> list[Sequence[Value]]:
+        """List the groups of objects that are copied to one another."""
+        return [each.roots for each in dict.fromkeys(self._copies.values())]
+
+    def is_copied(self, root: Value) -> bool:
+        return root in self._copies
+
+    def meeting(self, cell: Cell) -> Iterator[Cell]:
+        """Yield the cells that may hold the same bytes as one that is not a float's, or a copy of them."""
+        copies = self._copies.get(cell.root) or _Copies([cell.root])
+        for other in (other for root in copies.roots for other in self.by_root.get(root, ())):
+            is_field = other.is_float and other.is_declared and cell.is_declared and other.root is cell.root
+            if (copies.shift or not is_field) and _overlap(cell, other, copies.shift):
+                yield other
+        if cell.is_pointer:
+            return
+        for root in self._aliases.get(cell.root, ()):
+            if root is not cell.root:
+                for other in self.by_root.get(root, ()):
+                    if not (cell.is_declared if other.is_float else other.is_pointer):
+                        yield other
+
+    def is_near_floats(self, cell: Cell) -> bool:
+        return any(other.is_float for other in self.meeting(cell))
+
+    @cached_property
+    def _aliases(self) -> dict[Value, list[Value]]:
+        """Map each object to those that may be it, or a copy of it, under another name."""
+        found: dict[Value, list[Value]] = {}
+        for group in self._regions.aliases(list(dict.fromkeys((*self.by_root, *self._copies)))):
+            if len(group) > 1:
+                kin = dict.fromkeys(self._copies[root] for root in group if root in self._copies)
+                members = list(dict.fromkeys((*group, *(root for each in kin for root in each.roots))))
+                found |= {root: found[root] + members if root in found else members for root in members}
+        return found
+
+    def _position(self, pointer: Value) -> tuple[int, int]:
+        """Return the offset and the stride of a pointer within its objects."""
+        base, offset = self._offsets.of(pointer)
+        if base not in self._positions:
+            self._positions[base] = self._trace(base)
+        start, stride = self._positions[base]
+        return start + offset, stride
+
+    def _trace(self, base: Value) -> tuple[int, int]:
+        """Walk back to the roots. Where two ways to one value differ in length, that is a stride too."""
+        seen: dict[Value, int] = {}
+        stride, ends, pending = 0, [], [(base, 0)]
+        while pending:
+            pointer, distance = pending.pop()
+            pointer, offset = self._offsets.of(pointer)
+            distance += offset
+            if pointer in seen:
+                stride = gcd(stride, distance - seen[pointer])
+                continue
+            seen[pointer] = distance
+            if self._body.aliasing.roots(pointer) <= {pointer}:
+                ends.append(distance)
+            elif isinstance(pointer, Instruction) and pointer.opcode in ("phi", "select"):
+                pending += [(each, distance) for each in pointer.operands[pointer.opcode == "select" :]]
+            elif isinstance(pointer, Instruction) and pointer.opcode == "getelementptr":
+                offset, step = self._indexed(pointer)
+                stride = gcd(stride, step)
+                pending.append((pointer.operands[0], distance + offset))
+            else:
+                return 0, 1
+        return (ends[0], gcd(stride, *(end - ends[0] for end in ends))) if ends else (0, 1)
+
+    def _indexed(self, address: Instruction) -> tuple[int, int]:
+        """Return the offset that the constant indices of a getelementptr add, and the others' stride."""
+        type, offset, stride = address.element, 0, 0
+        for place, index in enumerate(address.operands[1:]):
+            assert type is not None
+            number = index.signed if isinstance(index, Integer) else 1
+            size = self._layout.alloc_size(type)
+            if size is None or (place and type.kind is TypeKind.STRUCT and not isinstance(index, Integer)):
+                return 0, 1
+            if (found := member(type, number, self._layout) if place else (type, number * size)) is None:
+                return 0, 1
+            type, step = found
+            if isinstance(index, Integer):
+                offset += step
+            else:
+                stride = gcd(stride, step)
+        return offset, stride
+
+
+def _overlap(a: Cell, b: Cell, shift: int) -> bool:
+    gap, period = b.offset - a.offset, gcd(a.stride, b.stride, shift)
+    return gap % period < a.size or -gap % period < b.size if period else -b.size < gap < a.size
+
+
+def _tag_name(access: Instruction) -> str:
+    """Type-based alias metadata still says `double` when an optimiser has made the access an integer's."""
+    tag = access.metadata.get("tbaa")
+    accessed = tag.operands[1] if tag is not None and len(tag.operands) > 1 else None
+    name = accessed.operands[0] if isinstance(accessed, Metadata) and accessed.operands else None
+    return name if isinstance(name, str) else ""
+
+
+def _is_typed(pointer: Value, accessed: Type) -> bool:
+    """Say whether an address is that of an element of an array, or a field of a struct, of this type.
+
+    The literal structs by which calling conventions take a struct apart say nothing, and nor do unions.
+    """
+    if not is_opcode(pointer, "getelementptr"):
+        return False
+    assert isinstance(pointer, Instruction) and pointer.element is not None
+    type, is_field = pointer.element, False
+    for index in pointer.operands[2:]:
+        if type.kind is not TypeKind.STRUCT:
+            type = type.elements[0]
+        elif isinstance(index, Integer) and re.match(r'%"?(struct|class)\.', type.text):
+            type, is_field = type.elements[index.value], True
+        else:
+            return False
+    return type == accessed and (is_field or type.kind is TypeKind.FLOAT)
