@@ -7,6 +7,7 @@ a fact or a count. It is told them as loops are entered and finished, and uses w
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import TypeAlias
@@ -106,7 +107,9 @@ class ClosedForms:
             elif origin.role is Role.INDEX and has_ended:
                 count = self._final_count(origin.loop, block)
                 replacements |= {} if count is None else {variable: count}
-        return Substitution(replacements, tests) if replacements else None
+        if not replacements or not budget().allows(_monomials(node, replacements), Size.VALUE):
+            return None
+        return Substitution(replacements, tests)
 
     def _final_count(self, loop: NaturalLoop, block: str) -> Term | None:
         """The loop's backedge-taken count, in a run that has come from the loop to the block."""
@@ -249,3 +252,10 @@ class ClosedForms:
             if form := clamped_form(recurrence, self._symbols.index(loop), stay, facts, is_constant):
                 return form
         return None
+
+
+def _monomials(node: Node, replacements: Mapping[Atom, Term]) -> int:
+    """Return about how many monomials it would make to multiply out the node's products."""
+    products = [atom for atom in atoms(node) if isinstance(atom, Product)] if node.depth > 1 else []
+    widths = {atom: len(term.parts) + 1 for atom, term in replacements.items()}
+    return sum(math.prod(widths.get(factor, 1) for factor in each.operands) - 1 for each in products)
