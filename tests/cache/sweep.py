@@ -263,7 +263,7 @@ class Sweep:
         first, last = instruction.operands[0], instruction.operands[-1]
         count = first.type.count or len(first.type.elements)
         match name:
-            case "bitcast":
+            case "bitcast" | "bswap" | "inttoptr" | "ptrtoint":
                 self._credit(first, adjoint)
             case "extractelement" | "extractvalue":
                 self._credit(first, _lane(count, (instruction.indices or [read(1)])[0], adjoint))

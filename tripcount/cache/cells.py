@@ -37,6 +37,7 @@ class Cell:
     offset: int = 0
     stride: int = 1
     size: int = 1
+    is_element: bool = False  # it is indexed as an element of an array of its type
 
 
 @dataclass(eq=False, slots=True)
@@ -68,12 +69,14 @@ class Cells:
             size = None if access.callee is not None else self._layout.store_size(leaf.type)
             place = (0, 1, 1) if size is None else (offset + leaf.offset, stride, size)
             is_typed = _is_typed(pointer, leaf.type)
+            is_element = not tag and leaf.type.bits > 8 and getattr(pointer, "element", None) == leaf.type
             for root in self._regions.of(pointer):
                 if (is_tagged := bool(_FLOAT_TAG.fullmatch(tag))) or holds_floats(leaf.type):
                     self.add(Cell(root, True, is_tagged or is_typed, False, False, *place))
                 if (is_pointer := holds_pointers(leaf.type)) or holds_integers(leaf.type):
                     is_declared = bool(_INTEGER_TAG.fullmatch(tag)) if tag else is_typed
-                    found.append(self.add(Cell(root, False, is_declared, is_written, is_pointer, *place)))
+                    cell = Cell(root, False, is_declared, is_written, is_pointer, *place, is_element)
+                    found.append(self.add(cell))
         return found
 
     def add_copy(self, source: Value, target: Value) -> None:
@@ -107,12 +110,19 @@ class Cells:
             return
         for root in self._aliases.get(cell.root, ()):
             if root is not cell.root:
+                is_apart = cell.is_element and self._holder(root) != self._holder(cell.root)
                 for other in self.by_root.get(root, ()):
-                    if not (cell.is_declared if other.is_float else other.is_pointer):
+                    if not (cell.is_declared or is_apart if other.is_float else other.is_pointer):
                         yield other
 
     def is_near_floats(self, cell: Cell) -> bool:
         return any(other.is_float for other in self.meeting(cell))
+
+    def _holder(self, root: Value) -> tuple[Value, int] | None:
+        """Return the address that a pointer was loaded from. Unoptimised code loads it for every use."""
+        if isinstance(root, Instruction) and root.opcode == "load":
+            return self._offsets.of(root.operands[0])
+        return None
 
     @cached_property
     def _aliases(self) -> dict[Value, list[Value]]:

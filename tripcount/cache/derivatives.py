@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from tripcount.cache.body import Body
-from tripcount.cache.floats import FloatBits
+from tripcount.cache.floats import FloatBits, closure
 from tripcount.cache.interface import (
     FOREIGN_EFFECTS,
     FOREIGN_READS,
@@ -115,7 +115,7 @@ class DerivativeGraph:
         operands = instruction.operands
         if instruction.opcode == "ret":
             self.returns.append(instruction)
-            self._link(filter(self._carries, operands), [instruction])
+            self._link((each for each in operands if self._carries(each)), [instruction])
             self.returned_memory += self._memory(*self._pointers(operands))
         elif instruction.opcode == "phi":
             if self._carries(instruction):
@@ -128,7 +128,7 @@ class DerivativeGraph:
         elif transfer_of(instruction) is not None:
             self._connect_transfer(instruction)
         elif (rule := rule_of(instruction)) is not None:
-            self._link(filter(self._carries, (operands[n] for n in rule)), [instruction])
+            self._link((operands[n] for n in rule if self._carries(operands[n])), [instruction])
             if instruction.callee is not None:  # sincos and its like give results through pointers
                 self._link([instruction], self._memory(*pointers_in(operands)))
         self._connect_holder(instruction)
@@ -150,6 +150,8 @@ class DerivativeGraph:
             self._link_all(*([node for port in end for node in nodes[port]] for end in flow))
         for source, target in self._bits.carried(call):
             self._link(nodes[source], nodes[target])
+        if self._bits.hides_in_pointers((call, *call.operands)):
+            self._connect_opaque(call)
         if INDIRECT in nodes:  # the object that it returns may be a copy of any that it loads a pointer to
             self._link_all(nodes[INDIRECT], nodes[INDIRECT])
         # No port says what becomes of an address that is passed as an integer.
@@ -157,6 +159,8 @@ class DerivativeGraph:
         self._link(hidden, [FOREIGN_EFFECTS])
 
     def _connect_transfer(self, instruction: Instruction) -> None:
+        if self._any_may_be_floats:  # a caller may pass floats even where only bytes are accessed
+            self._memory(*pointers_in(instruction.operands[-1:]))
         if (transfer := self.transfer(instruction)) is None:
             return
         operands = instruction.operands
@@ -190,18 +194,33 @@ class DerivativeGraph:
 
     @property
     def foreign(self) -> list[Instruction]:
-        """These may read anything. An intrinsic that is handed no address reads nothing of the program's."""
+        """These may read anything. An intrinsic that takes no address and gives no float does not count."""
         return [
             call
             for call in self.opaque
             if self._aliasing.read(call) is None
-            and (not call.callee_name.startswith("llvm.") or pointers_in(call.operands))
+            and (
+                not call.callee_name.startswith("llvm.")
+                or pointers_in(call.operands)
+                or holds_floats(call.type)
+            )
         ]
 
+    def _holders(self, root: Value) -> list[Value]:
+        """Return the objects from which a pointer was loaded."""
+        if isinstance(root, Instruction) and root.opcode == "load":
+            return self._regions.of(root.operands[0])
+        return []
+
     def _connect_foreign(self) -> None:
-        """Code without a body can also reach globals, and what they point to."""
-        roots = (r for r in self.objects if isinstance(r, Global) and self._bits.may_hold_floats(r))
-        globals_ = self._memory(*self._regions.ordered(roots))
+        """Code without a body can also reach globals, and load pointers from whatever it reaches."""
+        has_foreign = self.foreign or any(callee.foreign for callee in self._body.followed.values())
+        globals_ = []
+        for root, node in list(self.objects.items()):
+            holders = self._regions.ordered(closure([root], self._holders)) if has_foreign else [root]
+            self._link([node], self._memory(*(each for each in holders if each is not root)))
+            if any(isinstance(each, Global) for each in holders) and self._bits.may_hold_floats(root):
+                globals_.append(node)
         self._link(globals_, [FOREIGN_READS])
         self._link([call for call in self.opaque if self._aliasing.written(call) is None], [FOREIGN_EFFECTS])
         self._link([FOREIGN_READS], self.foreign)
@@ -214,10 +233,13 @@ class DerivativeGraph:
             self._link(nodes, [self.objects[first]])
 
 
-def find_interface(body: Body, variant: Variant) -> Interface:
+def find_interface(body: Body, variant: Variant) -> Interface | str:
     """Summarise a function for its callers. Only they know all the memory that holds floats."""
     floats = FloatBits(body, {})
     graph = DerivativeGraph(body, floats, any_may_be_floats=True)
+    returned = (value for each in graph.returns for value in each.operands)
+    if floats.hides_in_pointers((*body.function.arguments, *returned)):
+        return "it passes the bits of a float as a pointer"
     ports = graph.own_ports()
     bits = {port: 1 << n for n, port in enumerate(ports)}
     reached = _reached({node: bits[port] for port, nodes in ports.items() for node in nodes}, graph)

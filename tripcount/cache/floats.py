@@ -16,7 +16,7 @@ from tripcount.cache.body import Body
 from tripcount.cache.cells import Cell, Cells
 from tripcount.cache.interface import FOREIGN_EFFECTS, RESULT, Evidence, Interface, Moves, actuals, is_memory
 from tripcount.cache.rules import Transfer, holds_floats, holds_integers, rule_of, transfer_of
-from tripcount.ir.model import Argument, Instruction, Value
+from tripcount.ir.model import Argument, Instruction, Integer, Value
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.calls import holds_pointers
 
@@ -53,17 +53,16 @@ class FloatBits:
         self._from_floats = self._reach(self._made, self._onward)
         self._into_floats = self._reach(self._used, self._backward)
         # What becomes a float by moves alone was one already, and so are its other copies.
-        self._unpacked = self._reach(self._used, self._backward, only_moves=True)
-        self._copies = self._reach(self._unpacked, self._onward, only_moves=True)
+        unpacked = self._reach(self._used, self._backward, only_moves=True)
+        values = (each for each in unpacked if isinstance(each, Argument | Instruction))
+        self._copies = self._reach(values, self._onward, only_moves=True)
 
     def __contains__(self, node: _Node) -> bool:
         return node in self._from_floats or node in self._into_floats or node in self._copies
 
     def is_input(self, argument: Argument) -> bool:
-        """Say whether an argument has floats in it. Compilers mark a scalar `noundef`, but no struct."""
-        if holds_floats(argument.type) or argument in self._unpacked:
-            return True
-        return argument in self._into_floats and "noundef" not in argument.attributes
+        """Say whether an argument has floats in it, or bits that go into one."""
+        return holds_floats(argument.type) or argument in self._into_floats
 
     def reaches(self, operand: Value, user: Instruction) -> bool:
         """Say whether an operation that has no derivative rule may get a float's bits from an operand."""
@@ -97,6 +96,10 @@ class FloatBits:
                     yield source, target
 
     # Between caller and callee
+
+    def hides_in_pointers(self, values: Iterable[Value]) -> bool:
+        """Say whether a pointer among these may be a float's bits, which no port can stand for."""
+        return any(is_memory(each) and each in self for each in values)
 
     def evidence(self, holders: Iterable[Value]) -> Evidence:
         """Return the most that is known of some objects, integers or returns."""
@@ -161,7 +164,8 @@ class FloatBits:
     def _is_carrier(self, value: Value) -> bool:
         """A union may be copied as a pointer. One through which memory is accessed is no float."""
         if holds_pointers(value.type):
-            is_copy = is_opcode(value, "load", "inttoptr", "phi", "select", "freeze")
+            is_copy = is_opcode(value, "load", "inttoptr", "phi", "select", "freeze", "call", "invoke")
+            is_copy = is_copy or isinstance(value, Argument)
             return is_copy and self._addresses.isdisjoint(self._regions.of(value))
         return holds_integers(value.type) or is_opcode(value, "ret")
 
@@ -204,7 +208,8 @@ class FloatBits:
         if source is not None:
             cells += self._cells.add_access(access, source, access.type, False)
             self._link([*cells, *stored], self._carriers(access))
-        if target is not None and value is not None:
+        is_blank = access.callee is not None and isinstance(value, Integer)  # a memset of a constant
+        if target is not None and value is not None and not is_blank:
             cells += (written := self._cells.add_access(access, target, value.type, True))
             self._link(stored, written)
 
@@ -216,17 +221,7 @@ class FloatBits:
                 self._cells.add_access(user, operands[0], operands[1].type, each) for each in (False, True)
             )
         else:
-            read, written = (
-                [
-                    self._cells.add(Cell(root, is_written=writing))
-                    for access in accesses or ()
-                    for root in self._regions.of(access.pointer)
-                ]
-                for writing, accesses in (
-                    (False, body.aliasing.read(user)),
-                    (True, body.aliasing.written(user)),
-                )
-            )
+            read, written = self._anywhere(user, False), self._anywhere(user, True)
         self._accessed[user] = [*read, *written]
         self._link([*self._carriers(*operands), *read], [user], False)
         self._link([user], written, False)
@@ -234,6 +229,11 @@ class FloatBits:
             self._link([user], [FOREIGN_EFFECTS], False)
         if any(holds_floats(each.type) for each in operands):
             self._made.append(user)
+
+    def _anywhere(self, user: Instruction, writing: bool) -> list[Cell]:
+        accesses = self._body.aliasing.written(user) if writing else self._body.aliasing.read(user)
+        roots = (root for access in accesses or () for root in self._regions.of(access.pointer))
+        return [self._cells.add(Cell(root, is_written=writing)) for root in roots]
 
     def _connect_call(self, call: Instruction, callee: Interface) -> None:
         for port, evidence in callee.floats.items():
@@ -270,7 +270,7 @@ class FloatBits:
     def addresses(self) -> dict[Value, list[Value]]:
         """Map each integer that may be an address to its pointers. The difference of two is a length."""
 
-        def users(value: Value) -> Iterator[Value]:
+        def users(value: Instruction) -> Iterator[Instruction]:
             onward = (user for user, _ in self._onward.get(value, ()) if isinstance(user, Instruction))
             return (user for user in onward if user.opcode != "sub" or not _is_address(user.operands[1]))
 

@@ -89,8 +89,7 @@ class Planner:
             ),
             unknown=MappingProxyType(unknown),
         )
-        if (again := self._returns_twice()) is not None:
-            reason = f"{quote(again)} may return twice, so code may run again outside any loop"
+        if (reason := self._why_reentered()) is not None:
             return replace(plan, bytes=Estimate.unknown(reason))
         if unknown and self._context is not None:  # no caller has a size, whatever this function keeps
             return replace(plan, bytes=_without_size(unknown))
@@ -125,10 +124,15 @@ class Planner:
             weight=sum(each.weight for each in fields),
         )
 
-    def _returns_twice(self) -> Instruction | None:
-        """What runs before a `longjmp` seems to be doomed, so it does not matter what is seen to be active."""
-        calls = (each for each in self.body.function.instructions if each.callee is not None)
-        return next(filter(Returns(self.body.module).returns_twice, calls), None)
+    def _why_reentered(self) -> str | None:
+        """Say how control may come back unseen. What leads to a `longjmp` seems doomed, and shows no work."""
+        function, returns = self.body.function, Returns(self.body.module)
+        if "presplitcoroutine" in function.attributes:
+            return "the function is a coroutine, which goes on after it has returned"
+        for call in function.instructions:
+            if call.callee is not None and returns.returns_twice(call):
+                return f"{quote(call)} may return twice, so code may run again outside any loop"
+        return None
 
     def _why_unknown(self, instruction: Instruction) -> str:
         name, place = instruction.callee_name, f" at {instruction.location}" if instruction.location else ""
@@ -136,8 +140,10 @@ class Planner:
         place = callee + place
         if instruction in self.body.refused:
             return f"the active call of {name}{place} is not followed: {self.body.refused[instruction]}"
+        if instruction in self.body.followed:
+            return f"the active call of {name}{place} passes the bits of a float as a pointer"
         if holds_integers(instruction.type) and (not name or self.body.calls.known(instruction)):
-            return f"{quote(instruction)}{place} may compute with the bits of a float, and has no derivative rule"
+            return f"{quote(instruction)}{place} may handle a float's bits, and has no derivative rule"
         if name:
             return f"the active call of {name}{place} has no body and no derivative rule"
         return f"{quote(instruction)}{callee} is active and has no derivative rule"

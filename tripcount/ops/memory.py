@@ -7,7 +7,7 @@ from tripcount.ops.operation import NO_MEMORY, MemoryEffects, Operation, Site, e
 from tripcount.ops.values import fits, signed
 
 COPY = MemoryEffects(reads=(1,), writes=(0,), length=2, moves=True)
-FILL = MemoryEffects(writes=(0,), length=2, moves=True)
+FILL = MemoryEffects(writes=(0,), length=2, moves=True, data=1)
 RELEASE = MemoryEffects(writes=(0,), releases=True)
 SAME_OBJECT = MemoryEffects(returns=0)
 
