@@ -141,3 +141,19 @@ def test_an_unknown_intrinsic_may_change_what_a_reading_call_sees():
 def test_every_opcode_that_the_table_does_not_clear_is_asked_about_memory():
     touching = {name for name, operation in OPCODES.items() if operation.memory != NO_MEMORY}
     assert touching - {"alloca"} | {"call", "invoke", "callbr"} == TOUCHING
+
+
+@pytest.mark.parametrize(("attribute", "symbols"), [("", ()), ("returns_twice", ("limit",))])
+def test_a_call_that_returns_twice_may_find_any_memory_changed(attribute, symbols):
+    before = "store i64 10, ptr %p; call void @mark(); %limit = load i64, ptr %p"
+    count = count_of("", "ptr noalias %p", before, rest=f"declare void @mark() {attribute}")
+    assert count.symbol_names == symbols
+
+
+@pytest.mark.parametrize(("space", "symbols"), [(0, ()), (256, ("g",))])
+def test_a_constant_is_not_at_the_same_number_in_another_space(space, symbols):
+    pointer = f"%a = ptrtoint ptr @g to i64; %p = inttoptr i64 %a to ptr addrspace({space})"
+    count = count_of(
+        "", "", f"{pointer}; %limit = load i64, ptr addrspace({space}) %p", rest="@g = constant i64 5"
+    )
+    assert count.symbol_names == symbols

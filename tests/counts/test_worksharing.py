@@ -27,3 +27,7 @@ def test_the_loop_that_is_shared_out(module, name, iterations):
 @pytest.mark.parametrize("name", ["chunked", "vectorised"])
 def test_loops_that_run_only_part_of_a_thread_s_items(module, name):
     assert shared(module[name]) == [None, None]
+
+
+def test_an_empty_range_has_no_iterations(module):
+    assert module["plain"].loops[0].shared_iterations.evaluate({"n": -5}) == 0

@@ -35,7 +35,8 @@ class OutputError(Exception):
 
 
 @contextmanager
-def _output() -> Iterator[TextIO]:
+def standard_output() -> Iterator[TextIO]:
+    """Turn a failure to write within the block into an `OutputError`."""
     if sys.stdout is None:
         raise OutputError("it is closed")
     try:
@@ -48,7 +49,7 @@ def _output() -> Iterator[TextIO]:
 
 def flush() -> None:
     if sys.stdout is not None:
-        with _output() as output:
+        with standard_output() as output:
             output.flush()
 
 
@@ -61,21 +62,21 @@ def show(page: Page) -> None:
         console = Console(color_system=None if plain else "auto")
         with console.capture() as captured:
             console.print(page, crop=False)
-        with _output() as output:
+        with standard_output() as output:
             output.write(captured.get())
     elif page.lines:
         write(str(page))
 
 
 def write(text: str) -> None:
-    with _output() as output:
+    with standard_output() as output:
         output.write(encodable(text, output.encoding or "utf-8") + "\n")
 
 
 def write_to(path: Path | None, content: bytes) -> None:
     """To standard output if there is no path."""
     if path is None or str(path) == "-":
-        with _output() as output:
+        with standard_output() as output:
             output.flush()
             output.buffer.write(content)
         return

@@ -21,6 +21,7 @@ from tripcount.report.function import AnalysedFunction
 from tripcount.report.loops import Loop
 from tripcount.ssa.prepare import Inline
 from tripcount.summaries.program import Options, Program
+from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition
 
 
@@ -107,10 +108,13 @@ class AnalysedKernel(AnalysedFunction):
         """Numba compiles the kernel anew for integers of other types, and its arithmetic may then differ."""
         if types not in self._retyped:
             lowered = lower(self.lowered.kernel, types)
-            self._retyped[types] = AnalysedKernel(lowered, effort=self.program.options.effort)
+            self._retyped[types] = AnalysedKernel(
+                lowered, self.program.options.assume, self.program.options.effort
+            )
         other = self._retyped[types]
-        ours, theirs = _numbers(self, bindings), _numbers(other, other._bindings(values))
-        if len(ours) != len(theirs) or any(a not in (None, b) for a, b in zip(ours, theirs, strict=True)):
+        ours, theirs, their_bindings = _counts(self), _counts(other), other._bindings(values)
+        pairs = zip(ours, theirs, strict=False)
+        if len(ours) != len(theirs) or not all(_agree(a, bindings, b, their_bindings) for a, b in pairs):
             analysed, actual = (", ".join(map(str, each)) for each in (self.lowered.argument_types, types))
             raise InputError(
                 f"the kernel was analysed for ({analysed}), and Numba would compile it for ({actual}), "
@@ -138,16 +142,21 @@ class AnalysedKernel(AnalysedFunction):
         return bindings
 
 
-def _numbers(report: AnalysedKernel, bindings: dict[Any, Any]) -> list[tuple[Kind, int] | None]:
-    """Return the iterations of each loop of the source, where the bindings are enough to tell."""
-    found: list[tuple[Kind, int] | None] = []
-    for count in (loop.total_iterations for loop in report.loops if loop.from_source):
-        try:
-            number = count.evaluate(bindings)
-        except InputError:
-            number = None
-        found.append(None if number is None else (count.kind, number))
-    return found
+def _counts(report: AnalysedKernel) -> list[Count]:
+    loops = [loop for loop in report.loops if loop.from_source]
+    return [count for loop in loops for count in loop.counts]
+
+
+def _agree(ours: Count, bindings: dict[Any, Any], theirs: Count, their_bindings: dict[Any, Any]) -> bool:
+    """Say whether `theirs` bears out all that `ours` states for one call."""
+    if ours.kind is Kind.UNKNOWN:
+        return True
+    if ours.kind is not theirs.kind:
+        return False
+    try:
+        return ours.evaluate(bindings) in (None, theirs.evaluate(their_bindings))
+    except InputError:  # it depends on more than the arguments, so only the formulas can be compared
+        return ours.text == theirs.text and theirs.condition_text in ("True", ours.condition_text)
 
 
 def _first_value(leaf: Leaf, array: Any, offset: int) -> int | None:

@@ -1,4 +1,4 @@
-"""What a call may do to memory, by the table of operations and by its own and its callee's attributes."""
+"""This module says what a call may do to memory, from the table of operations and from attributes."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from enum import Flag
 from functools import cached_property
 
 from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind
-from tripcount.ops.operation import MemoryEffects, Operation
+from tripcount.ops.operation import MemoryEffects, Operation, Return
 from tripcount.ops.table import operation_of
 from tripcount.ops.values import lane_type
 
@@ -65,6 +65,12 @@ class Calls:
 
     def has(self, call: Instruction, attribute: str) -> bool:
         return any(attribute in attributes for attributes in self._attributes(call))
+
+    def returns_twice(self, call: Instruction) -> bool:
+        operation = self.operation(call)
+        return self.has(call, "returns_twice") or (
+            operation is not None and operation.returns is Return.TWICE
+        )
 
     def allocates(self, call: Instruction) -> bool:
         """Say whether the result is an object that nothing else points to yet."""

@@ -125,7 +125,7 @@ class _Drawing:
             lines += self._count("back edges: ", loop.backedge_taken)
         lines += self._count("iterations in all: ", loop.total_iterations)
         if loop.index_name in self._symbols:
-            lines += _text(f"{loop.index_name} = 0, 1, ... counts its passes", _FAINT, 9)
+            lines += _text(f"{loop.index_name} = 0, 1, ... counts its iterations", _FAINT, 9)
         return lines
 
     def _node(self, label: str) -> str:

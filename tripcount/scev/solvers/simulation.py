@@ -1,4 +1,4 @@
-"""Loops in which everything that matters is a constant: run them.
+"""This solves a loop by running it, if everything that its test depends on is a constant.
 
 x = 7; while (x != 1) x = x & 1 ? 3*x + 1 : x / 2;
 """
@@ -10,7 +10,8 @@ from collections.abc import Iterator, Mapping
 from tripcount.arith.budget import PER_SIMULATION
 from tripcount.arith.context import budget
 from tripcount.arith.interpret import Point
-from tripcount.arith.terms import TRUE, Term, Var
+from tripcount.arith.rewrite import atoms
+from tripcount.arith.terms import TRUE, Element, Term, Var
 from tripcount.scev.recurrence import assignment
 from tripcount.scev.solvers.problem import Data, ExitLimit, Problem
 
@@ -51,6 +52,10 @@ def solve_by_running(problem: Problem) -> ExitLimit | None:
                 return None
             known[variable], successors[variable] = first, assignment(variable, step.successor)[variable]
             pending += [other for other in problem.varying(successors[variable]) if other not in pending]
+    if any(
+        isinstance(atom, Element) for node in (problem.test, *successors.values()) for atom in atoms(node)
+    ):
+        return None  # the items of an array argument are no constants
     data = problem.data() if problem.data and not all(v in known for v in pending) else None
     needed = problem.test.variables.union(*[term.variables for term in successors.values()])
     if data is None and not needed <= known.keys():
@@ -76,5 +81,5 @@ def _run(
         if data is not None:
             data.advance(point)
         known = following | {problem.index: k + 1}
-    work.shortfalls += 1
+    work.exhaustions += 1
     return None
