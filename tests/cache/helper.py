@@ -50,3 +50,10 @@ def prove(report, *arguments, tight=True, **options):
     assert proof.holds()
     assert not tight or all(proof.needs(f) for each in (plan, *plan.callees) for f in each.plan.fields)
     return plan
+
+
+def looping(signature, body, end="ret void"):
+    """This is a callee with a loop, which the `summaries` fixture keeps from being inlined."""
+    return f"""define {signature} {{; entry:; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]
+        {body}; %next = add nsw i64 %i, 1; %more = icmp slt i64 %next, 2
+        br i1 %more, label %loop, label %done; done:; {end}; }}""".replace(";", "\n")

@@ -3,7 +3,7 @@
 import pytest
 
 import tripcount
-from tests.cache.helper import prove, reals, size
+from tests.cache.helper import looping, prove, reals, size
 
 TAGS = """
 !0 = !{!"root"}
@@ -43,13 +43,6 @@ def squares(after, result="void", before="", start="%a", parameters="ptr noalias
         }}
         {rest}"""
     return tripcount.analyze(text.replace(";", "\n"))["f"]
-
-
-def looping(signature, body, end="ret void"):
-    """This is a callee with a loop, which the `summaries` fixture keeps from being inlined."""
-    return f"""define {signature} {{; entry:; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]
-        {body}; %next = add nsw i64 %i, 1; %more = icmp slt i64 %next, 2
-        br i1 %more, label %loop, label %done; done:; {end}; }}"""
 
 
 def assert_names(report, culprit):
@@ -176,6 +169,16 @@ def test_a_counter_beside_floats(floats, counter, tags, is_apart):
     assert size(report) == (640 if is_apart else None)
 
 
+def test_a_pointer_that_is_loaded_twice_names_one_buffer():
+    report = squares(
+        "%p = load ptr, ptr %y; store double %last, ptr %p; call void @note(i64 0); %q = load ptr, ptr %y;"
+        "%k = load i64, ptr %q, !tbaa !5; %r = mul i64 %k, 3",
+        "i64",
+        parameters="ptr %y, double %a",
+    )
+    assert_names(report, "mul i64 %k")
+
+
 def test_a_copy_puts_floats_where_integers_are_declared():
     report = squares(
         "store double %last, ptr %t, !tbaa !4; call ptr @memcpy(ptr %u, ptr %t, i64 %n);"
@@ -216,7 +219,7 @@ def test_memory_behind_an_address_that_an_active_argument_holds():
 def test_unknown_code_can_load_a_pointer_to_active_memory(holder, call, is_reached):
     steps = f"%p = load ptr, ptr {holder}; store double %last, ptr %p; %r = call double {call}"
     rest = "@buffer = global ptr null; declare double @read(ptr)"
-    assert size(squares(steps, "double", rest=rest), active="a") == (None if is_reached else 648)
+    assert size(squares(steps, "double", rest=rest), active="a") == (None if is_reached else 640)
 
 
 def test_unnamed_arguments_are_inputs():
@@ -241,6 +244,12 @@ class TestCallees:
         callee = looping("void @g(ptr %q, ptr %p)", "%b = load i8, ptr %p; store i8 %b, ptr %q")
         call = "store double %last, ptr %t; call void @g(ptr %y, ptr %t)"
         assert size(squares(call, before="%t = alloca double", rest=callee)) >= 640
+
+    @pytest.mark.parametrize(("tag", "bytes"), [("", 640), (", !tbaa !4", 0)])
+    def test_a_float_may_be_stored_where_the_caller_declares_an_integer(self, tag, bytes):
+        callee = looping("void @g(ptr %q, double %v)", f"store double %v, ptr %q{tag}")
+        call = "call void @g(ptr %t, double %last); %r = load i64, ptr %t, !tbaa !5"
+        assert size(squares(call, "i64", "%t = alloca i64", rest=callee)) == bytes
 
     def test_bits_in_a_pointer_are_not_followed(self):
         callee = looping("void @g(ptr %q, ptr %p)", "store ptr %p, ptr %q")

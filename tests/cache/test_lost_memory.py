@@ -3,7 +3,7 @@
 import pytest
 
 import tripcount
-from tests.cache.helper import loop, prove, reals, size
+from tests.cache.helper import loop, looping, prove, reals, size
 
 REST = """
 declare void @free(ptr)
@@ -26,9 +26,11 @@ declare i1 @look(ptr) memory(none)
 """
 
 
-def squared(after="", metadata="", x="ptr noalias"):
+def squared(after="", metadata="", x="ptr noalias", callee=""):
     body = f"%u = load double, ptr %px{metadata}; %r = fmul double %u, %u; store double %r, ptr %py"
-    return loop(body, after=after, rest=REST, parameters=f"{x} %x, ptr noalias %y, i64 %n, ptr %other")
+    return loop(
+        body, after=after, rest=REST + callee, parameters=f"{x} %x, ptr noalias %y, i64 %n, ptr %other"
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,6 +57,13 @@ def test_a_noalias_buffer_may_be_freed():
     assert size(report) == 640
     assert size(report, no_overlap=True) == 0
     assert size(squared("store double 0.0, ptr %other")) == 0
+
+
+@pytest.mark.usefixtures("summaries")
+@pytest.mark.parametrize(("action", "bytes"), [("call void @free(ptr %p)", 640), ("store i8 0, ptr %p", 0)])
+def test_a_callee_may_free_a_noalias_buffer(action, bytes):
+    callee = looping("void @g(ptr %p)", "", f"{action}; ret void")
+    assert size(squared("call void @g(ptr %other)", callee=callee)) == bytes
 
 
 @pytest.mark.parametrize(

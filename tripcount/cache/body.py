@@ -54,6 +54,16 @@ class Body:
             return [Access(pointer, None) for pointer in (INDIRECT, *filter(is_memory, user.operands))]
         return list(written)
 
+    def may_free(self, writer: Instruction) -> bool:
+        """Say whether an instruction gives the caller's memory back. Numba's callers keep theirs alive."""
+        if (callee := self.followed.get(writer)) is not None:
+            return callee.frees
+        if writer.callee_name.startswith("NRT_") or not writer.operands:
+            return False
+        if not (self.aliasing.releases(writer) or writer.callee_name.endswith("realloc")):
+            return False
+        return any(not self.aliasing.is_local(root) for root in self.regions.of(writer.operands[0]))
+
     def has_no_rule(self, user: Instruction) -> bool:
         """Say whether nothing is known of how a derivative would pass through an instruction."""
         if user.callee is None and (user.type.kind is TypeKind.VOID or user.opcode in _STRUCTURAL):

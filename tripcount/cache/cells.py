@@ -110,19 +110,25 @@ class Cells:
             return
         for root in self._aliases.get(cell.root, ()):
             if root is not cell.root:
-                is_apart = cell.is_element and self._holder(root) != self._holder(cell.root)
+                is_twin = self._holder(root) == self._holder(cell.root)
                 for other in self.by_root.get(root, ()):
-                    if not (cell.is_declared or is_apart if other.is_float else other.is_pointer):
+                    if not other.is_float:
+                        is_apart = other.is_pointer
+                    elif is_twin:
+                        is_apart = cell.is_declared and other.is_declared
+                    else:
+                        is_apart = cell.is_declared or cell.is_element
+                    if not is_apart:
                         yield other
 
     def is_near_floats(self, cell: Cell) -> bool:
         return any(other.is_float for other in self.meeting(cell))
 
-    def _holder(self, root: Value) -> tuple[Value, int] | None:
-        """Return the address that a pointer was loaded from. Unoptimised code loads it for every use."""
+    def _holder(self, root: Value) -> tuple[Value, int] | Value:
+        """Return the address that a pointer was loaded from, or else the pointer. It may be loaded often."""
         if isinstance(root, Instruction) and root.opcode == "load":
             return self._offsets.of(root.operands[0])
-        return None
+        return root
 
     @cached_property
     def _aliases(self) -> dict[Value, list[Value]]:

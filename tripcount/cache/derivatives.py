@@ -266,6 +266,7 @@ def find_interface(body: Body, variant: Variant) -> Interface | str:
         floats.moves(holders),
         reads=_accessed_ports(body, writing=False),
         writes=_accessed_ports(body, writing=True),
+        frees=any(body.may_free(each) for each in body.control.instructions if each.callee is not None),
         foreign=tuple(dict.fromkeys(foreign)),
     )
 

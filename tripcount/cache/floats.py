@@ -114,7 +114,10 @@ class FloatBits:
                 return Evidence.BITS
         if any(cell.is_float for cell in near):
             is_own = holder in self._float_objects or self._regions.is_opaque(holder)
-            return Evidence.BITS if self._cells.is_copied(holder) and not is_own else Evidence.FLOATS
+            if self._cells.is_copied(holder) and not is_own:
+                return Evidence.BITS
+            is_declared = all(cell.is_declared for cell in near if cell.is_float)
+            return Evidence.FLOATS if is_declared else Evidence.UNDECLARED
         return Evidence.COPIED if self.may_hold_floats(holder) else Evidence.NONE
 
     def moves(self, holders: Mapping[Value, list[Value]]) -> Moves:

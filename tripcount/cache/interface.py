@@ -31,7 +31,8 @@ class Evidence(IntEnum):
     NONE = 0
     COPIED = 1  # the memory is copied as bytes, which may be anything
     FLOATS = 2  # the memory holds floats, though not where integers are declared
-    BITS = 3  # any integer there may be the bits of a float
+    UNDECLARED = 3  # it holds floats, perhaps where integers are declared
+    BITS = 4  # any integer there may be the bits of a float
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,7 @@ class Interface:
     moves: Moves
     reads: Ports
     writes: Ports
+    frees: bool  # whether it may free memory that it did not allocate
     foreign: tuple[str, ...]  # the code without a body that it calls, and that may read anything
 
 

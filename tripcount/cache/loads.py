@@ -108,13 +108,12 @@ class Loads:
         """Yield what may free a `noalias` argument later, and whether it names that very argument.
 
         The attribute rules out accesses through other pointers, but the block that the argument points
-        into may still be freed through one. Numba's arguments are kept alive by their caller.
+        into may still be freed through one.
         """
         promised = [root for root in roots if isinstance(root, Argument) and "noalias" in root.attributes]
         for written in self._shared if promised else ():
             for writer in self._later_writers(written, reader):
-                is_freed = self._aliasing.releases(writer) and not writer.callee_name.startswith("NRT_")
-                if is_freed and (written in promised or not isinstance(written, Global)):
+                if self._body.may_free(writer) and not isinstance(written, Global):
                     yield writer, written in promised
 
     @cached_property
