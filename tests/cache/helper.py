@@ -52,8 +52,31 @@ def prove(report, *arguments, tight=True, **options):
     return plan
 
 
-def looping(signature, body, end="ret void"):
-    """This is a callee with a loop, which the `summaries` fixture keeps from being inlined."""
-    return f"""define {signature} {{; entry:; br label %loop; loop:; %i = phi i64 [0, %entry], [%next, %loop]
-        {body}; %next = add nsw i64 %i, 1; %more = icmp slt i64 %next, 2
-        br i1 %more, label %loop, label %done; done:; {end}; }}""".replace(";", "\n")
+def lines(text):
+    """Start a line at each semicolon, and write out `&%p` as the address of `p[i]`."""
+    return re.sub(r" *; *", "\n", re.sub(r"&(%\w+)", r"getelementptr inbounds double, ptr \1, i64 %i", text))
+
+
+def looping(head, body, before="", after="ret void"):
+    """Return a function that runs `body` for each `%i` below `%n`. It may add `%term` to the sum `%s`."""
+    term = "%term" if "%term =" in body else "0.0"
+    return f"""
+        define {head} {{
+        entry:
+          {lines(before)}
+          br label %head
+        head:
+          %i = phi i64 [0, %entry], [%next, %latch]
+          %s = phi double [0.0, %entry], [%sum, %latch]
+          %more = icmp slt i64 %i, %n
+          br i1 %more, label %body, label %done
+        body:
+          {lines(body)}
+          br label %latch
+        latch:
+          %sum = fadd double %s, {term}
+          %next = add nsw i64 %i, 1
+          br label %head
+        done:
+          {lines(after)}
+        }}"""

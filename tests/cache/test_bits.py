@@ -229,29 +229,31 @@ def test_unnamed_arguments_are_inputs():
 
 @pytest.mark.usefixtures("summaries")
 class TestCallees:
-    CALL = "%r = call i64 @g(i64 {})"
+    CALL = "%r = call i64 @g(i64 {}, i64 %n)"
 
     def test_bits_pass_through(self):
-        callee = looping("i64 @g(i64 %b)", "%s = call i64 @llvm.bswap.i64(i64 %b)", "ret i64 %s")
+        callee = looping(
+            "i64 @g(i64 %b, i64 %n)", "", after="%w = call i64 @llvm.bswap.i64(i64 %b); ret i64 %w"
+        )
         assert size(squares(self.CALL.format("%bits"), "i64", rest=callee)) == 640
 
     def test_arithmetic_matters_only_on_bits(self):
-        callee = looping("i64 @g(i64 %b)", "%s = add i64 %b, %i", "ret i64 %s")
+        callee = looping("i64 @g(i64 %b, i64 %n)", "", after="%w = add i64 %b, %i; ret i64 %w")
         assert_names(squares(self.CALL.format("%bits"), "i64", rest=callee), "add i64 %b")
         assert size(squares(self.CALL.format("%n"), "i64", rest=callee)) == 0
 
     def test_bytes_are_copied(self):
-        callee = looping("void @g(ptr %q, ptr %p)", "%b = load i8, ptr %p; store i8 %b, ptr %q")
-        call = "store double %last, ptr %t; call void @g(ptr %y, ptr %t)"
+        callee = looping("void @g(ptr %q, ptr %p, i64 %n)", "%b = load i8, ptr %p; store i8 %b, ptr %q")
+        call = "store double %last, ptr %t; call void @g(ptr %y, ptr %t, i64 %n)"
         assert size(squares(call, before="%t = alloca double", rest=callee)) >= 640
 
-    @pytest.mark.parametrize(("tag", "bytes"), [("", 640), (", !tbaa !4", 0)])
+    @pytest.mark.parametrize(("tag", "bytes"), [("", 648), (", !tbaa !4", 0)])
     def test_a_float_may_be_stored_where_the_caller_declares_an_integer(self, tag, bytes):
-        callee = looping("void @g(ptr %q, double %v)", f"store double %v, ptr %q{tag}")
-        call = "call void @g(ptr %t, double %last); %r = load i64, ptr %t, !tbaa !5"
+        callee = looping("void @g(ptr %q, double %v, i64 %n)", f"store double %v, ptr %q{tag}")
+        call = "call void @g(ptr %t, double %last, i64 %n); %r = load i64, ptr %t, !tbaa !5"
         assert size(squares(call, "i64", "%t = alloca i64", rest=callee)) == bytes
 
     def test_bits_in_a_pointer_are_not_followed(self):
-        callee = looping("void @g(ptr %q, ptr %p)", "store ptr %p, ptr %q")
-        call = "%box = inttoptr i64 %bits to ptr; call void @g(ptr %y, ptr %box)"
+        callee = looping("void @g(ptr %q, ptr %p, i64 %n)", "store ptr %p, ptr %q")
+        call = "%box = inttoptr i64 %bits to ptr; call void @g(ptr %y, ptr %box, i64 %n)"
         assert_names(squares(call, rest=callee), "as a pointer")

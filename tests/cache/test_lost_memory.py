@@ -62,8 +62,8 @@ def test_a_noalias_buffer_may_be_freed():
 @pytest.mark.usefixtures("summaries")
 @pytest.mark.parametrize(("action", "bytes"), [("call void @free(ptr %p)", 640), ("store i8 0, ptr %p", 0)])
 def test_a_callee_may_free_a_noalias_buffer(action, bytes):
-    callee = looping("void @g(ptr %p)", "", f"{action}; ret void")
-    assert size(squared("call void @g(ptr %other)", callee=callee)) == bytes
+    callee = looping("void @g(ptr %p, i64 %n)", "", after=f"{action}; ret void")
+    assert size(squared("call void @g(ptr %other, i64 %n)", callee=callee)) == bytes
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from tripcount.ir.model import Instruction, Integer, Metadata, Type, TypeKind, V
 from tripcount.memory.addresses import Leaf, Offsets, is_opcode, leaves, member
 from tripcount.memory.calls import holds_pointers
 
+_LINE = 64
 # The names that clang's type-based alias metadata gives to scalars. A mangled name is an enumeration's.
 _FLOAT_TAG = re.compile(r"float|double|long double|_Float\d+|__float128|__bf16|__fp16|half")
 _INTEGER_TAG = re.compile(r"_Bool|bool|short|int|long|long long|__int128|.* pointer|p\d+ .*|_ZTS.*")
@@ -56,10 +57,13 @@ class Cells:
         self._offsets = Offsets(self._layout)
         self._positions: dict[Value, tuple[int, int]] = {}
         self._copies: dict[Value, _Copies] = {}
+        self._by_line: defaultdict[tuple[Value, int | None], dict[Cell, None]] = defaultdict(dict)
         self.by_root: defaultdict[Value, dict[Cell, None]] = defaultdict(dict)
 
     def add(self, cell: Cell) -> Cell:
         self.by_root[cell.root][cell] = None
+        for line in _lines(cell) or [None]:
+            self._by_line[cell.root, line][cell] = None
         return cell
 
     def add_access(self, access: Instruction, pointer: Value, type: Type, is_written: bool) -> list[Cell]:
@@ -102,7 +106,7 @@ class Cells:
     def meeting(self, cell: Cell) -> Iterator[Cell]:
         """Yield the cells that may hold the same bytes as one that is not a float's, or a copy of them."""
         copies = self._copies.get(cell.root) or _Copies([cell.root])
-        for other in (other for root in copies.roots for other in self.by_root.get(root, ())):
+        for other in (other for root in copies.roots for other in self._around(cell, root, copies.shift)):
             is_field = other.is_float and other.is_declared and cell.is_declared and other.root is cell.root
             if (copies.shift or not is_field) and _overlap(cell, other, copies.shift):
                 yield other
@@ -123,6 +127,12 @@ class Cells:
 
     def is_near_floats(self, cell: Cell) -> bool:
         return any(other.is_float for other in self.meeting(cell))
+
+    def _around(self, cell: Cell, root: Value, shift: int) -> Iterable[Cell]:
+        """Return an object's cells, without those at constant offsets far from that of `cell`."""
+        if shift or not (lines := _lines(cell)):
+            return self.by_root.get(root, ())
+        return (other for line in (*lines, None) for other in self._by_line.get((root, line), ()))
 
     def _holder(self, root: Value) -> tuple[Value, int] | Value:
         """Return the address that a pointer was loaded from, or else the pointer. It may be loaded often."""
@@ -190,6 +200,13 @@ class Cells:
             else:
                 stride = gcd(stride, step)
         return offset, stride
+
+
+def _lines(cell: Cell) -> range:
+    """Return the stretches of `_LINE` bytes that a small cell at a constant offset touches, or else none."""
+    if cell.stride or cell.size > _LINE:
+        return range(0)
+    return range(cell.offset // _LINE, (cell.offset + cell.size - 1) // _LINE + 1)
 
 
 def _overlap(a: Cell, b: Cell, shift: int) -> bool:
