@@ -8,11 +8,15 @@ from functools import cached_property
 from tripcount.cache.control import Control
 from tripcount.cache.interface import INDIRECT, Interface, actuals, is_memory
 from tripcount.cache.regions import Regions
+from tripcount.cache.rules import rule_of, transfer_of
 from tripcount.counts.analysis import Analysis
-from tripcount.ir.model import Instruction
+from tripcount.ir.model import Instruction, TypeKind
 from tripcount.memory.alias import Access, Aliasing
 from tripcount.memory.effects import Effects
+from tripcount.ops.table import operation_of
 from tripcount.summaries.names import Names
+
+_STRUCTURAL = ("phi", "getelementptr")
 
 
 class Body:
@@ -49,6 +53,26 @@ class Body:
         if (written := self.aliasing.written(user)) is None:
             return [Access(pointer, None) for pointer in (INDIRECT, *filter(is_memory, user.operands))]
         return list(written)
+
+    def may_free(self, writer: Instruction) -> bool:
+        """Say whether an instruction gives the caller's memory back. Numba's callers keep theirs alive."""
+        if (callee := self.followed.get(writer)) is not None:
+            return callee.frees
+        if writer.callee_name.startswith("NRT_") or not writer.operands:
+            return False
+        if not (self.aliasing.releases(writer) or writer.callee_name.endswith("realloc")):
+            return False
+        return any(not self.aliasing.is_local(root) for root in self.regions.of(writer.operands[0]))
+
+    def has_no_rule(self, user: Instruction) -> bool:
+        """Say whether nothing is known of how a derivative would pass through an instruction."""
+        if user.callee is None and (user.type.kind is TypeKind.VOID or user.opcode in _STRUCTURAL):
+            return False
+        if user.callee is not None and self.calls.operation(user) is None:
+            return user not in self.followed
+        operation = operation_of(user)
+        is_inert = operation is not None and operation.derivative == {}
+        return not is_inert and rule_of(user) is None and transfer_of(user) is None
 
     @property
     def is_analysed(self) -> bool:

@@ -26,6 +26,8 @@ from tripcount.cache.plan import Field, Plan
 from tripcount.cache.recipes import Method, Recipe, Recipes
 from tripcount.cache.regions import describe
 from tripcount.cache.requests import Request, plain_name
+from tripcount.cache.rules import holds_integers
+from tripcount.cfg.returns import Returns
 from tripcount.cfg.success import is_numba_function
 from tripcount.errors import InputError
 from tripcount.ir.demangle import demangle
@@ -87,6 +89,8 @@ class Planner:
             ),
             unknown=MappingProxyType(unknown),
         )
+        if (reason := self._why_reentered()) is not None:
+            return replace(plan, bytes=Estimate.unknown(reason))
         if unknown and self._context is not None:  # no caller has a size, whatever this function keeps
             return replace(plan, bytes=_without_size(unknown))
         if irreducible := [block for block in self._control.blocks if block in body.flow.in_irreducible]:
@@ -120,12 +124,26 @@ class Planner:
             weight=sum(each.weight for each in fields),
         )
 
+    def _why_reentered(self) -> str | None:
+        """Say how control may come back unseen. What leads to a `longjmp` seems doomed, and shows no work."""
+        function, returns = self.body.function, Returns(self.body.module)
+        if "presplitcoroutine" in function.attributes:
+            return "the function is a coroutine, which goes on after it has returned"
+        for call in function.instructions:
+            if call.callee is not None and returns.returns_twice(call):
+                return f"{quote(call)} may return twice, so code may run again outside any loop"
+        return None
+
     def _why_unknown(self, instruction: Instruction) -> str:
         name, place = instruction.callee_name, f" at {instruction.location}" if instruction.location else ""
         callee = "" if self._context is None else f" in {demangle(self.body.function.name)}"
         place = callee + place
         if instruction in self.body.refused:
             return f"the active call of {name}{place} is not followed: {self.body.refused[instruction]}"
+        if instruction in self.body.followed:
+            return f"the active call of {name}{place} passes the bits of a float as a pointer"
+        if holds_integers(instruction.type) and (not name or self.body.calls.known(instruction)):
+            return f"{quote(instruction)}{place} may handle a float's bits, and has no derivative rule"
         if name:
             return f"the active call of {name}{place} has no body and no derivative rule"
         return f"{quote(instruction)}{callee} is active and has no derivative rule"
