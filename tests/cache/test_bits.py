@@ -196,7 +196,7 @@ def test_a_copy_puts_floats_where_integers_are_declared():
         ("%tagged = add i64 %address, 1; store i64 %tagged, ptr %y", True),
         ("%old = atomicrmw xchg ptr %y, ptr %p monotonic", True),
         ("%old = cmpxchg ptr %y, i64 0, i64 %address monotonic monotonic", True),
-        ("%end = ptrtoint ptr %y to i64; %length = sub i64 %address, %end; store i64 %length, ptr %y", False),
+        ("%end = ptrtoint ptr %p to i64; %length = sub i64 %address, %end; store i64 %length, ptr %y", False),
         ("%odd = icmp eq i64 %address, 1; store i1 %odd, ptr %y", False),
     ],
 )
@@ -257,3 +257,27 @@ class TestCallees:
         callee = looping("void @g(ptr %q, ptr %p, i64 %n)", "store ptr %p, ptr %q")
         call = "%box = inttoptr i64 %bits to ptr; call void @g(ptr %y, ptr %box, i64 %n)"
         assert_names(squares(call, rest=callee), "as a pointer")
+
+
+@pytest.mark.parametrize(("result", "bytes_each"), [("%distance", 8), ("%length", 0)])
+def test_a_buffer_that_is_published_by_its_distance(result, bytes_each):
+    after = f"""%made = call ptr @malloc(i64 16); store double %last, ptr %made
+        %end = getelementptr i8, ptr %made, i64 16; %e = ptrtoint ptr %end to i64
+        %m = ptrtoint ptr %made to i64; %o = ptrtoint ptr %y to i64
+        %distance = sub i64 %m, %o; %length = sub i64 %e, %m; store i64 {result}, ptr %y"""
+    assert size(squares(after)) // 80 == bytes_each
+
+
+@pytest.mark.parametrize(
+    "pointer",
+    [
+        "%u = load ptr, ptr %y",
+        "%pair = load <2 x ptr>, ptr %y; %u = extractelement <2 x ptr> %pair, i64 1",
+        "%b = bitcast double %a to i64; %u = getelementptr i8, ptr null, i64 %b",
+    ],
+)
+def test_a_pointer_that_is_cast_to_a_float_and_is_an_address_on_another_path(pointer):
+    before = f"{pointer}; %word = ptrtoint ptr %u to i64; %first = bitcast i64 %word to double"
+    after = """%none = icmp eq i64 %n, 0; br i1 %none, label %object, label %end
+        object:; store i32 1, ptr %u; br label %end; end:; %r = fneg double %last"""
+    assert size(squares(after, "double", before, "%first")) >= 8 * 78

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from tripcount.cache.body import Body
 from tripcount.cache.derivatives import DerivativeGraph, Memory, Node, pointers_in
 from tripcount.cache.floats import FloatBits, closure, holders_at
 from tripcount.cache.interface import FOREIGN_EFFECTS, INDIRECT, RESULT, CallContext, Evidence
-from tripcount.cache.rules import holds_floats, holds_integers, rule_of
+from tripcount.cache.rules import holds_floats, rule_of
 from tripcount.ir.model import Argument, Global, Instruction, Integer, TypeKind, Value
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.constants import is_constant_global
@@ -93,15 +93,19 @@ class Activity:
     # The function that is differentiated
 
     def _named(self, inputs: Collection[Value]) -> dict[Value, Evidence]:
-        """A buffer that is named as active holds floats, even if only integers are seen in it."""
-        others: set[Value] = set()
-        for each in self._body.control.instructions if inputs else ():
-            moved = each.operands[0] if each.opcode == "store" else each
-            if each.opcode not in ("load", "store") or not holds_integers(moved.type):
-                accesses = (*self._body.accesses(each, False), *self._body.accesses(each, True))
-                others.update(root for access in accesses for root in self._regions.of(access.pointer))
-        buffers = self._regions.ordered(pointers_in(inputs))
-        return {each: Evidence.COPIED if each in others else Evidence.FLOATS for each in buffers}
+        """A buffer that is named as active, or reached from one, holds floats but for declared integers."""
+        pointers = pointers_in(self._body.control.instructions) if inputs else []
+        roots = {root for pointer in pointers for root in self._regions.of(pointer)}
+        reached = (root for root in roots if not closure([root], self._origins).isdisjoint(inputs))
+        return dict.fromkeys(self._regions.ordered({*pointers_in(inputs), *reached}), Evidence.FLOATS)
+
+    def _origins(self, value: Value) -> Iterable[Value]:
+        """Return what a pointer, or an integer that becomes one, was loaded from or taken out of."""
+        if not isinstance(value, Instruction):
+            return ()
+        if value.opcode == "load":
+            return self._aliasing.roots(value.operands[0])
+        return value.operands if value.opcode in ("extractvalue", "inttoptr") else ()
 
     def _sources(self, inputs: Collection[Value] | None) -> list[Node]:
         floats = list(filter(self._bits.is_input, self._body.function.arguments))
@@ -128,12 +132,8 @@ class Activity:
         while pending and (current := pending.pop()):
             if current in inputs:
                 return True
-            if isinstance(current, Instruction) and current.opcode == "load":
-                fresh = self._aliasing.roots(current.operands[0]) - seen
-            elif isinstance(current, Instruction) and current.opcode == "extractvalue":
-                fresh = frozenset(current.operands) - seen
-            else:
-                fresh = frozenset()
+            fresh = frozenset(self._origins(current)) - seen
+            if not is_opcode(current, "load", "extractvalue"):
                 is_holder = current is not root and self._aliasing.is_local(current)
                 is_untraced = is_holder or self._regions.is_opaque(current)
                 if is_untraced and any(map(self._bits.may_hold_pointers, inputs)):

@@ -38,7 +38,6 @@ class Cell:
     offset: int = 0
     stride: int = 1
     size: int = 1
-    is_element: bool = False  # it is indexed as an element of an array of its type
 
 
 @dataclass(eq=False, slots=True)
@@ -73,13 +72,12 @@ class Cells:
             size = None if access.callee is not None else self._layout.store_size(leaf.type)
             place = (0, 1, 1) if size is None else (offset + leaf.offset, stride, size)
             is_typed = _is_typed(pointer, leaf.type)
-            is_element = not tag and leaf.type.bits > 8 and getattr(pointer, "element", None) == leaf.type
             for root in self._regions.of(pointer):
                 if (is_tagged := bool(_FLOAT_TAG.fullmatch(tag))) or holds_floats(leaf.type):
                     self.add(Cell(root, True, is_tagged or is_typed, False, False, *place))
                 if (is_pointer := holds_pointers(leaf.type)) or holds_integers(leaf.type):
                     is_declared = bool(_INTEGER_TAG.fullmatch(tag)) if tag else is_typed
-                    cell = Cell(root, False, is_declared, is_written, is_pointer, *place, is_element)
+                    cell = Cell(root, False, is_declared, is_written, is_pointer, *place)
                     found.append(self.add(cell))
         return found
 
@@ -121,7 +119,7 @@ class Cells:
                     elif is_twin:
                         is_apart = cell.is_declared and other.is_declared
                     else:
-                        is_apart = cell.is_declared or cell.is_element
+                        is_apart = cell.is_declared
                     if not is_apart:
                         yield other
 

@@ -7,6 +7,7 @@ make more things active. A call that is not inlined brings the flows of its call
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -31,10 +32,12 @@ from tripcount.cache.rules import (
     rule_of,
     transfer_of,
 )
-from tripcount.ir.model import VOID, Global, Instruction, Type, TypeKind, Value
+from tripcount.ir.model import VOID, Global, GlobalVariable, Instruction, Type, TypeKind, Value
 from tripcount.ops.table import operation_of
 from tripcount.scev.obstacles import quote
 from tripcount.summaries.function import Variant
+
+_WRITES_INACCESSIBLE = re.compile(r"inaccessiblemem: (read)?write")
 
 
 @dataclass(frozen=True, slots=True)
@@ -221,10 +224,36 @@ class DerivativeGraph:
             self._link([node], self._memory(*(each for each in holders if each is not root)))
             if any(isinstance(each, Global) for each in holders) and self._bits.may_hold_floats(root):
                 globals_.append(node)
+        globals_ += self._memory(*self._globals_of_refused_callees())
         self._link(globals_, [FOREIGN_READS])
-        self._link([call for call in self.opaque if self._aliasing.written(call) is None], [FOREIGN_EFFECTS])
-        self._link([FOREIGN_READS], self.foreign)
+        writers = [call for call in self.opaque if self._aliasing.written(call) is None]
+        self._link([*writers, *filter(self._keeps_hidden_state, self.opaque)], [FOREIGN_EFFECTS])
+        # To overwrite active memory is to clear its derivative, even for a call that reads nothing.
+        clearing = [call for call in writers if call.callee and not call.callee_name.startswith("llvm.")]
+        self._link([FOREIGN_READS], [*self.foreign, *clearing])
         self._link([FOREIGN_EFFECTS], [FOREIGN_READS, *globals_])
+
+    def _keeps_hidden_state(self, call: Instruction) -> bool:
+        """Say whether a call may write memory that only other calls can read back."""
+        declared = (
+            each.attributes.get("memory", "") for each in (call, self._body.calls.callee(call)) if each
+        )
+        return any(_WRITES_INACCESSIBLE.search(text) for text in declared)
+
+    def _globals_of_refused_callees(self) -> list[Value]:
+        """Return the variables that may lead to floats, in the callees that have a body but no interface."""
+        module, calls = self._body.module, self._body.calls
+        names = list(dict.fromkeys(call.callee_name for call in self._body.refused))
+        seen, found = set(names), dict[Value, None]()
+        for name in names:
+            for each in module.functions[name].instructions if calls.is_defined(name) else ():
+                if each.callee_name not in seen:
+                    seen.add(each.callee_name)
+                    names.append(each.callee_name)
+                pointers = (p for p in pointers_in(each.operands) if getattr(p, "block", None) is None)
+                found |= {root: None for pointer in pointers for root in self._regions.of(pointer)}
+        variables = {root: module.variables.get(root.name) for root in found if isinstance(root, Global)}
+        return [root for root, variable in variables.items() if variable and _may_lead_to_floats(variable)]
 
     def _connect_aliases(self) -> None:
         for first, *others in self._regions.aliases(list(self.objects)):
@@ -296,6 +325,14 @@ def _accessed_ports(body: Body, writing: bool) -> tuple[Value, ...]:
     ]
     roots = dict.fromkeys(root for pointer in pointers for root in body.regions.of(pointer))
     return tuple(dict.fromkeys(port for root in roots for port in body.regions.ports(root)))
+
+
+def _may_lead_to_floats(variable: GlobalVariable) -> bool:
+    """A pointer that is only declared here, such as `stderr`, belongs to a library."""
+    if variable.constant:
+        return False
+    is_own = variable.initializer is not None
+    return holds_floats(variable.value_type) or (is_own and _holds_pointers(variable.value_type))
 
 
 def _holds_pointers(type: Type) -> bool:

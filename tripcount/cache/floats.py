@@ -15,7 +15,7 @@ from typing import TypeVar
 from tripcount.cache.body import Body
 from tripcount.cache.cells import Cell, Cells
 from tripcount.cache.interface import FOREIGN_EFFECTS, RESULT, Evidence, Interface, Moves, actuals, is_memory
-from tripcount.cache.rules import Transfer, holds_floats, holds_integers, rule_of, transfer_of
+from tripcount.cache.rules import Transfer, holds_floats, holds_integers, is_null_offset, rule_of, transfer_of
 from tripcount.ir.model import Argument, Instruction, Integer, Value
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.calls import holds_pointers
@@ -41,6 +41,9 @@ class FloatBits:
             for access in body.accesses(each, writing)
             for root in body.regions.of(access.pointer)
         }
+        self._punned = closure(
+            filter(None, map(_pointer_made_float, body.control.instructions)), _copied_from
+        )
         for instruction in body.control.instructions:
             self._connect(instruction)
         for holder, evidence in given.items():
@@ -165,7 +168,9 @@ class FloatBits:
     # The graph
 
     def _is_carrier(self, value: Value) -> bool:
-        """A union may be copied as a pointer. One through which memory is accessed is no float."""
+        """A union may be copied as a pointer. An address is no float, unless it is also cast to one."""
+        if value in self._punned:
+            return True
         if holds_pointers(value.type):
             is_copy = is_opcode(value, "load", "inttoptr", "phi", "select", "freeze", "call", "invoke")
             is_copy = is_copy or isinstance(value, Argument)
@@ -186,7 +191,7 @@ class FloatBits:
         body, operands = self._body, instruction.operands
         if (callee := body.followed.get(instruction)) is not None:
             self._connect_call(instruction, callee)
-        elif instruction.opcode in ("phi", "ret"):
+        elif instruction.opcode in ("phi", "ret") or is_null_offset(instruction):
             self._link(self._carriers(*operands), self._carriers(instruction))
         elif body.has_no_rule(instruction):
             self._connect_unknown(instruction)
@@ -275,13 +280,33 @@ class FloatBits:
 
         def users(value: Instruction) -> Iterator[Instruction]:
             onward = (user for user, _ in self._onward.get(value, ()) if isinstance(user, Instruction))
-            return (user for user in onward if user.opcode != "sub" or not _is_address(user.operands[1]))
+            return (user for user in onward if not self._is_length(user))
 
         found: defaultdict[Value, list[Value]] = defaultdict(list)
         for cast in filter(_is_address, self._body.control.instructions):
             for value in closure([cast], users):
                 found[value].append(cast.operands[0])
         return dict(found)
+
+    def _is_length(self, difference: Instruction) -> bool:
+        """The distance from elsewhere to an object that is made here is no length, but a way to it."""
+        if difference.opcode != "sub" or not _is_address(difference.operands[1]):
+            return False
+        end, start = (
+            self._regions.of(each.operands[0]) if isinstance(each, Instruction) and _is_address(each) else []
+            for each in difference.operands
+        )
+        return not any(self._body.aliasing.is_local(root) and root not in start for root in end)
+
+
+def _pointer_made_float(cast: Instruction) -> Value | None:
+    source = cast.operands[0] if cast.opcode == "bitcast" and holds_floats(cast.type) else None
+    return source.operands[0] if isinstance(source, Instruction) and _is_address(source) else None
+
+
+def _copied_from(pointer: Value) -> Iterator[Value]:
+    if isinstance(pointer, Instruction) and pointer.opcode in ("phi", "select", "freeze", "extractelement"):
+        yield from (each for each in pointer.operands if holds_pointers(each.type))
 
 
 def _is_address(value: Value) -> bool:

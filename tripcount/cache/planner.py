@@ -240,7 +240,7 @@ class Planner:
             written = buffers([access.pointer for access in writes])
             yield f"what is read from {buffers([each.read.pointer])} is apart from {written}"
         if self.request.active is not None:
-            yield "buffers that are not named as active do not overlap those that are"
+            yield "buffers that are not named as active overlap none that is, or that becomes active"
         elif not is_numba_function(body.function) and (plain := activity.taken_as_integers):
             place = f" of {demangle(body.function.name)}" if self._context else ""
             yield f"no floats are in {buffers(plain)}{place}, where only integers are seen"

@@ -50,12 +50,21 @@ class Regions:
         for root in filter(self.is_opaque, roots):
             joined, apart = [], []
             for group in groups:
-                if root in group or any(self.overlap(root, other) is Overlap.MAY for other in group):
+                if root in group or any(self._may_be(root, other) for other in group):
                     joined += group
                 else:
                     apart.append(group)
             groups = [joined, *apart]
         return groups
+
+    def _may_be(self, root: Value, other: Value) -> bool:
+        """The caller can keep its own buffers apart, but not a global from a pointer that a global holds."""
+        overlap = self.overlap(root, other)
+        if overlap is Overlap.IF_OVERLAPPING and isinstance(other, Global) and isinstance(root, Instruction):
+            return root.opcode == "load" and any(
+                isinstance(each, Global) for each in self.of(root.operands[0])
+            )
+        return overlap is Overlap.MAY
 
     def may_be_on_stack(self, root: Value) -> bool:
         """Say whether an object may end with the call: a local variable, or an argument that is a copy."""

@@ -35,6 +35,8 @@ def rule_of(instruction: Instruction) -> Rule | None:
     """Return None for memory operations, phis, inert calls and whatever has no known derivative."""
     if _is_replication(instruction):
         return {0: ()}
+    if is_null_offset(instruction) and len(instruction.operands) == 2:
+        return {1: ()}
     operation = operation_of(instruction)
     if (
         operation is None
@@ -51,6 +53,11 @@ def _is_replication(product: Instruction) -> bool:
         case "mul", (Instruction(opcode="zext", operands=(narrow,)), Integer(value=factor)):
             return not any(factor & factor << distance for distance in range(1, narrow.type.bits))
     return False
+
+
+def is_null_offset(address: Instruction) -> bool:
+    """Say whether a getelementptr only makes a pointer of an integer, by adding it to null."""
+    return address.opcode == "getelementptr" and isinstance(address.operands[0], Integer)
 
 
 def transfer_of(instruction: Instruction) -> Transfer | None:
