@@ -218,7 +218,7 @@ class DerivativeGraph:
     def _connect_foreign(self) -> None:
         """Code without a body can also reach globals, and load pointers from whatever it reaches."""
         has_foreign = self.foreign or any(callee.foreign for callee in self._body.followed.values())
-        globals_ = []
+        globals_: list[Node] = []
         for root, node in list(self.objects.items()):
             holders = self._regions.ordered(closure([root], self._holders)) if has_foreign else [root]
             self._link([node], self._memory(*(each for each in holders if each is not root)))
