@@ -131,6 +131,9 @@ class Claims:
                 used.add(slot)
         except _Unbound:
             return
+        except InputError:
+            if loop.total_trips.kind is Kind.EXACT:  # only a bound can be too large to compute, as 2**n is
+                raise
 
     def _compare(
         self, kind: str, what: str, loop: Loop, count: Count, moment: _Moment, observed: int
