@@ -35,6 +35,7 @@ from tripcount.arith.terms import (
 )
 
 _UNINDEXED = 12  # so many of the newest conditions are scanned, and then a new index is made
+_INDEXED = 128  # of the newest conditions on one variable, and of the oldest, that the index keeps
 _PROVED, _REFUTED = INFINITY, 1 << 62  # in place of the steps of a search: no longer one is needed
 _Index = dict[Var | None, tuple[Cond, ...]]  # by variable, newest first; None for those that have none
 
@@ -53,7 +54,10 @@ class Facts:
             self._index = self._index.copy()
             for condition in reversed(self._recent):
                 for variable in condition.variables or (None,):
-                    self._index[variable] = (condition, *self._index.get(variable, ()))
+                    older = self._index.get(variable, ())
+                    if len(older) > 2 * _INDEXED:  # or else a long row of checks takes quadratic time
+                        older = older[:_INDEXED] + older[-_INDEXED:]
+                    self._index[variable] = (condition, *older)
             self._recent = ()
 
     def assume(self, *conditions: Cond) -> Facts:
