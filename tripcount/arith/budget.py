@@ -117,7 +117,7 @@ class Budget:
 
     @contextmanager
     def searching(self, allowed: bool) -> Iterator[None]:
-        """Allow or forbid searches within the block, whatever an enclosing block has said."""
+        """Forbid searches within the block unless they are `allowed`, here and by every enclosing block."""
         before, self._paused = self._paused, self._paused or not allowed
         try:
             yield

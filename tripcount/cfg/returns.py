@@ -8,8 +8,20 @@ from functools import cached_property
 
 from tripcount.ir.model import VOID, Function, Instruction, Integer, Module
 from tripcount.ir.opcodes import CALLS
-from tripcount.ops.operation import Return
+from tripcount.ops.operation import Operation, Return
 from tripcount.ops.table import operation_of
+
+
+def has_attribute(module: Module, call: Instruction, attribute: str) -> bool:
+    """Say whether a call, or the function that it names, is marked with `attribute`."""
+    callee = module.functions.get(call.callee_name)
+    return attribute in call.attributes or (callee is not None and attribute in callee.attributes)
+
+
+def returns_twice(module: Module, call: Instruction, operation: Operation | None) -> bool:
+    """`operation` is the table's entry for the call, if it has one."""
+    is_setjmp = operation is not None and operation.returns is Return.TWICE
+    return is_setjmp or has_attribute(module, call, "returns_twice")
 
 
 class Returns:
@@ -36,11 +48,6 @@ class Returns:
     def call_can_return(self, call: Instruction) -> bool:
         return not self._stops(call) and self.can_return(call.callee_name)
 
-    def has_attribute(self, call: Instruction, attribute: str) -> bool:
-        """Say whether a call, or the function that it names, is marked with `attribute`."""
-        callee = self.module.functions.get(call.callee_name)
-        return attribute in call.attributes or (callee is not None and attribute in callee.attributes)
-
     def calls_setjmp(self, function: Function) -> bool:
         """Say whether control can come back into `function` along an edge that its graph does not have."""
         if function not in self._calls_setjmp:
@@ -49,9 +56,7 @@ class Returns:
         return self._calls_setjmp[function]
 
     def returns_twice(self, call: Instruction) -> bool:
-        operation = operation_of(call)
-        is_setjmp = operation is not None and operation.returns is Return.TWICE
-        return is_setjmp or self.has_attribute(call, "returns_twice")
+        return returns_twice(self.module, call, operation_of(call))
 
     def _stops(self, call: Instruction) -> bool:
         """Say whether the call shows, without the callee's body or attributes, that control ends there."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from enum import Flag
 from functools import cached_property
 
+from tripcount.cfg.returns import has_attribute, returns_twice
 from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind
-from tripcount.ops.operation import MemoryEffects, Operation, Return
+from tripcount.ops.operation import MemoryEffects, Operation
 from tripcount.ops.table import operation_of
 from tripcount.ops.values import lane_type
 
@@ -64,13 +65,10 @@ class Calls:
         return operation.memory
 
     def has(self, call: Instruction, attribute: str) -> bool:
-        return any(attribute in attributes for attributes in self._attributes(call))
+        return has_attribute(self._module, call, attribute)
 
     def returns_twice(self, call: Instruction) -> bool:
-        operation = self.operation(call)
-        return self.has(call, "returns_twice") or (
-            operation is not None and operation.returns is Return.TWICE
-        )
+        return returns_twice(self._module, call, self.operation(call))
 
     def allocates(self, call: Instruction) -> bool:
         """Say whether the result is an object that nothing else points to yet."""

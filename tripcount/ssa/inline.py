@@ -16,7 +16,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from tripcount.cfg.flow import Edge
-from tripcount.cfg.returns import Returns
+from tripcount.cfg.returns import Returns, has_attribute
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import (
     VOID,
@@ -247,4 +247,6 @@ class _Copy:
         return parts
 
     def _may_throw(self, call: Instruction) -> bool:
-        return not call.callee_name.startswith("llvm.") and not self._returns.has_attribute(call, "nounwind")
+        return not call.callee_name.startswith("llvm.") and not has_attribute(
+            self._returns.module, call, "nounwind"
+        )
