@@ -7,7 +7,6 @@ make more things active. A call that is not inlined brings the flows of its call
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -33,11 +32,10 @@ from tripcount.cache.rules import (
     transfer_of,
 )
 from tripcount.ir.model import VOID, Global, GlobalVariable, Instruction, Type, TypeKind, Value
+from tripcount.memory.calls import Mode
 from tripcount.ops.table import operation_of
 from tripcount.scev.obstacles import quote
 from tripcount.summaries.function import Variant
-
-_WRITES_INACCESSIBLE = re.compile(r"inaccessiblemem: (read)?write")
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,10 +233,8 @@ class DerivativeGraph:
 
     def _keeps_hidden_state(self, call: Instruction) -> bool:
         """Say whether a call may write memory that only other calls can read back."""
-        declared = (
-            each.attributes.get("memory", "") for each in (call, self._body.calls.callee(call)) if each
-        )
-        return any(_WRITES_INACCESSIBLE.search(text) for text in declared)
+        calls = self._body.calls
+        return calls.has(call, "memory") and Mode.WRITE in calls.permission(call).inaccessible
 
     def _globals_of_refused_callees(self) -> list[Value]:
         """Return the variables that may lead to floats, in the callees that have a body but no interface."""

@@ -19,7 +19,7 @@ from tripcount.cache.costs import WORD, Costs
 from tripcount.cache.forms import GIVEN
 from tripcount.cache.needs import Cursor, Frame, Need, Size
 from tripcount.cache.plan import Field, Plan, PlannedCall, Sized
-from tripcount.counts.totals import Executions, Level
+from tripcount.counts.executions import Executions, Level
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Instruction, Type, integer_type
 from tripcount.scev.obstacles import TOO_LARGE, quote

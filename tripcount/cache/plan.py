@@ -13,8 +13,8 @@ from tripcount.cache.control import Scope, Step
 from tripcount.cache.needs import Cursor, Datum, Frame, Need, Size
 from tripcount.cache.recipes import Recipe
 from tripcount.cache.requests import Request
+from tripcount.counts.executions import Level
 from tripcount.counts.procedure import Procedure
-from tripcount.counts.totals import Level
 from tripcount.ir.model import Argument, Instruction, Type, Value
 from tripcount.summaries.function import Variant
 from tripcount.summaries.names import Names

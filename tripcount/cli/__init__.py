@@ -75,7 +75,7 @@ def main() -> None:
       3  an internal error
     """
     # The model of the IR is many small objects that live to the end; looking for cycles in it is wasted.
-    gc.set_threshold(200_000, 20, 100)
+    gc.set_threshold(700_000, 20, 100)
     atexit.register(gc.freeze)  # or else Python would search it all once more on its way out
     sys.set_int_max_str_digits(0)  # a count such as 2**n is written out in JSON
 

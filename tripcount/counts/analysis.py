@@ -13,9 +13,10 @@ from tripcount.arith.rewrite import affine, substitute
 from tripcount.arith.terms import Cond, Term, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.cfg.returns import Returns
+from tripcount.counts.executions import Executions
 from tripcount.counts.procedure import Procedure
 from tripcount.counts.runtime_checks import RuntimeChecks
-from tripcount.counts.totals import Executions, Totals
+from tripcount.counts.totals import Totals
 from tripcount.counts.worksharing import shared_iterations
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.alias import Aliasing

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from tripcount.arith.budget import PER_TOTAL, Breadth, Size
 from tripcount.arith.context import budget
-from tripcount.arith.estimate import USEFUL_LIMIT, Estimate, Kind, without_overflow
-from tripcount.arith.facts import NOTHING, Facts
+from tripcount.arith.estimate import Estimate, Kind
+from tripcount.arith.facts import Facts
 from tripcount.arith.fold import (
     both,
     conjuncts,
     disjuncts,
     either,
     eq,
-    floor,
     ge,
-    gt,
     indicator,
     le,
     lt,
@@ -36,7 +33,6 @@ from tripcount.arith.terms import (
     ZERO,
     Comparison,
     Cond,
-    Floor,
     Ge,
     Power,
     Product,
@@ -45,54 +41,17 @@ from tripcount.arith.terms import (
     Term,
     TooLargeError,
     Var,
-    total,
 )
 from tripcount.cfg.flow import Edge, NaturalLoop
+from tripcount.counts.amortized import amortized
+from tripcount.counts.executions import Executions, Level
+from tripcount.counts.varying import at_most, is_known
+from tripcount.counts.whole_call import WholeCall
 from tripcount.scev import ScalarEvolution
 from tripcount.scev.backedges import NEVER_LEFT, iterations_reaching, over_budget
-from tripcount.scev.obstacles import TOO_LARGE, blame, quote, source_of, too_many_branches
-from tripcount.scev.regions import OUTSIDE, Paths, Region
+from tripcount.scev.obstacles import TOO_LARGE, blame, too_many_branches
 
 _TOO_LARGE = Estimate.unknown(TOO_LARGE)
-
-
-@dataclass(frozen=True, slots=True)
-class Level:
-    """One loop's part of a total: `per_iteration` for each iteration, and `estimate` for a visit."""
-
-    loop: NaturalLoop
-    index: Var
-    estimate: Estimate
-    per_iteration: Term | None  # None where iterations share one allowance
-    in_last_iteration: bool = True  # whether the iteration that leaves can get to the block
-
-
-@dataclass(frozen=True)
-class Executions:
-    estimate: Estimate  # in one call, in normal runs
-    levels: tuple[Level, ...] = ()  # innermost first, as far out as a number is known
-
-    @cached_property
-    def position(self) -> Term | None:
-        """This numbers the executions with distinct values below `estimate`, in the loops' indices.
-
-        Where `estimate` is exact it is the number of earlier executions. It is None if only a counter that is
-        kept at run time would do.
-
-        Where `estimate` is exact it is the number of earlier executions. None if it takes a running counter.
-        """
-        if self.estimate.term is None:
-            return None
-        pieces = []
-        for level in self.levels:
-            if level.per_iteration is None:
-                return None
-            facts = level.estimate.facts.assume(level.estimate.condition)
-            try:
-                pieces.append(sum_below(level.per_iteration, level.index, level.index.term, facts))
-            except TooLargeError:
-                return None
-        return total(pieces)
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,11 +82,10 @@ class _Iterations:
 class Totals:
     def __init__(self, scev: ScalarEvolution, never_taken: frozenset[Edge]) -> None:
         """No normal run takes the edges of `never_taken`, although they lead to blocks that it may reach."""
-        self._scev, self._evolution, self._never_taken = scev, scev.evolution, never_taken
+        self._scev, self._evolution, self._whole_call = scev, scev.evolution, WholeCall(scev, never_taken)
         self._flow, self._symbols, self._guards = scev.flow, scev.symbols, scev.guards
         self._known: dict[tuple[str, NaturalLoop | None], Executions] = {}
         self._reaches: dict[tuple[NaturalLoop, str], _Reach] = {}
-        self._guarded: dict[str, tuple[Cond | None, Facts]] = {}
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
         """Count the runs of `block` in a call. Without `repeats`, a header counts once for each visit."""
@@ -190,7 +148,7 @@ class Totals:
                 return Executions(_TOO_LARGE, tuple(levels))
             levels.append(level)
             estimate, block, loop = level.estimate, loop.header, loop.parent
-        return Executions(self._in_function(block, estimate), tuple(levels))
+        return Executions(self._whole_call.guarded(block, estimate), tuple(levels))
 
     # One loop
 
@@ -207,12 +165,12 @@ class Totals:
             return Level(
                 loop, index, Estimate.unknown(f"{prefix}{count.reason}", count.causes | each.causes), None
             )
-        if not self._is_known(loop, each):
+        if not is_known(self._scev, loop, each):
             varying = frozenset(self._symbols.varying(both(ge(each.term or ZERO), each.condition), loop))
             each = replace(each, causes=each.causes | varying - {index})
-            if (shared := self._amortized(loop, block, each, inner)) is not None:
+            if (shared := amortized(self._scev, loop, block, each, inner)) is not None:
                 return Level(loop, index, shared, None)
-            each = self._at_most(loop, block, each)
+            each = at_most(self._scev, loop, block, each)
         if each.term is None:
             return Level(loop, index, each, None)
         guards = self._reach(loop, block)
@@ -295,15 +253,6 @@ class Totals:
         condition = self._scev.backedge_taken_count(loop).condition
         return simplify(limit.first, self._guards.on_entry(loop).assume(limit.exists, condition))
 
-    def _is_known(self, loop: NaturalLoop, estimate: Estimate) -> bool:
-        assert estimate.term is not None
-        index = self._symbols.index(loop)
-        return all(
-            v is index
-            for node in (estimate.term, estimate.condition)
-            for v in self._symbols.varying(node, loop)
-        )
-
     def _reach(self, loop: NaturalLoop, block: str) -> _Reach:
         if (loop, block) not in self._reaches:
             self._reaches[loop, block] = self._find_reach(loop, block)
@@ -348,154 +297,12 @@ class Totals:
                 found.append(eq(open_sum(indicator(~part), index, iterations)))
         return simplify(either(le(iterations), both(*found)), facts) if found else TRUE
 
-    def _amortized(
-        self, loop: NaturalLoop, block: str, each: Estimate, inner: Level | None
-    ) -> Estimate | None:
-        """Bound the iterations of all visits to `inner` together, by amortized analysis.
-
-        This works where the inner loop advances a cursor that `loop` never resets:
-
-            for (i = 0; i < m; i++) while (j < n && p[j]) j++;        at most n in all
-        """
-        bounds, evolution = self._scev.bounds(loop), self._evolution
-        if inner is None or inner.per_iteration is not ONE or each.term is None or each.condition is not TRUE:
-            return None
-        visit = self._scev.backedge_taken_count(inner.loop)
-        ran = evolution.values.region(loop.header, evolution.paths.repeating(loop.header)).reaches(block)
-        visits = iterations_reaching(bounds, block)
-        if visit.term is None or visit.condition is not TRUE or ran is None or visits.term is None:
-            return None
-        allowance = maximum(visit.term, 0)
-        spent = select(evolution.close(ran, loop.header), evolution.close(inner.index.term, loop.header), 0)
-        if not (state := bounds.state).determines(allowance):
-            return None
-        repeats = bounds.backedge_facts
-        # An iteration may put some of the allowance back, as pattern matching does.
-        gained = state.following(allowance) + spent - allowance
-        if (refill := next((n for n in range(3) if repeats.proves(le(gained, n))), None)) is None:
-            return None
-        extra = visits.term if inner.in_last_iteration else ZERO  # the last iteration takes no back edge
-        iterations = iterations_reaching(bounds, loop.header)
-        assert iterations.term is not None
-        term = state.first(allowance) + extra + (iterations.term - 1) * refill
-        term = simplify(term, visits.facts.assume(visits.condition))
-        reason = each.reason or f"the visits to {inner.loop.header} share one cursor"
-        return Estimate(Kind.BOUND, term, visits.condition, reason, visits.facts, each.causes)
-
-    def _at_most(self, loop: NaturalLoop, block: str, each: Estimate) -> Estimate:
-        """Bound `each`, which changes unpredictably in `loop`, by a term in which only the index varies."""
-        assert each.term is not None
-        exits, index = self._scev.exit_limits(loop), self._symbols.index(loop)
-        unknown = [v for node in (each.term, each.condition) for v in exits.varying(node) if v is not index]
-        reason = blame(self._evolution, unknown[0], f"the count of {block}").reason
-        if self._is_known(loop, replace(each, term=ZERO)):
-            facts = each.facts.assume(*self._invariants(loop, each.term), each.condition)
-            for guess in self._guesses(loop, each.term):
-                if all(v is index for v in exits.varying(guess)) and facts.proves(le(each.term, guess)):
-                    return replace(each, kind=Kind.BOUND, term=guess, reason=each.reason or reason)
-        return Estimate.unknown(reason, each.causes)
-
-    def _invariants(self, loop: NaturalLoop, term: Term) -> Sequence[Cond]:
-        """Return invariants for bounding `term`. Those on carried variables are costly, so come on need."""
-        bounds = self._scev.bounds(loop)
-        is_carried = any(map(bounds.exits.recurrence, bounds.exits.varying(term)))
-        return bounds.invariants if is_carried else bounds.index_invariants
-
-    def _guesses(self, loop: NaturalLoop, term: Term) -> list[Term]:
-        """Guess bounds on `term`: its first value, its values at the loop's limits, and its maximum."""
-        bounds, repeats = self._scev.bounds(loop), self._guards.on_backedge(loop)
-        exits, guesses = bounds.exits, [bounds.state.first(term)]
-        for variable in exits.varying(term):
-            for fact in (*self._invariants(loop, term), *repeats.mentioning(variable)):
-                if not isinstance(fact, Ge) or abs(fact.term.constant) >= USEFUL_LIMIT:
-                    continue
-                if abs(factor := fact.term.coefficient(variable)) == 1:
-                    guesses.append(substitute(term, {variable: variable.term - fact.term * factor}))
-        return [
-            *budget().first(guesses, Breadth.SEVERAL),
-            *([Term(int(term.high))] if term.high < USEFUL_LIMIT else []),
-        ]
-
-    # The whole call
-
-    @cached_property
-    def _whole(self) -> Region:
-        flow, doom = self._flow, self._scev.doom
-        ends = [
-            (block, OUTSIDE)
-            for block in flow.order
-            if block not in doom.blocks
-            and all((block, after) in doom.edges for after in flow.successors[block])
-        ]
-        return Region(Paths(flow, self._never_taken, doom), flow.entry, ends, self._evolution.values.branch)
-
-    def _in_function(self, block: str, each: Estimate) -> Estimate:
-        assert each.term is not None
-        evolution, needed = self._evolution, each.term.variables
-        reached, facts = self._guard(block)
-        doubts = [] if reached is not None else [too_many_branches(block)]
-
-        def weaken(literal: Comparison) -> Cond:
-            """Drop a test that is not known on entry: an early bound is worth more than a late number."""
-            late = [v for v in self._symbols.in_order(literal.variables - needed) if self._symbols[v].block]
-            if late and not doubts:
-                cause = source_of(evolution, late[0])
-                where = quote(cause) if cause else self._symbols[late[0]].description
-                doubts.append(f"whether {block} is reached depends on {where}")
-            return TRUE if late else literal
-
-        if reached is TRUE:
-            return each
-        guard = map_literals(reached or TRUE, weaken)
-        condition = simplify(either(~guard, each.condition), facts)
-        worth = _with_positive_divisors(each.term, each.facts)
-        term = select(guard, maximum(worth, 0) if doubts else worth, 0)
-        kind = Kind.BOUND if doubts else each.kind
-        with budget().searching(budget().is_ample):
-            term = simplify(term, facts.assume(condition))
-        estimate = Estimate(
-            kind,
-            term,
-            condition,
-            each.reason or (doubts[0] if doubts else None),
-            facts,
-            each.causes,
-        )
-        return without_overflow(estimate) if evolution.values.hints.plain_arithmetic else estimate
-
-    def _guard(self, block: str) -> tuple[Cond | None, Facts]:
-        """Return when a normal run reaches `block`, outside all loops, and what holds in every such run."""
-        if block not in self._guarded:
-            reached = self._whole.reaches(block) if block in self._whole else None
-            facts = NOTHING if reached is TRUE else self._sure_facts(block)
-            if reached is not None:
-                reached = self._evolution.close(reached, self._flow.entry)
-                with budget().searching(not any(self._symbols[v].block for v in reached.variables)):
-                    reached = simplify(reached, facts)
-            self._guarded[block] = reached, facts
-        return self._guarded[block]
-
-    def _sure_facts(self, block: str) -> Facts:
-        """Return the facts at the nearest dominator of `block` that every normal run reaches."""
-        flow = self._flow
-        while block != flow.entry and (block in flow.loop_of or self._whole.reaches(block) is not TRUE):
-            block = flow.idom[block]
-        return self._guards.at(block)
-
 
 def _times(runs: Term, each: Term) -> Term:
     """Return `runs` times `each`, keeping a guard around `runs` outermost."""
     if isinstance(choice := runs.atom, Select) and ZERO in (choice.then, choice.otherwise):
         return select(choice.condition, _times(choice.then, each), _times(choice.otherwise, each))
     return runs * each
-
-
-def _with_positive_divisors(term: Term, facts: Facts) -> Term:
-    """Rewrite each divisor d that `facts` prove positive as max(d, 1), since the facts will be lost."""
-    for atom in reversed(atoms(term)):
-        if isinstance(atom, Floor) and atom.divisor.low < 0 and facts.proves(gt(atom.divisor)):
-            term = substitute(term, {atom: floor(atom.dividend, maximum(atom.divisor, 1))})
-    return term
 
 
 def _has_geometric_sum(term: Term) -> bool:

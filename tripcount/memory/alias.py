@@ -56,6 +56,7 @@ class Aliasing:
         """Pass the same `effects` for every function of a module, so that each callee is read once."""
         self.module, self.flow = module, flow
         self._effects = effects or Effects(module)
+        self.calls = self._effects.calls
         self._annotations = Annotations(flow)
         self._effect_of: dict[Instruction, Effect] = {}
         self._kinds: dict[Instruction, Hashable] = {}
@@ -94,7 +95,7 @@ class Aliasing:
 
     def writes_only_arguments(self, call: Instruction) -> bool:
         """Say whether a call is an intrinsic that the table knows, and so changes no hidden state."""
-        return call.callee_name.startswith("llvm.") and self._effects.calls.known(call) is not None
+        return call.callee_name.startswith("llvm.") and self.calls.known(call) is not None
 
     def releases(self, writer: Instruction) -> bool:
         """Say whether `writer` only frees memory or marks a lifetime, which no valid load can see."""
@@ -103,9 +104,7 @@ class Aliasing:
     def is_local(self, root: Value) -> bool:
         """Say whether an object is made by this call of the function."""
         if isinstance(root, Instruction):
-            return root.opcode == "alloca" or (
-                root.callee is not None and self._effects.calls.allocates(root)
-            )
+            return root.opcode == "alloca" or (root.callee is not None and self.calls.allocates(root))
         return isinstance(root, Argument) and "byval" in root.attributes
 
     def constant_load(self, pointer_global: Value, offset: int, type: Type) -> int | None:

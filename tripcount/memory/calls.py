@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Flag
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_, or_
 
 from tripcount.cfg.returns import has_attribute, returns_twice
 from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind
@@ -22,11 +23,28 @@ class Mode(Flag):
 
 @dataclass(frozen=True, slots=True)
 class Permission:
-    """How a `memory` attribute lets a call access its pointer arguments, errno and everything else."""
+    """This is how a `memory` attribute lets a call access each kind of memory."""
 
     arguments: Mode = Mode.READWRITE
     errno: Mode = Mode.READWRITE
     other: Mode = Mode.READWRITE
+    inaccessible: Mode = Mode.READWRITE  # what only code outside the module can get at
+
+    def __and__(self, limit: Permission) -> Permission:
+        return Permission(
+            self.arguments & limit.arguments,
+            self.errno & limit.errno,
+            self.other & limit.other,
+            self.inaccessible & limit.inaccessible,
+        )
+
+    @property
+    def beyond_arguments(self) -> Mode:
+        return self.errno | self.other | self.inaccessible
+
+    @property
+    def anywhere(self) -> Mode:
+        return self.arguments | self.beyond_arguments
 
 
 def holds_pointers(type: Type) -> bool:
@@ -84,12 +102,7 @@ class Calls:
     def permission(self, call: Instruction) -> Permission:
         if any(tag not in ("funclet", "kcfi", "ptrauth", "convergencectrl") for tag, _ in call.bundles):
             return Permission()
-        site, *callee = (_permission(attributes.get("memory")) for attributes in self._attributes(call))
-        for each in callee:
-            site = Permission(
-                site.arguments & each.arguments, site.errno & each.errno, site.other & each.other
-            )
-        return site
+        return reduce(and_, [_permission(attributes.get("memory")) for attributes in self._attributes(call)])
 
     def of_argument(self, call: Instruction, position: int) -> Attributes:
         callee = self.callee(call)
@@ -128,4 +141,7 @@ def _permission(text: str | None) -> Permission:
         place, _, mode = entry.rpartition(":")
         modes[place.strip()] = Mode.__members__.get(mode.strip().upper(), Mode.READWRITE)
     other = modes.get("", Mode.NONE)
-    return Permission(modes.get("argmem", other), modes.get("errnomem", other), other)
+    # Any place that has no field, such as a target's own memory, is as far out of the module's reach.
+    unseen = [mode for place, mode in modes.items() if place not in ("", "argmem", "errnomem")]
+    inaccessible = reduce(or_, unseen, modes.get("inaccessiblemem", other))
+    return Permission(modes.get("argmem", other), modes.get("errnomem", other), other, inaccessible)

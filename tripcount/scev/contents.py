@@ -7,7 +7,6 @@ this point", which makes two loads with no write between them equal.
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,12 +20,12 @@ from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.ir.model import Argument, Global, Instruction, Integer, Type, TypeKind, Value
 from tripcount.memory.addresses import is_plain
 from tripcount.memory.alias import Aliasing, Overlap
+from tripcount.memory.calls import Mode, Permission
 from tripcount.scev import bits, openmp
 from tripcount.scev.bits import Bits
 from tripcount.scev.regions import Paths
 from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 
-_ONLY_READS = re.compile(r"read(, \w+: (none|read))*")
 _DEEPEST_SEARCH = 5  # joins and copies, one behind another; it bounds Python's stack
 
 
@@ -89,12 +88,12 @@ class Contents:
             if not is_plain(reader):
                 return home
         else:
-            effects = self._effects(reader)
-            if effects == "none":
+            permission = self._permission(reader)
+            if not permission.anywhere:
                 return None
-            if effects != "argmem: read":
-                if not _ONLY_READS.fullmatch(effects):
-                    return home
+            if Mode.WRITE in permission.anywhere or (permission.inaccessible and not permission.other):
+                return home  # state that is singled out as inaccessible may be the machine's, such as a clock
+            if permission.beyond_arguments:
                 others = self._writing_calls  # it may read memory that only other calls can get at
         place = self._place(reader, ZERO)
         loop: NaturalLoop | None = home
@@ -104,15 +103,11 @@ class Contents:
             loop = loop.parent
         return loop
 
-    def _effects(self, call: Instruction) -> str:
-        """Return the `memory(...)` attribute of `call`, or "readwrite" if more may affect its result."""
-        callee = self._aliasing.module.functions.get(call.callee_name)
-        declared = {**(callee.attributes if callee else {}), **call.attributes}
-        return (
-            "readwrite"
-            if callee is None or call.bundles or "convergent" in declared
-            else declared.get("memory", "readwrite")
-        )
+    def _permission(self, call: Instruction) -> Permission:
+        """Return what `call` may access, or everything if more than memory may affect its result."""
+        calls = self._aliasing.calls
+        is_opaque = calls.callee(call) is None or call.bundles or calls.has(call, "convergent")
+        return Permission() if is_opaque else calls.permission(call)
 
     @cached_property
     def _writing_calls(self) -> list[Instruction]:
@@ -120,7 +115,8 @@ class Contents:
         return [
             call
             for call in calls
-            if "write" in self._effects(call) and not self._aliasing.writes_only_arguments(call)
+            if Mode.WRITE in self._permission(call).anywhere
+            and not self._aliasing.writes_only_arguments(call)
         ]
 
     def load(self, load: Instruction) -> Bits | None:
