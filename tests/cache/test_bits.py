@@ -93,6 +93,14 @@ def test_a_round_trip_gives_the_right_gradient(there_and_back):
         ("%w = trunc i64 %bits to i32; %z = zext i32 %w to i64; %r = mul i64 %z, 65537", "mul i64 %z"),
         ("%r = call i64 @llvm.umax.i64(i64 %bits, i64 %n)", "llvm.umax"),
         ("%r = call i64 @scramble(i64 %bits)", "scramble"),
+        *(
+            (f"%box = inttoptr i64 %bits to ptr; %p = {moved}; %r = ptrtoint ptr %p to i64", moved)
+            for moved in (
+                "getelementptr i8, ptr %box, i64 4503599627370496",
+                "getelementptr i16, ptr null, i64 %bits",
+                "getelementptr i8, ptr %y, i64 %bits",
+            )
+        ),
         ("%r = call i64 @pack(double %last)", "pack"),
         ('%r = call i64 asm "", "=r,0"(i64 %bits)', "asm"),
         ('call void @note(i64 0) ["deopt"(i64 %bits)]; %r = add i64 %n, 0', "note"),
@@ -115,6 +123,8 @@ def test_bits_that_cannot_be_followed_are_named(steps, culprit):
         "%k = fptosi double %last to i64; %r = add i64 %k, 1",
         "%c = icmp slt i64 %bits, 0; %r = zext i1 %c to i64",
         "%k = urem i64 %bits, 7; %at = getelementptr i64, ptr %y, i64 %k; %r = load i64, ptr %at",
+        "%at = getelementptr i8, ptr %y, i64 %bits; %r = load i64, ptr %at",
+        "%at = getelementptr i8, ptr %y, i64 %n; %r = ptrtoint ptr %at to i64",
         "%k = load i64, ptr %y; %r = call i64 @scramble(i64 %k); store i64 %r, ptr %y",
     ],
 )
@@ -218,7 +228,7 @@ def test_memory_behind_an_address_that_an_active_argument_holds():
 )
 def test_unknown_code_can_load_a_pointer_to_active_memory(holder, call, is_reached):
     steps = f"%p = load ptr, ptr {holder}; store double %last, ptr %p; %r = call double {call}"
-    rest = "@buffer = global ptr null; declare double @read(ptr)"
+    rest = "@buffer = global ptr null; declare double @read(ptr) nofree"
     assert size(squares(steps, "double", rest=rest), active="a") == (None if is_reached else 640)
 
 
@@ -281,3 +291,15 @@ def test_a_pointer_that_is_cast_to_a_float_and_is_an_address_on_another_path(poi
     after = """%none = icmp eq i64 %n, 0; br i1 %none, label %object, label %end
         object:; store i32 1, ptr %u; br label %end; end:; %r = fneg double %last"""
     assert size(squares(after, "double", before, "%first")) >= 8 * 78
+
+
+@pytest.mark.parametrize(
+    ("steps", "result"),
+    [
+        ("store ptr %p, ptr %y", "void"),
+        ("%w = ptrtoint ptr %p to i64; %r = bitcast i64 %w to double", "double"),
+    ],
+)
+def test_a_float_that_is_held_as_a_pointer_and_added_to(steps, result):
+    held = "store double %last, ptr %y; %box = load ptr, ptr %y; %p = getelementptr i8, ptr %box, i64 1"
+    assert_names(squares(f"{held}; {steps}", result), "getelementptr i8, ptr %box")

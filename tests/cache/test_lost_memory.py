@@ -7,6 +7,7 @@ from tests.cache.helper import loop, looping, prove, reals, size
 
 REST = """
 declare void @free(ptr)
+declare void @unseen(ptr)
 declare void @sincos(double, ptr, ptr)
 declare double @modf(double, ptr)
 declare double @frexp(double, ptr)
@@ -57,6 +58,39 @@ def test_a_noalias_buffer_may_be_freed():
     assert size(report) == 640
     assert size(report, no_overlap=True) == 0
     assert size(squared("store double 0.0, ptr %other")) == 0
+
+
+AGAIN = """define void @again(ptr %p, i1 %c) {
+    br i1 %c, label %more, label %end
+    more: call void @again(ptr %p, i1 0)  call void @free(ptr %p)  br label %end
+    end: ret void }"""
+
+
+@pytest.mark.parametrize(
+    ("call", "bytes", "if_apart"),
+    [
+        ("call void @unseen(ptr %other)", 640, 640),
+        ("call void @unseen(ptr null)", 640, 640),
+        ("call void @again(ptr %other, i1 1)", 640, 640),
+        ("call void @unseen(ptr %other) memory(argmem: readwrite)", 640, 0),
+        ("call void @unseen(ptr %other) nofree", 0, 0),
+        ("call void @unseen(ptr %other) memory(read)", 0, 0),
+    ],
+)
+def test_code_that_is_not_followed_may_free_a_noalias_buffer(call, bytes, if_apart):
+    report = squared(call, callee=AGAIN)
+    assert size(report, active="x") == bytes
+    assert size(report, active="x", no_overlap=True) == if_apart
+
+
+@pytest.mark.usefixtures("summaries")
+@pytest.mark.parametrize(("action", "bytes"), [("call void @free(ptr %q)", 640), ("store i8 0, ptr %q", 0)])
+def test_a_callee_may_free_the_noalias_buffer_that_it_has_read(action, bytes):
+    body = "%at = &%p; %v = load double, ptr %at; %term = fmul double %v, %v"
+    text = looping("double @g(ptr %p, ptr %q, i64 %n)", body, after=f"{action}; ret double %s")
+    text += """define double @f(ptr noalias %x, ptr %other, i64 %n) {
+        %r = call double @g(ptr %x, ptr %other, i64 %n)  ret double %r }"""
+    assert size(tripcount.analyze(text + REST)["f"]) == bytes
 
 
 @pytest.mark.usefixtures("summaries")

@@ -11,6 +11,7 @@ from tripcount.cache.interface import FOREIGN_EFFECTS, INDIRECT, RESULT, CallCon
 from tripcount.cache.rules import holds_floats, rule_of
 from tripcount.ir.model import Argument, Global, Instruction, Integer, TypeKind, Value
 from tripcount.memory.addresses import is_opcode
+from tripcount.memory.alias import Overlap
 from tripcount.memory.constants import is_constant_global
 
 
@@ -68,6 +69,14 @@ class Activity:
     def taken_as_constant(self) -> list[Instruction]:
         """These calls of unknown code are handed nothing active, though their results may reach an output."""
         return [call for call in self._graph.foreign if call in self._useful and call not in self._varied]
+
+    @property
+    def taken_as_apart(self) -> list[tuple[Value, Value]]:
+        """In each pair the first object is active and the second is not, unless the two overlap."""
+        objects, overlap = self._graph.objects, self._regions.overlap
+        active = [root for root, node in objects.items() if self.is_active(node)]
+        passive = [root for root, node in objects.items() if node not in self._varied]
+        return [(a, b) for a in active for b in passive if overlap(a, b) is Overlap.IF_OVERLAPPING]
 
     @property
     def taken_as_integers(self) -> list[Value]:

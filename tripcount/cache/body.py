@@ -55,14 +55,20 @@ class Body:
         return list(written)
 
     def may_free(self, writer: Instruction) -> bool:
-        """Say whether an instruction gives the caller's memory back. Numba's callers keep theirs alive."""
+        """Say whether an instruction may give the caller's memory back. Numba's callers keep theirs alive."""
         if (callee := self.followed.get(writer)) is not None:
             return callee.frees
-        if writer.callee_name.startswith("NRT_") or not writer.operands:
+        if writer.callee is None or writer.callee_name.startswith("NRT_"):
             return False
-        if not (self.aliasing.releases(writer) or writer.callee_name.endswith("realloc")):
-            return False
-        return any(not self.aliasing.is_local(root) for root in self.regions.of(writer.operands[0]))
+        if not self.aliasing.releases(writer):
+            operation = self.calls.operation(writer)
+            is_known = self.calls.known(writer) or (
+                operation is not None and operation.derivative is not None
+            )
+            if is_known or writer.callee_name.startswith("llvm.") or self.calls.has(writer, "nofree"):
+                return False
+        roots = (root for access in self.accesses(writer, True) for root in self.regions.of(access.pointer))
+        return not all(map(self.aliasing.is_local, roots))
 
     def has_no_rule(self, user: Instruction) -> bool:
         """Say whether nothing is known of how a derivative would pass through an instruction."""

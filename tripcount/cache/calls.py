@@ -2,24 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from tripcount.cache.activity import Activity
 from tripcount.cache.body import Body
+from tripcount.cache.footprints import NoAlias
 from tripcount.cache.interface import CallContext, actuals, is_named
 from tripcount.cache.loads import Loads
 from tripcount.ir.model import Global, Instruction, Value
 from tripcount.memory.alias import Access, Overlap
-
-
-@dataclass(frozen=True, slots=True)
-class NoAlias:
-    """This assumes that `read` misses all that the writer writes, or just `written` if that is given."""
-
-    reader: Instruction
-    read: Access
-    writer: Instruction
-    written: Access | None = None
 
 
 def context_of(body: Body, activity: Activity, loads: Loads, call: Instruction) -> CallContext | None:

@@ -123,6 +123,10 @@ class DerivativeGraph:
                 self._link(self._body.control.incoming(instruction).values(), [instruction])
         elif (callee := self._body.followed.get(instruction)) is not None:
             self._connect_call(instruction, callee)
+        elif self._bits.is_arithmetic(instruction):
+            if carried := [each for each in operands if self._bits.reaches(each, instruction)]:
+                self.opaque.append(instruction)
+                self._link(carried, [instruction])
         elif self._body.has_no_rule(instruction):
             if self._is_opaque(instruction):
                 self._connect_opaque(instruction)

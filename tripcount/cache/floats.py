@@ -23,6 +23,8 @@ from tripcount.memory.calls import holds_pointers
 N = TypeVar("N")
 _Node = Value | Cell
 _Edges = defaultdict[_Node, list[tuple[_Node, bool]]]  # with each neighbour, whether the bits only move
+_POINTER_COPIES = ("load", "inttoptr", "phi", "select", "freeze", "call", "invoke", "getelementptr")
+_POINTER_OPERATIONS = ("phi", "select", "freeze", "extractelement", "getelementptr")
 
 
 class FloatBits:
@@ -74,6 +76,10 @@ class FloatBits:
         if user.callee is not None and operand in self._copies:
             return True
         return user in self._into_floats and self._is_carrier(operand)
+
+    def is_arithmetic(self, user: Instruction) -> bool:
+        """Say whether a getelementptr adds to a pointer that is not an address, and so may be any bits."""
+        return user.opcode == "getelementptr" and not is_null_offset(user) and self._is_carrier(user)
 
     def touches(self, access: Instruction) -> bool:
         """Say whether an access of integers or pointers may move floats, or overwrite some."""
@@ -172,8 +178,7 @@ class FloatBits:
         if value in self._punned:
             return True
         if holds_pointers(value.type):
-            is_copy = is_opcode(value, "load", "inttoptr", "phi", "select", "freeze", "call", "invoke")
-            is_copy = is_copy or isinstance(value, Argument)
+            is_copy = is_opcode(value, *_POINTER_COPIES) or isinstance(value, Argument)
             return is_copy and self._addresses.isdisjoint(self._regions.of(value))
         return holds_integers(value.type) or is_opcode(value, "ret")
 
@@ -193,6 +198,8 @@ class FloatBits:
             self._connect_call(instruction, callee)
         elif instruction.opcode in ("phi", "ret") or is_null_offset(instruction):
             self._link(self._carriers(*operands), self._carriers(instruction))
+        elif self.is_arithmetic(instruction):
+            self._link(self._carriers(*operands), [instruction], False)
         elif body.has_no_rule(instruction):
             self._connect_unknown(instruction)
         elif (transfer := transfer_of(instruction)) is not None:
@@ -305,7 +312,7 @@ def _pointer_made_float(cast: Instruction) -> Value | None:
 
 
 def _copied_from(pointer: Value) -> Iterator[Value]:
-    if isinstance(pointer, Instruction) and pointer.opcode in ("phi", "select", "freeze", "extractelement"):
+    if isinstance(pointer, Instruction) and pointer.opcode in _POINTER_OPERATIONS:
         yield from (each for each in pointer.operands if holds_pointers(each.type))
 
 

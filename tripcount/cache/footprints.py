@@ -13,7 +13,6 @@ from tripcount.arith.fold import both, eq
 from tripcount.arith.rewrite import Substitution
 from tripcount.arith.terms import Cond, Var
 from tripcount.cache.body import Body
-from tripcount.cache.calls import NoAlias
 from tripcount.cache.forms import Forms
 from tripcount.cache.interface import Interface, actuals, is_named
 from tripcount.counts.extents import Extent, OverlapTest, covered, reach, swept
@@ -21,6 +20,16 @@ from tripcount.ir.model import Instruction, Value
 from tripcount.memory.alias import Access, Overlap
 from tripcount.scev.symbols import Origin, Role, Symbols
 from tripcount.summaries.instantiation import Binder
+
+
+@dataclass(frozen=True, slots=True)
+class NoAlias:
+    """This assumes that `read` misses all that the writer writes, or just `written` if that is given."""
+
+    reader: Instruction
+    read: Access
+    writer: Instruction
+    written: Access | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +64,15 @@ class Footprints:
                 found.setdefault((port, writing), []).append(extent)
         return Footprint(self._body.analysis.symbols, {key: _hull(each) for key, each in found.items()})
 
-    def apart(self, assumed: Sequence[NoAlias]) -> Cond:
-        """Return the condition that the assumptions hold: a test of addresses, or else the user's word."""
+    def apart(self, assumed: Sequence[NoAlias], objects: Sequence[tuple[Value, Value]]) -> Cond:
+        """Return the condition that the assumptions hold, and that each pair of `objects` is disjoint.
+
+        It is a test of addresses, or else the user's word.
+        """
         test, writers = OverlapTest(), Counter((each.reader, each.read) for each in assumed)
         is_complete = budget().allows(max(writers.values(), default=0), Breadth.SEVERAL)
-        is_brief = is_complete and budget().allows(len(assumed), Size.BRIEF)
-        if is_brief and all(self._separate(test, each) for each in assumed):
+        is_brief = is_complete and budget().allows(len(assumed) + len(objects), Size.BRIEF)
+        if is_brief and all(self._separate(test, each) for each in assumed) and self._disjoin(test, objects):
             return both(*test.conditions)
         why = "their addresses have no bound" if is_brief else "they are too many to test in the work budget"
         return eq(_apart_flag(self._body.analysis.symbols, why).term, 1)
@@ -77,6 +89,20 @@ class Footprints:
                 if written is None or access.pointer.type != each.read.pointer.type:  # another address space
                     return False
                 test.separate(read, written)
+        return True
+
+    def _disjoin(self, test: OverlapTest, objects: Sequence[tuple[Value, Value]]) -> bool:
+        extents: dict[Value, list[Extent | None]] = {root: [] for pair in objects for root in pair}
+        for user, access, writing in self._accesses() if objects else ():
+            for root in self._body.regions.of(access.pointer):
+                if root in extents and None not in extents[root]:
+                    extents[root].append(self._addresses(user, access, writing))
+        hulls = {root: _hull(each) for root, each in extents.items()}
+        for a, b in objects:
+            if extents[a] and extents[b]:
+                if (first := hulls[a]) is None or (second := hulls[b]) is None or a.type != b.type:
+                    return False
+                test.separate(first, second)
         return True
 
     def _addresses(self, user: Instruction, access: Access, writing: bool) -> Extent | None:

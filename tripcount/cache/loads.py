@@ -19,6 +19,7 @@ from tripcount.cache.body import Body
 from tripcount.cache.control import first_block
 from tripcount.cache.forms import Forms
 from tripcount.cache.interface import CallContext
+from tripcount.cfg.success import is_numba_function
 from tripcount.ir.model import Argument, Global, Instruction, Value
 from tripcount.memory.addresses import is_plain
 from tripcount.memory.alias import Overlap
@@ -105,16 +106,19 @@ class Loads:
     def _releases_of_promised(
         self, roots: list[Value], reader: Instruction
     ) -> Iterator[tuple[Instruction, bool]]:
-        """Yield what may free a `noalias` argument later, and whether it names that very argument.
+        """Yield what may free a `noalias` argument later, and whether it may even if buffers are apart.
 
         The attribute rules out accesses through other pointers, but the block that the argument points
-        into may still be freed through one.
+        into may still be freed through one. A callee may free it after reading it.
         """
         promised = [root for root in roots if isinstance(root, Argument) and "noalias" in root.attributes]
+        if is_numba_function(self._body.function):
+            return
         for written in self._shared if promised else ():
-            for writer in self._later_writers(written, reader):
+            own = [reader] if reader in self._body.followed and reader in self._writers[written] else []
+            for writer in (*own, *self._later_writers(written, reader)):
                 if self._body.may_free(writer) and not isinstance(written, Global):
-                    yield writer, written in promised
+                    yield writer, written is None or written in promised
 
     @cached_property
     def _writers(self) -> dict[Value | None, list[Instruction]]:

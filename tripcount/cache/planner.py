@@ -11,11 +11,11 @@ from tripcount.arith.fold import both
 from tripcount.arith.terms import TRUE, ZERO
 from tripcount.cache.activity import Activity
 from tripcount.cache.body import Body
-from tripcount.cache.calls import NoAlias, assumptions_for, context_of
+from tripcount.cache.calls import assumptions_for, context_of
 from tripcount.cache.costs import Costs
 from tripcount.cache.cut import cheapest_cut
 from tripcount.cache.derivatives import pointers_in
-from tripcount.cache.footprints import Footprint, Footprints
+from tripcount.cache.footprints import Footprint, Footprints, NoAlias
 from tripcount.cache.forms import Forms
 from tripcount.cache.graph import Graph, Use, explore, find_uses
 from tripcount.cache.interface import CallContext, Interface, actuals
@@ -26,12 +26,12 @@ from tripcount.cache.plan import Field, Plan
 from tripcount.cache.recipes import Method, Recipe, Recipes
 from tripcount.cache.regions import describe
 from tripcount.cache.requests import Request, plain_name
-from tripcount.cache.rules import holds_integers
+from tripcount.cache.rules import holds_floats
 from tripcount.cfg.returns import Returns
 from tripcount.cfg.success import is_numba_function
 from tripcount.errors import InputError
 from tripcount.ir.demangle import demangle
-from tripcount.ir.model import Argument, Instruction, Value
+from tripcount.ir.model import VOID, Argument, Instruction, Value
 from tripcount.scev.obstacles import quote
 from tripcount.summaries.function import Variant
 
@@ -107,7 +107,9 @@ class Planner:
             size = _without_size(unknown)
         elif size.term is not None:
             conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
-            size = replace(size, condition=both(size.condition, *conditions, self.footprints.apart(assumed)))
+            named = self._context is None and self.request.active is not None
+            conditions.append(self.footprints.apart(assumed, activity.taken_as_apart if named else ()))
+            size = replace(size, condition=both(size.condition, *conditions))
         data = [*(each.need.datum for each in kept), *(need.datum for need in recipes)]
         values = [each.call if isinstance(each, Choice) else each for each in data]
         return replace(
@@ -142,7 +144,11 @@ class Planner:
             return f"the active call of {name}{place} is not followed: {self.body.refused[instruction]}"
         if instruction in self.body.followed:
             return f"the active call of {name}{place} passes the bits of a float as a pointer"
-        if holds_integers(instruction.type) and (not name or self.body.calls.known(instruction)):
+        if (
+            not holds_floats(instruction.type)
+            and instruction.type != VOID
+            and (not name or self.body.calls.known(instruction))
+        ):
             return f"{quote(instruction)}{place} may handle a float's bits, and has no derivative rule"
         if name:
             return f"the active call of {name}{place} has no body and no derivative rule"

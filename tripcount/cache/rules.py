@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tripcount.ir.model import Instruction, Integer, Opaque, Type, TypeKind
+from tripcount.ir.model import Instruction, Integer, Opaque, Type, TypeKind, integer_type
 from tripcount.memory.calls import Calls
 from tripcount.ops.operation import Own as Own
 from tripcount.ops.operation import Read
@@ -35,7 +35,7 @@ def rule_of(instruction: Instruction) -> Rule | None:
     """Return None for memory operations, phis, inert calls and whatever has no known derivative."""
     if _is_replication(instruction):
         return {0: ()}
-    if is_null_offset(instruction) and len(instruction.operands) == 2:
+    if is_null_offset(instruction):
         return {1: ()}
     operation = operation_of(instruction)
     if (
@@ -57,7 +57,9 @@ def _is_replication(product: Instruction) -> bool:
 
 def is_null_offset(address: Instruction) -> bool:
     """Say whether a getelementptr only makes a pointer of an integer, by adding it to null."""
-    return address.opcode == "getelementptr" and isinstance(address.operands[0], Integer)
+    if address.opcode != "getelementptr" or len(address.operands) != 2:
+        return False
+    return isinstance(address.operands[0], Integer) and address.element == integer_type(8)
 
 
 def transfer_of(instruction: Instruction) -> Transfer | None:
