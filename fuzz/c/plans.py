@@ -9,7 +9,8 @@ from typing import Any
 import tripcount
 from fuzz.c.kernels import ITEMS, LONGEST
 from fuzz.claims import Failure
-from tests.cache.proof import Inconclusive, Proof, ir_call
+from reference.reverse.inputs import ir_call
+from reference.reverse.proof import Inconclusive, Proof
 
 # Each has the options of a plan, and whether `x` and `y` are one buffer.
 _TRIALS: tuple[tuple[dict[str, Any], bool], ...] = (({}, False), ({}, True), ({"no_overlap": True}, False))

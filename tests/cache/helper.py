@@ -2,7 +2,8 @@ import random
 import re
 
 import tripcount
-from tests.cache.proof import Proof, ir_call
+from reference.reverse.inputs import ir_call
+from reference.reverse.proof import Proof
 
 PARAMETERS = "ptr noalias %x, ptr noalias %y, i64 %n, double %a"
 

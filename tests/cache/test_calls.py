@@ -3,8 +3,9 @@
 import pytest
 
 import tripcount
+from reference.reverse.inputs import ir_call
+from reference.reverse.proof import Inconclusive, Proof
 from tests.cache.helper import lines, looping, reals
-from tests.cache.proof import Inconclusive, Proof, ir_call
 
 pytestmark = pytest.mark.usefixtures("summaries")
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import tripcount
+from reference.reverse.inputs import kernel_call
+from reference.reverse.proof import Proof
 from tests.cache.kernels import CASES, v
-from tests.cache.proof import Proof, kernel_call
 
 SCALARS = 128
 

@@ -3,8 +3,9 @@
 import pytest
 
 import tripcount
+from reference.reverse.inputs import ir_call
+from reference.reverse.proof import Inconclusive, Proof
 from tests.cache.programs import Program, arguments, call_tree
-from tests.cache.proof import Inconclusive, Proof, ir_call
 
 OPTIONS = ({"no_overlap": True}, {"keep_everything": True}, {"active": ["x"]})
 

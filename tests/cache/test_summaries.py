@@ -11,9 +11,10 @@ from types import FunctionType, ModuleType
 import pytest
 
 import tripcount
+from reference.reverse.inputs import ir_call
+from reference.reverse.proof import Proof
 from tests.cache.helper import looping
 from tests.cache.programs import call_tree
-from tests.cache.proof import Proof, ir_call
 from tests.cache.test_calls import LIBRARY, program
 from tripcount.arith.context import Context
 from tripcount.cache import tapes

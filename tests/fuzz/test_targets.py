@@ -13,7 +13,7 @@ from fuzz.c import programs
 from fuzz.c.compiler import CLANG
 from fuzz.campaign import claims_checked
 from fuzz.targets import TARGETS
-from tests.cache.tape import Tape
+from reference.reverse.tape import Tape
 from tripcount.summaries.instantiation import Instantiation
 from tripcount.symbolic import to_sympy
 
