@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import sys
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import click
@@ -15,6 +14,7 @@ from tripcount.cli.cache import cache
 from tripcount.cli.diff import diff
 from tripcount.cli.emit import emit
 from tripcount.cli.graph import graph
+from tripcount.cli.interpreter import tune, with_room_for_frames
 from tripcount.cli.output import OutputError, Status, complain, flush, internal_error, standard_output
 from tripcount.cli.verify import verify
 from tripcount.errors import InputError
@@ -33,7 +33,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            status = super().invoke(ctx)
+            status = with_room_for_frames(partial(super().invoke, ctx))
             flush()
         except (click.ClickException, click.exceptions.Exit):
             raise
@@ -74,10 +74,7 @@ def main() -> None:
       2  bad input or usage
       3  an internal error
     """
-    # The model of the IR is many small objects that live to the end; looking for cycles in it is wasted.
-    gc.set_threshold(700_000, 20, 100)
-    atexit.register(gc.freeze)  # or else Python would search it all once more on its way out
-    sys.set_int_max_str_digits(0)  # a count such as 2**n is written out in JSON
+    tune()
 
 
 for _command in (analyze, cache, emit, verify, graph, diff):
