@@ -110,6 +110,16 @@ DIRECTED = {
     "replaced atoms": lambda: t.Twin(
         (2 * x - y + 1).node.with_atoms({x.node.atom: (y + z - 3).node}.get), (y + 2 * z - 5).values
     ),
+    "a lone atom replaced": lambda: [
+        t.Twin((3 * one + 1).node.with_atoms({x.node.atom: (y - 3).node}.get), (3 * new + 1).values)
+        for one, new in ((x, y - 3), (z, z))
+    ],
+    "negations, before they are remembered": lambda: [
+        t.Twin(terms.Eq((x - 2).node)._negated(), x.values != 2),
+        t.Twin(terms.Ne((x - 2).node)._negated(), x.values == 2),
+        t.Twin(terms.Ge((x - 2).node)._negated(), x.values < 2),
+        t.Twin(((x > 1) & (y > 1)).node._negated(), (x.values <= 1) | (y.values <= 1)),
+    ],
     "a product of one": lambda: t.Twin(terms.product([x.node.atom]).term, x.values),
     "coefficients": lambda: [
         t.Twin(terms.Term((3 * x).node.coefficient(v)), twin(c).values)

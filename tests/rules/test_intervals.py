@@ -32,7 +32,9 @@ def shown(goal, *given):
 def check_ranges(term, *given):
     """The range of the term, and of each atom in it, holds every value that the facts allow."""
     known = [part for fact in given for part in conjuncts(fact.node) if isinstance(part, Comparison)]
-    tier = Intervals(lambda atom: [fact for fact in known if fact.term.coefficient(atom)])
+    tier = Intervals(
+        lambda atom: [(fact, fact.term.coefficient(atom)) for fact in known if fact.term.coefficient(atom)]
+    )
     for node in (term.node, *atoms(term.node)):
         low, high = tier.range(node)
         inside = (low <= GRID(node)) & (GRID(node) <= high)

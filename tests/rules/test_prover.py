@@ -24,7 +24,7 @@ BOX = np.array(list(itertools.product(range(-7, 8), repeat=3)))
 
 def _satisfied(points, zero, not_negative):
     def value(row):
-        return sum(points[:, column] * factor for column, factor in row[0].items()) + row[1]
+        return sum(points[:, column] * factor for column, factor in row[0]) + row[1]
 
     tests = [value(row) == 0 for row in zero] + [value(row) >= 0 for row in not_negative]
     return np.logical_and.reduce([np.ones(len(points), bool) & test for test in tests], initial=True)
@@ -32,7 +32,8 @@ def _satisfied(points, zero, not_negative):
 
 def _row(rng, blame):
     columns = rng.sample(range(3), rng.choice((0, 1, 2, 2, 2, 3, 3, 3, 3)))
-    return {c: rng.choice((-7, -5, -3, -2, -1, 1, 2, 3, 4, 6)) for c in columns}, rng.randint(-9, 12), blame
+    parts = tuple((column, rng.choice((-7, -5, -3, -2, -1, 1, 2, 3, 4, 6))) for column in columns)
+    return parts, rng.randint(-9, 12), blame
 
 
 def systems(seed):
@@ -41,7 +42,7 @@ def systems(seed):
     for _ in range(500):
         rows = [_row(rng, 1 << place) for place in range(rng.randint(1, 6))]
         equalities = rng.choice((0, 0, 1, 2))
-        system = rows[:equalities], rows[equalities:]
+        system = tuple(rows[:equalities]), tuple(rows[equalities:])
         verdicts.append(result := linear.solve(*system))
         if isinstance(result, Contradiction):
             blamed = [[row for row in part if row[2] & result.blame] for part in system]

@@ -5,7 +5,7 @@ Some use `Eq` and `Ge` directly, since folding would turn a test of the atom int
 
 from __future__ import annotations
 
-from tripcount.arith.context import memoized
+from tripcount.arith.context import pure
 from tripcount.arith.fold import both, either, eq, floor, ge, gt, le, lt, ne, within
 from tripcount.arith.terms import (
     TRUE,
@@ -27,7 +27,7 @@ from tripcount.arith.terms import (
 )
 
 
-@memoized
+@pure
 def axioms(atom: Atom) -> tuple[Cond, ...]:
     return tuple(condition for condition in _axioms(atom, atom.term) if condition is not TRUE)
 
@@ -89,7 +89,7 @@ def _signs(scale: Term, x: Term) -> list[Cond]:
     ]
 
 
-@memoized
+@pure
 def between_products(first: Product, second: Product) -> tuple[Cond, ...]:
     """Return axioms that order two products with a common factor as their other factors are ordered."""
     shared = next((factor for factor in first.operands if factor in second.operands), None)

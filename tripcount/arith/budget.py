@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from enum import IntEnum
 from typing import TypeVar
 
 from tripcount.arith.terms import Node
@@ -30,7 +29,7 @@ PER_SIMULATION = 6_000
 _DEEPEST = 40  # atoms within atoms. Python's stack sets this limit, so effort does not raise it.
 
 
-class Size(IntEnum):
+class Size:
     """The most nodes that an expression may have, by what it is for."""
 
     BRIEF = 40  # to be worth a speculative rewrite
@@ -41,7 +40,7 @@ class Size(IntEnum):
     COUNT = 1500
 
 
-class Breadth(IntEnum):
+class Breadth:
     """The most alternatives that are tried."""
 
     FEW = 4
@@ -131,10 +130,10 @@ class Budget:
     def allows(self, amount: int, usual: int) -> bool:
         return amount <= usual * self._scale
 
-    def fits(self, node: Node, size: Size) -> bool:
-        return node.depth <= _DEEPEST and self.allows(node.size, size)
+    def fits(self, node: Node, size: int) -> bool:
+        return node.depth <= _DEEPEST and node.size <= size * self._scale
 
-    def first(self, items: Sequence[T], breadth: Breadth) -> Sequence[T]:
+    def first(self, items: Sequence[T], breadth: int) -> Sequence[T]:
         return items if self.allows(len(items), breadth) else items[: self.limit(breadth)]
 
 
@@ -143,7 +142,7 @@ class Quota:
 
     __slots__ = ("_breadth", "_budget", "_taken")
 
-    def __init__(self, budget: Budget, breadth: Breadth) -> None:
+    def __init__(self, budget: Budget, breadth: int) -> None:
         self._budget, self._breadth, self._taken = budget, breadth, 0
 
     def take(self, steps: int = 1) -> bool:

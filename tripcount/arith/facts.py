@@ -23,12 +23,9 @@ from tripcount.arith.terms import (
     Atom,
     Comparison,
     Cond,
-    Eq,
-    Ge,
     Interval,
     Junction,
     Limit,
-    Ne,
     Term,
     Var,
     by_key,
@@ -61,8 +58,12 @@ class Facts:
             self._recent = ()
 
     def assume(self, *conditions: Cond) -> Facts:
-        new = [part for condition in conditions for part in conjuncts(condition) if part not in self]
-        return Facts(dict.fromkeys(new), self) if new else self
+        new: dict[Cond, None] = {}
+        for condition in conditions:
+            for part in conjuncts(condition):
+                if not self.__contains__(part):
+                    new[part] = None
+        return Facts(new, self) if new else self
 
     def __contains__(self, condition: Cond) -> bool:
         if condition in self._recent:
@@ -89,12 +90,16 @@ class Facts:
             found = [condition for condition in self._recent if not condition.variables]
         else:
             found = [condition for condition in self._recent if variable in condition.variables]
+        if variable in self._index:
+            found += self._indexed(variable)
+        return found
+
+    def _indexed(self, variable: Var | None) -> tuple[Cond, ...]:
         older = self._index.get(variable, ())
         if len(older) > Breadth.FACTS and not budget().allows(len(older), Breadth.FACTS):
             half = budget().limit(Breadth.FACTS) // 2  # the oldest are the guards of the enclosing loops
             older = older[:half] + older[-half:]
-        found += older
-        return found
+        return older
 
     def nearest(self, variables: frozenset[Var]) -> frozenset[Cond]:
         """Return the conditions in which any of the variables occurs."""
@@ -110,12 +115,12 @@ class Facts:
 
     def is_evident(self, condition: Cond) -> bool:
         """Say whether the cheap tier shows that the condition follows."""
-        if condition in self:
+        if self.__contains__(condition):
             return True
-        if isinstance(condition, Junction):
-            return (all if isinstance(condition, And) else any)(map(self.is_evident, condition.operands))
-        assert isinstance(condition, Comparison)
-        return _intervals(self).shows(condition)
+        if isinstance(condition, Comparison):
+            return _intervals(self).shows(condition)
+        assert isinstance(condition, Junction)
+        return (all if isinstance(condition, And) else any)(map(self.is_evident, condition.operands))
 
     def proves(self, condition: Cond, briefly: bool = False) -> bool:
         """Return True only if `condition` certainly follows. False may just mean that no proof was found.
@@ -123,10 +128,12 @@ class Facts:
         A search that is made `briefly` is short, and sees only the nearest facts.
         """
         doubtful = [part for part in conjuncts(condition) if not self.is_evident(part)]
-        return not any(map(self._is_absurd, doubtful)) and all(self._searches(c, briefly) for c in doubtful)
+        if not doubtful or any(map(self._is_absurd, doubtful)):
+            return not doubtful
+        return all(self._searches(part, briefly) for part in doubtful)
 
     def _is_absurd(self, condition: Cond) -> bool:
-        return condition is FALSE or (isinstance(condition, Ge | Eq | Ne) and self.is_evident(~condition))
+        return condition is FALSE or (isinstance(condition, Comparison) and self.is_evident(~condition))
 
     def _searches(self, goal: Cond, briefly: bool) -> bool:
         steps, size = (SHORT_PROOF, Size.NEIGHBOURS) if briefly else (PER_PROOF, Size.QUESTION)
@@ -137,9 +144,15 @@ class Facts:
             attempts[question] = _search(*question, steps)
         return attempts[question] == _PROVED
 
-    def _comparisons(self, atom: Atom) -> list[Comparison]:
-        mentions = self.mentioning(min(atom.variables, key=by_key, default=None))
-        return [fact for fact in mentions if isinstance(fact, Comparison) and fact.term.coefficient(atom)]
+    def _comparisons(self, atom: Atom) -> list[tuple[Comparison, int]]:
+        variable = atom if isinstance(atom, Var) else min(atom.variables, key=by_key, default=None)
+        found = []
+        for fact in self.mentioning(variable):
+            if isinstance(fact, Comparison):
+                for other, factor in fact.term.parts:
+                    if other is atom:
+                        found.append((fact, factor))
+        return found
 
     def __repr__(self) -> str:
         return f"Facts{self.conditions!r}"
@@ -155,14 +168,18 @@ def _intervals(facts: Facts) -> Intervals:
 
 @memoized
 def _nearest(facts: Facts, variables: frozenset[Var]) -> frozenset[Cond]:
-    return frozenset(facts.mentioning(None)).union(*map(facts.mentioning, variables))
+    found = [c for c in facts._recent if not c.variables or not variables.isdisjoint(c.variables)]
+    if facts._index:
+        for variable in (None, *variables):
+            found += facts._indexed(variable)
+    return frozenset(found)
 
 
 @memoized
 def _about(facts: Facts, variables: frozenset[Var], most: int) -> tuple[Cond, ...]:
     """Search breadth first from `variables`, through the conditions that link them to others."""
     work = budget()
-    chosen = dict.fromkeys(facts.mentioning(None))
+    chosen, most = dict.fromkeys(facts.mentioning(None)), work.limit(most)
     linked, frontier, size = set(variables), sorted(variables, key=by_key), 0
     while frontier:
         nearest = dict.fromkeys([c for v in frontier for c in facts.mentioning(v) if c not in chosen])
@@ -172,11 +189,12 @@ def _about(facts: Facts, variables: frozenset[Var], most: int) -> tuple[Cond, ..
             if not work.fits(condition, Size.CONDITION):
                 continue
             size += condition.size
-            if not work.allows(size, most):
+            if size > most:
                 return tuple(chosen)
             chosen[condition] = None
-            frontier += sorted(condition.variables - linked, key=by_key)
-            linked |= condition.variables
+            if not condition.variables <= linked:
+                frontier += sorted(condition.variables - linked, key=by_key)
+                linked |= condition.variables
     return tuple(chosen)
 
 
@@ -190,7 +208,7 @@ def _search(goal: Cond, conditions: Sequence[Cond], steps: int) -> Limit:
     """Return `_PROVED`, `_REFUTED`, or the steps that were too few to settle the question."""
     witnesses = _witnesses()
     for witness in witnesses:
-        if not witness.holds(goal) and all(map(witness.holds, conditions)) and witness.is_true:
+        if not witness.holds(goal) and witness.satisfies(conditions) and witness.is_true:
             return _REFUTED
     result = search(~goal, conditions, steps)
     if isinstance(result, Model):

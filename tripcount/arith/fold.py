@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 
-from tripcount.arith.context import memoized
+from tripcount.arith.context import pure
 from tripcount.arith.terms import (
     FALSE,
     ONE,
@@ -40,6 +40,8 @@ from tripcount.arith.terms import (
     Var,
     as_term,
     by_key,
+    difference,
+    make_term,
     total,
 )
 
@@ -51,7 +53,7 @@ def content(term: Term) -> int:
 
 def _shrink(term: Term, by: int) -> Term:
     """Return `term // by`, where `by` divides every coefficient."""
-    return Term(term.constant // by, tuple([(atom, factor // by) for atom, factor in term.parts]))
+    return make_term(term.constant // by, tuple([(atom, factor // by) for atom, factor in term.parts]))
 
 
 def _only_quotient(term: Term, divisor: int) -> int | None:
@@ -68,7 +70,7 @@ def _only_quotient(term: Term, divisor: int) -> int | None:
 # Division
 
 
-@memoized
+@pure
 def floor(dividend: Term, divisor: Term | int) -> Term:
     """Return `dividend // divisor`, where a divisor of 0 counts as 1."""
     divisor = as_term(divisor)
@@ -102,10 +104,13 @@ def ceiling(dividend: Term, divisor: Term | int) -> Term:
     return floor(dividend - 1, divisor) + 1
 
 
-@memoized
+@pure
 def residue(term: Term, modulus: int) -> Term:
     """Return the plainest term congruent to `term`: it has small coefficients and no inner remainders."""
     half = (modulus - 1) // 2
+    if term.is_linear:
+        small = [(atom, rest) for atom, f in term.parts if (rest := (f + half) % modulus - half)]
+        return make_term((term.constant + half) % modulus - half, tuple(small))
     pieces = [Term((term.constant + half) % modulus - half)]
     opened = False
     for atom, factor in term.parts:
@@ -129,7 +134,7 @@ def _vanishes(atom: Atom, factor: int, modulus: int) -> bool:
     return isinstance(atom, Mod) and not atom.divisor.parts and factor * atom.divisor.constant % modulus == 0
 
 
-@memoized
+@pure
 def mod(dividend: Term, divisor: Term | int) -> Term:
     """Return `dividend % divisor`, where a divisor of 0 counts as 1."""
     divisor = as_term(divisor)
@@ -162,7 +167,7 @@ def minimum(*terms: Term | int) -> Term:
     return extreme(Min, tuple(map(as_term, terms)))
 
 
-@memoized
+@pure
 def extreme(kind: type[Extreme], terms: tuple[Term, ...]) -> Term:
     flat: set[Term] = set()
     for term in terms:
@@ -189,7 +194,7 @@ def _is_beyond(term: Term, other: Term, sign: int) -> bool:
     )
 
 
-@memoized
+@pure
 def select(condition: Cond, then: Term | int, otherwise: Term | int) -> Term:
     then, otherwise = as_term(then), as_term(otherwise)
     if condition is TRUE or then is otherwise:
@@ -205,11 +210,11 @@ def select(condition: Cond, then: Term | int, otherwise: Term | int) -> Term:
     if isinstance(condition, Comparison):
         gap, test = then - otherwise, condition.term
         if isinstance(condition, Ge):
-            if gap is test or gap is test + 1:  # a >= b ? a : b
+            if gap.parts == test.parts and 0 <= gap.constant - test.constant <= 1:  # a >= b ? a : b
                 return maximum(then, otherwise)
-            if -gap is test or -gap is test + 1:  # b >= a ? a : b
+            if _are_opposite(gap, test) and -1 <= gap.constant + test.constant <= 0:  # b >= a ? a : b
                 return minimum(then, otherwise)
-        elif gap is test or -gap is test:  # a == b ? a : b
+        elif gap is test or (_are_opposite(gap, test) and gap.constant == -test.constant):  # a == b ? a : b
             return otherwise if isinstance(condition, Eq) else then
         elif (
             not gap.parts and test.high - test.low == 1 and isinstance(test.parts[0][0], Mod)
@@ -220,6 +225,11 @@ def select(condition: Cond, then: Term | int, otherwise: Term | int) -> Term:
         common = Term(0, shared)
         return common + select(condition, then - common, otherwise - common)
     return Select(condition, then, otherwise).term
+
+
+def _are_opposite(first: Term, second: Term) -> bool:
+    """Say whether the sum of two terms is a constant."""
+    return len(first.parts) == len(second.parts) and list(first.parts) == [(a, -f) for a, f in second.parts]
 
 
 def indicator(condition: Cond) -> Term:
@@ -253,7 +263,7 @@ def root(operand: Term, degree: int = 2) -> Term:
     return unary(Root, operand, degree)
 
 
-@memoized
+@pure
 def bit_and(left: Term, right: Term) -> Term:
     if left is right:
         return left
@@ -305,23 +315,23 @@ def _decided_by_choice(term: Term, test: Callable[[Term], Cond]) -> Cond | None:
 
 
 def ge(left: Term | int, right: Term | int = 0) -> Cond:
-    return _not_negative(as_term(left - right))
+    return _not_negative(difference(left, right))
 
 
 def gt(left: Term | int, right: Term | int = 0) -> Cond:
-    return _not_negative(as_term(left - right - 1))
+    return _not_negative(difference(left, right, 1))
 
 
 def le(left: Term | int, right: Term | int = 0) -> Cond:
-    return ge(right, left)
+    return _not_negative(difference(right, left))
 
 
 def lt(left: Term | int, right: Term | int = 0) -> Cond:
-    return gt(right, left)
+    return _not_negative(difference(right, left, 1))
 
 
 def eq(left: Term | int, right: Term | int = 0) -> Cond:
-    return _zero(as_term(left - right))
+    return _zero(difference(left, right))
 
 
 def ne(left: Term | int, right: Term | int = 0) -> Cond:
@@ -335,12 +345,13 @@ def as_inequality(test: Cond) -> Cond:
     return test
 
 
+@pure
 def within(term: Term, low: Term | int, high: Term | int) -> Cond:
     """Return the condition low <= term <= high."""
     return both(ge(term, low), le(term, high))
 
 
-@memoized
+@pure
 def _not_negative(term: Term) -> Cond:
     if term.low >= 0:
         return TRUE
@@ -379,15 +390,15 @@ def without_floor(rest: Term, sign: int, quotient: Floor) -> Cond:
     return lt(quotient.dividend, (rest + 1) * quotient.divisor)
 
 
-@memoized
+@pure
 def _zero(term: Term) -> Cond:
     if not term.parts:
         return FALSE if term.constant else TRUE
-    if term.low > 0 or term.high < 0 or term.constant % content(term):
+    if term.low > 0 or term.high < 0 or term.constant % (common := content(term)):
         return FALSE
     if (decided := _decided_by_choice(term, _zero)) is not None:
         return decided
-    return Eq(_shrink(term, content(term) if term.parts[0][1] > 0 else -content(term)))
+    return Eq(_shrink(term, common if term.parts[0][1] > 0 else -common))
 
 
 def both(*conditions: Cond) -> Cond:
@@ -427,7 +438,7 @@ def junction(kind: type[Junction], conditions: Iterable[Cond]) -> Cond:
     return flat.pop() if len(flat) == 1 else _junction(kind, frozenset(flat))
 
 
-@memoized
+@pure
 def _junction(kind: type[Junction], operands: frozenset[Cond]) -> Cond:
     decided = FALSE if kind is And else TRUE
     opposites = {~operand for operand in operands}

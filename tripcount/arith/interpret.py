@@ -7,7 +7,7 @@ the code that `symbolic` compiles or emits is tested against it.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tripcount.arith.terms import (
@@ -54,16 +54,27 @@ class Point:
         return result
 
     def holds(self, condition: Any) -> bool:
-        if (truth := self._truths.get(condition)) is None:
-            kind = type(condition)
-            if kind is Ge:
-                truth = self.value(condition.term) >= 0
-            elif kind is Eq or kind is Ne:
-                truth = (self.value(condition.term) == 0) == (kind is Eq)
-            else:
-                truth = (all if kind is And else any)(map(self.holds, condition.operands))
-            self._truths[condition] = truth
+        if (truth := self._truths.get(condition)) is not None:
+            return truth
+        kind = type(condition)
+        if kind is Ge:
+            truth = self.value(condition.term) >= 0
+        elif kind is Eq or kind is Ne:
+            truth = (self.value(condition.term) == 0) is (kind is Eq)
+        elif kind is And:
+            truth = self.satisfies(condition.operands)
+        else:
+            for operand in condition.operands:
+                if truth := self.holds(operand):
+                    break
+        truth = self._truths[condition] = truth is True
         return truth
+
+    def satisfies(self, conditions: Iterable[Cond]) -> bool:
+        for condition in conditions:  # noqa: SIM110 (`all` takes twice as long, in the prover's inner loop)
+            if not self.holds(condition):
+                return False
+        return True
 
     def _atom(self, atom: Atom) -> int:
         if (value := self._known.get(atom)) is None:
@@ -105,8 +116,9 @@ class Model(Point):
         return meaning is None or meaning(self, atom) == self._known.get(atom)
 
     def _given(self, atom: Atom) -> int:
-        self.is_true &= type(atom) is Var
-        return int(min(max(0, atom.low), atom.high))
+        if type(atom) is not Var:
+            self.is_true = False
+        return int(atom.low) if atom.low > 0 else int(atom.high) if atom.high < 0 else 0
 
     def _unary(self, atom: Unary) -> int:
         operand = self.value(atom.operand)

@@ -12,9 +12,10 @@ settles ordinary affine loops, takes microseconds to fail, and needs no allowanc
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from tripcount.arith.axioms import axioms
+from tripcount.arith.context import pure
 from tripcount.arith.terms import Atom, Comparison, Eq, Extreme, Floor, Ge, Limit, Ne, Select, Term, Var
 
 _LONGEST_CHAIN = 3
@@ -25,9 +26,12 @@ _Sum = dict[Atom, int]
 
 
 class Intervals:
-    """Reasons from some facts. `comparisons` gives those in which an atom is a part, newest first."""
+    """Reasons from some facts.
 
-    def __init__(self, comparisons: Callable[[Atom], Sequence[Comparison]]) -> None:
+    `comparisons` gives those in which an atom is a part, newest first, each with the atom's coefficient.
+    """
+
+    def __init__(self, comparisons: Callable[[Atom], Sequence[tuple[Comparison, int]]]) -> None:
         self._comparisons = comparisons
         self._ranges: dict[Atom, tuple[Limit, Limit]] = {}
         self._rows: dict[Atom, list[tuple[int, Term]]] = {}
@@ -53,9 +57,8 @@ class Intervals:
             low, high = max(low, least), min(high, most)
         rows = self._rows[atom] = []
         excluded = set()
-        for fact in self._comparisons(atom):
+        for fact, factor in self._comparisons(atom):
             term = fact.term
-            factor = term.coefficient(atom)
             if len(term.parts) > 1 or abs(factor) > 1:
                 if type(fact) is not Ne:
                     rows.append((factor, term))
@@ -93,7 +96,7 @@ class Intervals:
     def _not_negative(self, term: Term, sign: int = 1, less: int = 0) -> bool:
         """Say whether `sign*term - less >= 0` is evident."""
         self._steps = _MOST_SUMS
-        parts = {atom: factor * sign for atom, factor in term.parts}
+        parts = dict(term.parts) if sign > 0 else {atom: -factor for atom, factor in term.parts}
         return self._holds(parts, term.constant * sign - less, _LONGEST_CHAIN)
 
     def _holds(self, parts: _Sum, constant: int, links: int) -> bool:
@@ -101,7 +104,8 @@ class Intervals:
         worst: Limit = -_FAR
         culprits: Iterable[Atom] = parts
         for atom, factor in parts.items():
-            share = factor * (self._ranges.get(atom) or self._fill(atom))[factor < 0]
+            low, high = self._ranges.get(atom) or self._fill(atom)
+            share = factor * (high if factor < 0 else low)
             least += share
             if share < worst:
                 worst, culprits = share, (atom,)
@@ -112,7 +116,7 @@ class Intervals:
             return False
         for atom in culprits:
             factor = parts[atom]
-            for scale, row in self._bounds(atom):
+            for scale, row in self._rows[atom] + _own_rows(atom) if atom.depth > 1 else self._rows[atom]:
                 if (scale > 0) == (factor > 0):
                     rest = _combined(parts, abs(scale), row, -abs(factor))
                     # Of whole numbers, scale*t >= 1 - scale is enough.
@@ -122,24 +126,25 @@ class Intervals:
                     if self._steps <= 0:
                         return False
             if isinstance(atom, Select) or (isinstance(atom, Extreme) and atom.sign * factor < 0):
-                others = {other: f for other, f in parts.items() if other is not atom}
+                others = parts.copy()
+                del others[atom]
                 arms = atom.operands if isinstance(atom, Extreme) else (atom.then, atom.otherwise)
-                if all(
-                    self._holds(
-                        _combined(others, 1, arm, factor), constant + arm.constant * factor, links - 1
-                    )
-                    for arm in arms
-                ):
+                for arm in arms:
+                    rest = _combined(others, 1, arm, factor)
+                    if not self._holds(rest, constant + arm.constant * factor, links - 1):
+                        break
+                else:
                     return True
         return False
 
-    def _bounds(self, atom: Atom) -> Iterator[tuple[int, Term]]:
-        """Yield non-negative terms that contain `atom`, each after the atom's coefficient in it."""
-        yield from self._rows[atom]
-        if isinstance(atom, Extreme) or (isinstance(atom, Floor) and not atom.divisor.parts):
-            for axiom in axioms(atom):
-                if type(axiom) is Ge and (factor := axiom.term.coefficient(atom)):
-                    yield factor, axiom.term
+
+@pure
+def _own_rows(atom: Atom) -> list[tuple[int, Term]]:
+    """Return terms that contain `atom` and are never negative, each after the atom's coefficient in it."""
+    if not isinstance(atom, Extreme) and (not isinstance(atom, Floor) or atom.divisor.parts):
+        return []
+    terms = [axiom.term for axiom in axioms(atom) if type(axiom) is Ge]
+    return [(factor, term) for term in terms if (factor := term.coefficient(atom))]
 
 
 def _combined(parts: _Sum, scale: int, term: Term, factor: int) -> _Sum:

@@ -54,7 +54,7 @@ class _State:
         kind = type(condition)
         if kind is Ge or kind is Eq:
             term = condition.term  # type: ignore[attr-defined]
-            parts = {self._column(atom): factor for atom, factor in term.parts}
+            parts = tuple([(self._column(atom), factor) for atom, factor in term.parts])
             (self.zero if kind is Eq else self.not_negative).append((parts, term.constant, blame))
         elif isinstance(condition, And):
             for operand in condition.operands:
@@ -67,9 +67,9 @@ class _State:
             return column
         column = self.columns[atom] = len(self.columns)
         if -_FAR < atom.low < _FAR:
-            self.not_negative.append(({column: 1}, -int(atom.low), 0))
+            self.not_negative.append((((column, 1),), -int(atom.low), 0))
         if -_FAR < atom.high < _FAR:
-            self.not_negative.append(({column: -1}, int(atom.high), 0))
+            self.not_negative.append((((column, -1),), int(atom.high), 0))
         if type(atom) is not Var:
             self.unopened.append(atom)
         return column
@@ -79,9 +79,9 @@ class _State:
         before = len(self.not_negative)
         for atom, value in values.items():
             if value < atom.low:
-                self.not_negative.append(({self.columns[atom]: 1}, -int(atom.low), 0))
+                self.not_negative.append((((self.columns[atom], 1),), -int(atom.low), 0))
             elif value > atom.high:
-                self.not_negative.append(({self.columns[atom]: -1}, int(atom.high), 0))
+                self.not_negative.append((((self.columns[atom], -1),), int(atom.high), 0))
         return len(self.not_negative) > before
 
     def enforce_rows(self, model: Model) -> tuple[bool, list[tuple[Cond, int]]]:
@@ -125,7 +125,7 @@ class _Search:
     def run(self, state: _State, level: int) -> Model | Contradiction | None:
         while self.steps > 0:
             self.steps -= 2 + len(state.zero) + len(state.not_negative)
-            point = linear.solve(state.zero, state.not_negative)
+            point = linear.solve(tuple(state.zero), tuple(state.not_negative))
             if not isinstance(point, dict):
                 return point
             values = {atom: point.get(column, 0) for atom, column in state.columns.items()}
@@ -134,7 +134,7 @@ class _Search:
             model = Model(values)
             if state.unopened or len(state.waiting) > len(self._conditions):
                 real = model.of_inputs()
-                if all(map(real.holds, self._conditions)) and real.is_true:
+                if real.satisfies(self._conditions) and real.is_true:
                     return real
             changed, choices = state.enforce_rows(model)
             if changed or state.open_atoms(model):

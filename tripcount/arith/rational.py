@@ -13,7 +13,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from tripcount.arith import fold
-from tripcount.arith.context import memoized
+from tripcount.arith.context import pure
 from tripcount.arith.terms import Atom, Floor, Term, by_key, linear, product
 
 Monomial: TypeAlias = tuple[Atom, ...]  # ordered by key; empty for the constant
@@ -123,7 +123,7 @@ class Polynomial:
         return Polynomial(parts)
 
 
-@memoized
+@pure
 def _power_sum(degree: int) -> tuple[Fraction, ...]:
     """Return the coefficients in x of the sum of j**degree for j < x.
 
@@ -157,7 +157,7 @@ def fixed_remainder(dividend: Polynomial, divisor: int) -> Scalar | None:
     return remainder
 
 
-@memoized
+@pure
 def exact_quotient(atom: Atom) -> Polynomial | None:
     """Return the polynomial that equals `atom`, if it is a division that always drops the same remainder."""
     if not isinstance(atom, Floor) or atom.divisor.parts:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from tripcount.arith import fold
-from tripcount.arith.context import memoized
+from tripcount.arith.context import pure
 from tripcount.arith.terms import (
     ONE,
     ZERO,
@@ -14,10 +14,10 @@ from tripcount.arith.terms import (
     BitAnd,
     Comparison,
     Cond,
+    Division,
     Element,
     Eq,
     Extreme,
-    Floor,
     Ge,
     Junction,
     Mod,
@@ -35,9 +35,10 @@ from tripcount.arith.terms import (
 
 N = TypeVar("N", Term, Cond)
 A = TypeVar("A", bound=Atom)
+_COMPARISONS: Mapping[type[Comparison], Callable[[Term], Cond]] = {Ge: fold.ge, Eq: fold.eq, Ne: fold.ne}
 
 
-@memoized
+@pure
 def atoms(node: Node) -> tuple[Atom, ...]:
     """Return every atom in `node` once, inner ones first."""
     found = dict.fromkeys([atom for child in node.children for atom in atoms(child)])
@@ -46,20 +47,18 @@ def atoms(node: Node) -> tuple[Atom, ...]:
 
 def rebuild_atom(atom: Atom, term: Callable[[Term], Term], condition: Callable[[Cond], Cond]) -> Term:
     """Fold `atom` again after passing its operands through the two functions."""
+    if isinstance(atom, Select):  # the commonest kinds come before the patterns, which are slow
+        return fold.select(condition(atom.condition), term(atom.then), term(atom.otherwise))
+    if isinstance(atom, Division):
+        return (fold.mod if isinstance(atom, Mod) else fold.floor)(term(atom.dividend), term(atom.divisor))
     match atom:
         case Product(operands):
             result = ONE
             for operand in operands:
                 result *= term(operand.term)
             return result
-        case Floor(dividend, divisor):
-            return fold.floor(term(dividend), term(divisor))
-        case Mod(dividend, divisor):
-            return fold.mod(term(dividend), term(divisor))
         case Extreme(operands):
             return fold.extreme(type(atom), tuple(map(term, operands)))
-        case Select(test, then, otherwise):
-            return fold.select(condition(test), term(then), term(otherwise))
         case Unary(operand, base):
             return fold.unary(type(atom), term(operand), base)
         case BitAnd(left, right):
@@ -73,16 +72,10 @@ def rebuild_atom(atom: Atom, term: Callable[[Term], Term], condition: Callable[[
 
 def rebuild_condition(test: Cond, term: Callable[[Term], Term], condition: Callable[[Cond], Cond]) -> Cond:
     """Fold `test` again after passing its operands through the two functions."""
-    match test:
-        case Ge(operand):
-            return fold.ge(term(operand))
-        case Eq(operand):
-            return fold.eq(term(operand))
-        case Ne(operand):
-            return fold.ne(term(operand))
-        case Junction(operands):
-            return fold.junction(type(test), map(condition, operands))
-    raise TypeError(test)
+    if isinstance(test, Comparison):
+        return _COMPARISONS[type(test)](term(test.term))
+    assert isinstance(test, Junction)
+    return fold.junction(type(test), [condition(operand) for operand in test.operands])
 
 
 class Substitution:
@@ -92,7 +85,7 @@ class Substitution:
         self._replacements = cast("Mapping[Atom, Term]", replacements)
         self._watched = frozenset().union(*[atom.variables for atom in replacements])
         self._closed = any(not atom.variables for atom in replacements)
-        self._done: dict[Node, Node] = {}
+        self._done: dict[Node, Any] = {}
         for old, new in (tests or {}).items():
             self._done[old], self._done[~old] = new, ~new
             self._watched |= old.variables
@@ -100,26 +93,26 @@ class Substitution:
     def __call__(self, node: N) -> N:
         if self._watched.isdisjoint(node.variables) and not self._closed:
             return node
-        done = self._done.get(node)
+        done: N | None = self._done.get(node)
         if done is None:
             if isinstance(node, Term):
                 done = node.with_atoms(self._atom)
             else:
-                done = rebuild_condition(node, self, self)
+                done = rebuild_condition(node, self.__call__, self.__call__)
             self._done[node] = done
-        return cast(N, done)
+        return done
 
     def _atom(self, atom: Atom) -> Term | None:
         if (found := self._replacements.get(atom)) is not None:
             return found
         if self._watched.isdisjoint(atom.variables) and not self._closed:
             return None
-        done = self._done.get(atom)
+        done: Term | None = self._done.get(atom)
         if done is None:
-            done = self._done[atom] = (
-                self._sum(atom) if isinstance(atom, Sum) else rebuild_atom(atom, self, self)
-            )
-        return cast(Term, done)
+            inner = self.__call__
+            done = self._sum(atom) if isinstance(atom, Sum) else rebuild_atom(atom, inner, inner)
+            self._done[atom] = done
+        return done
 
     def _sum(self, atom: Sum) -> Term:
         index = atom.index

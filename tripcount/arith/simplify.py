@@ -63,11 +63,11 @@ def prune(node: N, facts: Facts) -> N:
 
 @memoized
 def _pruned(node: Node, facts: Facts) -> Any:
-    def again(inner: N) -> N:
-        return inner if isinstance(inner, Term) and inner.is_linear else cast(N, _pruned(inner, facts))
+    def again(inner: Any) -> Any:
+        return inner if isinstance(inner, Term) and inner.is_linear else _pruned(inner, facts)
 
     if isinstance(node, Term):
-        return node.with_atoms(lambda atom: None if isinstance(atom, Var | Sum) else _pruned(atom, facts))
+        return node.with_atoms(lambda atom: None if isinstance(atom, (Var, Sum)) else _pruned(atom, facts))
     if isinstance(node, Cond):
         plain = rebuild_condition(node, again, again)
         if isinstance(plain, Comparison) and facts.is_evident(plain):
@@ -196,7 +196,7 @@ class _Simplifier:
     def __init__(self, facts: Facts, quota: Quota) -> None:
         self._facts = facts
         self._quota = quota  # shared with the simplifiers of the arms
-        self._done: dict[Node, Node] = {}
+        self._done: dict[Node, Any] = {}
 
     def _assuming(self, *conditions: Cond) -> _Simplifier:
         return _Simplifier(self._facts.assume(*conditions), self._quota)
@@ -234,14 +234,16 @@ class _Simplifier:
         return result
 
     def _test(self, node: Cond) -> Cond:
-        if (done := self._done.get(node)) is None:
+        done: Cond | None = self._done.get(node)
+        if done is None:
             done = self._done[node] = self._unless_hopeless(node, node, self._condition)
-        return cast(Cond, done)
+        return done
 
     def _term(self, term: Term) -> Term:
         if term.is_linear:
             return term
-        return self._one_case(self._rounded_up(self._parts(term)))
+        term = self._parts(term)
+        return self._one_case(self._rounded_up(term)) if len(term.parts) > 1 else term
 
     def _parts(self, term: Term) -> Term:
         return term.with_atoms(self._atom)
@@ -261,7 +263,7 @@ class _Simplifier:
     def _rounded_up(self, term: Term) -> Term:
         """Rewrite x // d + (x % d != 0), or the same with `> 0`, as a ceiling."""
         for atom, factor in term.parts:
-            if not isinstance(atom, Floor) or len(term.parts) == 1:
+            if not isinstance(atom, Floor):
                 continue
             x, d = atom.dividend, atom.divisor
             for uneven, otherwise in ((gt(fold.mod(x, d)), atom.term), (ne(fold.mod(x, d)), None)):
@@ -275,12 +277,13 @@ class _Simplifier:
                         return rest + fold.select(gt(d), fold.ceiling(x, d), otherwise) * factor
         return term
 
-    def _atom(self, atom: Atom) -> Term:
+    def _atom(self, atom: Atom) -> Term | None:
         if isinstance(atom, Var):
-            return atom.term
-        if (done := self._done.get(atom)) is None:
+            return None
+        done: Term | None = self._done.get(atom)
+        if done is None:
             done = self._done[atom] = self._unless_hopeless(atom, atom.term, self._fresh_atom)
-        return cast(Term, done)
+        return done
 
     def _fresh_atom(self, atom: Atom) -> Term:
         match atom:

@@ -24,6 +24,7 @@ Interval: TypeAlias = tuple[Limit, Limit]  # both ends included
 _Ranges: TypeAlias = Callable[["Term | Atom"], Interval]
 INFINITY = math.inf
 _HUGE = 1 << 1000  # arithmetic that mixes larger integers with an infinity overflows
+_HUGELY_NEGATIVE = -_HUGE
 _MOST_PRODUCTS = 400
 _NO_VARIABLES: frozenset[Var] = frozenset()
 
@@ -65,18 +66,6 @@ class Node:
         return f"{type(self).__name__}({', '.join(map(repr, self.children))})"
 
 
-def _summarize(node: Node, salt: tuple[int, ...], children: Iterable[Node]) -> None:
-    size, depth, variables, keys = 1, 0, _NO_VARIABLES, list(salt)
-    for child in children:
-        size += child.size
-        if child.depth > depth:
-            depth = child.depth
-        keys.append(child.key)
-        if not child.variables <= variables:
-            variables = variables | child.variables if variables else child.variables
-    node.key, node.size, node.depth, node.variables = hash(tuple(keys)), size, depth + 1, variables
-
-
 def _salt(value: object) -> int:
     if isinstance(value, int):
         return hash((value, value.bit_length()))  # hash(-1) == hash(-2)
@@ -94,39 +83,11 @@ class Term(Node):
 
     def __new__(cls, constant: int, parts: tuple[tuple[Atom, int], ...] = ()) -> Term:
         """`parts` must be ordered and free of zeros; `linear` sees to that."""
-        identity = (constant, parts)
-        entry = _interned.get(identity)
-        self: Term | None = None if entry is None else entry()
-        if self is not None:
-            return self
-        self = object.__new__(cls)
-        self.constant, self.parts = constant, parts
-        low: Limit = constant
-        high: Limit = constant
-        size, variables, keys = int(constant != 0 or not parts), _NO_VARIABLES, [2 * constant]
-        depth = 0
-        for atom, factor in parts:
-            size += atom.size
-            if atom.depth > depth:
-                depth = atom.depth
-            keys += (atom.key, 2 * factor)
-            variables = variables | atom.variables if variables else atom.variables
-            try:
-                if factor > 0:
-                    low, high = low + factor * atom.low, high + factor * atom.high
-                else:
-                    low, high = low + factor * atom.high, high + factor * atom.low
-            except OverflowError:
-                low, high = -INFINITY, INFINITY
-        if parts and not (low > -_HUGE and high < _HUGE):
-            low, high = _tame(low, high)
-        self.low, self.high, self.variables, self.depth = low, high, variables, depth
-        self.size, self.key = size + (len(parts) + (constant != 0) > 1), hash(tuple(keys))
-        return _intern(identity, self)  # type: ignore[no-any-return]
+        return make_term(constant, parts)
 
     @property
     def children(self) -> tuple[Atom, ...]:
-        return tuple(atom for atom, _ in self.parts)
+        return tuple([atom for atom, _ in self.parts])
 
     @property
     def value(self) -> int | None:
@@ -153,7 +114,14 @@ class Term(Node):
 
     def with_atoms(self, change: Callable[[Atom], Term | None]) -> Term:
         """Return the term with each of its parts' atoms replaced. `change` gives None for one that stays."""
-        constant, parts = self.constant, dict[Atom, int]()
+        constant = self.constant
+        if len(self.parts) == 1:
+            ((atom, factor),) = self.parts
+            if (new := change(atom)) is None:
+                return self
+            scaled = new.parts if factor == 1 else tuple([(a, f * factor) for a, f in new.parts])
+            return make_term(constant + new.constant * factor, scaled)
+        parts: dict[Atom, int] = {}
         for atom, factor in self.parts:
             if (new := change(atom)) is None:
                 parts[atom] = parts.get(atom, 0) + factor
@@ -165,9 +133,9 @@ class Term(Node):
 
     def __add__(self, other: Term | int) -> Term:
         if isinstance(other, int):
-            return Term(self.constant + other, self.parts) if other else self
+            return make_term(self.constant + other, self.parts) if other else self
         if not other.parts or not self.parts:
-            return Term(self.constant + other.constant, self.parts or other.parts)
+            return make_term(self.constant + other.constant, self.parts or other.parts)
         parts = dict(self.parts)
         for atom, factor in other.parts:
             parts[atom] = parts.get(atom, 0) + factor
@@ -179,17 +147,10 @@ class Term(Node):
         return self * -1
 
     def __sub__(self, other: Term | int) -> Term:
-        if isinstance(other, int):
-            return self + -other
-        if not other.parts:
-            return self + -other.constant
-        parts = dict(self.parts)
-        for atom, factor in other.parts:
-            parts[atom] = parts.get(atom, 0) - factor
-        return linear(self.constant - other.constant, parts)
+        return difference(self, other)
 
     def __rsub__(self, other: int) -> Term:
-        return Term(other - self.constant, tuple([(atom, -factor) for atom, factor in self.parts]))
+        return difference(other, self)
 
     def __mul__(self, other: Term | int) -> Term:
         if isinstance(other, int):
@@ -197,7 +158,9 @@ class Term(Node):
                 return self
             if other == 0:
                 return ZERO
-            return Term(self.constant * other, tuple([(atom, factor * other) for atom, factor in self.parts]))
+            return make_term(
+                self.constant * other, tuple([(atom, factor * other) for atom, factor in self.parts])
+            )
         if not other.parts:
             return self * other.constant
         if not self.parts:
@@ -219,19 +182,66 @@ class Term(Node):
         return " + ".join([*pieces, str(self.constant)] if self.constant or not pieces else pieces)
 
 
+def make_term(constant: int, parts: tuple[tuple[Atom, int], ...]) -> Term:
+    """Do as `Term(constant, parts)`, in half the time. It is the commonest call of all."""
+    identity = (constant, parts)
+    entry = _interned.get(identity)
+    term: Term | None = None if entry is None else entry()
+    if term is not None:
+        return term
+    term = object.__new__(Term)
+    low: Limit = constant
+    high: Limit = constant
+    size, depth, variables, keys = 1 if constant or not parts else 0, 0, _NO_VARIABLES, [2 * constant]
+    for atom, factor in parts:
+        size += atom.size
+        if atom.depth > depth:
+            depth = atom.depth
+        keys += (atom.key, 2 * factor)
+        variables = variables | atom.variables if variables else atom.variables
+        try:
+            if factor > 0:
+                low, high = low + factor * atom.low, high + factor * atom.high
+            else:
+                low, high = low + factor * atom.high, high + factor * atom.low
+        except OverflowError:
+            low, high = -INFINITY, INFINITY
+    if parts and not (low > _HUGELY_NEGATIVE and high < _HUGE):
+        low, high = _tame(low, high)
+    term.constant, term.parts, term.low = constant, parts, low
+    term.high, term.variables, term.depth = high, variables, depth
+    term.size, term.key = size + (len(parts) + (constant != 0) > 1), hash(tuple(keys))
+    return _intern(identity, term)  # type: ignore[no-any-return]
+
+
 def _tame(low: Limit, high: Limit) -> Interval:
-    return -INFINITY if low <= -_HUGE else min(low, _HUGE), INFINITY if high >= _HUGE else max(high, -_HUGE)
-
-
-def _part_key(part: tuple[Atom, int]) -> int:
-    return part[0].key
+    return (
+        -INFINITY if low <= _HUGELY_NEGATIVE else low if low <= _HUGE else _HUGE,
+        INFINITY if high >= _HUGE else high if high >= _HUGELY_NEGATIVE else _HUGELY_NEGATIVE,
+    )
 
 
 def linear(constant: int, parts: Mapping[Atom, int]) -> Term:
-    kept = [part for part in parts.items() if part[1]]
-    if len(kept) > 1:
-        kept.sort(key=_part_key)
-    return Term(constant, tuple(kept))
+    if 0 in parts.values():
+        parts = {atom: factor for atom, factor in parts.items() if factor}
+    if len(parts) < 2:
+        return make_term(constant, tuple(parts.items()))
+    return make_term(constant, tuple([(atom, parts[atom]) for atom in sorted(parts, key=by_key)]))
+
+
+def difference(left: Term | int, right: Term | int, less: int = 0) -> Term:
+    """Return `left - right - less`, in one step."""
+    constant, parts = (left - less, ()) if isinstance(left, int) else (left.constant - less, left.parts)
+    if isinstance(right, int):
+        return make_term(constant - right, parts)
+    if not right.parts:
+        return make_term(constant - right.constant, parts)
+    if not parts:
+        return make_term(constant - right.constant, tuple([(atom, -factor) for atom, factor in right.parts]))
+    merged = dict(parts)
+    for atom, factor in right.parts:
+        merged[atom] = merged.get(atom, 0) - factor
+    return linear(constant - right.constant, merged)
 
 
 def total(terms: Iterable[Term]) -> Term:
@@ -246,10 +256,11 @@ def total(terms: Iterable[Term]) -> Term:
 
 
 def as_term(value: Term | int) -> Term:
-    return Term(value) if isinstance(value, int) else value
+    return make_term(value, ()) if isinstance(value, int) else value
 
 
 ZERO, ONE = Term(0), Term(1)
+_OPERANDS = (Node, tuple)  # the fields that `children` covers
 
 
 class Compound(Node):
@@ -269,12 +280,23 @@ class Compound(Node):
         if self is not None:
             return self
         self = object.__new__(cls)
-        salt = [cls._kind]
+        keys = [cls._kind]
         for name, field in zip(cls.__match_args__, fields, strict=True):
             setattr(self, name, field)
-            if not isinstance(field, Node | tuple):
-                salt.append(_salt(field))
-        _summarize(self, tuple(salt), self.children)
+            if not isinstance(field, _OPERANDS):
+                keys.append(_salt(field))
+        size, depth, variables = 1, 0, _NO_VARIABLES
+        for child in self.children:
+            size += child.size
+            if child.depth > depth:
+                depth = child.depth
+            keys.append(child.key)
+            if not variables:
+                variables = child.variables
+            elif not child.variables <= variables:
+                variables = variables | child.variables
+        self.key, self.size = hash(tuple(keys)), size
+        self.depth, self.variables = depth + 1, variables
         self._finish()
         return _intern(identity, self)  # type: ignore[no-any-return]
 
@@ -291,7 +313,7 @@ class Atom(Compound):
 
     @property
     def term(self) -> Term:
-        return Term(0, ((self, 1),))
+        return make_term(0, ((self, 1),))
 
     @property
     def factors(self) -> tuple[Atom, ...]:
@@ -590,9 +612,22 @@ class Sum(Atom):
 class Cond(Compound):
     """A condition, with every negation pushed into its comparisons. `~c` is its negation."""
 
-    __slots__ = ()
+    # Of a condition and its negation, the one that was negated holds the other. That makes no cycle.
+    __slots__ = ("_negation", "_negation_of")
+    _negation: Cond | None
+    _negation_of: ref[Cond] | None
+
+    def _finish(self) -> None:
+        self._negation = self._negation_of = None
 
     def __invert__(self) -> Cond:
+        found = self._negation if self._negation_of is None else self._negation or self._negation_of()
+        if found is None:
+            found = self._negation = self._negated()
+            found._negation, found._negation_of = None, ref(self)
+        return found
+
+    def _negated(self) -> Cond:
         raise NotImplementedError
 
 
@@ -616,15 +651,15 @@ class Ge(Comparison):
     __slots__ = ()
     symbol = ">="
 
-    def __invert__(self) -> Cond:
-        return Ge(-1 - self.term)
+    def _negated(self) -> Cond:
+        return Ge(difference(-1, self.term))
 
 
 class Eq(Comparison):
     __slots__ = ()
     symbol = "=="
 
-    def __invert__(self) -> Cond:
+    def _negated(self) -> Cond:
         return Ne(self.term)
 
 
@@ -632,7 +667,7 @@ class Ne(Comparison):
     __slots__ = ()
     symbol = "!="
 
-    def __invert__(self) -> Cond:
+    def _negated(self) -> Cond:
         return Eq(self.term)
 
 
@@ -645,7 +680,7 @@ class Junction(Cond):
     def children(self) -> tuple[Cond, ...]:
         return self.operands
 
-    def __invert__(self) -> Cond:
+    def _negated(self) -> Cond:
         dual = Or if isinstance(self, And) else And
         return dual(tuple(sorted([~operand for operand in self.operands], key=by_key)))
 

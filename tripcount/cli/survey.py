@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from tripcount.api.reports import FunctionReport
+from tripcount.arith.context import sharing
 from tripcount.cli.options import Request
 from tripcount.cli.output import Status, complain, internal_error, show, write
 from tripcount.cli.parallel import spread
@@ -68,7 +69,8 @@ class _Outcome:
 def survey(arguments: Sequence[str], job: Job, jobs: int | None) -> Status:
     files = [File.named(argument) for argument in dict.fromkeys(arguments)]
     check_request(job.request, files)
-    outcomes = spread(functools.partial(_survey_file, job), files, jobs)
+    with sharing():
+        outcomes = spread(functools.partial(_survey_file, job), files, jobs)
     try:
         whole = [outcome for outcome in outcomes if outcome.error is None]
         raise_misses([outcome.misses for outcome in whole], whole[0].file if len(whole) == 1 else None)

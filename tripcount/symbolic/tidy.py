@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import cast
 
 from tripcount.arith import fold
-from tripcount.arith.context import memoized
+from tripcount.arith.context import pure
 from tripcount.arith.facts import Facts
 from tripcount.arith.rational import Polynomial
 from tripcount.arith.rewrite import N, atoms, coefficients, rebuild_atom, rebuild_condition
@@ -84,7 +84,7 @@ def _is_nonzero(term: Term, facts: Facts) -> bool:
     return term.low > 0 or term.high < 0 or facts.proves(fold.ne(term))
 
 
-@memoized
+@pure
 def weight(term: Term) -> int:
     """Roughly how much there is to read."""
     if not term.parts:
