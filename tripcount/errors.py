@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -26,6 +25,8 @@ class UnknownNameError(InputError, KeyError):
     @classmethod
     def among(cls, what: str, name: str, known: Iterable[str], file: str | None = None) -> UnknownNameError:
         """The error for `name`, offering the nearest of the `known` names."""
+        import difflib
+
         names = list(dict.fromkeys(known))
         if nearest := difflib.get_close_matches(name, names, n=3, cutoff=0.5):
             advice = "did you mean " + " or ".join(map(repr, nearest)) + "?"

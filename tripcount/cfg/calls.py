@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tripcount.cfg.dominators import search
+from tripcount.cfg.dominators import search, strong_components
 from tripcount.ir.model import Function, Instruction, Module
 
 
@@ -61,17 +61,8 @@ class CallGraph:
             return [callee for callee in callees[name] if callee not in self._reaches_loop]
 
         tree = search(root, unexplored)
-        callers: dict[str, list[str]] = {name: [] for name in callees}
-        for caller, called in callees.items():
-            for callee in called:
-                callers.get(callee, []).append(caller)
-        # Kosaraju's algorithm: in reverse postorder, the callers not yet placed make a strong component.
-        for name in reversed(list(tree.last)):
-            if name in callers:
-                component = search(name, lambda each: filter(callers.__contains__, callers[each])).first
-                self._recursive.update(each for each in component if component.keys() & callees[each])
-                for each in component:
-                    del callers[each]
+        for component in strong_components(tree, callees):
+            self._recursive.update(each for each in component if not component.isdisjoint(callees[each]))
         for name in tree.last:  # in postorder
             followed = [callee for callee in callees[name] if callee not in self._recursive]
             self._reaches_loop[name] = self.has_cycle(name) or any(map(self._reaches_loop.get, followed))

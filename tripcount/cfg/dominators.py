@@ -1,4 +1,4 @@
-"""Depth-first search, and dominator and post-dominator trees.
+"""Depth-first search, strong components, and dominator and post-dominator trees.
 
 networkx's dominators take quadratic time when thousands of checks share one failure block, so this
 is Lengauer and Tarjan's algorithm with path compression. The tests compare the two.
@@ -6,7 +6,7 @@ is Lengauer and Tarjan's algorithm with path compression. The tests compare the 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -43,6 +43,23 @@ def search(root: str, successors: Callable[[str], Iterable[str]]) -> Search:
     return Search(first, last, parent)
 
 
+def strong_components(tree: Search, successors: Mapping[str, Iterable[str]]) -> Iterator[KeysView[str]]:
+    """Yield the strongly connected components of the nodes of `tree`, which was found along `successors`.
+
+    This is Kosaraju's algorithm: in reverse postorder, the predecessors not yet placed make a component.
+    """
+    sources: dict[str, list[str]] = {node: [] for node in tree.first}
+    for node in tree.first:
+        for target in successors[node]:
+            sources.get(target, []).append(node)
+    for node in reversed(list(tree.last)):
+        if node in sources:
+            component = search(node, lambda each: filter(sources.__contains__, sources[each])).first.keys()
+            for each in component:
+                del sources[each]
+            yield component
+
+
 def immediate_dominators(tree: Search, predecessors: Mapping[str, Sequence[str]]) -> dict[str, str]:
     """Return the immediate dominator of every node of `tree` but its root, in preorder."""
     nodes = list(tree.first)
@@ -76,7 +93,8 @@ def immediate_post_dominators(
     rank = {node: position for position, node in enumerate(order)}
     parent: dict[N, N | None] = {}
     for node in reversed(order):
-        first, *others = list(successors(node)) or [None]
+        others = iter(successors(node))
+        first = next(others, None)
         for other in others:
             while first != other and first is not None and other is not None:
                 if rank[first] < rank[other]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tripcount.cfg.dominators import immediate_dominators, search
+from tripcount.cfg.dominators import immediate_dominators, search, strong_components
 from tripcount.ir.model import Function
 
 if TYPE_CHECKING:
@@ -213,20 +213,21 @@ class Flow:
 
     def _irreducible_cycles(self) -> list[IrreducibleCycle]:
         """Return the cycles that remain without back edges, with each loop shrunk to its header."""
-        forward = [(source, target) for source, target in self.edges if not self.dominates(target, source)]
-        if all(self.position[source] < self.position[target] for source, target in forward):
+        position = self.position
+        if all(position[a] < position[b] or self.dominates(b, a) for a, b in self.edges):
             return []
-        import networkx
-
-        graph: networkx.DiGraph[str] = networkx.DiGraph()
+        forward = [(source, target) for source, target in self.edges if not self.dominates(target, source)]
+        graph: dict[str, list[str]] = {label: [] for label in self.order}
         for source, target in forward:
             level, loop, step = self._level(target), self.loop_of.get(source), source
             while loop is not None and loop is not level:
                 step, loop = loop.header, loop.parent
-            graph.add_edge(step, target)
-        cycles = [
-            self._cycle(part) for part in networkx.strongly_connected_components(graph) if len(part) > 1
-        ]
+            graph[step].append(target)
+        # A made-up root leads to every block.
+        root = "\0"
+        graph[root] = self.order
+        parts = strong_components(search(root, graph.__getitem__), graph)
+        cycles = [self._cycle(set(part)) for part in parts if len(part) > 1]
         return sorted(cycles, key=lambda cycle: self.position[cycle.entries[0]])
 
     def _cycle(self, steps: set[str]) -> IrreducibleCycle:
