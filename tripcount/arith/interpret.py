@@ -23,7 +23,7 @@ from tripcount.arith.terms import (
     Max,
     Min,
     Mod,
-    Ne,
+    Or,
     Power,
     Product,
     Root,
@@ -57,17 +57,19 @@ class Point:
         if (truth := self._truths.get(condition)) is not None:
             return truth
         kind = type(condition)
-        if kind is Ge:
-            truth = self.value(condition.term) >= 0
-        elif kind is Eq or kind is Ne:
-            truth = (self.value(condition.term) == 0) is (kind is Eq)
-        elif kind is And:
+        if kind is And:
             truth = self.satisfies(condition.operands)
-        else:
+        elif kind is Or:
+            truth = False
             for operand in condition.operands:
                 if truth := self.holds(operand):
                     break
-        truth = self._truths[condition] = truth is True
+        else:
+            value, known = condition.term.constant, self._known  # as `value`, which costs a call
+            for atom, factor in condition.term.parts:
+                value += factor * (known[atom] if atom in known else self._atom(atom))
+            truth = value >= 0 if kind is Ge else (value == 0) is (kind is Eq)
+        self._truths[condition] = truth
         return truth
 
     def satisfies(self, conditions: Iterable[Cond]) -> bool:

@@ -16,11 +16,27 @@ from collections.abc import Callable, Iterable, Sequence
 
 from tripcount.arith.axioms import axioms
 from tripcount.arith.context import pure
-from tripcount.arith.terms import Atom, Comparison, Eq, Extreme, Floor, Ge, Limit, Ne, Select, Term, Var
+from tripcount.arith.terms import (
+    Atom,
+    Comparison,
+    Eq,
+    Extreme,
+    Floor,
+    Ge,
+    Limit,
+    Max,
+    Min,
+    Ne,
+    Select,
+    Term,
+    Var,
+)
 
 _LONGEST_CHAIN = 3
 _FAR = 1 << 20  # the atom that can fall furthest below this must be cancelled, so it alone is tried
 _MOST_SUMS = 20  # that one question looks at
+
+_WITH_ROWS = frozenset((Max, Min, Floor))  # the atoms whose axioms have plain inequalities
 
 _Sum = dict[Atom, int]
 
@@ -116,7 +132,8 @@ class Intervals:
             return False
         for atom in culprits:
             factor = parts[atom]
-            for scale, row in self._rows[atom] + _own_rows(atom) if atom.depth > 1 else self._rows[atom]:
+            rows = self._rows[atom]
+            for scale, row in rows + _own_rows(atom) if type(atom) in _WITH_ROWS else rows:
                 if (scale > 0) == (factor > 0):
                     rest = _combined(parts, abs(scale), row, -abs(factor))
                     # Of whole numbers, scale*t >= 1 - scale is enough.
@@ -141,7 +158,7 @@ class Intervals:
 @pure
 def _own_rows(atom: Atom) -> list[tuple[int, Term]]:
     """Return terms that contain `atom` and are never negative, each after the atom's coefficient in it."""
-    if not isinstance(atom, Extreme) and (not isinstance(atom, Floor) or atom.divisor.parts):
+    if isinstance(atom, Floor) and atom.divisor.parts:
         return []
     terms = [axiom.term for axiom in axioms(atom) if type(axiom) is Ge]
     return [(factor, term) for term in terms if (factor := term.coefficient(atom))]

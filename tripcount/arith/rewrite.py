@@ -83,8 +83,8 @@ class Substitution:
 
     def __init__(self, replacements: Mapping[A, Term], tests: Mapping[Cond, Cond] | None = None) -> None:
         self._replacements = cast("Mapping[Atom, Term]", replacements)
-        self._watched = frozenset().union(*[atom.variables for atom in replacements])
-        self._closed = any(not atom.variables for atom in replacements)
+        variables = [atom.variables for atom in replacements]
+        self._watched, self._closed = frozenset().union(*variables), not all(variables)
         self._done: dict[Node, Any] = {}
         for old, new in (tests or {}).items():
             self._done[old], self._done[~old] = new, ~new

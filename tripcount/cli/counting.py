@@ -60,6 +60,8 @@ class Counting:
 
 
 def with_values(source: Source, function: FunctionRecord) -> FunctionRecord:
+    if not source.has_values:
+        return function
     others = [loop.index_name for loop in function.loops]
     others += [array for count in function.counts for array in count.array_names]
     at = source.values(function.named_inputs, dict.fromkeys(others), function.assumptions)

@@ -119,6 +119,7 @@ class Source:
     def __init__(self, file: File, request: Request) -> None:
         self.file, self._request = file.name, request
         self._given = _given_values(request)
+        self.has_values = bool(self._given)
         self._misses: list[Miss] = []
         self._symbols: dict[str, None] = {}  # of the functions seen so far
         self._used: set[str] = set()
@@ -180,7 +181,7 @@ class Source:
         self, inputs: Mapping[str, Input], others: Collection[str], assumptions: Iterable[str]
     ) -> dict[str, int]:
         """The `--at` values for a function with these inputs, and these loop indices and arrays."""
-        if not self._given:
+        if not self.has_values:
             return {}
         found = resolve(self._given, inputs, others)
         self._symbols |= dict.fromkeys((*inputs, *others))

@@ -28,6 +28,9 @@ class TypeKind(Enum):
     OTHER = "other"  # label, token, metadata and target types, and opaque structs
 
 
+_SCALARS = (TypeKind.INTEGER, TypeKind.POINTER)  # a member of an enum is slow to look up
+
+
 @dataclass(frozen=True, slots=True)
 class Type:
     """A type. A named struct has its name, with the "%", as its `text`, and its fields as `elements`."""
@@ -44,7 +47,7 @@ class Type:
     @property
     def is_scalar(self) -> bool:
         """Say whether a value of this type is one bit vector, that is, an integer or a pointer."""
-        return self.kind is TypeKind.INTEGER or self.kind is TypeKind.POINTER
+        return self.kind in _SCALARS
 
     def __str__(self) -> str:
         return self.text

@@ -24,6 +24,7 @@ class Scope:
         self.arguments: Names = program.arguments(variant)
         self._presenters: dict[object, Presenters] = {}
         self._given_out: dict[str, Input] = {}
+        self._counts: dict[object, Count] = {}  # callees' loops have the same totals over and over
 
     @property
     def summary(self) -> FunctionSummary:
@@ -41,7 +42,11 @@ class Scope:
     def count(self, estimate: Estimate, describe: Callable[[Var], Input | None] | None = None) -> Count:
         """The estimate is in the variables of the summary, unless `describe` says what they are."""
         describe = describe or self.summary.names.inputs.get
+        if (count := self._counts.get((estimate, describe))) is None:
+            count = self._counts[estimate, describe] = self._count(estimate, describe)
+        return count
 
+    def _count(self, estimate: Estimate, describe: Callable[[Var], Input | None]) -> Count:
         def name_of(variable: Var) -> str:
             """A variable that occurs only in facts may have no name, and is never shown."""
             return f"#{variable.name}" if (found := describe(variable)) is None else found.name

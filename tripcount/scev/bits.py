@@ -10,9 +10,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tripcount.arith import fold
+from tripcount.arith.context import pure
 from tripcount.arith.fold import floor, mod
 from tripcount.arith.terms import Cond, Extreme, Term, Var, as_term
 
@@ -33,8 +34,7 @@ def _fits(term: Term, width: int, signed: bool) -> bool:
     return low <= term.low and term.high <= high
 
 
-@dataclass(frozen=True, slots=True)
-class Bits:
+class Bits(NamedTuple):
     """The value `term` modulo 2**width.
 
     `as_signed` and `as_unsigned` are its readings, where they are known without a remainder. A reading equals
@@ -100,6 +100,7 @@ def make(width: int, term: Term | int, signed: Term | None = None, unsigned: Ter
     return plain if plain.term.parts else _constant(width, plain.term.constant)
 
 
+@pure
 def _constant(width: int, value: int) -> Bits:
     plain = Bits(width, Term(value))
     return Bits(width, plain.term, plain.signed, plain.unsigned)
@@ -109,10 +110,12 @@ def from_reading(width: int, reading: Term, signed: bool) -> Bits:
     return make(width, reading, signed=reading) if signed else make(width, reading, unsigned=reading)
 
 
+@pure
 def from_variable(width: int, variable: Var) -> Bits:
     return make(width, variable.term)
 
 
+@pure
 def from_truth(condition: Cond) -> Bits:
     bit = fold.indicator(condition)
     return make(1, bit, -bit, bit)

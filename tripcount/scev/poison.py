@@ -14,6 +14,7 @@ from tripcount.scev.ranges import declared_intervals
 
 _MOST_VISITED = 12
 _SHIFTS = frozenset({"shl", "lshr", "ashr"})
+_ABOUT_OPERANDS = ("nneg", "samesign", "exact")  # the flags that promise something of an operand
 
 
 class Promise(NamedTuple):
@@ -80,7 +81,9 @@ def _own_promises(current: Value, value: Callable[[Value], Bits], module: Module
         inside = fold.either(*[fold.within(result.signed, low, high) for low, high in intervals[:8]])
         if len(intervals) <= 8:
             yield Promise(fold.indicator(inside), 1, 1)
-    if not isinstance(current, Instruction) or not all(o.type.is_scalar for o in current.operands):
+    if not isinstance(current, Instruction) or (opcode not in _SHIFTS and flags.isdisjoint(_ABOUT_OPERANDS)):
+        return
+    if not all(operand.type.is_scalar for operand in current.operands):
         return
     if "nneg" in flags:
         yield Promise(value(current.operands[0]).signed, 0, limits(current.operands[0].type.bits, True)[1])

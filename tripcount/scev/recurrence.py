@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tripcount.arith import fold
+from tripcount.arith.context import pure
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import eq, floor, power
 from tripcount.arith.rewrite import Substitution, affine, atoms, substitute
@@ -54,7 +55,8 @@ class ClosedForm:
     tests: Mapping[Cond, Cond] = field(default_factory=dict)
 
 
-def assignment(variable: Var, value: Bits) -> dict[Atom, Term]:
+@pure
+def assignment(variable: Var, value: Bits) -> Mapping[Atom, Term]:
     """Return the substitution that gives `variable` the `value`, in both of its readings."""
     own = bits.from_variable(value.width, variable)
     native = variable.low < 0 or variable.high < 1 << value.width - 1

@@ -133,7 +133,12 @@ class Symbols:
 
     def varying(self, node: Node, loop: NaturalLoop) -> list[Var]:
         """Return the node's variables that change while `loop` runs."""
-        return sorted([variable for variable in node.variables if self.varies(variable, loop)], key=by_key)
+        found = []
+        for variable in node.variables:
+            origin = self._origins.get(variable)
+            if origin is not None and origin.loop is not None and origin.loop.header in loop.blocks:
+                found.append(variable)
+        return sorted(found, key=by_key) if len(found) > 1 else found
 
     def has_data(self, node: Node, loop: NaturalLoop) -> bool:
         """Say whether `node` has data: a variable that varies in `loop` and is not carried or an index."""

@@ -39,6 +39,7 @@ def substitute(instruction: Instruction, values: Mapping[Value, Value]) -> None:
     instruction.operands = tuple([values.get(operand, operand) for operand in instruction.operands])
     if instruction.callee is not None:
         instruction.callee = values.get(instruction.callee, instruction.callee)
+    if instruction.bundles:
         instruction.bundles = tuple(
             (tag, tuple(values.get(value, value) for value in bundled))
             for tag, bundled in instruction.bundles
@@ -48,6 +49,8 @@ def substitute(instruction: Instruction, values: Mapping[Value, Value]) -> None:
 def uses(instruction: Instruction) -> Iterable[Value]:
     if instruction.callee is None:
         return instruction.operands
+    if not instruction.bundles:
+        return (*instruction.operands, instruction.callee)
     bundled = (value for _, values in instruction.bundles for value in values)
     return (*instruction.operands, instruction.callee, *bundled)
 
@@ -194,6 +197,10 @@ class Draft:
         for link in chain:
             replaced[link] = value
         return value
+
+    def resolve_operands(self, instruction: Instruction) -> None:
+        if self._replaced and not self._replaced.keys().isdisjoint(instruction.operands):
+            instruction.operands = tuple(map(self.resolve, instruction.operands))
 
     def commit(self) -> bool:
         """Apply the edits, and say whether there were any."""

@@ -20,7 +20,7 @@ def fold(draft: Draft) -> bool:
     for instruction in draft.instructions():
         if instruction.opcode == "phi":
             continue
-        instruction.operands = tuple(map(draft.resolve, instruction.operands))
+        draft.resolve_operands(instruction)
         if (value := _folded(draft, offsets, instruction)) is not None:
             draft.replace(instruction, value)
     return draft.commit()

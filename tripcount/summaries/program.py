@@ -64,7 +64,7 @@ class Program:
 
     def arguments(self, variant: Variant) -> Names:
         """Return the prepared function with the names of its arguments. No loop is analysed."""
-        variant = replace(variant, assumed=())
+        variant = replace(variant, assumed=()) if variant.assumed else variant
         with self._lock:
             if variant not in self._arguments:
                 prepared = self.preparer.prepare(variant.name, variant.inline)

@@ -111,8 +111,10 @@ class Count:
     @cached_property
     def array_names(self) -> tuple[str, ...]:
         term = self.estimate.term
+        if term is None or (term.is_linear and self.estimate.condition is TRUE):
+            return ()
         with Context():  # so that a part which occurs many times is looked at once
-            return () if term is None else tuple(array_names(term, self.estimate.condition))
+            return tuple(array_names(term, self.estimate.condition))
 
     @cached_property
     def symbol_names(self) -> tuple[str, ...]:

@@ -119,11 +119,16 @@ def tidy(term: Term, order: Callable[[Atom], str]) -> Term:
         ]
         if len(movable) > 1:
             movable.sort(key=order)
-        best = min((new for atom in movable for new in _rewrites(term, atom)), key=weight, default=term)
+        best = min([_shortest(term, atom) for atom in movable], key=weight, default=term)
         if weight(best) >= weight(term):
             break
         term = best
     return term
+
+
+@pure
+def _shortest(term: Term, atom: Atom) -> Term:
+    return min(_rewrites(term, atom), key=weight, default=term)
 
 
 def _rewrites(term: Term, atom: Atom) -> Iterator[Term]:

@@ -128,7 +128,7 @@ def record(report: AnalysedFunction, *, explain: bool = False, callees: bool = T
         assumptions=report.assumptions,
     )
     # The report also lists the symbols of whatever else it has been asked for.
-    used = {name for count in found.counts for name in count.names.values()}
+    used = {name for count in set(found.counts) for name in count.names.values()}
     used.update(own.name for own in report.scope.own_inputs.values())
     return replace(found, named_inputs={name: i for name, i in report.named_inputs.items() if name in used})
 

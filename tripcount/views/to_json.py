@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 from tripcount.arith.terms import Limit
@@ -17,6 +18,7 @@ from tripcount.views.values import NOT_REACHED, Value, value_of
 
 FORMAT_VERSION = 1
 _INDENTED_LEVELS = 6
+_encode = json.JSONEncoder(check_circular=False).encode
 
 Json: TypeAlias = dict[str, Any]
 
@@ -28,9 +30,9 @@ def document(kind: str, **members: Any) -> str:
 def _laid_out(value: Any, depth: int) -> str:
     """Give each loop, input or entry one line. `json.dumps` is ten times as slow when it indents."""
     if depth == _INDENTED_LEVELS or not value or not isinstance(value, dict | list):
-        return json.dumps(value)
+        return _encode(value)
     if isinstance(value, dict):
-        ends, items = "{}", [f"{json.dumps(key)}: {_laid_out(v, depth + 1)}" for key, v in value.items()]
+        ends, items = "{}", [f"{_encode(key)}: {_laid_out(v, depth + 1)}" for key, v in value.items()]
     else:
         ends, items = "[]", [_laid_out(item, depth + 1) for item in value]
     margin = "\n" + "  " * depth
@@ -54,6 +56,7 @@ def file_json(
 
 def function_json(function: FunctionRecord) -> Json:
     at = function.at
+    total = cache(partial(count_json, at=at))  # a few counts are the totals of many callee loops
     return {
         "name": function.name,
         "demangled": function.demangled,
@@ -64,7 +67,7 @@ def function_json(function: FunctionRecord) -> Json:
         "assumptions": function.assumptions,
         "at": dict(at),
         "loops": [_loop(loop, at) for loop in function.loops],
-        "callee_loops": [_callee_loop(loop, at) for loop in function.callee_loops],
+        "callee_loops": [_callee_loop(loop, total) for loop in function.callee_loops],
         "unseen_calls": [{"callee": callee, "reason": why} for callee, why in function.unseen_calls],
         "irreducible": [{"entries": cycle.entries, "blocks": cycle.blocks} for cycle in function.irreducible],
         "doomed_blocks": function.doomed_blocks,
@@ -102,7 +105,7 @@ def location_json(location: Location | None) -> Json | None:
 
 def inputs_json(inputs: Iterable[Input], counts: Iterable[Count]) -> list[Json]:
     ranges: dict[str, tuple[Limit, Limit]] = {}
-    for count in counts:
+    for count in dict.fromkeys(counts):
         for variable, name in count.names.items():
             low, high = ranges.get(name, (variable.low, variable.high))
             ranges[name] = min(low, variable.low), max(high, variable.high)
@@ -158,11 +161,11 @@ def _exit(edge: ExitRecord, at: Mapping[str, int], reached: bool) -> Json:
     }
 
 
-def _callee_loop(loop: CalleeLoopRecord, at: Mapping[str, int]) -> Json:
+def _callee_loop(loop: CalleeLoopRecord, total: Callable[[Count], Json]) -> Json:
     return {
         "callees": loop.callees,
         "header": loop.header,
         "location": location_json(loop.location),
-        "total_trips": count_json(loop.total_trips, at),
-        "total_iterations": count_json(loop.total_iterations, at),
+        "total_trips": total(loop.total_trips),
+        "total_iterations": total(loop.total_iterations),
     }
