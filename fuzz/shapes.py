@@ -3,9 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fuzz.tree import Assign, Body, Expr, If, address, const, load, op, resize, select, test, var
+from fuzz.tree import (
+    Assign,
+    Body,
+    Expr,
+    If,
+    Jump,
+    Repeat,
+    address,
+    const,
+    load,
+    op,
+    resize,
+    select,
+    test,
+    var,
+)
 from fuzz.values import Scope, Values
 
 
@@ -133,6 +148,81 @@ def inclusive(v: Values, scope: Scope) -> Shape:
     return Shape((Assign(i, _low(v, scope)), Assign(done, const(0, "i1"))), going, advance, (i,))
 
 
+def skipping(v: Values, scope: Scope) -> Shape:
+    """The first iteration is special, as when an iterator's `skip` or `step_by` is lowered."""
+    i, gap, fresh = v.variable("i"), v.variable("gap"), var(v.name("fresh"), "i1")
+    later = v.number(0, 0, 1, 2)
+    at = v.pick(v.add(i, gap), select(fresh, v.add(i, gap), v.add(i, later)), op(v.signed("add.sat"), i, gap))
+    start = Assign(i, _low(v, scope)), Assign(gap, v.value(scope)), Assign(fresh, const(1, "i1"))
+    advance = Assign(i, v.add(at, _stride(v, scope))), Assign(gap, later), Assign(fresh, const(0, "i1"))
+    return Shape(start, v.compare(v.pick(v.signed("lt"), "ne"), at, v.value(scope), scope), advance, (i,))
+
+
+def checked(v: Values, scope: Scope) -> Shape:
+    """An inclusive range whose flag is set by the step that overflows."""
+    i, done, stride = v.variable("i"), var(v.name("done"), "i1"), v.pick(v.value(scope), _stride(v, scope))
+    step, order = v.pick(("add", "le"), ("sub", "ge"))
+    going = v.join(op("xor", done, 1), v.compare(v.signed(order), i, v.value(scope), scope))
+    advance = Assign(done, test(v.signed(f"{step}.overflows"), i, stride)), Assign(i, op(step, i, stride))
+    return Shape((Assign(i, v.value(scope)), Assign(done, const(0, "i1"))), going, advance, (i,))
+
+
+def either_way(v: Values, scope: Scope) -> Shape:
+    """A range whose step has either sign, and picks the comparison or the last value."""
+    i, step, first, stop = v.variable("i"), v.variable("step"), v.value(scope), v.value(scope)
+    toward = select(test("slt", first, stop), v.number(1, 1, 2), -1)
+    rises = test(v.pick("sgt", "sge"), step, 0)
+    above, below = (
+        op("urem", op("sub", stop, first), step),
+        op("urem", op("sub", first, stop), op("mul", step, -1)),
+    )
+    going = v.pick(
+        select(rises, v.compare("slt", i, stop, scope), v.compare("sgt", i, stop, scope)),
+        v.compare(
+            "ne", i, v.pick(stop, select(rises, op("sub", stop, above), op("add", stop, below))), scope
+        ),
+    )
+    start = Assign(i, first), Assign(step, v.pick(toward, v.value(scope)))
+    return Shape(start, going, (Assign(i, v.add(i, step)),), (i,))
+
+
+def copied(v: Values, scope: Scope) -> Shape:
+    """Limits that are swapped in each iteration, or are sometimes set again to what they were."""
+    i, a, b, kept = v.variable("i"), v.variable("x"), v.variable("y"), v.variable("t")
+    first = v.value(scope)
+    twin = v.pick(first, first, replace(first, flags=()) if first.op in ("add", "sub") else first, b)
+    swap = Assign(kept, a), Assign(a, b), Assign(b, v.pick(kept, kept, kept, v.add(kept, 1)))
+    again = _either(v, v.unpredictable(scope), (Assign(a, twin),), ())
+    start = Assign(i, _low(v, scope)), Assign(a, first), Assign(b, v.value(scope))
+    going = v.compare(v.signed("lt"), i, v.pick(a, v.value(scope)), scope)
+    return Shape(start, going, (*v.pick(swap, again), Assign(i, v.add(i, 1))), (i, b, a))
+
+
+def partition(v: Values, scope: Scope) -> Shape:
+    """Inner loops move two cursors toward each other."""
+    i, j, stride = v.variable("i"), v.variable("j"), _stride(v, scope)
+    advance: Body = ()
+    for cursor, step in ((i, v.add(i, stride)), (j, v.sub(j, stride))):
+        label, move = v.name("L"), Assign(cursor, step)
+        leave = If(v.unpredictable(scope), (Jump(f"{label}.end"),))
+        advance += (Repeat(label, v.pick((move, leave), (move, leave), (leave, move))),)
+    going = v.compare(v.signed(v.pick("lt", "le")), i, j, scope)
+    return Shape((Assign(i, _low(v, scope)), Assign(j, v.value(scope))), going, advance, (j, i))
+
+
+def carried_length(v: Values, scope: Scope) -> Shape:
+    """A search that keeps the distance between its ends in a variable."""
+    low, high, gap, probe = (v.variable(name) for name in ("lo", "hi", "gap", "mid"))
+    measure = Assign(gap, v.sub(high, low))
+    start = Assign(low, _low(v, scope)), Assign(high, v.value(scope))
+    first = v.pick(measure, measure, Assign(gap, op("sub", high, low)), Assign(gap, high))
+    narrow = _either(v, v.unpredictable(scope), (Assign(low, probe),), (Assign(high, probe),))
+    advance = Assign(probe, v.add(low, op(v.signed("div"), gap, 2))), *narrow, measure
+    return Shape(
+        (*start, first), v.compare(v.signed("gt"), gap, v.number(1, 1, 2), scope), advance, (low, gap)
+    )
+
+
 def search(v: Values, scope: Scope) -> Shape:
     low, high, middle = v.variable("lo"), v.variable("hi"), v.variable("mid")
     halve = v.pick(("lshr", 1), ("ashr", 1), (v.signed("div"), 2))
@@ -201,9 +291,23 @@ def anything(v: Values, scope: Scope) -> Shape:
 
 Maker = Callable[[Values, Scope], Shape]
 PLAIN: tuple[Maker, ...] = (upward, upward, upward, downward)
-COUNTERS: tuple[Maker, ...] = (*PLAIN, geometric, geometric, quadratic, delayed, clamped, inclusive, anything)
+RANGES: tuple[Maker, ...] = (skipping, checked, either_way, copied)
+COUNTERS: tuple[Maker, ...] = (
+    *PLAIN,
+    *RANGES,
+    geometric,
+    geometric,
+    quadratic,
+    delayed,
+    clamped,
+    inclusive,
+    anything,
+)
 BRANCHING: tuple[Maker, ...] = (
     converging,
+    partition,
+    carried_length,
+    copied,
     search,
     merge,
     odometer,

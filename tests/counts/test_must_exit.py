@@ -146,6 +146,8 @@ def test_a_loop_that_cannot_be_left_is_not_entered_by_a_normal_run():
       ret void
     }"""
     (loop,) = tripcount.analyze(text)["f"].loops
-    assert loop.backedge_taken.reason == "the exit test is never true"
+    assert (loop.backedge_taken.kind, loop.backedge_taken.evaluate()) == ("exact", 0)
+    assert loop.backedge_taken.reason.startswith("the exit test is never true")
+    assert loop.exits[0].backedge_taken.kind == "unknown"
     assert (loop.total_trips.kind, loop.total_trips.evaluate()) == ("exact", 0)
     assert_never_wrong(text)

@@ -35,7 +35,8 @@ def test_every_opcode_of_llvm_has_an_entry():
 
 
 def test_every_intrinsic_is_one_of_llvm():
-    assert INTRINSICS.keys() <= set(re.findall(r"// (llvm\.\S+)", llvm_header("IntrinsicEnums.inc")))
+    headers = llvm_header("IntrinsicEnums.inc") + llvm_header("IntrinsicsRISCV.h")
+    assert INTRINSICS.keys() <= set(re.findall(r"// (llvm\.\S+)", headers))
 
 
 def call_of(declaration):

@@ -1,5 +1,6 @@
 """The promise in `ExitLimit`'s docstring, tried on every iteration of every run of a small loop."""
 
+from dataclasses import replace
 from functools import partial
 
 from tests.rules.iterations import ENTRY, INDEX, before, from_here
@@ -22,7 +23,8 @@ def problem_of(loop, solvers):
     facts = Facts().assume(*loop.facts)
     repeats = facts.assume(*loop.repeats)
     data = partial(_Table, loop.table) if loop.table else None
-    return Problem(loop.test, INDEX, solvers, loop.varying, facts, lambda: repeats, loop.step, data)
+    problem = Problem(loop.test, INDEX, solvers, loop.varying, facts, lambda: repeats, loop.step, data)
+    return replace(problem, powers_of_two=loop.powers_of_two)
 
 
 def check(loop, run, solution):

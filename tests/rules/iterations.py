@@ -27,6 +27,7 @@ class Loop:
     iterations: int = 36
     stops_at_poison: bool = True  # otherwise nothing branches on the variables, and they wrap
     table: tuple[int, ...] = ()  # the values that ENTRY goes round
+    powers_of_two: tuple[Var, ...] = ()  # `facts` must say so too
 
     def varying(self, node):
         moving = {INDEX, ENTRY, *self.data, *[step.variable for step in self.steps]}

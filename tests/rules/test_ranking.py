@@ -12,8 +12,9 @@ from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import both, conjuncts, either, eq, gt
 from tripcount.arith.terms import Var
-from tripcount.scev.bounds import ranking, state
+from tripcount.scev.bounds import ranking, state, sweeps
 
+SECOND_COIN = Var("second coin", 0, 1)
 HEADS = eq(COIN.term)
 STRIDE = word(Var("stride", 0, 3).term)
 
@@ -26,6 +27,8 @@ def _check(loop):
     invariants = carrying.invariants([*carrying.quantities(stays), *carrying.sizes(stays)], entry, repeats)
     repeats = repeats.assume(*invariants)
     ceilings = ranking.rank(carrying.knowing(repeats, tested), stays, repeats)
+    as_written = state.State(loop.steps, INDEX, loop.varying, entry.assume(*stays), tested, simplifies=False)
+    ceilings += filter(None, [sweeps.sweep(as_written, stays, entry, ())])
     grid, reached = loop.run()
     for invariant in invariants:
         grid.require(grid(invariant), reached, f"{invariant} in {loop}")
@@ -44,7 +47,7 @@ def bounded(starts, following, stay, *facts, tested=True, effort=1):
     after = [word(value) for value in following(*now)]
     steps = tuple(replace(step, successor=value) for step, value in zip(steps, after, strict=True))
     goes_on = stay(*now, *after)
-    loop = Loop(~goes_on, facts, (goes_on,), steps, (COIN,), 20, tested)
+    loop = Loop(~goes_on, facts, (goes_on,), steps, (COIN, SECOND_COIN), 20, tested)
 
     def work():
         with budget().thoroughly(PER_PROMISING_TASK):
@@ -69,6 +72,12 @@ def bisect(parts, step):
         return choose(HEADS, op("add nsw", middle, step), low), choose(HEADS, high, middle)
 
     return following
+
+
+def partition(flags, stride, least):
+    """Inner loops move each cursor by `least` strides, or by one more."""
+    up, down = (op("mul nsw", stride, word(extra.term + least)) for extra in (COIN, SECOND_COIN))
+    return lambda i, j: (op("add nsw", i, up), op("sub" + flags, j, down))
 
 
 def merge(i, j):
@@ -124,6 +133,13 @@ DIRECTED = {
         for step in (0, 1)
         for p in ("slt", "sle")
         for n in (0, 2)
+    ],
+    "partitions": lambda: [
+        bounded([start, B], partition(flags, stride, least), lambda *v, p=p: op(p, v[2], v[3]))
+        for start, stride in ((A, 1), (0, STRIDE))
+        for flags in ("", " nsw")
+        for least in (0, 1)
+        for p in ("slt", "sle")
     ],
     "merging": lambda: [
         bounded([0, 0], merge, lambda *v, n=n: both(op("slt", v[n], A), op("slt", v[n + 1], B)))
@@ -185,7 +201,7 @@ def at_random(seed):
 
 
 CHECKS = DIRECTED | {f"random {seed}": partial(at_random, seed) for seed in range(3)}
-RULES = Ledger([ranking, state], {name: lambda run=run: sum(run()) for name, run in CHECKS.items()})
+RULES = Ledger([ranking, state, sweeps], {name: lambda run=run: sum(run()) for name, run in CHECKS.items()})
 
 
 @RULES.each()

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 from functools import partial
 
 from tests.rules.grid import Grid, lift
@@ -9,7 +10,7 @@ from tests.rules.iterations import INDEX, Loop, carried, k
 from tests.rules.ledger import Ledger
 from tests.rules.steps import WIDTH, A, B, K, choose, flagged, op, random_test, random_update, word
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import floor, ge, mod, power
+from tripcount.arith.fold import eq, floor, ge, mod, power
 from tripcount.arith.rewrite import substitute
 from tripcount.arith.terms import TRUE, Comparison, Var, by_key
 from tripcount.scev import bits, recurrence
@@ -72,6 +73,16 @@ def narrow(low, high):
     return _check(step, TRUE, partial(recurrence.closed_form, step, INDEX))
 
 
+def rotated(starts):
+    """Each variable takes the value of the next, and the last that of the first."""
+    now = [carried(f"x{place}", WIDTH, start, lambda x: x) for place, start in enumerate(starts)]
+    steps = [
+        replace(step, successor=other.current) for step, other in zip(now, now[1:] + now[:1], strict=True)
+    ]
+    grid, reached = Loop(TRUE, steps=tuple(steps), iterations=8).run()
+    return _require_value(grid, reached, recurrence.rotated_form(starts, INDEX).value, steps[0])
+
+
 def links(term):
     """A chain's links are the coefficients of the binomials of k."""
     if (found := recurrence.add_recurrence(term, INDEX)) is None:
@@ -92,6 +103,19 @@ DIRECTED = {
         closed(lambda _, o=o, c=c: op(o, COUNTER, c))
         for o in flagged("add")
         for c in (1, 2, A, op("add nsw", A, 1))
+    ],
+    "peeled": lambda: [
+        closed(lambda x, o=o, later=later: choose(eq(k), op(o, x, B), later(x)))
+        for o in ("add", "add nsw", "umin")
+        for later in (
+            partial(op, "add nsw", right=3),
+            partial(op, "lshr", right=1),
+            partial(op, "xor", right=A),
+        )
+    ],
+    "rotated": lambda: [
+        rotated(starts)
+        for starts in ([A], [A, B], [A, word(1), SMALL], [op("add nsw", op("add", A, 3), 1), B])
     ],
     "multiplied": lambda: [
         closed(lambda x, o=o, c=c, d=d: op("add" + o[3:], op(o, x, c), d))

@@ -6,10 +6,11 @@ from functools import partial
 
 import pytest
 
-from tests.rules import contract
+from tests.rules import contract, grants
 from tests.rules.iterations import ENTRY, Loop, carried, k
 from tests.rules.ledger import Ledger, modules_of
 from tests.rules.steps import WIDTH, A, B, choose, flagged, op, random_test, random_update
+from tripcount.arith.context import Context
 from tripcount.arith.fold import (
     both,
     either,
@@ -25,6 +26,7 @@ from tripcount.arith.fold import (
     ne,
     power,
     select,
+    within,
 )
 from tripcount.arith.terms import FALSE, TRUE, Var
 from tripcount.scev import bits, solvers
@@ -81,6 +83,14 @@ def latching(onward):
 def stepping(start, following, test, **more):
     step = carried("x", 5, start, following)
     return Loop(test(step.current.signed), steps=(step,), **more)
+
+
+def checked(start, stride, last, signed=False, rotated=True):
+    """A counter modulo 16 whose test catches the step that would wrap, and also a limit."""
+    low = -8 if signed else 0
+    now, after = (mod(start + (k + n - (not rotated)) * stride - low, 16) + low for n in (0, 1))
+    wraps = ~within(now + stride, low, low + 15)
+    return Loop(either(wraps if rotated else both(ne(k), wraps), gt(after, last)))
 
 
 def collatz(x):
@@ -211,6 +221,34 @@ DIRECTED = {
     "alternatives that facts rule out": lambda: [
         Loop(both(ge(k, a), either(eq(k * s, b), ge(k * 2, b))), (eq(s), ne(b)))
     ],
+    "a special first iteration": lambda: [
+        x
+        for later in (k + u, k * s, mod(k * 3 + a, 16), mod(k * p, 16))
+        for facts in ((), (lt(k, p),))
+        for x in relations(select(eq(k), s, later), u, facts=facts)
+    ],
+    "a first iteration that always leaves": lambda: [Loop(either(eq(k), eq(k * 2, a)))],
+    "checked steps": lambda: [
+        checked(start, stride, last, signed, rotated)
+        for start, last, signed in ((n, u, False), (b, u, True))
+        for stride in (3, -2, p, -p, s)
+        for rotated in (True, False)
+    ],
+    "checks that miss some wraps": lambda: [
+        Loop(either(ge(mod(n + k * p, 16) + p, limit), gt(mod(n + (k + 1) * p, 16), 14)))
+        for limit in (15, 17)
+    ],
+    "either direction": lambda: [
+        *[Loop(either(both(gt(s), ge(a + k * s, b)), both(le(s), le(a + k * s, b))))],
+        *relations(mod(a + k * select(lt(a, b), 1, -1), 16), mod(b, 16)),
+        *relations(mod(k * s, 16), select(gt(s), n - mod(n, s), mod(mod(n, -s) - n, 16)), facts=(ne(s),)),
+    ],
+    "strides that are known to be powers of two": lambda: [
+        x
+        for stride in (p, -p, 2 * p, 4 * p, 3 * p)
+        for m in (16, 12)
+        for x in relations(mod(a + k * stride, m), n, facts=(ne(p, 3),), powers_of_two=(p.atom,))
+    ],
     "constants": lambda: [stepping(start, collatz, lambda x: eq(x, 1)) for start in (1, 3, 6, 7, 0, a)],
 }
 
@@ -234,6 +272,7 @@ def _moving(rng):
         mod(power(2, k) * stride, 16),
         floor(a, power(2, k)),
         line + d,
+        select(eq(k), u, line),
     )
     return rng.choice(shapes)
 
@@ -304,12 +343,19 @@ def offer(make_loops, effort=1):
 LOOPS = DIRECTED | {f"{f.__name__} {n}": partial(f, n) for f in (at_random, carrying) for n in range(6)}
 # With no effort every search is refused, so a solver that takes "not proved" for "false" is caught.
 STARVED = {f"{f.__name__} with no effort": partial(offer, partial(f, 0), 0) for f in (at_random, carrying)}
-RULES = Ledger(modules_of(solvers), {name: partial(offer, loops) for name, loops in LOOPS.items()} | STARVED)
+OFFERED = {name: partial(offer, loops) for name, loops in LOOPS.items()}
+STRIP_MINED = {"strip mining": lambda: sum(grants.counting_down()) * sum(grants.counting_up())}
+RULES = Ledger(modules_of(solvers), OFFERED | STARVED | STRIP_MINED)
 
 
 @RULES.each()
 def test_solutions_keep_their_promise(name):
     RULES.run(name)
+
+
+def test_only_a_loop_that_takes_what_it_is_granted_is_strip_mined():
+    with Context():
+        assert not any(grants.near_misses())
 
 
 def test_every_formula_is_checked():

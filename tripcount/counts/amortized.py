@@ -41,10 +41,10 @@ def amortized(
     spent = select(evolution.close(ran, loop.header), evolution.close(inner.index.term, loop.header), 0)
     if not (state := bounds.state).determines(allowance):
         return None
-    repeats = bounds.backedge_facts
     # An iteration may put some of the allowance back, as pattern matching does.
     gained = state.following(allowance) + spent - allowance
-    if (refill := next((n for n in range(3) if repeats.proves(le(gained, n))), None)) is None:
+    refills = (n for n in range(3) if bounds.proves_of_step(le(gained, n), visits.condition))
+    if (refill := next(refills, None)) is None:
         return None
     extra = visits.term if inner.in_last_iteration else ZERO  # the last iteration takes no back edge
     iterations = iterations_reaching(bounds, loop.header)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from tripcount.ir.model import Instruction, TypeKind
-from tripcount.ops import aggregates, control, floats, integers, libm, memory, runtime
+from tripcount.ops import aggregates, control, floats, integers, libm, memory, runtime, vector_lengths
 from tripcount.ops.operation import Operation
 from tripcount.ops.values import lane_type
 
@@ -17,7 +17,7 @@ def _by_name(*groups: Iterable[Operation]) -> dict[str, Operation]:
     return {operation.name: operation for group in groups for operation in group}
 
 
-_TOPICS = (integers, floats, aggregates, memory, control)
+_TOPICS = (integers, floats, aggregates, memory, control, vector_lengths)
 # The three opcodes that call have no entry, because a call is described by its callee's.
 OPCODES: Mapping[str, Operation] = MappingProxyType(_by_name(*(topic.OPCODES for topic in _TOPICS)))
 INTRINSICS: Mapping[str, Operation] = MappingProxyType(

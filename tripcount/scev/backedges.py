@@ -19,7 +19,11 @@ from tripcount.scev.exit_limits import ExitLimits
 from tripcount.scev.obstacles import OVER_BUDGET, TOO_LARGE, find_obstacle
 from tripcount.scev.solvers.problem import ExitLimit
 
-NEVER_LEFT = Estimate.unknown("the exit test is never true")
+NEVER_TAKEN = Estimate.unknown("the exit test is never true")
+# No normal run enters a loop that it cannot leave, and 0 is true of all the visits that there are.
+NEVER_LEFT = Estimate(
+    Kind.EXACT, ZERO, reason="the exit test is never true, so no normal run enters the loop"
+)
 
 
 def backedge_taken(bounds: LoopBounds, edges: Sequence[Edge]) -> Estimate:
@@ -37,7 +41,7 @@ def _backedge_taken(bounds: LoopBounds, edges: Sequence[Edge]) -> Estimate:
     limit = exits.joint_limit(edges)
     if limit is not None and limit.exact:
         if limit.exists is FALSE and limit.for_all is TRUE:
-            return NEVER_LEFT
+            return NEVER_TAKEN
         exact = _exact(bounds, edges, limit)
         assert exact.term is not None
         if not budget().fits(exact.term, Size.COUNT):
@@ -66,7 +70,7 @@ def not_negative(count: Estimate) -> Estimate:
 
 def over_budget(estimate: Estimate) -> Estimate:
     """Add to the reason of `estimate` that the budget cut short the search for a better one."""
-    if estimate is NEVER_LEFT or estimate.reason is None or OVER_BUDGET in estimate.reason:
+    if estimate is NEVER_TAKEN or estimate.reason is None or OVER_BUDGET in estimate.reason:
         return estimate
     return replace(estimate, reason=f"{estimate.reason}; {OVER_BUDGET}")
 

@@ -17,11 +17,20 @@ from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.rewrite import N, Substitution, atoms
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import Atom, Comparison, Cond, Node, Product, Term, TooLargeError, Var, by_key
+from tripcount.arith.terms import Atom, Comparison, Cond, Mod, Node, Product, Term, TooLargeError, Var, by_key
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.ir.model import Value
 from tripcount.scev.bits import Bits
-from tripcount.scev.recurrence import ClosedForm, Recurrence, assignment, clamped_form, closed_form
+from tripcount.scev.cofactors import by_phase
+from tripcount.scev.copies import rotation, sources
+from tripcount.scev.recurrence import (
+    ClosedForm,
+    Recurrence,
+    assignment,
+    clamped_form,
+    closed_form,
+    rotated_form,
+)
 from tripcount.scev.symbols import Role
 from tripcount.scev.values import Values
 
@@ -80,8 +89,8 @@ class ClosedForms:
         """Return `node` as `block` sees it, with every known closed form and count substituted."""
         closed = node
         try:
-            while (substitution := self._substitution(closed, block)) is not None:
-                closed, before = substitution(closed), closed
+            while (substituted := self._substituted(closed, block)) is not None:
+                closed, before = substituted, closed
                 if not budget().fits(closed, Size.COUNT):
                     return before
         except TooLargeError:
@@ -91,8 +100,10 @@ class ClosedForms:
         )
         return node if is_steep else closed
 
-    def _substitution(self, node: Node, block: str) -> Substitution | None:
+    def _substituted(self, node: N, block: str) -> N | None:
+        """Make one round of the substitutions that close `node`, or return None if there are none."""
         replacements: dict[Atom, Term] = {}
+        phases: dict[Mod, None] = {}
         tests: dict[Cond, Cond] = {}
         for variable in sorted(node.variables, key=by_key):
             origin = self._symbols[variable]
@@ -102,6 +113,7 @@ class ClosedForms:
             if origin.role is Role.CARRIED and (form := self.form(variable)) is not None:
                 replacements |= assignment(variable, form.value)
                 tests |= form.tests
+                phases |= dict.fromkeys([form.phase] if form.phase else [])
                 if has_ended:
                     self._read[origin.loop].add(variable)
             elif origin.role is Role.INDEX and has_ended:
@@ -109,7 +121,10 @@ class ClosedForms:
                 replacements |= {} if count is None else {variable: count}
         if not replacements or not budget().allows(_monomials(node, replacements), Size.VALUE):
             return None
-        return Substitution(replacements, tests)
+        node = Substitution(replacements, tests)(node)
+        for phase in phases:
+            node = by_phase(node, phase)
+        return node
 
     def _final_count(self, loop: NaturalLoop, block: str) -> Term | None:
         """Return the backedge-taken count of `loop` in a run that has gone from it to `block`."""
@@ -143,9 +158,14 @@ class ClosedForms:
 
         def push(new: Var) -> None:
             self._forms[self._loop_of(new)][new] = None
-            successor = self._successor(new)
-            if successor is not None and not self._symbols.has_data(successor.term, self._loop_of(new)):
-                used = successor.term.variables | self.values.start(new).term.variables
+            if (successor := self._successor(new)) is None:
+                return
+            inputs = [self.values.start(each).term for each in rotation(self.values, new)]
+            inputs += sources(self.values, new)
+            if not self._symbols.has_data(successor.term, self._loop_of(new)):
+                inputs += [successor.term, self.values.start(new).term]
+            if inputs:
+                used = frozenset[Var]().union(*[term.variables for term in inputs])
                 stack.append((new, [v for v in sorted(used, key=by_key) if self._is_carried(v)]))
 
         push(variable)
@@ -189,8 +209,15 @@ class ClosedForms:
         return self._starts[start, facts]
 
     def _solve(self, variable: Var) -> ClosedForm | None:
-        loop, successor = self._loop_of(variable), self._next(variable)
-        if successor is None or not self._depends_on_itself_alone(variable, successor, loop):
+        loop = self._loop_of(variable)
+        if cycle := rotation(self.values, variable):
+            return rotated_form([self._start(each) for each in cycle], self._symbols.index(loop))
+        if len({self.close(term, loop.header) for term in sources(self.values, variable)}) == 1:
+            # A copy may be of a twin that lacks the first value's flags.
+            return ClosedForm(self._start(variable).without_promises())
+        if (successor := self._next(variable)) is None or not self._depends_on_itself_alone(
+            variable, successor, loop
+        ):
             return None
         return self._by_rules(Recurrence(variable, self._start(variable), successor), loop)
 

@@ -20,6 +20,7 @@ from tripcount.scev.recurrence import Recurrence
 from tripcount.scev.solvers import SOLVERS
 from tripcount.scev.solvers.logic import earliest
 from tripcount.scev.solvers.problem import ExitLimit, Problem
+from tripcount.scev.solvers.strip_mining import without_grant
 from tripcount.scev.symbols import Role
 
 
@@ -118,7 +119,10 @@ class ExitLimits:
             self.recurrence,
             lambda: ConstantRun(evolution.forms, loop),
             lambda node: self._symbols.has_data(node, loop),
+            evolution.values.powers_of_two,
         )
+        problem = self._without_grants(problem)
+        test = problem.test
         if all(isinstance(atom, Var) for atom in atoms(test)):
             return problem.solve()
         if problem.has_data(test):
@@ -130,6 +134,16 @@ class ExitLimits:
         is_promising = not _is_certain(quick) and problem.is_known(test) and test.size <= Size.BRIEF
         with budget().thoroughly(PER_PROMISING_TASK if is_promising else 0):
             return self._searched(problem)
+
+    def _without_grants(self, problem: Problem) -> Problem:
+        """Put in closed form the tests that depend on vector lengths which the machine chooses."""
+        for call, grant in list(self.evolution.values.grants.items()):
+            block = call.block or ""
+            if block in self.loop.blocks and self.runs_every_iteration(block):
+                closed = replace(grant, request=self.evolution.close(grant.request, block))
+                if not problem.is_known(problem.test) and (test := without_grant(problem, closed)):
+                    problem = problem.afresh(test)
+        return problem
 
     def _searched(self, problem: Problem) -> ExitLimit | None:
         with budget().searching(problem.is_known(problem.test)):

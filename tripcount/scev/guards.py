@@ -15,6 +15,7 @@ from tripcount.scev import bits
 from tripcount.scev.closed_forms import ClosedForms
 from tripcount.scev.poison import Promise, promises
 from tripcount.scev.symbols import Role
+from tripcount.scev.vectors import LENGTH_INTRINSICS
 
 _ASSUMPTIONS = ("llvm.assume", "llvm.experimental.guard")
 _LONGEST_ARM = 6  # edges on the ways to a join, behind the last ones
@@ -120,9 +121,13 @@ class Guards:
         return facts
 
     def _of_instruction(self, instruction: Instruction, block: str) -> list[Cond]:
-        """Return what holds because an assumption or a division has been executed."""
+        """Return what holds because an assumption, a request for lanes or a division has been executed."""
         values, close = self._values, self._forms.close
         if instruction.opcode == "call":
+            if instruction.callee_name.startswith(LENGTH_INTRINSICS):
+                values(instruction)
+                grant = values.grants.get(instruction)
+                return [close(grant.facts, block)] if grant else []
             if instruction.callee_name not in _ASSUMPTIONS:
                 return []
             tested = instruction.operands[0]

@@ -9,7 +9,7 @@ from tripcount.arith.terms import ZERO, Cond, Term
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Undefined, Value
 from tripcount.ops.table import operation_of
-from tripcount.scev import bits
+from tripcount.scev import bits, vectors
 from tripcount.scev.bits import Bits
 
 _MOST_MONOMIALS = 36
@@ -34,6 +34,8 @@ class Operations:
             return self._extract(instruction)
         if opcode == "call":
             return self._intrinsic(instruction)
+        if opcode == "extractelement":
+            return vectors.active_lane(instruction, self._operand)
         if not all(operand.type.is_scalar for operand in operands):
             return None
         value, width = self._operand, instruction.type.bits
@@ -110,6 +112,8 @@ class Operations:
                 return bits.trailing_zeros(value(operands[0]))
             case "vscale":
                 return bits.from_reading(call.type.bits, self._vscale(), False)
+            case "riscv.vsetvlimax" if lanes := vectors.most_lanes(call, self._vscale):
+                return bits.from_reading(call.type.bits, lanes, False)
             case "loop.decrement.reg":
                 return bits.ring("sub", value(operands[0]), value(operands[1]))
         return None

@@ -9,6 +9,7 @@ from tripcount.scev.bits import limits
 
 Interval = tuple[int, int]  # inclusive
 
+_LONGEST_RISCV_VECTOR = 1 << 16  # in lanes: eight registers of the greatest length, with a byte in each lane
 _NVVM = re.compile(r"llvm\.nvvm\.read\.ptx\.sreg\.(tid|ntid|ctaid|nctaid)\.([xyz])$")
 _AMD = re.compile(r"llvm\.amdgcn\.(workitem|workgroup)\.id\.([xyz])$")
 
@@ -63,6 +64,8 @@ def declared_intervals(value: Value, module: Module) -> list[Interval]:
             ends = [end.value for end in node.operands if isinstance(end, Integer)]
         elif value.callee_name.startswith("llvm.ctpop.") and width <= high:
             ends = [0, width + 1]
+        elif not ends and value.callee_name.startswith("llvm.riscv.vsetvli."):
+            ends = [0, _LONGEST_RISCV_VECTOR + 1]
     intervals = []
     for first, past in zip(ends[::2], ends[1::2], strict=False):
         first, last = ((end - low) % (1 << width) + low for end in (first, past - 1))

@@ -9,18 +9,18 @@ any earlier x, so no step overflowed.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tripcount.arith import fold
 from tripcount.arith.context import pure
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import eq, floor, power
-from tripcount.arith.rewrite import Substitution, affine, atoms, substitute
+from tripcount.arith.fold import eq, floor, le, power
+from tripcount.arith.rewrite import Substitution, affine, atoms, literals, substitute
 from tripcount.arith.simplify import arms, simplify
 from tripcount.arith.summation import sum_polynomial
-from tripcount.arith.terms import ZERO, Atom, Comparison, Cond, Floor, Mod, Term, Var
+from tripcount.arith.terms import ZERO, Atom, Comparison, Cond, Floor, Mod, Select, Term, Var
 from tripcount.scev import bits
 from tripcount.scev.bits import Bits
 
@@ -53,6 +53,7 @@ class ClosedForm:
     value: Bits
     # These are tests of the variable, each with a plainer equivalent.
     tests: Mapping[Cond, Cond] = field(default_factory=dict)
+    phase: Mod | None = None  # the index modulo the period, if the value is periodic
 
 
 @pure
@@ -69,10 +70,38 @@ def assignment(variable: Var, value: Bits) -> Mapping[Atom, Term]:
 def closed_form(step: Recurrence, index: Var, is_fixed: Callable[[Term], bool]) -> ClosedForm | None:
     """Solve `step` in terms of `index`. `is_fixed` says whether only the index varies in a term."""
     rules = _Rules(step, index, is_fixed)
-    for rule in (rules.added, rules.delayed, rules.cycled, rules.multiplied, rules.divided):
+    for rule in (rules.added, rules.delayed, rules.peeled, rules.cycled, rules.multiplied, rules.divided):
         if (value := rule()) is not None:
             return ClosedForm(value)
     return None
+
+
+def singles_out_first_iteration(node: Term | Cond, index: Var) -> bool:
+    """Say whether `node` tests for iteration 0, as does whatever uses a flag that the loop clears."""
+    if index not in node.variables:
+        return False
+    tests = [atom.condition for atom in atoms(node) if isinstance(atom, Select)]
+    for test in [*tests, node] if isinstance(node, Cond) else tests:
+        for literal in literals(test):
+            if literal.variables == {index} and {literal, ~literal} & {eq(index.term), le(index.term)}:
+                return True
+    return False
+
+
+def rotated_form(starts: Sequence[Bits], index: Var) -> ClosedForm:
+    """Solve variables that pass their values round, as a swap does. The first goes through all `starts`."""
+    # A promise is no help in a reading that wraps anyway, and there it keeps two ends from cancelling.
+    starts = [start.without_promises() if _wraps(start) else start for start in starts]
+    turn, value = fold.mod(index.term, len(starts)), starts[-1]
+    for place in reversed(range(len(starts) - 1)):
+        value = bits.select(eq(turn, place), starts[place], value)
+    phase = turn.atom
+    return ClosedForm(value, phase=phase if isinstance(phase, Mod) else None)
+
+
+def _wraps(value: Bits) -> bool:
+    readings = filter(None, map(value.promised, (True, False)))
+    return any(isinstance(atom, Mod) for reading in readings for atom in atoms(reading))
 
 
 class _Rules:
@@ -112,10 +141,27 @@ class _Rules:
 
     def delayed(self) -> Bits | None:
         """Solve x' = f(k), where x trails another recurrence by one iteration."""
-        start, successor = self._step.start, self._step.successor
+        successor = self._step.successor
         if not all(self._is_fixed(t) for t in (successor.term, successor.signed, successor.unsigned)):
             return None
-        before = successor.map(Substitution({self._index: self._k - 1}))
+        return self._after_first(successor)
+
+    def peeled(self) -> Bits | None:
+        """Solve x' = (k == 0 ? f(x) : g(x)), which is the recurrence of g from f(first x), one step late."""
+        step, index = self._step, self._index
+        if not singles_out_first_iteration(step.successor.term, index):
+            return None
+        second = step.successor.map(Substitution({index: ZERO} | assignment(step.variable, step.start)))
+        if not all(self._is_fixed(t) for t in (second.term, second.signed, second.unsigned)):
+            return None
+        rest = Recurrence(step.variable, second, step.successor.map(Substitution({index: self._k + 1})))
+        form = closed_form(rest, index, self._is_fixed)
+        return None if form is None else self._after_first(form.value)
+
+    def _after_first(self, following: Bits) -> Bits:
+        """Return x in iteration k, given that it is `following` in iteration k + 1."""
+        start = self._step.start
+        before = following.map(Substitution({self._index: self._k - 1}))
         first = Substitution({self._index: ZERO})
         if bits.make(self._width, first(before.term)).term is not start.term:
             return bits.select(eq(self._k), start, before)

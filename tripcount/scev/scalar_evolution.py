@@ -24,7 +24,7 @@ from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.ir.model import Value
 from tripcount.memory.alias import Aliasing
 from tripcount.scev import bits
-from tripcount.scev.backedges import backedge_taken, not_negative, over_budget
+from tripcount.scev.backedges import NEVER_LEFT, NEVER_TAKEN, backedge_taken, not_negative, over_budget
 from tripcount.scev.bits import Bits
 from tripcount.scev.bounds.loop import LoopBounds
 from tripcount.scev.evolution import Evolution
@@ -249,6 +249,8 @@ class ScalarEvolution:
     def _in_normal_runs(self, loop: NaturalLoop) -> Estimate:
         """Return the normal count of `loop`, simplified by the counts of the loops around it."""
         count = self._summaries[loop].normal
+        if count is NEVER_TAKEN and loop.header not in self.doom.blocks:
+            return NEVER_LEFT
         if count.term is None or count.term.is_linear:
             return count
         is_related = any(self.symbols[variable].loop is not None for variable in count.term.variables)

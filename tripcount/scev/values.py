@@ -26,12 +26,15 @@ from tripcount.ir.model import (
     Value,
 )
 from tripcount.memory.alias import Aliasing
-from tripcount.scev import bits, ranges
+from tripcount.scev import bits, ranges, vectors
 from tripcount.scev.bits import Bits
+from tripcount.scev.cofactors import by_commonest_choice
 from tripcount.scev.contents import Contents
+from tripcount.scev.derived import derived_phi
 from tripcount.scev.operations import Operations
 from tripcount.scev.poison import may_be_poison
 from tripcount.scev.regions import Paths, Region
+from tripcount.scev.solvers.strip_mining import Grant
 from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 
 _DEEPEST = 12  # values in progress before the deepest is put first; it bounds Python's stack
@@ -58,6 +61,7 @@ class Values:
         self.carried: MutableMapping[Var, Carried] = {}
         self.contents = Contents(self, aliasing)
         self.oversized: set[Value] = set()  # symbols only because their expressions were too large
+        self.grants: dict[Instruction, Grant] = {}  # by the call that asks for a vector length
         self._outside: Values | None = None
         self._operations = Operations(self.module.layout, self, self._vscale)
         self._known: dict[Value, Bits] = {}
@@ -101,6 +105,8 @@ class Values:
         self._depth += 1
         try:
             result = self._compute(value)
+            if result is not None and result.term.size > Size.CONDITION:
+                result = by_commonest_choice(result)
         except TooLargeError:
             result = None
         finally:
@@ -130,6 +136,11 @@ class Values:
                 origin = Origin(Role.REGISTER, found[0], f"the GPU's {found[0]}", value.type.bits, value)
                 variable = self.symbols.declare((Role.REGISTER, found[0]), origin, *found[1])
                 return bits.from_variable(value.type.bits, variable)
+            case "call" if value.callee_name.startswith(vectors.LENGTH_INTRINSICS):
+                if (lanes := vectors.most_lanes(value, self._vscale)) is not None:
+                    self.grants[value] = Grant(
+                        self.opaque(value).unsigned, self(value.operands[0]).unsigned, lanes
+                    )
         return self._operations.apply(value)
 
     def rule_out_poison(self, value: Value) -> bool:
@@ -157,6 +168,12 @@ class Values:
         return self.symbols.declare(
             (Role.REGISTER, "vscale"), origin, *ranges.vscale_range(self.flow.function)
         ).term
+
+    @property
+    def powers_of_two(self) -> tuple[Var, ...]:
+        """These variables are known to be powers of two, as `vscale_range` says that vscale is."""
+        vscale = self.symbols.find((Role.REGISTER, "vscale"))
+        return (vscale,) if vscale and "vscale_range" in self.flow.function.attributes else ()
 
     # Symbols
 
@@ -264,6 +281,8 @@ class Values:
             return None if isinstance(sources[edge[0]], Undefined) else self(sources[edge[0]])
 
         if (loop := self.flow.loop_at.get(phi.block)) is not None:
+            if (derived := derived_phi(phi, loop, self.flow.function, self)) is not None:
+                return derived
             description = f"the latest value of %{phi.name}"
             origin = Origin(Role.CARRIED, phi.name or "", description, phi.type.bits, phi, loop, phi.block)
             variable = self.symbols.declare(phi, origin, *self.range_of(phi))

@@ -9,17 +9,19 @@ from itertools import islice
 
 from tripcount.arith.budget import PER_PROMISING_TASK, Breadth, Size
 from tripcount.arith.context import budget
+from tripcount.arith.estimate import USEFUL_LIMIT
 from tripcount.arith.facts import NOTHING, Facts
-from tripcount.arith.fold import both, conjuncts, either, eq, le, maximum
-from tripcount.arith.rewrite import substitute
+from tripcount.arith.fold import both, conjuncts, either, eq, ge, le, lt, maximum
+from tripcount.arith.rewrite import map_literals, substitute
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Var
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Comparison, Cond, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.ir.model import Instruction
 from tripcount.scev.bounds.no_wrap import rank_assuming_no_wrap
 from tripcount.scev.bounds.objects import object_bounds
 from tripcount.scev.bounds.ranking import MaxCount, rank
 from tripcount.scev.bounds.state import State
+from tripcount.scev.bounds.sweeps import sweep
 from tripcount.scev.exit_limits import ExitLimits
 from tripcount.scev.recurrence import Recurrence
 
@@ -48,7 +50,8 @@ class LoopBounds:
     def best(self) -> list[MaxCount]:
         """These are the bounds to take the minimum of. Those of normal exits come before those of checks."""
         own = self._of_exits(abnormal=False)
-        own += self._ranked() if not any(bound.condition is TRUE for bound in own) else []
+        if not any(bound.condition is TRUE for bound in own):
+            own = [swept, *own] if (swept := self._swept()) else [*own, *self._ranked()]
         if sure := [bound for bound in own if bound.condition is TRUE]:
             return sure[:4]
         checks = self._of_exits(abnormal=True)
@@ -77,6 +80,12 @@ class LoopBounds:
         edges = [edge for edge in self._consulted if (edge in self.exits.doomed) == abnormal]
         return [bound for edge in edges if (bound := self.of_exit(edge)) is not None]
 
+    def _swept(self) -> MaxCount | None:
+        if not self._moving_loops:
+            return None
+        with self._ranking():
+            return sweep(self._as_written, self._stays, self._guards.on_entry(self._loop), self._inner_facts)
+
     def _can_be_ranked(self) -> bool:
         return any(self.exits.recurrence(v) for stay in self._stays for v in self.exits.varying(stay))
 
@@ -96,9 +105,10 @@ class LoopBounds:
             return rank_assuming_no_wrap(self.state, self._stays, entry, repeats, self._branched_on())
 
     def _ranking(self) -> AbstractContextManager[None]:
-        """Return the budget for ranking. A small innermost loop, like a binary search, repays long proofs."""
-        size = sum(step.successor.term.size for step in self.state.steps)
-        is_small = not self._loop.children and size <= 2 * Size.BRIEF and len(self._stays) <= Breadth.FEW
+        """Return the budget for ranking. A small loop, like a search or a partition, repays long proofs."""
+        size = sum(step.successor.term.size for step in self._steps)
+        is_shallow = len(self._inner) <= 2 and not any(inner.children for inner in self._loop.children)
+        is_small = is_shallow and size <= 2 * Size.BRIEF and len(self._stays) <= Breadth.FEW
         return budget().thoroughly(PER_PROMISING_TASK if is_small else 0)
 
     # From one iteration to the next
@@ -109,8 +119,8 @@ class LoopBounds:
         return [~test for edge in self._consulted if (test := self.exits.test(edge)) is not None]
 
     @cached_property
-    def state(self) -> State:
-        """This has the carried variables that exits or inner loops depend on and that have no closed form."""
+    def _steps(self) -> list[Recurrence]:
+        """These are of the variables without a closed form that exits or inner loops depend on."""
         exits, work = self.exits, budget()
         pending = [variable for stay in self._stays for variable in exits.varying(stay)]
         pending = list(dict.fromkeys([*pending, *self._wanted]))
@@ -124,10 +134,27 @@ class LoopBounds:
                 break
             steps.append(step)
             pending += [other for other in exits.varying(step.successor.term) if other not in pending]
-        if not steps:
-            return State((), exits.index, exits.varying, NOTHING)
-        tested = self._guards.branched_on(self._loop.header)
-        return State(steps, exits.index, exits.varying, self._guards.on_backedge(self._loop), tested)
+        return steps
+
+    @cached_property
+    def state(self) -> State:
+        return self._state(self._guards.on_backedge(self._loop) if self._steps else NOTHING)
+
+    @cached_property
+    def _as_written(self) -> State:
+        return self._state(self._guards.on_backedge(self._loop), simplifies=False)
+
+    def _state(self, repeats: Facts, simplifies: bool = True) -> State:
+        tested = self._guards.branched_on(self._loop.header) if self._steps else set()
+        return State(self._steps, self.exits.index, self.exits.varying, repeats, tested, simplifies)
+
+    @cached_property
+    def _moving_loops(self) -> list[NaturalLoop]:
+        """These inner loops have a part in the steps."""
+        symbols, varying = self._evolution.symbols, self.exits.varying
+        steps = self._steps if self._inner else ()
+        used = {symbols[variable].loop for step in steps for variable in varying(step.successor.term)}
+        return [inner for inner in self._inner if inner in used]
 
     def _branched_on(self) -> set[object]:
         """Return the variables that are not poison before the last iteration, which suffices for a bound."""
@@ -142,23 +169,33 @@ class LoopBounds:
 
     @cached_property
     def _repeats(self) -> Facts:
-        """These facts hold on a back edge. They include the invariants of the inner loops that ran."""
+        return self._guards.on_backedge(self._loop).assume(*self._stays, *self._inner_facts)
+
+    @cached_property
+    def _inner_facts(self) -> list[Cond]:
+        """These are the invariants of the inner loops that ran, as they hold on a back edge."""
         evolution, header = self._evolution, self._loop.header
-        close, symbols = evolution.forms.close, evolution.symbols
-        facts = self._guards.on_backedge(self._loop).assume(*self._stays)
-        used = {symbols[v].loop for step in self.state.steps for v in self.exits.varying(step.successor.term)}
-        for inner, bounds in self._inner.items():
-            if inner in used:
-                ran = evolution.values.region(header, evolution.paths.repeating(header)).reaches(inner.header)
-                if ran is not None:
-                    skipped = ~close(ran, header)
-                    facts = facts.assume(*[either(skipped, close(f, header)) for f in bounds.invariants])
+        close, facts = evolution.forms.close, []
+        for inner in self._moving_loops:
+            ran = evolution.values.region(header, evolution.paths.repeating(header)).reaches(inner.header)
+            if ran is not None:
+                plain = [_without_type_limits(close(fact, header)) for fact in self._inner[inner].invariants]
+                facts += [either(~close(ran, header), fact) for fact in plain]
         return facts
 
     @cached_property
     def backedge_facts(self) -> Facts:
         """These facts hold on a back edge, and include the loop's invariants."""
         return self._repeats.assume(*self.invariants)
+
+    def proves_of_step(self, claim: Cond, given: Cond) -> bool:
+        """Say whether `claim` holds on each back edge of a visit in which `given` holds.
+
+        The loop's own tests are often long and beside the point, so the first try is without them.
+        """
+        with self._ranking():
+            brief = self._guards.on_entry(self._loop).assume(*self.invariants, *self._inner_facts)
+            return any(facts.assume(given).proves(claim) for facts in (brief, self.backedge_facts))
 
     @cached_property
     def index_invariants(self) -> tuple[Cond, ...]:
@@ -179,5 +216,15 @@ class LoopBounds:
             return self.index_invariants
         quantities = [*state.quantities(self._stays), *state.sizes(self._stays)]
         entry, repeats = self._guards.on_entry(self._loop), self._repeats.assume(*self.index_invariants)
-        found = state.invariants(quantities, entry, repeats)
+        # A gap that each step leaves open is always open, unless it starts closed.
+        gaps = self._as_written.tested_after_step(self._stays) if self._moving_loops else []
+        found = [either(lt(self._as_written.first(gap)), ge(gap)) for gap in gaps]
+        found += state.invariants(quantities, entry, repeats)
         return (*self.index_invariants, *[part for fact in found for part in conjuncts(fact)])
+
+
+def _without_type_limits(fact: Cond) -> Cond:
+    """Weaken `fact` by what it says of wraps and overflow in earlier iterations, which only slows proofs."""
+    if isinstance(fact, Comparison):
+        return fact
+    return map_literals(fact, lambda literal: TRUE if abs(literal.term.constant) > USEFUL_LIMIT else literal)

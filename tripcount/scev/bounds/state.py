@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Sequence
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import ge, le, mod, within
+from tripcount.arith.fold import conjuncts, ge, le, mod, within
 from tripcount.arith.rewrite import N, Substitution, literals
 from tripcount.arith.terms import TRUE, ZERO, Atom, Cond, Eq, Ge, Node, Term, Var
 from tripcount.scev.bits import Bits, limits
@@ -29,12 +29,13 @@ class State:
         varying: Callable[[Node], list[Var]],
         repeats: Facts,
         tested: Container[object] = (),
+        simplifies: bool = True,
     ) -> None:
         self._as_written, self.index, self._varying, self.repeats = steps, index, varying, repeats
         safe = [
             step if step.variable in tested else _without_doubtful_readings(step, repeats) for step in steps
         ]
-        self.steps = [step.simplified(repeats) for step in safe]
+        self.steps = [step.simplified(repeats) for step in safe] if simplifies else safe
         self.variables = frozenset(step.variable for step in steps)
         first: dict[Atom, Term] = {index: ZERO}
         following: dict[Atom, Term] = {index: index.term + 1}
@@ -56,6 +57,14 @@ class State:
     def determines(self, node: Node) -> bool:
         """Say whether all that varies in `node` is the index and the state's variables."""
         return all(variable in self.variables or variable is self.index for variable in self._varying(node))
+
+    def is_invariant(self, node: Node) -> bool:
+        return not self._varying(node)
+
+    def tested_after_step(self, stays: Sequence[Cond]) -> list[Term]:
+        """Return the quantities whose next values one of `stays` says, in so many words, are non-negative."""
+        tests = [part for stay in stays for part in conjuncts(stay)]
+        return [quantity for quantity in self.quantities(stays) if ge(self.following(quantity)) in tests]
 
     def quantities(self, stays: Sequence[Cond]) -> list[Term]:
         """Return candidate ranking functions: terms that the conditions `stays` suggest are non-negative."""

@@ -12,13 +12,14 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from tripcount.arith.fold import both, either, eq, floor, ge, lt, mod, ne, residue, select, within
+from tripcount.arith.fold import both, either, eq, floor, ge, gt, le, mod, ne, residue, select, within
 from tripcount.arith.rewrite import affine
 from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import TRUE, Cond, Eq, Mod, Ne, Term
 from tripcount.scev.solvers.problem import ExitLimit, Problem
 
 _METHOD = "an equality modulo the counter's width"
+_BY_LANDING = "a run-time stride that lands on its limit"
 
 
 def solve_modular(problem: Problem) -> ExitLimit | None:
@@ -67,19 +68,32 @@ def _as_congruence(problem: Problem, term: Term) -> tuple[Term, Term, int, Cond]
 
 
 def _by_landing(problem: Problem, a: Term, s: Term, m: int, possible: Cond) -> ExitLimit | None:
-    signed = simplify(mod(s + m // 2, m) - m // 2, problem.facts)
-    unsure = not problem.facts.proves(ge(signed)) and not problem.facts.proves(lt(signed))
-    if (sum(factor for _, factor in s.parts) < 0) if unsure else problem.facts.proves(lt(signed)):
+    if _falls(problem, s, m):
         a, s = -a, -s
     distance, stride = (simplify(mod(term, m), problem.facts) for term in (-a, s))
+    lands = simplify(eq(mod(distance, stride)), problem.facts)
+    # A stride that divides m meets the same values each time round, so it lands on the first round or never.
+    divides = problem.is_power_of_two(stride) and m.bit_count() == 1
+    if (lands is TRUE or divides) and problem.facts.proves(gt(stride)):
+        return ExitLimit(floor(distance, stride), both(possible, lands), _BY_LANDING)
     left = distance - stride * problem.index.term
     if (landing := problem.solve(eq(left))) is None:
         return None
     return replace(
         landing,
         exists=both(possible, landing.exists),
-        method="a run-time stride that lands on its limit",
+        method=_BY_LANDING,
         predicate=ge(left),
         for_all=either(~possible, eq(stride)),
         sufficient=either(eq(stride), eq(mod(distance, stride))),
     )
+
+
+def _falls(problem: Problem, stride: Term, m: int) -> bool:
+    """Guess whether `stride` is meant to be negative. A wrong guess costs only a stricter condition."""
+    for reading in dict.fromkeys((simplify(mod(stride + m // 2, m) - m // 2, problem.facts), stride)):
+        if problem.facts.proves(ge(reading)):
+            return False
+        if problem.facts.proves(le(reading)):
+            return True
+    return sum(factor for _, factor in stride.parts) < 0

@@ -12,7 +12,7 @@ from tripcount.arith.context import budget
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.interpret import Point
 from tripcount.arith.rewrite import N, substitute
-from tripcount.arith.terms import TRUE, Atom, Cond, Node, Term, Var, as_term
+from tripcount.arith.terms import TRUE, Atom, Cond, Mod, Node, Power, Term, Var, as_term
 from tripcount.scev.recurrence import Recurrence
 
 
@@ -71,6 +71,7 @@ class Problem:
     step: Callable[[Var], Recurrence | None] = _no_step  # for what is carried and has no closed form
     data: Callable[[], Data] | None = None
     has_data: Callable[[Node], bool] = lambda _: False  # whether it changes in a way that nothing predicts
+    powers_of_two: Sequence[Var] = ()
     quota: Quota = field(default_factory=_new_quota)  # shared with the subproblems
 
     def afresh(self, test: Cond) -> Problem:
@@ -91,12 +92,14 @@ class Problem:
                 inexact = inexact or solution
         return inexact
 
+    def assuming(self, case: Cond) -> Problem:
+        """Return the same problem for the visits in which the loop-invariant `case` holds."""
+        return replace(self, facts=self.facts.assume(case), repeats=lambda: self.repeats().assume(case))
+
     def detached(self, test: Cond) -> Problem:
         """Return a problem for `test` whose index counts something else, so it keeps only invariant facts."""
         facts = Facts(fact for fact in reversed(self.nearby_facts(test)) if not self.varying(fact))
-        return Problem(
-            test, self.index, self.solvers, self.varying, facts, has_data=self.has_data, quota=self.quota
-        )
+        return replace(self, test=test, facts=facts, repeats=lambda: NOTHING, step=_no_step, data=None)
 
     def nearby_facts(self, node: Node) -> tuple[Cond, ...]:
         """Return the facts that bear on the test or on `node`."""
@@ -120,6 +123,15 @@ class Problem:
     def is_known(self, node: Node) -> bool:
         """Say whether `node` depends on the iteration only through the index."""
         return all(variable is self.index for variable in self.varying(node))
+
+    def is_power_of_two(self, stride: Term) -> bool:
+        """Say whether `stride` is a power of two, or is one modulo another, which may leave 0."""
+        atom, factor = stride.parts[0] if len(stride.parts) == 1 and not stride.constant else (None, 0)
+        if factor <= 0 or factor.bit_count() != 1:
+            return False
+        if isinstance(atom, Mod) and not atom.divisor.parts and atom.divisor.constant.bit_count() == 1:
+            return self.is_power_of_two(atom.dividend)
+        return atom in self.powers_of_two or (isinstance(atom, Power) and atom.base == 2)
 
     def moving(self, term: Term) -> list[tuple[Atom, int]]:
         """Return the parts of `term` that change between iterations."""

@@ -63,19 +63,11 @@ def _toward(problem: Problem, start: Term, stride: Term, target: Term, m: int) -
     free = start + stride * problem.index.term
     if (solution := problem.solve(ge(free, target))) is None:
         return None
-    if _is_power_of_two(stride) and m.bit_count() == 1:  # after a wrap it meets no greater value
+    if problem.is_power_of_two(stride) and m.bit_count() == 1:  # after a wrap it meets no greater value
         stays_below = lt(start + stride * solution.first, m)
         return replace(solution, exists=both(solution.exists, stays_below), method=_METHOD, shape=Shape.OTHER)
     solution = _conditional(problem, solution, lt(free, m), eq(stride))
     return replace(solution, sufficient=le(target + stride, m)) if stride.parts else solution
-
-
-def _is_power_of_two(stride: Term) -> bool:
-    """Say whether `stride` is a power of two. Reduced modulo m it may be 0, which never wraps either."""
-    atom, factor = stride.parts[0] if len(stride.parts) == 1 and not stride.constant else (None, 0)
-    if isinstance(atom, Mod) and not atom.divisor.parts and atom.divisor.constant.bit_count() == 1:
-        return factor.bit_count() == 1 and _is_power_of_two(atom.dividend)
-    return factor > 0 and factor.bit_count() == 1 and isinstance(atom, Power) and atom.base == 2
 
 
 def _conditional(problem: Problem, solution: ExitLimit, unwrapped: Cond, still: Cond) -> ExitLimit:
