@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from fuzz.inputs import Inputs
 from fuzz.machine import Place, Run, Values
 from fuzz.tree import Options
+from reference.memory import Memory
 from tripcount import Count, FunctionReport, Kind, Loop
 from tripcount.arith.estimate import Estimate
 from tripcount.arith.terms import Var
@@ -16,9 +19,11 @@ from tripcount.errors import InputError
 from tripcount.ir.model import Global
 from tripcount.ops.values import UndefinedBehaviour as Undefined
 from tripcount.ops.values import signed
+from tripcount.report.binding import float_of, from_memory, key_of
 from tripcount.report.callee_loops import CalleeLoop
 from tripcount.scev.symbols import Role
 from tripcount.summaries.names import Names
+from tripcount.symbolic.to_sympy import symbol
 
 _SYMPY_EVERY = 200  # claims; substitution takes milliseconds
 
@@ -147,6 +152,9 @@ class Claims:
             return
         try:
             predicted = count.evaluate(bindings)
+        except _Unbound:
+            self._tally["skipped for an item"] += 1
+            return
         except InputError:
             if count.kind is Kind.EXACT:
                 raise
@@ -156,21 +164,30 @@ class Claims:
             self._tally["skipped for a condition"] += 1
             return
         self._tally[f"{kind} claims"] += 1
+        self._tally["of those with arrays"] += bool(count.array_names)
+        self._tally["of those with floats"] += any(isinstance(each, float) for each in bindings.values())
         if predicted < observed or (count.kind is Kind.EXACT and predicted != observed):
             yield Failure(
                 kind, f"{what}: {count!r} is {predicted} at {bindings}, but the run made {observed}"
             )
         if self._sympy and self._seen % _SYMPY_EVERY == 0:
             self._tally["sympy claims"] += 1
-            pairs = [(symbol, bindings[symbol.name]) for symbol in sorted(count.expr.free_symbols, key=str)]
+            inputs = self._report.named_inputs
+            keys = {name: key_of(inputs[name]) if name in inputs else symbol(name) for name in bindings}
+            pairs = [(keys[name], value) for name, value in sorted(bindings.items())]
             if (other := count.expr.subs(pairs).doit()) != predicted:
                 yield Failure("sympy", f"{what}: {count.expr} at {bindings} is {other}, not {predicted}")
         self._seen += 1
 
-    def _bind(self, names: Names, count: Count, moment: _Moment) -> dict[str, int]:
-        return {name: self._value(names, variable, moment) for variable, name in count.names.items()}
+    def _bind(self, names: Names, count: Count, moment: _Moment) -> dict[str, Any]:
+        values: dict[str, Any] = {name: self._value(names, v, moment) for v, name in count.names.items()}
+        for array in filter(None, map(self._report.named_inputs.get, count.array_names)):
+            pointers = [v for v, found in names.inputs.items() if array.place and found == array.place[0]]
+            known = {names.name_of(v): self._value(names, v, moment) for v in pointers}
+            values[array.name] = from_memory(array, known, partial(_peek, moment.inputs.memory))
+        return values
 
-    def _value(self, names: Names, variable: Var, moment: _Moment) -> int:
+    def _value(self, names: Names, variable: Var, moment: _Moment) -> float:
         origin, known = names.procedure.symbols[variable], names.inputs[variable]
         if origin.role is Role.INDEX and origin.loop is not None:
             return moment.passes.get(origin.loop.header, 0)
@@ -184,6 +201,8 @@ class Claims:
             value = 0  # the run never made it, so the count must not depend on it
         else:
             raise _Unbound
+        if known.is_float and isinstance(value, int | float):  # a native run shows its bits
+            return value if isinstance(value, float) else float_of(value % (1 << known.bits), known.bits)
         if not isinstance(value, int):
             raise _Unbound
         return value if known.is_pointer or variable.low >= 0 else signed(value, known.bits)
@@ -195,6 +214,12 @@ class Claims:
             return moment.inputs.memory.load(count.evaluate(self._bind(names, count, moment)), origin.width)
         except Undefined:
             raise _Unbound from None
+
+
+def _peek(memory: Memory, address: int, size: int) -> int:
+    if (number := memory.peek(address, size)) is None:
+        raise _Unbound
+    return number
 
 
 def _place(loop: Loop, label: str) -> Place:

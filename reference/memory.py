@@ -97,3 +97,10 @@ class Memory:
         """Read an integer of `bits` bits."""
         value: int | None = self.get(integer_type(bits), address or 0)
         return value
+
+    def peek(self, address: int, size: int) -> int | None:
+        """Return the unsigned number in `size` bytes, or None if they are poison or in no live object."""
+        try:
+            return self.load(address, 8 * size)
+        except UndefinedBehaviour:
+            return None

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tripcount.arith.estimate import Kind
     from tripcount.ir.model import Location
     from tripcount.report.loops import Exit, Loop
-    from tripcount.summaries.names import Input
+    from tripcount.summaries.inputs import Input
     from tripcount.symbolic.count import Count
     from tripcount.symbolic.parse import read_expression
     from tripcount.views.from_json import load_report
@@ -27,7 +27,7 @@ _HOMES = {
     "Count": "symbolic.count",
     "Exit": "report.loops",
     "FunctionReport": "api.reports",
-    "Input": "summaries.names",
+    "Input": "summaries.inputs",
     "Kind": "arith.estimate",
     "Location": "ir.model",
     "Loop": "report.loops",

@@ -27,7 +27,8 @@ struct Shape {
   unsigned low : 3; int high : 4; int *size; struct Shape *next; double scale, *data;
 };
 volatile int sink;
-int count, table[4];
+int count, table[4], rows[16];
+struct Range ranges[4];
 static int hidden;
 static const int fixed[4] = {3, 0, 7, 2};
 double pool[256];
@@ -126,6 +127,7 @@ def _main(seed: int, rng: random.Random, signatures: list[_Signature]) -> str:
             f"  for (int round = 0; round < {ROUNDS}; round++) {{",
             *[f"    fill(&{each}, ints[draw() & 7], shapes[draw() & 3]);" for each in ("a", "b", "shape")],
             "    count = draw(); hidden = draw(); table[round & 3] = draw();",
+            "    rows[round & 15] = draw(); ranges[round & 3].hi = draw();",
             *calls,
             "  }",
             "  return 0;",
@@ -206,9 +208,18 @@ class _Function:
 
     def _place(self, nest: _Nest) -> str:
         rng = self._rng
+        if nest.counters and rng.random() < 0.1:
+            return self._item(nest)
         if rng.random() < 0.07:
             return f"table[{rng.choice([*self._scope.numbers, *nest.counters]).text} & 3]"
         return self._int() if rng.random() < 0.75 else self._shape() + rng.choice(_OTHER_FIELDS)
+
+    def _item(self, nest: _Nest) -> str:
+        """Return an lvalue that moves with a counter."""
+        rng = self._rng
+        index = f"({rng.choice(nest.counters).text} + {rng.randint(0, 1)})"
+        dims = f"{self._shape()}dims[{index} & 1]"
+        return rng.choice((f"table[{index} & 3]", dims, f"rows[{index} & 15]", f"ranges[{index} & 3].hi"))
 
     def _range(self) -> str:
         return self._rng.choice([*self._scope.ranges, f"{self._shape()}range"])
@@ -220,6 +231,8 @@ class _Function:
 
     def _atom(self, nest: _Nest) -> _Number:
         rng, draw = self._rng, self._rng.random()
+        if nest.counters and rng.random() < 0.2:
+            return _Number(self._item(nest), _STORED)
         if draw < 0.35:
             return rng.choice([*self._scope.numbers, *nest.counters, *nest.counters])
         if draw < 0.8:
@@ -373,6 +386,8 @@ class _Function:
             return [
                 f"while ({counter} > 0) {{ {counter} -= {step}; sink = 1; if (sink < 0) {self._int()} = 0; }}"
             ]
+        if rng.random() < 0.08:
+            return self._time_steps(nest, i, n, first)
         type = rng.choice(_INTEGERS)
         heading = rng.choice(
             (
@@ -393,6 +408,22 @@ class _Function:
         data = f"{self._shape()}data"
         work = f"{data}[{i}] = {data}[{i}] * 0.5 + 1;" if rng.random() < 0.12 else f"sink = {i};"
         return [f"for ({heading}) {{", f"  {work}", *self._block(inner, (0, 0, 0, 1, 1, 2)), "}"]
+
+    def _time_steps(self, nest: _Nest, t: str, end: str, first: str) -> list[str]:
+        rng = self._rng
+        type, scale = rng.choice(("float", "double")), f"{self._shape()}scale"
+        step = rng.choice(("0.7", "1.1f", f"0.3 * {t}_step", f"{t}_step"))
+        end = rng.choice((end, f"{end} * 0.35", scale))
+        heading = rng.choice(
+            (
+                f"{t} = {first}; {t} {rng.choice(('<', '<='))} {end}; {t} += {step}",
+                f"{t} = {end}; {t} {rng.choice(('>', '>='))} {first}; {t} -= {step}",
+                f"{t} = 0; {end} - {t} > 1e-9; {t} += {step}",
+            )
+        )
+        inner = _Nest(nest.counters, nest.repeats * _VISIT, nest.depth)
+        start = f"{type} {t}, {t}_step = 1.5 + {scale} * {scale} / 16;"
+        return [start, f"for ({heading}) {{", "  sink = 1;", *self._block(inner, (0, 0, 1)), "}"]
 
 
 def _indented(lines: list[str]) -> list[str]:

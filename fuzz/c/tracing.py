@@ -25,6 +25,7 @@ from tripcount.ir.model import (
     Instruction,
     Integer,
     Module,
+    Type,
     TypeKind,
     Value,
     integer_type,
@@ -41,6 +42,7 @@ from tripcount.verify.results import Ending
 
 _WORD = integer_type(64)
 _SECONDS = 60
+_WINDOW = range(0, 160, 8)  # the words of an array that are logged
 _EFFECTS = ("memory", "willreturn", "speculatable")  # with these, a call that logs could be dropped
 
 # An entry of the log is two words: the number of an event, and a value.
@@ -105,16 +107,18 @@ class _Event(Enum):
 
 
 class _Glimpses(Memory):
-    """It has the words of memory that were logged on entry to a call."""
+    """It has the bytes of memory that were logged on entry to a call."""
 
     def __init__(self, layout: DataLayout) -> None:
         super().__init__(layout)
-        self.words: dict[int | None, int] = {}
+        self.bytes: dict[int, int] = {}
 
     def load(self, address: int | None, bits: int) -> int:
-        if address not in self.words or bits > 64:
-            raise UndefinedBehaviour(f"the run does not show what is at {address}")
-        return self.words[address] % (1 << bits)
+        try:
+            data = [self.bytes[(address or 0) + offset] for offset in range((bits + 7) // 8)]
+        except KeyError:
+            raise UndefinedBehaviour(f"the run does not show what is at {address}") from None
+        return int.from_bytes(data, "little") % (1 << bits)
 
 
 @dataclass(slots=True)
@@ -173,7 +177,8 @@ def _replay(
         elif event is _Event.ADDRESS:
             addresses[subject] = value
         elif event is _Event.PEEK:
-            now.memory.words[value] = next(entries, (0, 0))[1]
+            word = next(entries, (0, 0))[1] % 2**64
+            now.memory.bytes.update(enumerate(word.to_bytes(8, "little"), value))
         elif event is _Event.ENTER:
             seen[subject] += 1
             own = Run() if subject in judged and seen[subject] <= calls else None
@@ -229,20 +234,25 @@ class _Instrumenter:
         if variable in found or origin.block is not None:
             return found.get(variable)
         found[variable] = None
-        if origin.address is not None:
+        if origin.base is not None:
+            pointer = self._on_entry(names, origin.base, found)
+            if pointer is not None:
+                for start in _WINDOW:
+                    self._peek(pointer, start)
+        elif origin.address is not None:
             base = (origin.address - origin.address.constant).atom
             if isinstance(base, Var) and (pointer := self._on_entry(names, base, found)) is not None:
-                offset = Integer(_WORD, origin.address.constant % 2**64)
-                address = self._add("add", self._as_word(pointer), offset)
-                found[variable] = self._add(
-                    "call", self._event(_Event.PEEK, ""), address, callee="trace.peek"
-                )
+                found[variable] = self._peek(pointer, origin.address.constant)
         elif isinstance(origin.value, Global):
             self._log(_Event.ADDRESS, origin.value.name, origin.value)
             found[variable] = origin.value
         elif origin.value is not None:
             found[variable] = names.procedure.prepared.user_value(origin.value)
         return found[variable]
+
+    def _peek(self, pointer: Value, offset: int) -> Value:
+        address = self._add("add", self._as_word(pointer), Integer(_WORD, offset % 2**64))
+        return self._add("call", self._event(_Event.PEEK, ""), address, callee="trace.peek")
 
     def _event(self, event: _Event, subject: str) -> Integer:
         self._events.append((event, subject))
@@ -260,11 +270,13 @@ class _Instrumenter:
     def _as_word(self, value: Value) -> Value:
         if value.type.kind is TypeKind.POINTER:
             return self._add("ptrtoint", value)
+        if value.type.kind is TypeKind.FLOAT:
+            value = self._add("bitcast", value, type=integer_type(value.type.bits))
         return value if value.type.bits == 64 else self._add("zext", value)
 
-    def _add(self, opcode: str, *operands: Value, callee: str = "") -> Instruction:
+    def _add(self, opcode: str, *operands: Value, callee: str = "", type: Type = _WORD) -> Instruction:
         self._fresh += 1
-        made = Instruction(_WORD, opcode, operands, f"trace.{self._fresh}", self._label)
+        made = Instruction(type, opcode, operands, f"trace.{self._fresh}", self._label)
         if callee:
             made.callee, made.argument_attributes = self._address_of(callee), ({}, {})
         self._code.append(made)

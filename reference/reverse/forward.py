@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from reference.interpreter import Frame as StackFrame
 from reference.memory import Memory
 from reference.reverse.inputs import Call
 from reference.reverse.machine import Machine
 from reference.reverse.tape import Place, as_symbol
+from tripcount.arith.floats import to_bits
 from tripcount.arith.terms import Var
 from tripcount.cache.control import Control, Scope, Step, enclosing
 from tripcount.cache.plan import Plan
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Instruction
 from tripcount.ops.values import Concrete, signed
+from tripcount.report.binding import float_of
+from tripcount.scev.entry_memory import MEMORIES
 from tripcount.scev.symbols import Origin, Role
+from tripcount.symbolic.items import Items
 
 _Moment = Instruction | str | None
 
@@ -49,7 +54,7 @@ class Activation:
         self.control = Control(plan.procedure.flow, plan.procedure.doom)
         self.symbols, self.frame = plan.procedure.symbols, StackFrame(plan.procedure.function, calls)
         origins = [self.symbols[variable] for variable in plan.names.inputs]
-        self.watched = {_moment(each) for each in origins if each.address is not None}
+        self.watched = {_moment(each) for each in origins if each.address or each.role is Role.PROVENANCE}
         self.memories: dict[_Moment, Memory] = {}  # on entry (None), at a block's start, or after a writer
         self.note(None)
         self.indices: dict[Scope, int] = {}
@@ -75,11 +80,20 @@ class Activation:
             self.indices[loop] = self.indices[loop] + 1 if source in loop.blocks else 0
             self.iterations[loop] += 1
 
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """These are the arrays that the plan's sizes can index: the front end's, and memory on entry."""
+        if (memory := self.memories.get(None)) is None:
+            return self.run.given.arrays
+        return self.run.given.arrays | {
+            name: Items(name, memory.peek, 0, 1, *kind) for name, kind in MEMORIES.items()
+        }
+
     def symbol(self, variable: Var) -> int:
         """Ask after the run. What is said to be known on entry comes from the arguments and first memory."""
         origin = self.symbols[variable]
-        if origin.role is Role.APART:
-            return 1
+        if origin.role in (Role.APART, Role.PROVENANCE):
+            return int(origin.role is Role.APART)
         for call, planned in self.plan.calls.items():
             if variable in planned.imports:
                 return self.callees[call][-1].symbol(planned.imports[variable]) if self.callees[call] else 0
@@ -90,6 +104,8 @@ class Activation:
                 return 0
             address = Place(self.symbol, self.run.given.arrays).value(origin.address) % 2**64
             loaded = memory.load(address, origin.width) or 0
+            if origin.is_float:
+                return to_bits(float_of(loaded, origin.width))
             return signed(loaded, origin.width) if variable.low < 0 else loaded
         if origin.value is None:
             raise NotImplementedError(f"no value is {variable}")

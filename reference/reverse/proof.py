@@ -38,7 +38,7 @@ class Proof:
             for each in formals
             if each.type.kind is TypeKind.FLOAT and (activity is None or each.name in activity)
         ]
-        point = Place(self.rehearsal.top.symbol, call.arrays)
+        point = Place(self.rehearsal.top.symbol, self.rehearsal.top.arrays)
         conditions = [plan.bytes.condition, *(field.slots.condition for field in plan.fields)]
         conditions += [recipe.condition for recipe in plan.recipes.values()]
         if not all(map(point.holds, conditions)):

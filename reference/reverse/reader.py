@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from reference.interpreter import successor
 from reference.memory import Memory
 from reference.reverse.inputs import Call
 from reference.reverse.machine import Machine
 from reference.reverse.tape import Place, Tape, as_symbol
-from tripcount.arith.terms import Var
+from tripcount.arith.terms import Term, Var
 from tripcount.cache.control import Control, Scope, Step, enclosing
-from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Need, Size, computed, need_of
+from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Need, Size, Start, computed, need_of
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.cache.recipes import Method
 from tripcount.cfg.flow import Edge, NaturalLoop
@@ -93,6 +94,8 @@ class Reader:
 
     def _stored(self, content: object, scope: Scope) -> Concrete:
         field, point = self.fields[content, scope], self._point(scope, self._size)
+        if (start := Start(content, scope), None) in self.fields:
+            field = replace(field, offset=replace(field.offset, term=Term(self._stored(start, None))))
         index = self.cursors.get(scope, 0) if field.index is None else point.value(field.index)
         is_frame = isinstance(field.content, Frame) and field.sized is not Sized.GROWS
         return self.tape.frame(field, index, point) if is_frame else self.tape.read(field, index, point)

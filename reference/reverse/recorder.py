@@ -9,7 +9,7 @@ from reference.reverse.forward import Activation, Run, Watcher
 from reference.reverse.inputs import Call
 from reference.reverse.tape import Place, Tape
 from tripcount.cache.control import Step, enclosing
-from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Size, Trips
+from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.ir.model import Instruction
 from tripcount.ops.values import Concrete
@@ -27,7 +27,7 @@ def record(
 
 def _size(rehearsal: Activation) -> int:
     """Return the planned size, or if some entries grow, that of the rest."""
-    plan, sizes = rehearsal.plan, Place(rehearsal.symbol, rehearsal.run.given.arrays)
+    plan, sizes = rehearsal.plan, Place(rehearsal.symbol, rehearsal.arrays)
     if plan.bytes.term is not None:
         return sizes.value(plan.bytes.term)
     placed = [field for field in plan.fields if field.sized is not Sized.GROWS]
@@ -41,7 +41,7 @@ class Recorder(Watcher):
         activation.watcher = self
         self.activation, self.rehearsal, self.tape = activation, rehearsal, tape
         self.fill, self.dropped = fill, dropped
-        self.sizes = Place(rehearsal.symbol, rehearsal.run.given.arrays)
+        self.sizes = Place(rehearsal.symbol, rehearsal.arrays)
         self.by_site: defaultdict[Step | None, list[Field]] = defaultdict(list)
         self.frames: dict[Instruction, Field] = {}
         for field in activation.plan.fields:
@@ -100,6 +100,9 @@ class Recorder(Watcher):
                 return now.run.choice(call, [now.run.value(operand, values) for operand in call.operands])
             case Cursor(loop):
                 return now.iterations[loop]
+            case Start(content, scope):
+                (other,) = [f for f in now.plan.fields if (f.content, f.scope) == (content, scope)]
+                return self.sizes.value(other.offset.term)
             case Size(variable):
                 return self.rehearsal.symbol(variable) % (1 << field.bits)
         return values.get(field.content) if isinstance(field.content, Instruction) else None

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
+from tripcount.arith.floats import to_bits
 from tripcount.arith.interpret import Point
 from tripcount.arith.terms import Cond, Node, Term, Var
 from tripcount.cache.plan import Field, Sized
@@ -76,5 +78,7 @@ class Place:
         return self._point(condition).holds(condition)
 
 
-def as_symbol(type: Type, value: int) -> int:
-    return signed(value, type.bits) if type.kind is TypeKind.INTEGER else value
+def as_symbol(type: Type, value: Any) -> int:
+    if type.kind is TypeKind.FLOAT:
+        return to_bits(value)
+    return signed(value, type.bits) if type.kind is TypeKind.INTEGER else int(value)

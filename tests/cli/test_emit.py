@@ -8,6 +8,7 @@ import pytest
 
 import tripcount
 from tests.cli.helper import SAMPLES, counted, run, sample
+from tests.counts.helper import compiled
 from tripcount.symbolic.emit import Code, Language
 from tripcount.views.sizer import sizer
 
@@ -140,3 +141,51 @@ def test_a_kernels_sizer_takes_its_arrays_under_njit():
 
     source = run("emit", f"{SAMPLES}/numba_kernels.py:lower_product", "--lang=python", "--name=size").stdout
     assert numba.njit(define(source, "size"))(np.ones((10, 10)), np.ones(10)) == 8 * 55
+
+
+FLOATS = """volatile int sink;
+void f(float t, double end, int n, long m) {
+  for (; t < __builtin_sqrt(end) - 1e-3; t += __builtin_fabs(__builtin_ceil(end) / n)) sink = 1;
+  for (long i = 0; i < m; i++) for (long j = (long)__builtin_floor(-end * m); j < 0; j++) sink = 1; }"""
+
+
+@pytest.mark.parametrize("language", Language)
+def test_floats_round_as_in_evaluate(language, tmp_path):
+    report = tripcount.analyze(compiled(FLOATS, "-O1"))["f"]
+    counts = [report.loops[0].total_trips, report.loops[2].total_trips]
+    types = [ctypes.c_float, ctypes.c_double, ctypes.c_int32, ctypes.c_int64]
+    rng, outcomes = random.Random(0), set()
+    for k, count in enumerate(counts):
+        (folder := tmp_path / str(k)).mkdir()
+        load = loader(sizer(report, count, language, "size").source, language, folder)
+        reals = (0.0, 0.1, 7.3, 1e6, -2.5, 1e-17, 1e30, float("inf"), float("nan"))
+        for _ in range(300):
+            values = rng.choice(reals), rng.choice(reals), rng.randint(-1, 900), rng.choice((3, 2**31, 2**62))
+            wanted = expected(count, report.bind(*values))
+            assert load("size", types)(*values) == wanted, (str(count), values)
+            outcomes.add(min(wanted, 0))
+    assert outcomes == {0, Code.OVERFLOW, Code.CONDITION_FALSE}
+
+
+def test_floats_work_under_njit():
+    import numba
+
+    report = tripcount.analyze(compiled(FLOATS, "-O1"))["f"]
+    count, values = report.loops[0].total_trips, (0.1, 7.3, 300, 2)
+    size = define(sizer(report, count, Language.PYTHON, "size").source, "size")
+    assert numba.njit(size)(*values) == count.evaluate(report.bind(*values)) > 90
+
+
+@pytest.mark.parametrize("language", [Language.C, Language.LLVM])
+def test_arrays_follow_the_arguments_as_a_pointer_and_a_length(language, tmp_path):
+    source = """volatile float sink;
+    void f(int **rows, int n) {
+      for (int r = 0; r < n; r++) for (int i = 0; i < rows[r][1]; i++) sink = i; }"""
+    report = tripcount.analyze(compiled(source, "-O1"))["f"]
+    made = sizer(report, report.loops[1].total_trips, language, "size")
+    assert made.symbols == ("memory.i32", "rows.ptr")
+    rows = [(ctypes.c_int32 * 2)(0, n) for n in (4, 5)]
+    table = (ctypes.c_void_p * 2)(*map(ctypes.addressof, rows))
+    load = loader(made.source, language, tmp_path)
+    size = load("size", [ctypes.c_void_p, ctypes.c_int32, *[ctypes.c_void_p, ctypes.c_int64] * 2])
+    assert [size(table, n, None, 2**62, table, 2) for n in (1, 2, 3)] == [4, 9, Code.INDEX_OUT_OF_RANGE]

@@ -125,4 +125,4 @@ def test_a_closed_standard_output_is_named():
 def test_a_value_for_a_float_argument_is_not_called_a_mistyped_name():
     ir = counted(arguments="i64 %n, double %factor")
     said = run("analyze", "-", "--at", "factor=2", input=ir, status=2).stderr
-    assert "factor is a double; only integers and pointers take a value" in said
+    assert "factor is a double that no count depends on" in said

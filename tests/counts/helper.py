@@ -5,6 +5,9 @@ import re
 from collections import Counter
 from contextlib import suppress
 
+import pytest
+
+from fuzz.c.compiler import CLANG, to_ir
 from fuzz.campaign import options_in
 from fuzz.inputs import draw
 from fuzz.machine import Machine
@@ -12,6 +15,17 @@ from fuzz.trial import Settings, examine
 from reference.interpreter import OutOfFuel
 from tripcount.ir.reader import read
 from tripcount.ops.values import UndefinedBehaviour as Undefined
+
+LEVELS = ("-O0", "-O1", "-O2")
+
+
+def compiled(source, level):
+    """The IR of C source, with its names and with loops left whole."""
+    if CLANG is None:
+        pytest.skip("it needs clang")
+    return to_ir(
+        source, f"{level} -fno-discard-value-names -fno-unroll-loops -fno-vectorize -fno-slp-vectorize"
+    )
 
 
 def assert_never_wrong(text, runs=120):

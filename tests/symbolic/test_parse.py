@@ -121,7 +121,7 @@ def test_bindings(text, expected):
     assert parse_binding(text) == expected
 
 
-@pytest.mark.parametrize("text", ["n", "n=", "=3", "n=m", "n=1.5", "n=1/2", "n=1<2"])
+@pytest.mark.parametrize("text", ["n", "n=", "=3", "n=m", "n=1e999", "n=nan", "n=1/2", "n=1<2"])
 def test_bad_bindings(text):
     with pytest.raises(InputError):
         parse_binding(text)
@@ -143,3 +143,7 @@ def test_an_item_at_a_fixed_place_needs_the_array_to_be_named():
     count = Count(Estimate(Kind.EXACT, item(n * 0)))
     assert read_expression(count.text, count.array_names) == count.expr
     assert read_expression(count.text).is_Symbol
+
+
+def test_a_binding_may_be_a_decimal():
+    assert [parse_binding(text) for text in ("dt=0.1", "t=-1e-3")] == [("dt", 0.1), ("t", -0.001)]

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from tripcount.arith import floats
 from tripcount.arith.terms import (
     And,
     Atom,
@@ -18,6 +19,7 @@ from tripcount.arith.terms import (
     Digits,
     Element,
     Eq,
+    FloatOp,
     Floor,
     Ge,
     Max,
@@ -137,5 +139,6 @@ _OPERATIONS: Mapping[type, Callable[[Point, Any], int]] = {
     Min: lambda at, atom: min(map(at.value, atom.operands)),
     Select: lambda at, atom: at.value(atom.then if at.holds(atom.condition) else atom.otherwise),
     BitAnd: lambda at, atom: at.value(atom.left) & at.value(atom.right),
+    FloatOp: lambda at, atom: floats.compute(atom.name, *map(at.value, atom.operands)),
     **dict.fromkeys((Power, Digits, Root), lambda at, atom: at._unary(atom)),
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
-from tripcount.arith import fold
+from tripcount.arith import floats, fold
 from tripcount.arith.context import pure
 from tripcount.arith.terms import (
     ONE,
@@ -18,6 +18,7 @@ from tripcount.arith.terms import (
     Element,
     Eq,
     Extreme,
+    FloatOp,
     Ge,
     Junction,
     Mod,
@@ -65,6 +66,8 @@ def rebuild_atom(atom: Atom, term: Callable[[Term], Term], condition: Callable[[
             return fold.bit_and(term(left), term(right))
         case Element(array, index, low, high):
             return Element(array, term(index), low, high).term
+        case FloatOp(name, float_operands):
+            return floats.apply(name, *map(term, float_operands))
         case Sum(body, index, count):
             return fold.open_sum(term(body), index, term(count))
     return atom.term
@@ -126,6 +129,35 @@ class Substitution:
 
 def substitute(node: N, replacements: Mapping[A, Term]) -> N:
     return Substitution(replacements)(node)
+
+
+def replace_elements(node: N, change: Callable[[Element], Term]) -> N:
+    """Apply `change` to every element, inner ones first, also in the bodies of sums."""
+    done: dict[Atom, Term] = {}
+
+    def atom(old: Atom) -> Term | None:
+        if not any(isinstance(inner, Element) for inner in atoms(old)):
+            return None
+        if old not in done:
+            new = rebuild_atom(old, term, condition)
+            done[old] = change(cast(Element, new.atom)) if isinstance(old, Element) else new
+        return done[old]
+
+    def term(old: Term) -> Term:
+        return old.with_atoms(atom)
+
+    def condition(old: Cond) -> Cond:
+        return rebuild_condition(old, term, condition)
+
+    result: Node = term(node) if isinstance(node, Term) else condition(node)
+    return cast(N, result)
+
+
+def float_variables(*nodes: Node) -> frozenset[Var]:
+    """Return the variables that stand for floats."""
+    operations = (a for node in nodes for a in atoms(node) if isinstance(a, FloatOp))
+    operands = (term.atom for each in operations if each.name != floats.Op.FLOAT for term in each.operands)
+    return frozenset(operand for operand in operands if isinstance(operand, Var))
 
 
 def coefficients(term: Term, unknown: Atom) -> list[Term]:

@@ -285,8 +285,13 @@ class Compound(Node):
             setattr(self, name, field)
             if not isinstance(field, _OPERANDS):
                 keys.append(_salt(field))
-        size, depth, variables = 1, 0, _NO_VARIABLES
-        for child in self.children:
+        children = self.children
+        size, depth, variables = (
+            1,
+            1 if children else 0,
+            _NO_VARIABLES,
+        )  # an operand counts even if it is a constant
+        for child in children:
             size += child.size
             if child.depth > depth:
                 depth = child.depth
@@ -582,6 +587,25 @@ class Element(Atom):
 
     def __repr__(self) -> str:
         return f"{self.array}[{self.index!r}]"
+
+
+class FloatOp(Atom):
+    """An operation of `floats`. A float among its operands, or as its result, is the bits of a double."""
+
+    __slots__ = ("name", "operands")
+    __match_args__ = ("name", "operands")
+    name: str
+    operands: tuple[Term, ...]
+
+    @property
+    def children(self) -> tuple[Term, ...]:
+        return self.operands
+
+    def _range(self, of: _Ranges) -> Interval:
+        return (-1, 1) if self.name == "Sign" else (-(1 << 63), (1 << 63) - 1)
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(map(repr, self.operands))})"
 
 
 class Sum(Atom):

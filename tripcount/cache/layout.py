@@ -17,11 +17,12 @@ from tripcount.cache.body import Body
 from tripcount.cache.control import Scope, Step, enclosing, first_block
 from tripcount.cache.costs import WORD, Costs
 from tripcount.cache.forms import GIVEN
-from tripcount.cache.needs import Cursor, Frame, Need, Size
+from tripcount.cache.needs import Cursor, Frame, Need, Size, Start
 from tripcount.cache.plan import Field, Plan, PlannedCall, Sized
 from tripcount.counts.executions import Executions, Level
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Instruction, Type, integer_type
+from tripcount.scev.entry_memory import provenances
 from tripcount.scev.obstacles import TOO_LARGE, quote
 from tripcount.summaries.instantiation import Binder
 from tripcount.summaries.tree import call_label
@@ -95,6 +96,8 @@ class Layout:
         if slots.term is None or position is None:
             return False
         symbols = self._body.analysis.symbols
+        if provenances(position, symbols):
+            return False
         others = position.variables - self._indices(scope) - slots.term.variables
         return all(symbols[variable].block is None for variable in others)
 
@@ -180,11 +183,17 @@ class Layout:
     def _sizes(self, placed: list[Field]) -> Iterator[Field]:
         """Yield entries for the symbols of offsets and indices, which the reverse pass cannot read again."""
         variables: set[Var] = set()
+        is_lost = False  # the offsets so far are sums over memory on entry
         for field in placed:
+            if is_lost:
+                yield _scalar(
+                    Start(field.content, field.scope), WORD, "it was worked out from memory on entry"
+                )
             if field.index is not None and field.index.variables:
                 variables |= field.index.variables - self._indices(field.scope)
-            if field is not placed[-1] and field.slots.term is not None:
-                variables |= field.slots.term.variables
+            if field is not placed[-1] and field.slots.term is not None and not is_lost:
+                is_lost = bool(provenances(field.slots.term, self._body.analysis.symbols))
+                variables |= set() if is_lost else field.slots.term.variables
         for variable in sorted(variables, key=by_key):
             if (origin := self._body.analysis.symbols[variable]).role not in GIVEN:
                 type = integer_type(64 * max(-(-origin.width // 64), 1))
@@ -196,7 +205,7 @@ def _scaled(level: Level, size: Term) -> Level:
     return replace(level, estimate=visit, per_iteration=level.per_iteration and level.per_iteration * size)
 
 
-def _scalar(content: Cursor | Size, type: Type, needed: str) -> Field:
+def _scalar(content: Cursor | Size | Start, type: Type, needed: str) -> Field:
     return Field(
         content, None, None, type, type.bits, 8, _ONCE, ZERO, needed, "it is part of the layout", type.bits
     )

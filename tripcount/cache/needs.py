@@ -50,6 +50,14 @@ class Size:
 
 
 @dataclass(frozen=True, slots=True)
+class Start:
+    """This is the offset of another entry, if that depends on memory which the forward pass may change."""
+
+    content: object
+    loop: NaturalLoop | None
+
+
+@dataclass(frozen=True, slots=True)
 class Frame:
     """This is the callee's own tape, once for each execution of a call that is not inlined."""
 

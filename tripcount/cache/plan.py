@@ -10,7 +10,7 @@ from tripcount.arith.estimate import Estimate
 from tripcount.arith.fold import ceiling
 from tripcount.arith.terms import Term, Var
 from tripcount.cache.control import Scope, Step
-from tripcount.cache.needs import Cursor, Datum, Frame, Need, Size
+from tripcount.cache.needs import Cursor, Datum, Frame, Need, Size, Start
 from tripcount.cache.recipes import Recipe
 from tripcount.cache.requests import Request
 from tripcount.counts.executions import Level
@@ -35,7 +35,7 @@ class Field:
     The slots of a `Frame` are bytes, and `index` is the first of those that one execution of the call has.
     """
 
-    content: Datum | Cursor | Size | Frame
+    content: Datum | Cursor | Size | Start | Frame
     scope: Scope  # it is written at most once in each iteration of this loop
     site: Step | None  # it is written at the end of this block, or on leaving this loop
     type: Type

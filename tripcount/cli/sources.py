@@ -16,7 +16,7 @@ from tripcount.ir.demangle import demangle
 from tripcount.ir.limits import check_size
 from tripcount.ir.reader import read
 from tripcount.kernels.loading import is_kernel_reference, load_kernel
-from tripcount.summaries.names import Input
+from tripcount.summaries.inputs import Input
 from tripcount.summaries.program import Options, Program
 from tripcount.symbolic.parse import parse_binding, parse_condition
 from tripcount.views.phrases import some
@@ -74,8 +74,8 @@ def check_request(request: Request, files: Iterable[File]) -> None:
         raise InputError("--signature is for Numba kernels, which are named as module.py:kernel")
 
 
-def _given_values(request: Request) -> dict[str, int]:
-    values: dict[str, int] = {}
+def _given_values(request: Request) -> dict[str, float]:
+    values: dict[str, float] = {}
     for name, value in map(parse_binding, request.at):
         if values.setdefault(name, value) != value:
             raise InputError(f"--at gives {name} two values")
@@ -179,7 +179,7 @@ class Source:
 
     def values(
         self, inputs: Mapping[str, Input], others: Collection[str], assumptions: Iterable[str]
-    ) -> dict[str, int]:
+    ) -> dict[str, float]:
         """The `--at` values for a function with these inputs, and these loop indices and arrays."""
         if not self.has_values:
             return {}
@@ -199,12 +199,12 @@ class Source:
         return [*self._misses, *self._missed_blocks(), *self._missed_facts(), *values]
 
     def _without_symbols(self) -> dict[str, str]:
-        """Say, for each name of an argument that no count can depend on, why it takes no value."""
+        """Say, for each name of an argument that has no symbol, why it takes no value."""
         causes = {}
         for function in (report.function for report in self._reports.values()):
             for argument in (each for each in function.arguments if not each.type.is_scalar):
                 for name in (argument.name, f"%{argument.name}", function.source_names.get(argument, "")):
-                    causes[name] = f"{name} is a {argument.type}; only integers and pointers take a value"
+                    causes[name] = f"{name} is a {argument.type} that no count depends on"
         return causes
 
     def _missed_blocks(self) -> Iterable[Miss]:

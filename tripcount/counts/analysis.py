@@ -160,10 +160,11 @@ class Analysis:
             not all(map(self.aliasing.is_local, self.aliasing.roots(store.operands[1]))) for store in stores
         )
 
-    def shared_range(self, loop: NaturalLoop) -> Estimate | None:
-        """Return the iterations of all threads together, if `loop` is an OpenMP worksharing loop."""
+    def team_iterations(self, loop: NaturalLoop) -> Estimate | None:
+        """Return the iterations of all threads in one call, if `loop` is an OpenMP worksharing loop."""
         count = self.backedges(loop)
-        return None if self._landings else shared_iterations(self.scev, loop, count, self.body(loop))
+        found = None if self._landings else shared_iterations(self.scev, loop, count, self.body(loop))
+        return None if found is None else self.total(*found)
 
     # The best answer
 
@@ -182,7 +183,8 @@ class Analysis:
         estimate, nest = ask(scev), loop.outermost
         if estimate.kind is not Kind.EXACT and self._is_hidden_by_overlap(scev, estimate, nest):
             if (scev, nest) not in self._checks:
-                self._checks[scev, nest] = RuntimeChecks(scev.assuming_no_overlap(nest), nest)
+                apart = scev.assuming_no_overlap(nest)
+                self._checks[scev, nest] = RuntimeChecks(apart, apart.values.contents.assumed, nest)
             checks = self._checks[scev, nest]
             if _RANK[(better := ask(checks.scev)).kind] > _RANK[estimate.kind]:
                 # What else was learnt there may rest on the checks too, so the facts are left behind.
@@ -194,7 +196,13 @@ class Analysis:
         """Say whether `estimate` is inexact because of a load in `nest` that a write may alias."""
         contents = scev.values.contents
         causes = [self.symbols[variable].reader for variable in estimate.causes]
+        if any(self._is_float_test(variable) for variable in estimate.causes):
+            causes += [load for load in contents.overlapped if not load.type.is_scalar]
         return any(load in contents.overlapped and load.block in nest.blocks for load in causes if load)
+
+    def _is_float_test(self, variable: Var) -> bool:
+        value = self.symbols[variable].value
+        return isinstance(value, Instruction) and value.opcode == "fcmp"
 
     def _with_final_values(self, scev: ScalarEvolution, estimate: Estimate, loop: NaturalLoop) -> Estimate:
         """Express each earlier loop's unknown count in `estimate` by the exit value of its counter."""

@@ -25,6 +25,7 @@ class Level:
     estimate: Estimate
     per_iteration: Term | None  # None where iterations share one allowance
     in_last_iteration: bool = True  # whether the iteration that leaves can get to the block
+    reads_memory: bool = False  # it sums items of memory on entry, which may be gone by the reverse pass
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Executions:
             return None
         pieces = []
         for level in self.levels:
-            if level.per_iteration is None:
+            if level.per_iteration is None or level.reads_memory:
                 return None
             facts = level.estimate.facts.assume(level.estimate.condition)
             try:

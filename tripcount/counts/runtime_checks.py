@@ -1,12 +1,15 @@
-"""This module makes run-time overlap checks, for a nest that was solved assuming no overlap.
+"""This module makes run-time overlap checks, for counts that assume that some writes miss some loads.
 
-A write's address is bounded over all its iterations, by counts that themselves rest on the assumption.
+A write's address is bounded over all its iterations, by counts that may themselves rest on the assumption.
 That is not circular: up to the first write that hits the place the counts are right, so that write
 would be within the bounds.
 """
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
+from tripcount.arith.facts import NOTHING
 from tripcount.arith.fold import both, eq
 from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import TRUE, Cond
@@ -20,18 +23,26 @@ from tripcount.scev.symbols import Origin, Role
 
 
 class RuntimeChecks:
-    """Turns the no-overlap assumptions of `scev` into a condition that can be tested before `nest`."""
+    """Turns the (writer, load) pairs of `assumed`, which may grow, into a condition that they are apart.
 
-    def __init__(self, scev: ScalarEvolution, nest: NaturalLoop) -> None:
-        self.scev, self._nest = scev, nest
+    The condition is about one visit to `nest`, and can be tested before it. With no nest it is about the
+    whole call, and can be tested on entry.
+    """
+
+    def __init__(
+        self,
+        scev: ScalarEvolution,
+        assumed: Collection[tuple[Instruction, Instruction]],
+        nest: NaturalLoop | None,
+    ) -> None:
+        self.scev, self._assumed, self._nest = scev, assumed, nest
         self._done: set[tuple[Instruction, Instruction]] = set()
         self._extents: dict[tuple[Instruction, Access], Extent | None] = {}
         self._test = OverlapTest()
         self._condition = TRUE
 
     def condition(self) -> Cond:
-        evolution = self.scev.evolution
-        assumed = evolution.values.contents.assumed
+        assumed = self._assumed
         if len(self._done) == len(assumed):
             return self._condition
         # Bounding one write can make the evolution assume something of another.
@@ -39,7 +50,7 @@ class RuntimeChecks:
             self._done.update(fresh)
             for writer, load in fresh:
                 self._add(writer, load)
-        facts = evolution.guards.on_entry(self._nest)
+        facts = self.scev.guards.on_entry(self._nest) if self._nest else NOTHING
         self._condition = both(*[simplify(part, facts) for part in self._test.conditions])
         return self._condition
 
@@ -50,7 +61,7 @@ class RuntimeChecks:
         # Addresses in different address spaces cannot be compared.
         is_comparable = all(access.pointer.type == load.operands[0].type for access in accesses or ())
         if place is None or accesses is None or len(extents) < len(accesses) or not is_comparable:
-            self._test.require(_by_flag(self.scev, writer, load))
+            self._test.require(by_flag(self.scev, writer, load))
             return
         for extent in extents:
             self._test.separate(place, extent)
@@ -61,17 +72,19 @@ class RuntimeChecks:
         return self._extents[user, access]
 
     def _covered(self, user: Instruction, access: Access) -> Extent | None:
-        """Return what an instruction touches in one visit to the nest, or before it."""
-        scev, block = self.scev, user.block
-        if block is None or block in scev.flow.in_irreducible or not (offsets := reach(scev, access, block)):
+        """Return what an instruction touches in one visit to the nest or before it, or in the call."""
+        scev, block, nest = self.scev, user.block, self._nest
+        if block is None or block in scev.flow.in_irreducible or not scev.has_solved(block):
             return None
-        extent = covered(scev, access.pointer, offsets, block, self._nest)
-        return (
-            None if extent and any(scev.symbols.varies(v, self._nest) for v in extent.variables) else extent
-        )
+        offsets = reach(scev, access, block)
+        if (extent := offsets and covered(scev, access.pointer, offsets, block, nest)) is None:
+            return None
+        symbols = scev.symbols
+        is_late = any(symbols.varies(v, nest) if nest else symbols[v].block for v in extent.variables)
+        return None if is_late else extent
 
 
-def _by_flag(scev: ScalarEvolution, writer: Instruction, load: Instruction) -> Cond:
+def by_flag(scev: ScalarEvolution, writer: Instruction, load: Instruction) -> Cond:
     """Return a test of an input by which the caller vouches for addresses that cannot be bounded."""
     description = f"1 if {quote(writer)} never writes what {quote(load)} reads"
     flag = scev.symbols.declare((Role.APART, writer, load), Origin(Role.APART, "apart", description), 0, 1)

@@ -45,10 +45,12 @@ from tripcount.arith.terms import (
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.amortized import amortized
 from tripcount.counts.executions import Executions, Level
+from tripcount.counts.runtime_checks import RuntimeChecks
 from tripcount.counts.varying import at_most, is_known
 from tripcount.counts.whole_call import WholeCall
 from tripcount.scev import ScalarEvolution
 from tripcount.scev.backedges import NEVER_LEFT, iterations_reaching, over_budget
+from tripcount.scev.entry_memory import EntryMemory, provenances
 from tripcount.scev.obstacles import TOO_LARGE, blame, too_many_branches
 
 _TOO_LARGE = Estimate.unknown(TOO_LARGE)
@@ -85,7 +87,8 @@ class Totals:
         self._scev, self._evolution, self._whole_call = scev, scev.evolution, WholeCall(scev, never_taken)
         self._flow, self._symbols, self._guards = scev.flow, scev.symbols, scev.guards
         self._known: dict[tuple[str, NaturalLoop | None], Executions] = {}
-        self._reaches: dict[tuple[NaturalLoop, str], _Reach] = {}
+        self._reaches: dict[tuple[NaturalLoop, str, bool], _Reach] = {}
+        self._memories: dict[NaturalLoop, tuple[EntryMemory, RuntimeChecks]] = {}  # for each nest
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
         """Count the runs of `block` in a call. Without `repeats`, a header counts once for each visit."""
@@ -165,15 +168,17 @@ class Totals:
             return Level(
                 loop, index, Estimate.unknown(f"{prefix}{count.reason}", count.causes | each.causes), None
             )
+        reads_memory = bool(provenances(each, self._symbols))
         if not is_known(self._scev, loop, each):
             varying = frozenset(self._symbols.varying(both(ge(each.term or ZERO), each.condition), loop))
             each = replace(each, causes=each.causes | varying - {index})
             if (shared := amortized(self._scev, loop, block, each, inner)) is not None:
                 return Level(loop, index, shared, None)
-            each = at_most(self._scev, loop, block, each)
+            each, has_items = self._predicted(loop, block, each, count)
+            reads_memory |= has_items
         if each.term is None:
             return Level(loop, index, each, None)
-        guards = self._reach(loop, block)
+        guards = self._reach(loop, block, reads_memory)
         iterations = self._iterations(loop, block, count, guards)
         reason = each.reason or count.reason or guards.doubt
         facts = self._fixed_facts(loop, count)
@@ -199,6 +204,8 @@ class Totals:
         needed = either(~either(guards.going, guards.leaving), each.condition)
         reached = iterations.number + int(iterations.last_guard is not FALSE)
         condition = both(iterations.condition, self._in_every_iteration(loop, needed, reached, given))
+        if reads_memory:
+            condition = both(condition, self._memory(loop)[1].condition())
         kind = Kind.EXACT if reason is None else Kind.BOUND
         is_plain = iterations.number.is_linear and condition is TRUE and iterations.last_guard is FALSE
         if not is_plain or index in per_iteration.variables:  # or else it is a product of plain factors
@@ -211,7 +218,28 @@ class Totals:
             facts,
             each.causes | count.causes | guards.causes,
         )
-        return Level(loop, index, estimate, per_iteration, guards.leaving is not FALSE)
+        return Level(loop, index, estimate, per_iteration, guards.leaving is not FALSE, reads_memory)
+
+    def _memory(self, loop: NaturalLoop) -> tuple[EntryMemory, RuntimeChecks]:
+        if (nest := loop.outermost) not in self._memories:
+            memory = EntryMemory(self._evolution)
+            self._memories[nest] = memory, RuntimeChecks(self._scev, memory.assumed, None)
+        return self._memories[nest]
+
+    def _predicted(
+        self, loop: NaturalLoop, block: str, each: Estimate, count: Estimate
+    ) -> tuple[Estimate, bool]:
+        """Return `each`, or a bound on it, with only the index varying. Say whether it has items.
+
+        A bound is better than items that need an overlap check, or that the loop may never get to.
+        """
+        memory = self._memory(loop)[0]
+        items = memory.estimate(each, block)
+        has_items = is_known(self._scev, loop, items)
+        if has_items and count.kind is Kind.EXACT and not memory.assumed:
+            return items, True
+        bound = at_most(self._scev, loop, block, each)
+        return (items, True) if has_items and bound.term is None else (bound, False)
 
     def _iterations(self, loop: NaturalLoop, block: str, count: Estimate, guards: _Reach) -> _Iterations:
         assert count.term is not None
@@ -253,12 +281,13 @@ class Totals:
         condition = self._scev.backedge_taken_count(loop).condition
         return simplify(limit.first, self._guards.on_entry(loop).assume(limit.exists, condition))
 
-    def _reach(self, loop: NaturalLoop, block: str) -> _Reach:
-        if (loop, block) not in self._reaches:
-            self._reaches[loop, block] = self._find_reach(loop, block)
-        return self._reaches[loop, block]
+    def _reach(self, loop: NaturalLoop, block: str, reads_memory: bool) -> _Reach:
+        if (key := (loop, block, reads_memory)) not in self._reaches:
+            self._reaches[key] = self._find_reach(*key)
+        return self._reaches[key]
 
-    def _find_reach(self, loop: NaturalLoop, block: str) -> _Reach:
+    def _find_reach(self, loop: NaturalLoop, block: str, reads_memory: bool) -> _Reach:
+        """Data in a guard is ignored, unless the total `reads_memory` anyway and can read that too."""
         evolution, header, index = self._evolution, loop.header, self._symbols.index(loop)
         doubts: list[str] = []
         causes: set[Var] = set()
@@ -281,7 +310,10 @@ class Totals:
                 reached = evolution.close(reached, header)
                 facts = self._guards.at(header).assume(*self._scev.bounds(loop).index_invariants)
                 with budget().searching(not self._symbols.has_data(reached, loop)):
-                    guards.append(map_literals(simplify(reached, facts), weaken))
+                    reached = simplify(reached, facts)
+                if reads_memory:
+                    reached = self._memory(loop)[0].rewrite(reached, header)
+                guards.append(map_literals(reached, weaken))
         return _Reach(guards[0], guards[1], doubts[0] if doubts else None, frozenset(causes))
 
     def _in_every_iteration(self, loop: NaturalLoop, condition: Cond, iterations: Term, facts: Facts) -> Cond:

@@ -21,8 +21,11 @@ from tripcount.scev.bits import Bits
 
 def shared_iterations(
     scev: ScalarEvolution, loop: NaturalLoop, count: Estimate, body: str
-) -> Estimate | None:
-    """Return how often the whole team starts `body`, given one thread's backedge-taken `count`."""
+) -> tuple[str, Estimate] | None:
+    """Return the block that starts the construct, and how often the team then starts `body`.
+
+    `count` is one thread's backedge-taken count.
+    """
     symbols = scev.symbols
     if count.term is None or not count.is_certain:
         return None
@@ -50,7 +53,7 @@ def shared_iterations(
         for case, wanted in ((with_work, last - first + 1), (idle, ZERO)):
             if not case.proves(eq(simplify(own, case), wanted)):
                 return None
-    return Estimate(Kind.EXACT, maximum(simplify(upper - lower + 1, facts), 0), condition)
+    return call.block, Estimate(Kind.EXACT, maximum(simplify(upper - lower + 1, facts), 0), condition)
 
 
 def _before(scev: ScalarEvolution, call: Instruction, position: int) -> Bits | None:

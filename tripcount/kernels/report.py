@@ -124,8 +124,11 @@ class AnalysedKernel(AnalysedFunction):
     def _bindings(self, values: tuple[Any, ...]) -> dict[Any, Any]:
         from tripcount.symbolic.to_sympy import symbol
 
-        read = ((slot.name, slot.read(values)) for slot in self.lowered.slots)
+        read = [(slot.name, slot.read(values)) for slot in self.lowered.slots]
         bindings: dict[Any, Any] = {symbol(name): value for name, value in read if isinstance(value, int)}
+        reals = {name: value for name, value in read if isinstance(value, float)}
+        for real in sorted(reals.keys() & self.named_inputs.keys()) if reals else ():
+            bindings[symbol(real, is_float=True)] = reals[real]
         for leaf in self.lowered.leaves:
             if name := items_name(leaf):
                 bindings[name] = items_of(leaf, leaf.pick(values))
@@ -135,7 +138,7 @@ class AnalysedKernel(AnalysedFunction):
             if slot.part is Part.DATA and slot.leaf in self.written and items_name(slot.leaf)
         }
         for found in self.named_inputs.values() if written else ():
-            if found.place is not None and (array := written.get(found.place[0])) is not None:
+            if found.place is not None and (array := written.get(found.place[0].name)) is not None:
                 number = _first_value(array, array.pick(values), found.place[1])
                 if number is not None and array.type.dtype.bitwidth == found.bits:
                     bindings[symbol(found.name)] = number

@@ -38,8 +38,13 @@ def is_constant_global(module: Module, value: Value) -> bool:
 
 def constant_at(module: Module, base: Value, offset: int, type: Type) -> Value | None:
     """Return what a load of `type` gives at `offset` bytes from `base`, if that is a constant global."""
+    return initial_value(module, base, offset, type) if is_constant_global(module, base) else None
+
+
+def initial_value(module: Module, base: Value, offset: int, type: Type) -> Value | None:
+    """Do as `constant_at`, for any global as it is when the program starts."""
     variable = module.variables.get(base.name) if isinstance(base, Global) else None
-    if variable is None or not variable.constant or variable.initializer is None:
+    if variable is None or variable.initializer is None:
         return None
     layout = module.layout
     size = layout.store_size(type)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,16 +10,19 @@ from typing import TYPE_CHECKING, Any
 from tripcount.arith.fold import both
 from tripcount.arith.linear import Contradiction
 from tripcount.arith.prover import search
+from tripcount.arith.rewrite import float_variables
 from tripcount.arith.terms import Cond, Term, Var
 from tripcount.cfg.flow import Flow, NaturalLoop
 from tripcount.counts.procedure import Procedure
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.model import Function, Location, TypeKind
+from tripcount.report.binding import as_bits, as_float, key_of, memory_bindings, reader
 from tripcount.report.callee_loops import callee_loops
 from tripcount.report.loops import Loop
 from tripcount.report.scope import Scope
 from tripcount.ssa.prepare import Inline
-from tripcount.summaries.names import Input
+from tripcount.summaries.inputs import Input
+from tripcount.summaries.names import ir_name
 from tripcount.summaries.program import Program
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition
@@ -135,24 +137,38 @@ class AnalysedFunction:
 
     @property
     def inputs(self) -> dict[Any, Input]:
-        """The integer and pointer arguments, and every other symbol in a count but loop indices."""
-        from tripcount.symbolic.to_sympy import symbol
+        """These are the integer and pointer arguments, and every other symbol in a count but loop indices."""
+        return {key_of(found): found for found in self.named_inputs.values()}
 
-        return {symbol(name): found for name, found in self.named_inputs.items()}
+    def float_arguments(self, inputs: Iterable[Input]) -> dict[int, str]:
+        """Return, by position, the symbol of each float argument that is among `inputs`."""
+        names = {found.ir_name: found.name for found in inputs if found.is_float and found.is_argument}
+        return {a.position: names[ir_name(a)] for a in self.function.arguments if ir_name(a) in names}
 
-    def bind(self, *arguments: Any) -> dict[Any, Any]:
-        """Bindings for `evaluate`, from the function's arguments. Pointers are addresses; None skips one."""
+    def bind(self, *arguments: Any, memory: Iterable[Any] = ()) -> dict[Any, Any]:
+        """Return bindings for `evaluate`, from the function's arguments. None skips one.
+
+        A pointer is an address or a NumPy array. Symbols for memory on entry are read from those arrays,
+        and from the arrays of `memory`, which has whatever else the arguments lead to.
+        """
         from tripcount.symbolic.to_sympy import symbol
 
         formals = self.function.arguments
         if len(arguments) != len(formals):
             raise InputError(f"{self.name} takes {len(formals)} arguments, not {len(arguments)}")
-        bindings = {}
+        whole, buffers, has_floats = dict[str, int](), list(memory), False
         for name, formal, actual in zip(self.argument_names, formals, arguments, strict=True):
+            has_floats |= formal.type.kind is TypeKind.FLOAT and actual is not None
             if name is not None and actual is not None:
                 is_signed = formal.type.kind is TypeKind.INTEGER
-                bindings[symbol(name)] = _as_bits(name, actual, formal.type.bits, is_signed)
-        return bindings
+                whole[name] = as_bits(name, actual, formal.type.bits, is_signed)
+                buffers += [actual] if not is_signed and hasattr(actual, "flags") else []
+        bindings: dict[Any, Any] = {symbol(name): value for name, value in whole.items()}
+        inputs = self.scope.every_input if buffers or has_floats else []
+        for position, name in self.float_arguments(inputs).items():
+            if arguments[position] is not None:
+                bindings[symbol(name, is_float=True)] = as_float(name, arguments[position])
+        return bindings | (memory_bindings(inputs, whole, reader(buffers)) if buffers else {})
 
     def lookup(self, name: str) -> Term:
         """Return the input that a user calls `name`: a symbol, or an IR name with or without the `%`."""
@@ -164,6 +180,12 @@ class AnalysedFunction:
             raise UnknownNameError.among("symbol", name, known, self.program.module.file)
         return variable.term
 
+    def _check_floats(self, text: str, fact: Cond) -> None:
+        """Facts are about integers, and a float would be taken for the integer that has its bits."""
+        others = fact.variables - self.scope.arguments.inputs.keys()
+        if float_variables(fact) or any(self.scope.own_inputs[variable].is_float for variable in others):
+            raise InputError(f"cannot assume {text!r}: facts about floats are not used")
+
     def _assume(self) -> None:
         facts: dict[str, Cond] = {}
         for text in self.program.options.assume:
@@ -171,6 +193,7 @@ class AnalysedFunction:
                 fact = facts[text] = parse_condition(text, self.lookup)
             except UnknownNameError:
                 continue  # it is about another function of the module
+            self._check_floats(text, fact)
             for variable in fact.variables - self.scope.arguments.inputs.keys():
                 if self.scope.summary.procedure.symbols[variable].loop is not None:
                     raise InputError(
@@ -183,18 +206,7 @@ class AnalysedFunction:
 
 
 def _variable(inputs: Mapping[Var, Input], name: str) -> Var | None:
+    inputs = {variable: found for variable, found in inputs.items() if not found.is_array}
     by_name = (variable for variable, found in inputs.items() if found.name == name)
     by_ir_name = (variable for variable, found in inputs.items() if found.ir_name in (name, f"%{name}"))
     return next(by_name, None) or next(by_ir_name, None)
-
-
-def _as_bits(name: str, actual: Any, width: int, signed: bool) -> int:
-    """Either reading of a value is accepted, since callers think of some arguments as unsigned."""
-    try:
-        value = actual.ctypes.data if not signed and hasattr(actual, "ctypes") else operator.index(actual)
-    except TypeError:
-        raise InputError(f"{name} must be an integer, not {type(actual).__name__}") from None
-    if not -(1 << width - 1) <= value < 1 << width:
-        raise InputError(f"{name} = {value} does not fit in {width} bits")
-    value %= 1 << width
-    return int(value - (1 << width) if signed and value >> width - 1 else value)

@@ -14,7 +14,7 @@ from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Var
 from tripcount.cache.checkpointing import Checkpointing, busiest_loop, fit
 from tripcount.cache.control import first_block
-from tripcount.cache.needs import Choice, Cursor, Datum, Direction, Frame, Size, Trips
+from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.cache.requests import spelling
 from tripcount.cache.state import State, loop_state
@@ -27,7 +27,9 @@ from tripcount.report.plan_options import PlanOptions, Resolver
 from tripcount.report.scope import Scope
 from tripcount.scev.symbols import Role
 from tripcount.ssa.prepare import Inline
-from tripcount.summaries.names import Input, Namer, Names
+from tripcount.summaries.arrays import with_arrays
+from tripcount.summaries.inputs import Input
+from tripcount.summaries.names import Namer, Names
 from tripcount.symbolic.count import Count, Presenters
 
 __all__ = [
@@ -50,7 +52,7 @@ class EntryKind(StrEnum):
     TRIPS = "trips"
     CHOICE = "choice"  # of a minimum, a maximum or a sign
     CURSOR = "cursor"  # the last value of a running counter
-    SIZE = "size"  # a symbol that the layout is written in
+    SIZE = "size"  # a symbol that the layout is written in, or an offset
     CALL = "call"  # the tapes of a callee that is not inlined
 
 
@@ -148,12 +150,14 @@ class PlanView:
     def inputs(self) -> dict[str, Input]:
         """This says what the symbols of `bytes` stand for."""
         named = self.named_inputs
-        return {name: named[name] for name in sorted(self.bytes.names.values())}
+        return {name: named[name] for name in self.bytes.symbol_names if name in named}
 
     @property
     def named_inputs(self) -> Mapping[str, Input]:
         """This says what the function's symbols stand for, those of the entries among them."""
-        return {found.name: found for found in self.names.inputs.values()}
+        inputs = self.names.inputs
+        arrays = with_arrays(self.plan.bytes, inputs.get)[1]
+        return {found.name: found for found in (*inputs.values(), *arrays)}
 
     @property
     def indices(self) -> dict[str, str]:
@@ -172,7 +176,7 @@ class PlanView:
         )
 
     def _count(self, estimate: Estimate) -> Count:
-        return Count(estimate, partial(_name_of, self.names), self._presenters)
+        return _named(estimate, self.names, self._presenters)
 
     def _entry(self, field: Field) -> Entry:
         label, callee = self._label(field.content), None
@@ -218,7 +222,7 @@ class PlanView:
         place = f"in {field.known_in}" if loop is None else f"after the loop {loop.header}"
         return f"{place}, once {' and '.join(sorted(late))} {'is' if len(late) == 1 else 'are'} known"
 
-    def _label(self, content: Datum | Cursor | Size | Frame) -> _Label:
+    def _label(self, content: object) -> _Label:
         match content:
             case Direction(str(block)):
                 branch = self._function.blocks[block].terminator
@@ -233,6 +237,9 @@ class PlanView:
                 return _Label(f"choice({self._label(call).name})", EntryKind.CHOICE, call.location, call.text)
             case Frame(call):
                 return _Label(f"call({demangle(call.callee_name)})", EntryKind.CALL, call.location, call.text)
+            case Start(other):
+                name = self._label(other).name
+                return _Label(f"start({name})", EntryKind.SIZE, None, f"the offset of the entry for {name}")
             case Size(variable):
                 found = self.names.inputs[variable]
                 return _Label(found.name, EntryKind.SIZE, None, found.description)
@@ -294,7 +301,7 @@ class NamedPlan(PlanView):
         """Find the fewest repeated steps within `budget` bytes. `snapshot_bytes` overrides what is found."""
 
         def evaluate(names: Names, estimate: Estimate, what: str) -> int:
-            count = Count(estimate, partial(_name_of, names))
+            count = _named(estimate, names)
             if (number := count.evaluate(bindings)) is None:
                 cause = (
                     f"is not known: {count.reason}"
@@ -325,6 +332,10 @@ class NamedPlan(PlanView):
                         namer.add(estimate.variables)
                     self._states[loop] = state, namer.names()
             return self._states[loop]
+
+
+def _named(estimate: Estimate, names: Names, presenters: Presenters | None = None) -> Count:
+    return Count(with_arrays(estimate, names.inputs.get)[0], partial(_name_of, names), presenters)
 
 
 def _name_of(names: Names, variable: Var) -> str:

@@ -9,8 +9,10 @@ from tripcount.arith.estimate import Estimate
 from tripcount.arith.terms import Var
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.report.explain import Explanation, explain_loops
+from tripcount.summaries.arrays import with_arrays
 from tripcount.summaries.function import FunctionSummary, Variant
-from tripcount.summaries.names import Input, Names
+from tripcount.summaries.inputs import Input, all_of_memory
+from tripcount.summaries.names import Names
 from tripcount.summaries.program import Program
 from tripcount.summaries.tree import CallTree
 from tripcount.symbolic.count import Count, Presenters
@@ -51,9 +53,9 @@ class Scope:
             """A variable that occurs only in facts may have no name, and is never shown."""
             return f"#{variable.name}" if (found := describe(variable)) is None else found.name
 
-        for variable in estimate.variables:
-            if found := describe(variable):
-                self._given_out.setdefault(found.name, found)
+        estimate, arrays = with_arrays(estimate, describe)
+        for found in (*filter(None, map(describe, estimate.variables)), *arrays):
+            self._given_out.setdefault(found.name, found)
         return Count(estimate, name_of, self._presenters.setdefault(describe, Presenters()))
 
     @cached_property
@@ -79,3 +81,10 @@ class Scope:
         own = {found.name: found for found in self.own_inputs.values()}
         others = self._given_out.copy()
         return own | {name: others[name] for name in sorted(others.keys() - own.keys() - self._indices)}
+
+    @property
+    def every_input(self) -> list[Input]:
+        """These are `inputs`, and all that the loops of callees can add to them."""
+        inputs = [*self.tree.names.inputs.values(), *self.inputs.values()]
+        arrays = [found for found in inputs if found.is_array]
+        return [*inputs, *(all_of_memory(found.bits, found.is_pointer) for found in arrays)]

@@ -12,10 +12,10 @@ from tripcount.ops.evaluate import Evaluator, evaluator
 from tripcount.ops.table import OPCODES
 from tripcount.ops.values import Concrete
 from tripcount.scev.closed_forms import ClosedForms
+from tripcount.scev.floats import HARMLESS_FLAGS
 from tripcount.scev.symbols import Role
 
 _FOLLOWED = frozenset(("fadd", "fsub", "fmul", "fdiv", "fpext", "fptrunc", "fcmp"))
-_HARMLESS = frozenset(("nnan", "ninf", "nsz"))  # other fast-math flags let the compiler change the result
 _LEAST_NORMAL = {"float": 2.0**-126, "double": 2.0**-1022}
 _DEEPEST = 4
 
@@ -72,7 +72,11 @@ class ConstantRun:
         if value in self._floats and point is not None:
             return self._floats[value]
         result: Concrete = value.value if isinstance(value, Float) else None
-        if isinstance(value, Instruction) and value.flags <= _HARMLESS and value.block in self._loop.blocks:
+        if (
+            isinstance(value, Instruction)
+            and value.flags <= HARMLESS_FLAGS
+            and value.block in self._loop.blocks
+        ):
             result = self._computed(value, point, depth + 1)
         if not isinstance(result, float) or 0 < abs(result) < _LEAST_NORMAL[value.type.text]:
             return None

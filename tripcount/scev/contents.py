@@ -72,11 +72,19 @@ class Contents:
         self._values, self._aliasing = values, aliasing
         self._flow, self._symbols = aliasing.flow, values.symbols
         self.nest: NaturalLoop | None = None
+        self.outside: Contents | None = None  # it has the loads that are not in the nest
         self.assumed: dict[tuple[Instruction, Instruction], None] = {}  # (writer, load), in order
         self.overlapped: dict[Instruction, None] = {}
         self.loads: dict[Var, list[Instruction]] = {}  # those that give a place's symbol
         self._positions: dict[int, list[int]] = {}  # for each list of suspects, which `Aliasing` keeps alive
         self._readers: dict[Var, list[Instruction]] = {}  # those whose result depends on it
+        self._seekers: dict[Var, list[Instruction]] = {}  # those whose search it was made for
+
+    def for_other_values(self, values: Registers) -> Contents:
+        """Return a search for values of another kind, which makes the same assumptions."""
+        other = Contents(values, self._aliasing)
+        other.nest, other.assumed, other.overlapped = self.nest, self.assumed, self.overlapped
+        return other
 
     def is_in_nest(self, value: Value) -> bool:
         return self.nest is not None and isinstance(value, Instruction) and value.block in self.nest.blocks
@@ -163,6 +171,32 @@ class Contents:
         if self._flow.irreducible and any(self._writers(place, 0, len(self._flow.order))):
             return None
         return self._before(place, call.block, call, 0)
+
+    def writes_before(self, variable: Var) -> list[tuple[Instruction, Instruction]] | None:
+        """Return the (writer, load) pairs that must be apart for a place's symbol to be as it was on entry.
+
+        Return None if it may have been overwritten even so.
+        """
+        loads = self._seekers.get(variable) or (self.outside._seekers.get(variable) if self.outside else None)
+        found = {(w, load): verdict for load in loads or () for w, verdict in self.earlier_writes(load)}
+        return list(found) if loads and Overlap.MAY not in found.values() else None
+
+    def earlier_writes(
+        self, load: Instruction, call: Instruction | None = None
+    ) -> Iterator[tuple[Instruction, Overlap]]:
+        """Yield the writers that may clobber what `load` reads before it runs, or before `call` does."""
+        flow, block, reader = self._flow, load.block or "", call or load
+        loop, instructions = flow.loop_of.get(block), flow.function.blocks[block].instructions
+        past = len(flow.order) if flow.irreducible else flow.position[block] + 1
+        if loop is not None and not flow.irreducible:
+            past = flow.position[loop.outermost.header] + len(loop.outermost.blocks)
+        is_once = not flow.irreducible and loop is None and reader in instructions
+        later = instructions[instructions.index(reader) :] if is_once else ()
+        for writer in self._writers(self._place(load, ZERO), 0, past):
+            if writer not in later:
+                yield writer, (verdict := self._aliasing.may_overwrite(writer, load))
+                if verdict is Overlap.MAY:
+                    return
 
     def last_write(
         self, load: Instruction, closed: Callable[[Value, str], Term], since: str
@@ -320,6 +354,7 @@ class Contents:
         variable = self._symbols.declare(
             (writer or block, place.address, place.space, load.type, low, high), origin, low, high
         )
+        self._seekers.setdefault(variable, []).append(load)
         if self._symbols[variable].tbaa is not tbaa:
             self._symbols.amend(variable, tbaa=None)
         return bits.from_variable(load.type.bits, variable)
@@ -380,7 +415,8 @@ class Contents:
             return None
         if writer.opcode == "store":
             value, pointer = writer.operands
-            fits = value.type.is_scalar and value.type.bits == load.type.bits
+            are_scalars = value.type.is_scalar and load.type.is_scalar
+            fits = value.type == load.type or (are_scalars and value.type.bits == load.type.bits)
             return self._values(value) if fits and self._values(pointer).term is place.address else None
         kind = writer.callee_name.split(".")[1:2] if writer.callee_name.startswith("llvm.mem") else []
         if kind not in (["memset"], ["memcpy"], ["memmove"]) or not is_plain(writer):
@@ -392,7 +428,11 @@ class Contents:
         if offset is None or not 0 <= offset <= length.value - place.size:
             return None
         if kind == ["memset"]:
-            if not isinstance(source, Integer) or source.type.bits != 8:
+            if (
+                not isinstance(source, Integer)
+                or source.type.bits != 8
+                or (source.value and not load.type.is_scalar)
+            ):
                 return None
             return bits.make(load.type.bits, int.from_bytes(bytes([source.value] * place.size)))
         if offset or depth >= _DEEPEST_SEARCH or writer.block is None:

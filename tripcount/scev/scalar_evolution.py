@@ -103,6 +103,10 @@ class ScalarEvolution:
         known = self._summaries[loop].by_exit.get(edges[0]) if len(edges) == 1 else None
         return known or backedge_taken(self._bounds[loop], edges)
 
+    def has_solved(self, block: str) -> bool:
+        """Say whether it has the loops around `block`, as one that was made for another nest has not."""
+        return (loop := self.flow.loop_of.get(block)) is None or loop in self._summaries
+
     def summary(self, loop: NaturalLoop) -> LoopSummary:
         return self._summaries[loop]
 

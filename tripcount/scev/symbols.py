@@ -13,7 +13,7 @@ from typing import Any
 
 from tripcount.arith.terms import INFINITY, Limit, Node, Term, Var, by_key
 from tripcount.cfg.flow import Edge, NaturalLoop
-from tripcount.ir.model import Instruction, Metadata, Value
+from tripcount.ir.model import Instruction, Metadata, TypeKind, Value
 from tripcount.scev.bits import Bits
 
 
@@ -26,6 +26,7 @@ class Role(Enum):
     CARRIED = "carried"  # a header phi, or a place in memory that the loop updates
     OPAQUE = "opaque"
     CHOICE = "choice"  # which way a branch without a condition went
+    PROVENANCE = "provenance"  # always 0; see `entry_memory`
     APART = "apart"  # 1 if two buffers do not overlap
 
 
@@ -43,6 +44,19 @@ class Origin:
     reader: Instruction | None = None  # a load that reads that place
     tbaa: Metadata | None = None  # the type tag of all such loads, if they agree
     is_frozen: bool = False  # it is an input that a `freeze` was seen through to, so it must not be poison
+    base: Var | None = None  # of a provenance: the pointer, or the provenance of a pointer that is an item
+
+    @property
+    def is_pointer(self) -> bool:
+        return self._is(TypeKind.POINTER)
+
+    @property
+    def is_float(self) -> bool:
+        return self._is(TypeKind.FLOAT)
+
+    def _is(self, kind: TypeKind) -> bool:
+        source = self.reader or self.value
+        return source is not None and source.type.kind is kind
 
 
 @dataclass(frozen=True, slots=True)

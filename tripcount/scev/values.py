@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Callable, MutableMapping, Sequence
+from functools import cached_property
 
 from tripcount.arith import fold
 from tripcount.arith.budget import Breadth, Size
@@ -31,6 +32,7 @@ from tripcount.scev.bits import Bits
 from tripcount.scev.cofactors import by_commonest_choice
 from tripcount.scev.contents import Contents
 from tripcount.scev.derived import derived_phi
+from tripcount.scev.floats import Floats
 from tripcount.scev.operations import Operations
 from tripcount.scev.poison import may_be_poison
 from tripcount.scev.regions import Paths, Region
@@ -76,7 +78,12 @@ class Values:
         """Return a copy that assumes distinct buffers do not overlap within `nest`: see `Contents`."""
         other = Values(self.aliasing, self.paths, self.symbols, self.hints)
         other._outside, other.contents.nest, other.carried = self, nest, ChainMap({}, self.carried)
+        other.contents.outside = self.contents
         return other
+
+    @cached_property
+    def floats(self) -> Floats:
+        return Floats(self, self._outside.floats if self._outside else None)
 
     def __call__(self, value: Value) -> Bits:
         """Return the expression for an integer or pointer value."""
@@ -130,6 +137,8 @@ class Values:
                 return self._phi(value)
             case "load":
                 return self.contents.load(value)
+            case "fptosi" | "fptoui":
+                return self.floats.truncated(value)
             case "freeze":
                 return self(value.operands[0]) if self.rule_out_poison(value.operands[0]) else None
             case "call" if found := ranges.register(value.callee_name):

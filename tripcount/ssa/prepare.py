@@ -133,8 +133,15 @@ class Preparer:
 
 
 def _in_step(flow: Flow, value: Instruction, user: Instruction) -> bool:
-    """Say whether `user` always equals `value`. In a cycle, another block may lag or never run at all."""
-    return value.block == user.block or not flow.in_cycle(user.block or "")
+    """Say whether `user` always equals `value`. In a cycle, another block may lag or never run at all.
+
+    After a loop `user` has only the last value, which will do if no loop's count can see the earlier ones.
+    """
+    if value.block == user.block:
+        return True
+    loop = flow.loop_of.get(value.block or "")
+    is_final = value.block not in flow.in_irreducible and (loop is None or not (loop.parent or loop.children))
+    return is_final and not flow.in_cycle(user.block or "")
 
 
 def _simplify(draft: Draft) -> None:

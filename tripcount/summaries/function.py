@@ -96,7 +96,7 @@ def _counts(analysis: Analysis, loop: NaturalLoop, by_user_edges: bool) -> LoopC
     )
     trips, body = analysis.executions(loop.header).estimate, analysis.body(loop)
     iterations = trips if body == loop.header else analysis.executions(body, repeats=False).estimate
-    return LoopCounts(backedges, exits, trips, body, iterations, analysis.shared_range(loop))
+    return LoopCounts(backedges, exits, trips, body, iterations, analysis.team_iterations(loop))
 
 
 def _images(procedure: Procedure, loop: NaturalLoop) -> dict[Edge, list[Edge]]:

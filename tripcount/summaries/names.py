@@ -4,33 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Term, Var
 from tripcount.counts.procedure import Procedure
-from tripcount.ir.model import Argument, Instruction, TypeKind, Value
+from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.scev.obstacles import quote
 from tripcount.scev.symbols import Origin, Role
+from tripcount.summaries.inputs import ALL_OF_MEMORY, Input, all_of_memory, items_phrase
 from tripcount.symbolic.count import Count
 
 _SHORT = 8  # nodes in an address that is worth spelling out
 _BARE = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|[0-9]+")
-
-
-@dataclass(frozen=True, slots=True)
-class Input:
-    """What a symbol stands for: the signed value of an integer, or the address that a pointer holds."""
-
-    name: str
-    ir_name: str | None  # the value in the user's IR that the symbol equals
-    is_argument: bool
-    description: str
-    bits: int = 0  # 0 where it is no IR value
-    is_pointer: bool = False
-    known_at_entry: bool = True
-    # For memory as it is on entry: the symbol of a pointer, and the bytes from there.
-    place: tuple[str, int] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -94,6 +80,9 @@ class Namer:
             return variable.name
         if (found := self._inputs.get(variable)) is None:
             origin = self._symbols[variable]
+            if origin.role is Role.PROVENANCE:
+                self._inputs[variable] = self._array(origin)
+                return self._inputs[variable].name
             user = self._procedure.prepared.user_value(origin.value) if origin.value else None
             wanted, identity = self._suggest(origin, user), self._identity(variable, user)
             if (found := self._by_identity.get(identity)) is None:
@@ -101,6 +90,29 @@ class Namer:
                 self._indices += origin.role is Role.INDEX
             self._inputs[variable] = found
         return found.name
+
+    def _array(self, origin: Origin) -> Input:
+        """Describe the array whose items have this provenance."""
+        assert origin.base is not None
+        name = self.name(origin.base)
+        if (base := self._inputs[origin.base]).is_array or name == ALL_OF_MEMORY:
+            return all_of_memory(origin.width, origin.is_pointer)
+        suffix, item = items_phrase(origin.width, origin.is_pointer)
+        if (identity := (Role.PROVENANCE, base, suffix)) not in self._by_identity:
+            if self._symbols[origin.base].role is Role.ADDRESS:
+                name = name.removesuffix(".address")
+            self._by_identity[identity] = Input(
+                self._unique(f"{name}.{suffix}"),
+                None,
+                False,
+                f"the array of {item}s at {base.name}, on entry",
+                origin.width,
+                origin.is_pointer,
+                base.known_at_entry,
+                (base, 0),
+                is_array=True,
+            )
+        return self._by_identity[identity]
 
     def _unique(self, wanted: str) -> str:
         name, copy = wanted, 1
@@ -175,8 +187,8 @@ class Namer:
             description = "set by the OpenMP runtime for this thread"
         elif origin.address is not None:
             if (base := self._base(origin.address)) is not None:
-                place = self.name(base), origin.address.constant
-                where = f"offset {place[1]} from {place[0]}"
+                where = f"offset {origin.address.constant} from {self.name(base)}"
+                place = self._inputs[base], origin.address.constant
             elif origin.block is not None and origin.reader is not None and origin.address.size > _SHORT:
                 where = f"the address that {quote(origin.reader)} reads"
             else:
@@ -184,8 +196,15 @@ class Namer:
                 where = f"address {Count(Estimate(Kind.EXACT, origin.address), self.name).text}"
             when = "on entry" if origin.block is None else f"in {origin.block}"
             description = f"the {origin.width}-bit value at {where}, {when}"
-        source = origin.value or origin.reader
-        is_pointer = source is not None and source.type.kind is TypeKind.POINTER
         is_argument, is_early = origin.role is Role.ARGUMENT, origin.block is None
-        place = place if is_early else None
-        return Input(name, ir_name(user), is_argument, description, origin.width, is_pointer, is_early, place)
+        return Input(
+            name,
+            ir_name(user),
+            is_argument,
+            description,
+            origin.width,
+            origin.is_pointer,
+            is_early,
+            place if is_early else None,
+            origin.is_float,
+        )

@@ -20,8 +20,9 @@ from tripcount.ir.demangle import demangle
 from tripcount.ir.model import CallSite, Instruction
 from tripcount.scev.symbols import Role
 from tripcount.summaries.function import FunctionSummary, Variant
+from tripcount.summaries.inputs import Input
 from tripcount.summaries.instantiation import Binder, Instantiation, exporter
-from tripcount.summaries.names import Input, Namer, Names
+from tripcount.summaries.names import Namer, Names
 
 _TOO_LATE = "it depends on values that are not known on entry, by a formula too large for the work budget"
 _LATE_GUARD = "whether the loop is reached depends on values that its caller works out as it runs"
@@ -74,8 +75,15 @@ def _imported(calls: Sequence[Call], variable: Var) -> Input | None:
     symbols = call.callee.names.procedure.symbols
     is_promise = own in symbols and symbols[own].role is Role.APART
     description = f"{inner.description}, in the call of {demangle(call.instruction.callee_name)}"
-    return Input(
-        f"{call.label}.{inner.name}", None, False, description, inner.bits, inner.is_pointer, is_promise
+    name = f"{call.label}.{inner.name}"
+    return replace(
+        inner,
+        name=name,
+        ir_name=None,
+        is_argument=False,
+        description=description,
+        known_at_entry=is_promise,
+        place=None,
     )
 
 

@@ -13,7 +13,15 @@ from tripcount.arith import fold
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.prover import find_point
 from tripcount.arith.rational import Polynomial
-from tripcount.arith.rewrite import N, Substitution, atoms, rebuild_atom, rebuild_condition, substitute
+from tripcount.arith.rewrite import (
+    N,
+    Substitution,
+    atoms,
+    float_variables,
+    rebuild_atom,
+    rebuild_condition,
+    substitute,
+)
 from tripcount.arith.simplify import cases, simplify
 from tripcount.arith.terms import (
     INFINITY,
@@ -32,12 +40,13 @@ from tripcount.errors import InputError
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.evaluate import Evaluator, array_names
 
-Bindings: TypeAlias = Mapping[str, int | Sequence[int]]
+Bindings: TypeAlias = Mapping[str, float | Sequence[int]]
 
 _MOST_CASES = 60
 _SAMPLES = 400
 _SMALL = 12
 _ITEMS = 32
+_FLOATS = (0.0, 0.1, 0.25, 1.0, 3.0, 10.0)
 
 
 class Verdict(StrEnum):
@@ -191,7 +200,7 @@ def _trials(first: _Side, second: _Side, shared: Mapping[str, Var]) -> Iterator[
     ]
     allowed = Evaluator(Term(0), fold.both(*facts), names)
     has_sum = any(map(_has_sum, (*nodes, *facts)))
-    rng = random.Random(0)
+    rng, reals = random.Random(0), sorted(float_variables(*nodes), key=by_key)
     differences = [
         [first.condition, second.condition, fold.ne(first.term, second.term)],
         [first.condition, ~second.condition],
@@ -203,9 +212,10 @@ def _trials(first: _Side, second: _Side, shared: Mapping[str, Var]) -> Iterator[
         _sampled(list(names), _landmarks((*nodes, *facts), 200 if has_sum else INFINITY), rng),
     )
     for point in points:
-        values: dict[str, int | Sequence[int]] = {
+        values: dict[str, float | Sequence[int]] = {
             name: point.get(variable, _clamped(0, variable)) for variable, name in names.items()
         }
+        values |= {names[variable]: rng.choice(_FLOATS) for variable in reals}
         for name in arrays:
             items = [rng.randint(0, _ITEMS - 1) for _ in range(_ITEMS)]
             values[name] = sorted(items) if rng.random() < 0.5 else items

@@ -5,16 +5,19 @@ The generated source holds only numbers and numbered variables. Names reach it a
 
 from __future__ import annotations
 
+import numbers
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from tripcount.arith import floats
 from tripcount.arith import terms as t
-from tripcount.arith.rewrite import atoms
+from tripcount.arith.rewrite import atoms, float_variables
 from tripcount.arith.terms import Atom, Cond, Limit, Node, Term, Var
 from tripcount.errors import InputError
+from tripcount.symbolic.items import item_of
 
 _LARGEST_POWER_BITS = 1 << 22
 _ITEM_NAME = re.compile(r"(.+)\[([0-9]{1,18})\]", re.DOTALL)
@@ -87,11 +90,18 @@ def _whole(value: Any, name: str, low: Limit, high: Limit) -> int:
     raise _OutOfScope
 
 
+def _real(value: Any, name: str) -> int:
+    if not isinstance(value, numbers.Real) and not getattr(value, "is_Number", False):  # sympy's
+        raise InputError(f"{name} must be a number, not {value!r}")
+    is_whole = isinstance(value, int)
+    return floats.compute(floats.Op.FLOAT, value) if is_whole else floats.to_bits(float(value))
+
+
 def _item(items: Any, index: int, name: str, low: Limit, high: Limit) -> int:
     try:
-        if index < 0:
-            raise IndexError
-        value = items[index]
+        value = item_of(items, index)
+    except InputError:
+        raise
     except KeyError:
         raise InputError(f"no value is given for '{name}[{index}]'") from None
     except (IndexError, ValueError, OverflowError, TypeError):
@@ -124,14 +134,20 @@ class _Compiler:
         self._known: dict[Atom, str] = {var: f"x{place}" for place, var in enumerate(variables)}
         self._data: dict[str, object] = {
             "whole": _whole,
+            "real": _real,
             "item": _item,
+            "FloatOp": floats.compute,
             "Power": _power,
             "Digits": t.Digits.apply,
             "Root": t.Root.apply,
         }
 
     def compile(self, term: Term, condition: Cond) -> Callable[..., int | None]:
+        reals = float_variables(term, condition)
         for place, variable in enumerate(self._variables):
+            if variable in reals:
+                self._line(f"x{place} = real(x{place}, {self._datum(self._names[place])})")
+                continue
             x, low, high = f"x{place}", self._datum(variable.low), self._datum(variable.high)
             checked = f"whole({x}, {self._datum(self._names[place])}, {low}, {high})"
             self._line(f"if type({x}) is not int or not {low} <= {x} <= {high}: {x} = {checked}")
@@ -209,6 +225,8 @@ class _Compiler:
             case t.Element(array, index, low, high):
                 place = self._names.index(array, len(self._variables))
                 return f"item(x{place}, {value(index)}, {', '.join(map(self._datum, (array, low, high)))})"
+            case t.FloatOp(name, reals):
+                return f"FloatOp({self._datum(name)}, {', '.join(map(value, reals))})"
             case t.Sum():
                 return self._sum(atom)
         raise TypeError(atom)

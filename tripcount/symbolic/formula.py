@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
+from tripcount.arith.floats import Op
+
 
 class Function(StrEnum):
     MAX = "Max"
@@ -98,6 +100,24 @@ class Series(Piece):
 
 
 @dataclass(frozen=True, slots=True)
+class Decimal(Piece):
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class FloatName(Piece):
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Rounded(Piece):
+    """An operation of `arith.floats`. Its operands are floats, but for that of `Op.FLOAT`."""
+
+    operation: Op
+    operands: tuple[Formula, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Compare:
     relation: Relation
     left: Formula
@@ -114,7 +134,21 @@ class AnyOf:
     operands: tuple[Test, ...]
 
 
-Formula: TypeAlias = Number | Name | Item | Plus | Times | Over | Raised | Call | Cases | Series
+Formula: TypeAlias = (
+    Number
+    | Name
+    | Item
+    | Plus
+    | Times
+    | Over
+    | Raised
+    | Call
+    | Cases
+    | Series
+    | Decimal
+    | FloatName
+    | Rounded
+)
 Test: TypeAlias = Compare | AllOf | AnyOf
 
 

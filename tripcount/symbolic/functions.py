@@ -6,7 +6,9 @@ from typing import Any
 
 import sympy
 
-from tripcount.arith import terms
+from tripcount.arith import floats, terms
+from tripcount.errors import InputError
+from tripcount.symbolic.items import item_of
 
 
 class _Whole(sympy.Function):  # type: ignore[misc]
@@ -142,6 +144,83 @@ class Sum(sympy.Sum):  # type: ignore[misc]
 
     def doit(self, **hints: Any) -> Any:
         return self
+
+
+class _Float(sympy.Function):  # type: ignore[misc]
+    """An operation on doubles. Only the integer made of it is computed, since sympy rounds otherwise."""
+
+    is_commutative = True
+    operation: floats.Op
+
+    def _sympystr(self, printer: Any) -> str:
+        operands = list(map(printer.doprint, self.args))
+        is_infix = len(operands) == 2
+        return f"({f' {self.operation} '.join(operands)})" if is_infix else f"{self.operation}({operands[0]})"
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        operands = list(map(printer.doprint, self.args))
+        name = "" if len(operands) == 2 else rf"\operatorname{{{self.operation}}}"
+        sign = r"\cdot" if self.operation is floats.Op.MULTIPLY else self.operation
+        return _raised(rf"{name}\left({f' {sign} '.join(operands)}\right)", exp)
+
+    def _eval_evalf(self, prec: int) -> None:
+        return None
+
+
+class _OfFloat(_Float):
+    is_integer = True
+
+    @classmethod
+    def eval(cls, operand: Any) -> Any:
+        real = _double(operand)
+        return None if real is None else sympy.Integer(floats.MEANINGS[cls.operation](real))
+
+
+def _double(expr: Any) -> float | None:
+    if not isinstance(expr, _Float):
+        return float(expr) if expr.is_Number else None
+    if expr.operation is floats.Op.FLOAT:
+        operands = [int(expr.args[0]) if expr.args[0].is_Integer else None]
+    else:
+        operands = list(map(_double, expr.args))  # type: ignore[arg-type]
+    return None if None in operands else float(floats.MEANINGS[expr.operation](*operands))
+
+
+FLOAT_OPERATIONS = {
+    operation: type(
+        f"Float{operation.name.title()}",
+        (_OfFloat if operation in floats.INTEGER_VALUED else _Float,),
+        {"operation": operation, "__module__": __name__},
+    )
+    for operation in floats.Op
+}
+globals().update({each.__name__: each for each in FLOAT_OPERATIONS.values()})  # where pickle looks for them
+
+
+class Table(sympy.Atom):  # type: ignore[misc]
+    """The items of an array. Put in for an `IndexedBase`, it gives each item whose index is a number."""
+
+    def __new__(cls, items: Any) -> Any:
+        table = super().__new__(cls)
+        table.items = items
+        return table
+
+    def _hashable_content(self) -> tuple[int]:
+        return (id(self.items),)
+
+    @property
+    def assumptions0(self) -> dict[str, bool]:
+        return {"integer": True}
+
+    def __iter__(self) -> Any:
+        """sympy takes items only from what is iterable."""
+        return iter(())
+
+    def __getitem__(self, index: Any) -> Any:
+        try:
+            return sympy.Integer(int(item_of(self.items, int(index))))
+        except (LookupError, InputError):  # it may be in an arm that is not taken
+            return sympy.Dummy("missing", integer=True)
 
 
 def _raised(latex: str, exponent: str | None) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, TypeAlias
 
-from tripcount.arith import fold
+from tripcount.arith import floats, fold
 from tripcount.arith.rational import Polynomial, fixed_remainder
 from tripcount.arith.terms import INFINITY, ONE, Cond, Element, Term, Var
 from tripcount.errors import InputError
@@ -57,17 +57,19 @@ def parse_term(text: str, lookup: Lookup, items: Items | None = None, arrays: It
     return meaning.term(parsed)
 
 
-def parse_binding(text: str) -> tuple[str, int]:
-    """The name and value in "n=1000". The value may be arithmetic on numbers, such as "2**20"."""
+def parse_binding(text: str) -> tuple[str, int | float]:
+    """Return the name and value in "n=1000", "n=2**20" or "dt=0.1"."""
     name, equals, value = (piece.strip() for piece in text.rpartition("="))
     if not (name and equals and value):
         raise InputError(f"cannot read {syntax.excerpt(text)}: expected NAME=VALUE, such as n=1000")
 
     def refuse(_: str) -> NoReturn:
-        raise InputError(f"cannot read {syntax.excerpt(text)}: the value must be a whole number")
+        raise InputError(f"cannot read {syntax.excerpt(text)}: the value must be a number")
 
     if name.startswith(("'", '"', "Symbol(")) and isinstance(quoted := syntax.parse(name), f.Name):
         name = quoted.text
+    if syntax.DECIMAL.fullmatch(digits := value.removeprefix("-")) and not digits.isdigit():
+        return name, float(value) if math.isfinite(float(value)) else refuse(value)
     number = parse_term(value, refuse).value
     return name, refuse(value) if number is None else number
 
@@ -167,6 +169,12 @@ class _Meaning:
                 return Term(value)
             case f.Name(name):
                 return self.indices[name].term if name in self.indices else self.lookup(name)
+            case f.Decimal(real):
+                return floats.constant(real)
+            case f.FloatName(name):
+                return self.lookup(name)
+            case f.Rounded(operation, operands):
+                return floats.apply(operation, *map(self.term, operands))
             case f.Item(array, index):
                 if self.items is None:
                     self.fail(f"the items of {array!r} cannot be used here")

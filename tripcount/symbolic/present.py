@@ -12,6 +12,7 @@ from tripcount.arith import fold
 from tripcount.arith import terms as t
 from tripcount.arith.context import Context
 from tripcount.arith.facts import NOTHING, Facts
+from tripcount.arith.floats import Op, from_bits
 from tripcount.arith.rational import Monomial, Polynomial, Scalar
 from tripcount.arith.terms import Atom, Cond, Term, Var
 from tripcount.symbolic import formula as f
@@ -209,7 +210,15 @@ class Presenter:
                 return f.Item(array, self.term(index))
             case t.Sum():
                 return self._series(atom)
+            case t.FloatOp(name, reals):
+                return f.Rounded(Op(name), tuple(map(self.term if name == Op.FLOAT else self._float, reals)))
         raise TypeError(atom)
+
+    def _float(self, term: Term) -> Formula:
+        if not term.parts:
+            return f.Decimal(from_bits(term.constant))
+        assert term.atom is not None
+        return f.FloatName(self._names(term.atom)) if isinstance(term.atom, Var) else self._atom(term.atom)
 
     def _symmetric(self, function: Function, operands: Iterable[Term]) -> Formula:
         shown = sorted(map(self.term, operands), key=lambda x: (not isinstance(x, f.Number), *_order(x)))

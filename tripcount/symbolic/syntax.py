@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import NoReturn, TypeAlias
 
+from tripcount.arith.floats import INTEGER_VALUED, Op
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.symbolic import formula as f
 from tripcount.symbolic.formula import Formula, Function, Relation, Test
@@ -25,6 +26,7 @@ _OPERAND = re.compile(
     rf'|(?P<value>[%@](?:[\w$.]+|"[^"]*"))|(?P<string>{_STRING})'
 )
 _OPERATOR = re.compile(r"\*\*|//|<<|>>|<=|>=|==|!=|&&|\|\||(?:and|or|not)\b|[-+*/%<>=&|~!,()\[\]]")
+DECIMAL = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _SPACE = re.compile(r"\s*")
 _ITEM = re.compile(r"(.+)\[([0-9]{1,18})\]")
 
@@ -36,7 +38,8 @@ _FUNCTIONS = {str(function): function for function in Function} | {
     "ceil": Function.CEILING,
 }
 _ARITY = {Function.FLOOR: 1, Function.CEILING: 1, Function.MAX: None, Function.MIN: None}
-_FORMS = ("Eq", "Ne", "abs", "Piecewise", "Sum", "Symbol", "IndexedBase")
+_FORMS = ("Eq", "Ne", "abs", "Piecewise", "Sum", "Symbol", "IndexedBase", *INTEGER_VALUED)
+_FLOAT_FUNCTIONS = (Op.ABS, Op.SQRT, Op.FLOOR, Op.CEIL, Op.SINGLE, Op.FLOAT)
 
 
 def parse(text: str, arrays: Iterable[str] = ()) -> Parsed:
@@ -260,6 +263,8 @@ class _Parser:
             parsed = self._cases() if name == "Piecewise" else self._series()
             self._expect(")")
             return parsed
+        if name in INTEGER_VALUED:
+            return self._float_call(Op(name))
         if name not in _FUNCTIONS and name not in _FORMS:
             raise UnknownNameError.among("function", name, [*_FUNCTIONS, *_FORMS])
         start, operands = self._size, [self._number(self._inner())]
@@ -301,3 +306,39 @@ class _Parser:
         last = self._number(self._inner())
         self._expect(")")
         return f.Series(body, index.text, last)
+
+    # Floats, which stand only inside `Trunc` and `Sign`
+
+    def _float_call(self, operation: Op) -> Formula:
+        operand = self._number(self._inner() if operation is Op.FLOAT else self._nested(self._float_sum))
+        self._expect(")")
+        return f.Rounded(operation, (operand,))
+
+    def _float_sum(self) -> Formula:
+        return self._float_chain(("+", "-"), lambda: self._float_chain(("*", "/"), self._float_operand))
+
+    def _float_chain(self, operators: tuple[str, str], operand: Callable[[], Formula]) -> Formula:
+        left, depth = operand(), self._depth
+        while operator := self._take(*operators):
+            self._deeper()
+            left = f.Rounded(Op(operator), (left, operand()))
+        self._depth = depth
+        return left
+
+    def _float_operand(self) -> Formula:
+        if self._take("-"):
+            return f.Rounded(Op.NEGATE, (self._number(self._nested(self._float_operand)),))
+        if self._take("("):
+            inner = self._number(self._nested(self._float_sum))
+            self._expect(")")
+            return inner
+        if decimal := DECIMAL.match(self._text, self._place):
+            self._advance(decimal.end())
+            return f.Decimal(float(decimal[0]))
+        found = _OPERAND.match(self._text, self._place)
+        if found and found[0] in _FLOAT_FUNCTIONS and self._text.startswith("(", found.end()):
+            self._advance(found.end() + 1)
+            return self._float_call(Op(found[0]))
+        if not isinstance(named := self._operand(), f.Name):
+            self._fail("expected a float")
+        return f.FloatName(named.text)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import re
 from enum import IntEnum
 
+from tripcount.arith.floats import Op
 from tripcount.symbolic.formula import (
     AllOf,
     AnyOf,
     Call,
     Cases,
     Compare,
+    Decimal,
+    FloatName,
     Formula,
     Item,
     Name,
@@ -19,6 +23,7 @@ from tripcount.symbolic.formula import (
     Plus,
     Raised,
     Relation,
+    Rounded,
     Series,
     Test,
     Times,
@@ -91,6 +96,23 @@ def _number(value: int) -> tuple[str, _Binding]:
     return f"{'-' * (value < 0)}2**{exponent} {sign} {abs(offset)}", _Binding.SUM
 
 
+def _decimal(value: float) -> tuple[str, _Binding]:
+    text = "0.0/0.0" if math.isnan(value) else repr(value).replace("inf", "1e999")
+    return text, _Binding.SUM if text.startswith("-") or math.isnan(value) else _Binding.ATOM
+
+
+def _rounded(operation: Op, operands: tuple[Formula, ...]) -> tuple[str, _Binding]:
+    """Floats are not associative, so the parentheses keep the order of the operations."""
+    if operation in (Op.ADD, Op.SUBTRACT):
+        return f"{write(operands[0])} {operation} {_bound(operands[1], _Binding.PRODUCT)}", _Binding.SUM
+    if operation in (Op.MULTIPLY, Op.DIVIDE):
+        text = f"{_bound(operands[0], _Binding.PRODUCT)}{operation}{_bound(operands[1], _Binding.ATOM)}"
+        return text, _Binding.PRODUCT
+    if operation is Op.NEGATE:
+        return f"-{_bound(operands[0], _Binding.ATOM)}", _Binding.SUM
+    return f"{operation}({write(operands[0])})", _Binding.ATOM
+
+
 def _sum(operands: tuple[Formula, ...]) -> str:
     pieces = [write(operands[0])]
     for text in map(write, operands[1:]):
@@ -110,7 +132,11 @@ def _write_anew(formula: Formula) -> tuple[str, _Binding]:
     match formula:
         case Number(value):
             return _number(value)
-        case Name(text):
+        case Decimal(value):
+            return _decimal(value)
+        case Rounded(operation, operands):
+            return _rounded(operation, operands)
+        case Name(text) | FloatName(text):
             return _name(text), _Binding.ATOM
         case Item(array, index):
             return f"{_name(array, 'IndexedBase')}[{write(index)}]", _Binding.ATOM

@@ -36,9 +36,9 @@ _LATEX_ESCAPES = {ord(c): "\\" + c for c in "#$%&_{}"} | {
 }
 
 
-def symbol(name: str) -> Any:
-    """The symbol that stands for the integer called `name`."""
-    return sympy.Symbol(name, integer=True)
+def symbol(name: str, is_float: bool = False) -> Any:
+    """Return the symbol that stands for the integer, or the float, called `name`."""
+    return sympy.Symbol(name, real=True) if is_float else sympy.Symbol(name, integer=True)
 
 
 def array(name: str) -> Any:
@@ -57,6 +57,14 @@ def expression(formula: Formula, *, inside: bool = False) -> Any:
             return sympy.Integer(value)
         case f.Name(text):
             return symbol(text)
+        case f.FloatName(text):
+            return symbol(text, is_float=True)
+        case f.Decimal(real):
+            return sympy.Float(real)
+        case f.Rounded(operation, operands):
+            return functions.FLOAT_OPERATIONS[operation](
+                *[expression(each, inside=True) for each in operands]
+            )
         case f.Item(name, index):
             return array(name)[convert(index)]
         case f.Plus(operands):

@@ -176,7 +176,8 @@ class Comparison:
             return Sample(None, observed, Verdict.UNKNOWN, note=count.reason)
         try:
             bindings = self._plan.readings.bind(count, words, self._arena)
-            predicted = count.evaluate({**self._call.arrays, **bindings})
+            arrays = self._plan.readings.items(count, words, self._arena)
+            predicted = count.evaluate({**self._call.arrays, **arrays, **bindings})
         except Unreadable as error:
             return Sample(
                 None, observed, Verdict.UNCHECKED, note=f"the run does not show the value of {error}"

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 
 from tripcount.cfg.flow import Flow
-from tripcount.ir.model import Instruction, Module, TypeKind, Value
+from tripcount.ir.model import Instruction, Module, TypeKind, Value, integer_type
 from tripcount.verify import probes as words
 from tripcount.verify.listing import Listing
 from tripcount.verify.poison import watch_for_poison
@@ -95,7 +95,8 @@ def instrument(module: Module, flow: Flow, probes: Probes) -> str:
 
 def can_capture(value: Value) -> bool:
     is_terminator = isinstance(value, Instruction) and bool(value.labels) and value.opcode != "phi"
-    return value.type.is_scalar and value.type.bits <= words.VALUE_BITS and not is_terminator
+    is_number = value.type.is_scalar or value.type.text in ("float", "double")
+    return is_number and value.type.bits <= words.VALUE_BITS and not is_terminator
 
 
 class _Instrumenter:
@@ -184,9 +185,15 @@ class _Instrumenter:
         return listing.add(code, f"load {value.type}, ptr {place}, align 1")
 
     def _capture(self, code: list[str], value: Value, name: str, word: int) -> None:
-        if value.type.bits < words.VALUE_BITS:
-            widen = "ptrtoint" if value.type.kind is TypeKind.POINTER else "zext"
-            name = self._listing.add(code, f"{widen} {value.type} {name} to i{words.VALUE_BITS}")
+        type = value.type
+        if type.kind is TypeKind.FLOAT:
+            name, type = (
+                self._listing.add(code, f"bitcast {type} {name} to i{type.bits}"),
+                integer_type(type.bits),
+            )
+        if type.bits < words.VALUE_BITS:
+            widen = "ptrtoint" if type.kind is TypeKind.POINTER else "zext"
+            name = self._listing.add(code, f"{widen} {type} {name} to i{words.VALUE_BITS}")
         code.append(f"store i{words.VALUE_BITS} {name}, ptr {self._word(code, word)}, align 8")
 
     def _entry(self) -> list[str]:

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Var
-from tripcount.ir.model import Global, Value, integer_type
+from tripcount.ir.model import Global, Integer, Value, integer_type
+from tripcount.memory.constants import initial_value
+from tripcount.report.binding import float_of, from_memory
 from tripcount.report.function import AnalysedFunction
 from tripcount.scev.symbols import Origin, Role
+from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
+from tripcount.symbolic.items import Read
 from tripcount.verify.buffers import Arena
 from tripcount.verify.instrument import can_capture
 from tripcount.verify.probes import COMPUTED, OnEntry, Probes, wide
@@ -28,6 +34,7 @@ class _Source:
     value: Value | None = None  # in the user's function
     address: Count | None = None  # of memory that has it when the function starts
     bits: int = 0
+    is_float: bool = False
 
 
 class Readings:
@@ -37,7 +44,7 @@ class Readings:
 
     def watch(self, count: Count) -> Iterator[int]:
         """Add the probes that a count needs, and give their words."""
-        for variable in count.names:
+        for variable in (*count.names, *filter(None, self._arrays(count).values())):
             source = self._source(variable)
             if source.header is not None:
                 yield self._probes.backedges[source.header]
@@ -45,6 +52,15 @@ class Readings:
                 yield from self._probes.watch_value(source.value)
             if source.address is not None:
                 yield from self.watch(source.address)
+
+    def _arrays(self, count: Count) -> dict[Input, Var | None]:
+        """Return the count's arrays in memory on entry, each with its pointer unless it is all of memory."""
+        if not count.array_names:
+            return {}
+        named, variables = self._report.named_inputs, self._report.scope.summary.names.inputs
+        pointers = {found: variable for variable, found in variables.items()}
+        arrays = [named[name] for name in count.array_names if name in named]
+        return {found: pointers[found.place[0]] if found.place else None for found in arrays}
 
     def _source(self, variable: Var) -> _Source:
         if variable not in self._sources:
@@ -65,6 +81,7 @@ class Readings:
             value=value if value is not None and can_capture(value) else None,
             address=self._report.scope.count(Estimate(Kind.EXACT, origin.address)) if on_entry else None,
             bits=origin.width,
+            is_float=origin.is_float,
         )
 
     def _in_global(self, origin: Origin) -> OnEntry | None:
@@ -82,10 +99,31 @@ class Readings:
         is_inside = 0 <= offset <= size - (origin.width + 7) // 8
         return OnEntry(integer_type(origin.width), variable, offset) if is_inside else None
 
-    def bind(self, count: Count, words: Words, arena: Arena) -> dict[str, int]:
+    def bind(self, count: Count, words: Words, arena: Arena) -> dict[str, float]:
         return {name: self._read(variable, name, words, arena) for variable, name in count.names.items()}
 
-    def _read(self, variable: Var, name: str, words: Words, arena: Arena) -> int:
+    def items(self, count: Count, words: Words, arena: Arena) -> dict[str, Any]:
+        """Return the values of the count's arrays: what the buffers or the globals held on entry."""
+        found = {}
+        for array, pointer in self._arrays(count).items():
+            origin = pointer and self._report.scope.summary.procedure.symbols[pointer]
+            read: Read = arena.read
+            if origin and (variable := _named_global(origin)):
+                start, read = 0, partial(self._initial, variable)
+            else:
+                start = int(self._read(pointer, array.name, words, arena)) if pointer else 0
+            found[array.name] = from_memory(array, {array.place[0].name: start} if array.place else {}, read)
+        return found
+
+    def _initial(self, variable: Global, offset: int, size: int) -> int | None:
+        """A run is a new process, so a global has its initializer unless a constructor has changed it."""
+        module = self._report.program.module
+        if "llvm.global_ctors" in module.variables:
+            return None
+        found = initial_value(module, variable, offset, integer_type(8 * size))
+        return found.value if isinstance(found, Integer) else None
+
+    def _read(self, variable: Var, name: str, words: Words, arena: Arena) -> float:
         source = self._source(variable)
         if source.header is not None:
             return words[self._probes.backedges[source.header]]
@@ -99,6 +137,8 @@ class Readings:
         if bits is None:
             raise Unreadable(name)
         bits %= 1 << source.bits
+        if source.is_float:
+            return float_of(bits, source.bits)
         return bits - (1 << source.bits) if variable.low < 0 and bits >> source.bits - 1 else bits
 
     def _on_entry(self, source: _Source, words: Words, arena: Arena) -> int | None:

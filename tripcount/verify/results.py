@@ -41,7 +41,7 @@ class Sample:
     predicted: int | None
     observed: int
     verdict: Verdict
-    at: tuple[tuple[str, int], ...] = ()
+    at: tuple[tuple[str, float], ...] = ()
     note: str | None = None
 
 
@@ -59,7 +59,7 @@ class Row:
     predicted: int | None
     observed: int
     verdict: Verdict
-    at: tuple[tuple[str, int], ...]
+    at: tuple[tuple[str, float], ...]
     note: str | None
     visits: int  # of which only the first few thousand by each exit are among the samples
     samples: tuple[Sample, ...] = field(repr=False)

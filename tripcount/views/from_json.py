@@ -16,7 +16,7 @@ from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.demangle import aliases
 from tripcount.ir.model import Location
 from tripcount.report.function import IrreducibleCycle
-from tripcount.summaries.names import Input
+from tripcount.summaries.inputs import Input
 from tripcount.summaries.program import Options
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition, parse_term, read_expression
@@ -190,7 +190,7 @@ def _function(stored: Json) -> FunctionRecord:
         _strings(stored, "doomed_blocks"),
         {found.name: found for found in map(_input, inputs)},
         _strings(stored, "assumptions"),
-        {name: _member(at, name, int) for name in at},
+        {name: value if isinstance(value, float) else _member(at, name, int) for name, value in at.items()},
         _optional(stored, "error", str),
     )
 
@@ -209,6 +209,8 @@ def _input(stored: Json) -> Input:
         _member(stored, "bits", int),
         _member(stored, "is_pointer", bool),
         _member(stored, "known_at_entry", bool),
+        is_float="is_float" in stored and _member(stored, "is_float", bool),
+        is_array="is_array" in stored and _member(stored, "is_array", bool),
     )
 
 

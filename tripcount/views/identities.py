@@ -7,18 +7,16 @@ from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
 
 from tripcount.arith.facts import NOTHING
-from tripcount.arith.rewrite import N, rebuild_atom, rebuild_condition
-from tripcount.arith.terms import Atom, Element, Node, Term, Var, total
+from tripcount.arith.rewrite import N, replace_elements
+from tripcount.arith.terms import Element, Term, Var
 from tripcount.cfg.flow import Flow, NaturalLoop
 from tripcount.counts.procedure import Procedure
 from tripcount.ir import model
 from tripcount.report.function import AnalysedFunction
 from tripcount.scev.symbols import Role
 from tripcount.symbolic.count import Count
-from tripcount.symbolic.evaluate import array_names
 
 _ROUNDS = 4  # each carries a difference once more round a loop
 _COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "fadd", "fmul", "phi"})
@@ -155,23 +153,10 @@ class Version:
         )
 
     def _with_shared_arrays(self, node: N) -> N:
-        rename = self._with_shared_arrays
+        def renamed(old: Element) -> Term:
+            return Element(self._arrays.get(old.array, old.array), old.index, old.low, old.high).term
 
-        def atom(old: Atom) -> Term:
-            if isinstance(old, Element):
-                return Element(
-                    self._arrays.get(old.array, old.array), rename(old.index), old.low, old.high
-                ).term
-            return rebuild_atom(old, rename, rename) if array_names(old) else old.term
-
-        if not array_names(node):
-            return node
-        rebuilt: Node = (
-            total(atom(part) * factor for part, factor in node.parts) + node.constant
-            if isinstance(node, Term)
-            else rebuild_condition(node, rename, rename)
-        )
-        return cast(N, rebuilt)
+        return replace_elements(node, renamed)
 
     def _name(self, variable: Var, procedure: Procedure, loop: NaturalLoop | None, own: str) -> str:
         symbols = procedure.symbols

@@ -10,7 +10,7 @@ from tripcount.arith.fold import conjuncts
 from tripcount.arith.rewrite import atoms, literals
 from tripcount.arith.terms import Cond, Select, Sum
 from tripcount.ir.model import Location
-from tripcount.summaries.names import Input
+from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
 from tripcount.views.page import Span, Style
 from tripcount.views.values import Value, number_text

@@ -11,7 +11,7 @@ from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Location
 from tripcount.report.function import AnalysedFunction, IrreducibleCycle
 from tripcount.report.loops import Exit, Loop
-from tripcount.summaries.names import Input
+from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
 
 
@@ -78,7 +78,7 @@ class FunctionRecord:
     doomed_blocks: tuple[str, ...] = ()
     named_inputs: Mapping[str, Input] = field(default_factory=dict)
     assumptions: tuple[str, ...] = ()
-    at: Mapping[str, int] = field(default_factory=dict)  # the values that counts are shown at
+    at: Mapping[str, float] = field(default_factory=dict)  # the values that counts are shown at
     error: str | None = None  # why there is nothing else
 
     def loop(self, header: str) -> LoopRecord:
@@ -128,7 +128,7 @@ def record(report: AnalysedFunction, *, explain: bool = False, callees: bool = T
         assumptions=report.assumptions,
     )
     # The report also lists the symbols of whatever else it has been asked for.
-    used = {name for count in set(found.counts) for name in count.names.values()}
+    used = {name for count in set(found.counts) for name in count.symbol_names}
     used.update(own.name for own in report.scope.own_inputs.values())
     return replace(found, named_inputs={name: i for name, i in report.named_inputs.items() if name in used})
 

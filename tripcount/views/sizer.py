@@ -51,18 +51,24 @@ def _names(parameters: Iterable[Parameter]) -> tuple[str, ...]:
 def _needed(report: AnalysedFunction, count: Count) -> list[Parameter]:
     """Return what the count depends on: arguments in their order, then other symbols, then arrays."""
     inputs, used = report.named_inputs, sorted(count.names.values())
-    order = [*(name for name in report.argument_names if name in used), *used]
+    order = [*(name for name in _argument_names(report) if name in used), *used]
     widths = {array.name: array.width for array in report.program.options.hints.arrays.values()}
-    return [
-        *(Parameter(n, (inputs[n].bits if n in inputs else 0) or 64) for n in dict.fromkeys(order) if n),
-        *(Parameter(array, widths.get(array, 64), is_array=True) for array in count.array_names),
-    ]
+    arrays = count.array_names
+
+    def parameter(name: str) -> Parameter:
+        if (found := inputs.get(name)) is None:
+            return Parameter(name, widths.get(name, 64), name in arrays)
+        return Parameter(name, found.bits or 64, name in arrays, found.is_float, found.is_all_of_memory)
+
+    return [parameter(name) for name in dict.fromkeys((*order, *arrays)) if name]
 
 
 def _argument_names(report: AnalysedFunction) -> list[str]:
-    """Name every argument. One without a symbol, such as a float, gets a name that no symbol has."""
+    """Name every argument. One without a symbol, such as a vector, gets a name that no symbol has."""
     names: list[str] = []
+    floats = report.float_arguments(report.named_inputs.values())
     for symbol, argument in zip(report.argument_names, report.function.arguments, strict=True):
+        symbol = symbol or floats.get(argument.position)
         name = symbol or report.function.source_names.get(argument) or argument.name
         while symbol is None and (name in report.named_inputs or name in names):
             name += "_"
@@ -82,8 +88,9 @@ def _for_python(report: AnalysedFunction, count: Count, needed: list[Parameter],
 
 
 def _python_parts(count: Count, parameters: list[Parameter], name: str) -> tuple[str, list[str], str]:
-    """Return the `def` line, the identifiers of the parameters, and the body."""
-    header, body = emit(count, parameters, Language.PYTHON, name).split("\n", 1)
+    """Return all up to the end of the `def` line, the identifiers of the parameters, and the body."""
+    header, _, body = emit(count, parameters, Language.PYTHON, name).partition("):\n")
+    header += "):"
     return header, re.findall(r"\w+", header.partition("(")[2]), body
 
 
@@ -92,7 +99,7 @@ def _for_kernel(report: AnalysedKernel, count: Count, needed: list[Parameter], n
 
     A second function would not do, since code under `njit` can call only what is jitted too.
     """
-    _, local_names, body = _python_parts(count, needed, name)
+    header, local_names, body = _python_parts(count, needed, name)
     own = dict(zip(names := list(report.lowered.parameters.parameters), _distinct(names), strict=True))
     slots = {slot.name for slot in report.lowered.slots}
     extras: dict[str, str] = {}
@@ -103,7 +110,8 @@ def _for_kernel(report: AnalysedKernel, count: Count, needed: list[Parameter], n
             reads[local] = own[root] + re.sub(r"\.data$", ".ctypes.data", "".join(rest))
         else:
             reads[local] = extras[parameter.name] = f"_symbol{len(extras)}"
-    lines = [f"def {name}({', '.join([*own.values(), *extras.values()])}):"]
+    imports = header.rpartition("def ")[0]
+    lines = [f"{imports}def {name}({', '.join([*own.values(), *extras.values()])}):"]
     if reads := {local: read for local, read in reads.items() if local != read}:
         lines.append(f"    {', '.join(reads)} = {', '.join(reads.values())}")
     return Sizer("\n".join([*lines, body]), True, tuple(extras))
@@ -138,24 +146,40 @@ class _Wrapper:
 
     def in_llvm(self) -> str:
         declared = [f"{type_} %{self._local[name]}" for name, type_ in self._types.items()]
-        declared += [f"i{extra.bits} %{self._local[extra.name]}" for extra in self.extras]
+        declared += [_llvm_parameter(extra, f"%{self._local[extra.name]}") for extra in self.extras]
         body, passed = [], []
         for parameter in self._needed:
             value, type_ = f"%{self._local[parameter.name]}", self._types.get(parameter.name)
             if type_ is not None and type_.kind is TypeKind.POINTER:
                 body.append(f"  {value}.address = ptrtoint {type_} {value} to i{parameter.bits}")
                 value += ".address"
-            passed.append(f"i{parameter.bits} {value}")
+            elif type_ is not None and type_.text == "float":
+                body.append(f"  {value}.double = fpext float {value} to double")
+                value += ".double"
+            passed.append(_llvm_parameter(parameter, value))
         body += [f"  %_count = call i64 @{self._inner}({', '.join(passed)})", "  ret i64 %_count"]
         return "\n".join([f"define i64 @{self._name}({', '.join(declared)}) {{", *body, "}", ""])
 
     def in_c(self) -> str:
         declared = [f"{_C_TYPES[type_.text]} {self._local[name]}" for name, type_ in self._types.items()]
-        declared += [f"int64_t {self._local[extra.name]}" for extra in self.extras]
+        declared += [_c_parameter(extra, self._local[extra.name]) for extra in self.extras]
         used = _names(self._needed)
         body = [f"    (void){self._local[name]};" for name in self._types if name not in used]
         # A symbol is the signed reading, which for one bit is 0 or -1.
         casts = {name: {"ptr": "(intptr_t)", "i1": "-"}.get(t.text, "") for name, t in self._types.items()}
-        passed = ", ".join(casts.get(name, "") + self._local[name] for name in used)
+        lengths = {each.name: f", _length_{self._local[each.name]}" for each in self.extras if each.is_array}
+        passed = ", ".join(casts.get(name, "") + self._local[name] + lengths.get(name, "") for name in used)
         head = f"int64_t {self._name}({', '.join(declared).replace('* ', '*') or 'void'}) {{"
         return "\n".join([head, *body, f"    return {self._inner}({passed});", "}", ""])
+
+
+def _llvm_parameter(parameter: Parameter, value: str) -> str:
+    if parameter.is_array:
+        return f"ptr {value}, i64 {value}.length"
+    return f"{'double' if parameter.is_float else f'i{parameter.bits}'} {value}"
+
+
+def _c_parameter(parameter: Parameter, name: str) -> str:
+    if parameter.is_array:
+        return f"const void *{name}, int64_t _length_{name}"
+    return f"{'double' if parameter.is_float else 'int64_t'} {name}"

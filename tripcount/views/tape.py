@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tripcount.cache.checkpointing import Checkpointing
 from tripcount.ir.demangle import demangle
 from tripcount.report.plan import Entry, NamedPlan, PlanView, Sized
-from tripcount.summaries.names import Input
+from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
 from tripcount.views import phrases, to_html
 from tripcount.views.page import Page, Span, Style
@@ -24,7 +24,7 @@ class Tape:
 
     plan: NamedPlan
     assumptions: tuple[str, ...] = ()  # the report's, beside the plan's own
-    at: Mapping[str, int] = field(default_factory=dict)
+    at: Mapping[str, float] = field(default_factory=dict)
     checkpointing: Checkpointing | None = None
 
     @property
@@ -203,7 +203,7 @@ def _recomputed_json(plan: PlanView) -> list[Json]:
     ]
 
 
-def _entry_json(entry: Entry, at: Mapping[str, int], callees: Mapping[PlanView, int]) -> Json:
+def _entry_json(entry: Entry, at: Mapping[str, float], callees: Mapping[PlanView, int]) -> Json:
     return {
         "name": entry.name,
         "kind": entry.kind.value,

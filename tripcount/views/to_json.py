@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from tripcount.arith.terms import Limit
 from tripcount.errors import InputError
 from tripcount.ir.model import Location
-from tripcount.summaries.names import Input
+from tripcount.summaries.inputs import Input
 from tripcount.summaries.program import Options
 from tripcount.symbolic.count import Count
 from tripcount.views.records import CalleeLoopRecord, ExitRecord, FunctionRecord, LoopRecord
@@ -74,7 +74,7 @@ def function_json(function: FunctionRecord) -> Json:
     }
 
 
-def count_json(count: Count, at: Mapping[str, int], reached: bool = True) -> Json:
+def count_json(count: Count, at: Mapping[str, float], reached: bool = True) -> Json:
     members: Json = {
         "kind": count.kind.value,
         "expr": count.text,
@@ -109,7 +109,7 @@ def inputs_json(inputs: Iterable[Input], counts: Iterable[Count]) -> list[Json]:
         for variable, name in count.names.items():
             low, high = ranges.get(name, (variable.low, variable.high))
             ranges[name] = min(low, variable.low), max(high, variable.high)
-    return [_input(found, ranges.get(found.name)) for found in inputs]
+    return [_input(found, None if found.is_float else ranges.get(found.name)) for found in inputs]
 
 
 def _input(found: Input, limits: tuple[Limit, Limit] | None) -> Json:
@@ -122,13 +122,15 @@ def _input(found: Input, limits: tuple[Limit, Limit] | None) -> Json:
         "description": found.description,
         "bits": found.bits,
         "is_pointer": found.is_pointer,
+        "is_float": found.is_float,
+        "is_array": found.is_array,
         "known_at_entry": found.known_at_entry,
         "min": low,
         "max": high,
     }
 
 
-def _loop(loop: LoopRecord, at: Mapping[str, int]) -> Json:
+def _loop(loop: LoopRecord, at: Mapping[str, float]) -> Json:
     reached = not at or loop.doomed or value_of(loop.total_trips, at) != Value(0)
     members = {
         "header": loop.header,
@@ -150,7 +152,7 @@ def _loop(loop: LoopRecord, at: Mapping[str, int]) -> Json:
     return members
 
 
-def _exit(edge: ExitRecord, at: Mapping[str, int], reached: bool) -> Json:
+def _exit(edge: ExitRecord, at: Mapping[str, float], reached: bool) -> Json:
     return {
         "source": edge.source,
         "target": edge.target,

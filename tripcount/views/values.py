@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from tripcount.arith.estimate import Estimate, Kind
+from tripcount.arith.floats import Op, compute, from_bits
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.terms import FALSE, INFINITY, Node, Sum, Term, Var
 from tripcount.errors import InputError
-from tripcount.summaries.names import Input
+from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition
 
@@ -39,7 +40,7 @@ TOO_LONG = Value(obstacle="the sum is too long to add up here; `tripcount emit` 
 NOT_REACHED = Value(obstacle="not reached at these values")
 
 
-def value_of(count: Count, at: Mapping[str, int]) -> Value:
+def value_of(count: Count, at: Mapping[str, float]) -> Value:
     if count.estimate.term is None:
         return Value()
     arrays = count.array_names
@@ -78,7 +79,7 @@ def _additions(count: Count, bindings: Mapping[str, object]) -> int:
     return sum(terms(node) for node in (count.estimate.term, count.estimate.condition) if node is not None)
 
 
-def _has_items(array: str, at: Mapping[str, int]) -> bool:
+def _has_items(array: str, at: Mapping[str, float]) -> bool:
     return any((item := _ITEM.fullmatch(name)) and item[1] == array for name in at)
 
 
@@ -86,12 +87,14 @@ def _has_items(array: str, at: Mapping[str, int]) -> bool:
 class Bindings:
     """The user's values under one function's symbol names."""
 
-    values: dict[str, int] = field(default_factory=dict)
+    values: dict[str, float] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)  # as the user wrote them
     misfits: dict[str, str] = field(default_factory=dict)  # likewise, each with the complaint
 
 
-def resolve(given: Mapping[str, int], inputs: Mapping[str, Input], others: Collection[str] = ()) -> Bindings:
+def resolve(
+    given: Mapping[str, float], inputs: Mapping[str, Input], others: Collection[str] = ()
+) -> Bindings:
     """Match names to symbols, by their own names first and then by their IR names.
 
     `others` are symbols that are not inputs: loop indices and arrays.
@@ -99,12 +102,25 @@ def resolve(given: Mapping[str, int], inputs: Mapping[str, Input], others: Colle
     found = Bindings()
     by_ir_name = {i.ir_name: i for i in inputs.values() if i.ir_name}
     for name, number in given.items():
-        if symbol := inputs.get(name) or by_ir_name.get(name) or by_ir_name.get(f"%{name}"):
+        symbol = inputs.get(name) or by_ir_name.get(name) or by_ir_name.get(f"%{name}")
+        if symbol is not None and symbol.is_array:
+            found.misfits[name] = f"{name} is an array; give its items, as in {name}[0]=1"
+            continue
+        is_other = name in others or bool((item := _ITEM.fullmatch(name)) and item[1] in others)
+        if symbol is not None and symbol.is_float:
+            found.values[symbol.name] = (
+                from_bits(compute(Op.FLOAT, number)) if isinstance(number, int) else number
+            )
+        elif not isinstance(number, int):
+            if symbol is not None or is_other:
+                found.misfits[name] = f"{name} takes a whole number, not {number}"
+            continue
+        elif symbol is not None:
             if symbol.bits and not -(1 << symbol.bits - 1) <= number < 1 << symbol.bits:
                 found.misfits[name] = f"{name} = {number} does not fit in {symbol.bits} bits"
                 continue
             found.values[symbol.name] = _as_read(symbol, number)
-        elif name in others or ((item := _ITEM.fullmatch(name)) and item[1] in others):
+        elif is_other:
             found.values[name] = number
         else:
             continue
@@ -120,12 +136,14 @@ def _as_read(symbol: Input, number: int) -> int:
     return number - (1 << symbol.bits) if number >> symbol.bits - 1 and not symbol.is_pointer else number
 
 
-def check_assumptions(assumptions: Iterable[str], inputs: Mapping[str, Input], at: Mapping[str, int]) -> None:
+def check_assumptions(
+    assumptions: Iterable[str], inputs: Mapping[str, Input], at: Mapping[str, float]
+) -> None:
     """Counts are simplified by the assumptions, so they say nothing at values that break one."""
 
     def lookup(name: str) -> Term:
         symbol = next(iter(resolve({name: 0}, inputs).values), name)
-        return Term(at[symbol]) if symbol in at else Var(symbol, -INFINITY, INFINITY).term
+        return Term(int(at[symbol])) if symbol in at else Var(symbol, -INFINITY, INFINITY).term
 
     for text in assumptions:
         if at and parse_condition(text, lookup) is FALSE:

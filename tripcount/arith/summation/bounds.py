@@ -210,12 +210,17 @@ class _Limits:
                 return inner and fold.unary(type(atom), inner, base)
             case BitAnd(left, right) if caps := [term for term in (left, right) if self._has_sign(term, 1)]:
                 return self._least_cap(caps) if side > 0 else ZERO
-            case Sum(body, index, count) if (
-                side > 0 and self._span.index not in body.variables and body.low >= 0
-            ):
-                most = self.of(count, 1)
-                return most and fold.open_sum(body, index, most)
+            case Sum(body, index, count) if side > 0 and body.low >= 0:
+                most, each = self.of(count, 1), self._summand(body, index)
+                return most and each and fold.open_sum(each, index, most)
         return None
+
+    def _summand(self, body: Term, index: Var) -> Term | None:
+        """Bound the body of an inner sum. What is known of a variable like its index is not about it."""
+        if self._span.index not in body.variables:
+            return body
+        is_free = self._span.inside.mentioning(index) or index in self._last.variables
+        return None if is_free else self.of(body, 1)
 
     def _least_cap(self, caps: list[Term]) -> Term | None:
         known = [found for cap in caps if (found := self.of(cap, 1))]

@@ -22,6 +22,7 @@ from tripcount.scev.bounds.objects import object_bounds
 from tripcount.scev.bounds.ranking import MaxCount, rank
 from tripcount.scev.bounds.state import State
 from tripcount.scev.bounds.sweeps import sweep
+from tripcount.scev.bounds.time_steps import time_step_bounds
 from tripcount.scev.exit_limits import ExitLimits
 from tripcount.scev.recurrence import Recurrence
 
@@ -54,10 +55,13 @@ class LoopBounds:
             own = [swept, *own] if (swept := self._swept()) else [*own, *self._ranked()]
         if sure := [bound for bound in own if bound.condition is TRUE]:
             return sure[:4]
+        stepped = list(islice(time_step_bounds(self.exits, self._stays), 1))
+        if stepped and stepped[0].condition is TRUE:
+            return stepped
         checks = self._of_exits(abnormal=True)
         sure = [bound for bound in checks if bound.condition is TRUE][:2]
         sure = sure or [*own, *checks][:1] or list(islice(object_bounds(self.exits), 2))
-        return sure or self._ranked_assuming_no_wrap()[:1]
+        return sure or stepped or self._ranked_assuming_no_wrap()[:1]
 
     def of_exit(self, edge: Edge) -> MaxCount | None:
         """Return the bound that the exit `edge` sets on the count, whichever exit is taken."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from tripcount.arith.floats import Op
 from tripcount.symbolic.emit import program as p
 from tripcount.symbolic.emit.program import LARGEST, Argument, Block, Function, Operand, Operator, Program
 from tripcount.symbolic.emit.signature import length_name
@@ -24,6 +25,17 @@ _HELPERS = {
 }""",
     "mod": """static int64_t $mod(int64_t a, int64_t b) {
     return a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
+}""",
+    "rounded": """/* No compiler fuses or reorders operations across this. */
+static double $rounded(double a) {
+    volatile double kept = a;
+    return kept;
+}""",
+    "trunc": """static int64_t $trunc(double a) {
+    return a <= -0x1p63 ? INT64_MIN : a < 0x1p63 ? (int64_t)a : INT64_MAX;
+}""",
+    "sign": """static int64_t $sign(double a) {
+    return (a > 0) - (a < 0);
 }""",
     "wide": """/* Two's complement, lowest limb first. */
 typedef struct { uint32_t limb[#]; } $wide;""",
@@ -76,6 +88,23 @@ typedef struct { uint32_t limb[#]; } $wide;""",
 }
 
 
+_FLOAT_OPERATIONS = {
+    **{
+        operation: f"$rounded({{}} {operation} {{}})"
+        for operation in (Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE)
+    },
+    Op.NEGATE: "-({})",
+    Op.ABS: "fabs({})",
+    Op.SQRT: "sqrt({})",
+    Op.FLOOR: "floor({})",
+    Op.CEIL: "ceil({})",
+    Op.SINGLE: "(double)(float){}",
+    Op.FLOAT: "(double)({})",
+    Op.TRUNC: "$trunc({})",
+    Op.SIGN: "$sign({})",
+}
+
+
 def write(function: Function) -> str:
     declared = ", ".join(map(_declaration, function.arguments)) or "void"
     limbs = -(-function.wide.bits // 32) if function.wide else 0
@@ -88,11 +117,30 @@ def write(function: Function) -> str:
     helpers = "".join(
         text.replace("#", str(limbs)) + "\n\n" for name, text in _HELPERS.items() if name in used
     )
-    return "#include <stdint.h>\n\n" + (helpers + code).replace("$", f"tripcount_{function.name}_")
+    has_floats = any(isinstance(each, p.Round) for each in p.statements(function.narrow.body))
+    return (
+        "#include <math.h>\n" * has_floats
+        + "#include <stdint.h>\n\n"
+        + (helpers + code).replace("$", f"tripcount_{function.name}_")
+    )
+
+
+def _kind(argument: Argument) -> str:
+    return (
+        "double"
+        if argument.is_float
+        else f"{'int' if argument.is_signed else 'uint'}{argument.storage_bits}_t"
+    )
+
+
+def _item(array: Argument, index: str) -> str:
+    if array.is_by_address:
+        return f"*(const {_kind(array)} *)((uintptr_t){array.identifier} + {index})"
+    return f"{array.identifier}[{index}]"
 
 
 def _declaration(argument: Argument) -> str:
-    kind = f"{'int' if argument.is_signed else 'uint'}{argument.storage_bits}_t"
+    kind = _kind(argument)
     if argument.is_array:
         return f"const {kind} *{argument.identifier}, int64_t {length_name(argument)}"
     return f"{kind} {argument.identifier}"
@@ -150,6 +198,11 @@ class _Narrow:
         }.get(operator, f"{a} {operator} {b}")
         yield f"{self._operand(step.target)} = {value};"
 
+    def _leaf(self, leaf: Argument | float | Operand) -> str:
+        if isinstance(leaf, float):
+            return f"({leaf.hex().replace('inf', 'INFINITY').replace('nan', 'NAN')})"
+        return leaf.identifier if isinstance(leaf, Argument) else self._integer(leaf)
+
     def _indented(self, block: Block) -> Iterator[str]:
         return ("    " + line for line in self._block(block))
 
@@ -162,7 +215,10 @@ class _Narrow:
                     yield f"{self._operand(target)} = {self._operand(source)};"
                 case p.Read(target, argument, index):
                     text = length_name(argument) if argument.is_array else argument.identifier
-                    text = text if index is None else f"{argument.identifier}[{self._integer(index)}]"
+                    text = text if index is None else _item(argument, self._integer(index))
+                    yield f"{self._operand(target)} = {self._from_integer(text)};"
+                case p.Round(target, source):
+                    text = p.spell(source, self._leaf, lambda op, *each: _FLOAT_OPERATIONS[op].format(*each))
                     yield f"{self._operand(target)} = {self._from_integer(text)};"
                 case p.If(left, right, then, otherwise):
                     yield (

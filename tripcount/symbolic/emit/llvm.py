@@ -1,9 +1,10 @@
-"""Programs as LLVM IR. It calls nothing, so any JIT can run it."""
+"""Programs as LLVM IR. It calls nothing but intrinsics, so any JIT can run it."""
 
 from __future__ import annotations
 
 import itertools
 
+from tripcount.arith.floats import Op, to_bits
 from tripcount.symbolic.emit import program as p
 from tripcount.symbolic.emit.program import (
     LARGEST,
@@ -18,6 +19,14 @@ from tripcount.symbolic.emit.program import (
 from tripcount.symbolic.emit.signature import length_name
 
 _OPCODES = {Operator.ADD: "add", Operator.SUBTRACT: "sub", Operator.MULTIPLY: "mul", Operator.AND: "and"}
+_FLOAT_OPCODES = {
+    Op.ADD: "fadd",
+    Op.SUBTRACT: "fsub",
+    Op.MULTIPLY: "fmul",
+    Op.DIVIDE: "fdiv",
+    Op.NEGATE: "fneg",
+}
+_INTRINSICS = {Op.ABS: "fabs", Op.SQRT: "sqrt", Op.FLOOR: "floor", Op.CEIL: "ceil"}
 
 
 def write(function: Function) -> str:
@@ -32,13 +41,14 @@ def write(function: Function) -> str:
     lines.append("  br label %_narrow")
     for writer in writers:
         lines += writer.body()
-    return "\n".join([*lines, "}", ""])
+    called = sorted({name for writer in writers for name in writer.called})
+    return "\n".join([*lines, "}", *[f"declare double @{name}(double)" for name in called], ""])
 
 
 def _declaration(argument: Argument) -> str:
     if argument.is_array:
         return f"ptr %{argument.identifier}, i64 %{length_name(argument)}"
-    return f"i{argument.bits} %{argument.identifier}"
+    return f"{'double' if argument.is_float else f'i{argument.bits}'} %{argument.identifier}"
 
 
 class _Writer:
@@ -51,6 +61,7 @@ class _Writer:
         self._type = f"i{self._bits}"
         self._lines: list[str] = []
         self._numbers = itertools.count()
+        self.called: set[str] = set()
 
     def slots(self) -> list[str]:
         return [f"  %{self._prefix}.r{k} = alloca {self._type}" for k in range(self._program.registers)]
@@ -105,6 +116,10 @@ class _Writer:
                     self._store(target, self._load(source))
                 case p.Read(target, argument, index):
                     self._store(target, self._read(argument, index))
+                case p.Round(target, source):
+                    self._store(
+                        target, self._resize(p.spell(source, self._leaf, self._float), 64, self._bits)
+                    )
                 case p.If(left, right, then, otherwise):
                     no = self._branch(left, right)
                     join = self._name() if otherwise else no
@@ -124,13 +139,49 @@ class _Writer:
                 case p.Widen():
                     self._end("br label %_wide")
 
+    def _leaf(self, leaf: Argument | float | Operand) -> str:
+        if isinstance(leaf, float):
+            return f"0x{to_bits(leaf) % (1 << 64):016X}"
+        return (
+            f"%{leaf.identifier}"
+            if isinstance(leaf, Argument)
+            else self._resize(self._load(leaf), self._bits, 64)
+        )
+
+    def _float(self, operation: Op, *operands: str) -> str:
+        define, a = self._define, operands[0]
+        if operation in _FLOAT_OPCODES:
+            return define(f"{_FLOAT_OPCODES[operation]} double {', '.join(operands)}")
+        if operation in _INTRINSICS:
+            self.called.add(name := f"llvm.{_INTRINSICS[operation]}.f64")
+            return define(f"call double @{name}(double {a})")
+        if operation is Op.SINGLE:
+            return define(f"fpext float {define(f'fptrunc double {a} to float')} to double")
+        if operation is Op.FLOAT:
+            return define(f"sitofp i64 {a} to double")
+        is_sign = operation is Op.SIGN
+        result = "0" if is_sign else define(f"fptosi double {a} to i64")
+        ends = (
+            [("ogt", 0.0, 1), ("olt", 0.0, -1)]
+            if is_sign
+            else [("uge", 2.0**63, LARGEST), ("ole", -(2.0**63), ~LARGEST)]
+        )
+        for predicate, limit, value in ends:
+            is_beyond = define(f"fcmp {predicate} double {a}, {self._leaf(limit)}")
+            result = define(f"select i1 {is_beyond}, i64 {value}, i64 {result}")
+        return result
+
     def _read(self, argument: Argument, index: Operand | None) -> str:
         value, bits = "%" + argument.identifier, argument.bits
         if argument.is_array and index is None:
             return self._resize("%" + length_name(argument), 64, self._bits)
         if index is not None:
             place = self._resize(self._load(index), self._bits, 64)
-            address = self._define(f"getelementptr i{bits}, ptr {value}, i64 {place}")
+            if argument.is_by_address:  # the pointer is null, so it lends the address no provenance
+                address = self._define(f"add i64 {self._define(f'ptrtoint ptr {value} to i64')}, {place}")
+                address = self._define(f"inttoptr i64 {address} to ptr")
+            else:
+                address = self._define(f"getelementptr i{bits}, ptr {value}, i64 {place}")
             value = self._define(f"load i{bits}, ptr {address}")
         if bits > 64:
             low = self._resize(value, bits, 64)

@@ -7,6 +7,7 @@ from functools import partial, reduce
 from typing import TypeVar
 
 from tripcount.arith import terms as t
+from tripcount.arith.floats import Op, from_bits
 from tripcount.arith.terms import Atom, Cond, Term, Var
 from tripcount.symbolic.emit.builder import Action, Builder, Value
 from tripcount.symbolic.emit.program import (
@@ -18,7 +19,9 @@ from tripcount.symbolic.emit.program import (
     Operator,
     Program,
     Read,
+    Real,
     Return,
+    Round,
     Widen,
 )
 from tripcount.symbolic.evaluate import is_costly
@@ -41,10 +44,14 @@ class Lowering:
         self._is_typed = is_typed
         self._code = Builder(is_wide=is_wide)
         self._known: dict[Atom, Value] = {}
+        self._floats: Mapping[Var, Argument] = {}
 
     def program(self, term: Term, condition: Cond, names: Mapping[Var, str]) -> Program:
         code, refusal = self._code, Return(Code.CONDITION_FALSE)
-        ordered = sorted(names, key=names.__getitem__)
+        self._floats = {
+            v: self._arguments[name] for v, name in names.items() if self._arguments[name].is_float
+        }
+        ordered = sorted(names.keys() - self._floats.keys(), key=names.__getitem__)
         inputs = [self._read(self._arguments[names[variable]], variable) for variable in ordered]
         self._known = dict(zip(ordered, map(self._usable, inputs), strict=True))
         self._branch(condition, None, lambda: code.add_statement(refusal))
@@ -147,7 +154,24 @@ class Lowering:
                 return self._element(atom)
             case t.Sum():
                 return self._sum(atom)
+            case t.FloatOp():
+                source, target = self._real(atom), code.new_register()
+                code.add_statement(Round(target, source))
+                return self._usable(Value(target, 0, int(atom.low), int(atom.high)))
         raise TypeError(atom)
+
+    def _real(self, atom: t.FloatOp) -> Real:
+        if atom.name != Op.FLOAT:
+            return Real(Op(atom.name), tuple(map(self._float, atom.operands)))
+        whole = self._code.require(
+            self._value(atom.operands[0]), -LARGEST - 1, LARGEST, Return(Code.OVERFLOW)
+        )
+        return Real(Op.FLOAT, (self._code.operand(whole),))
+
+    def _float(self, term: Term) -> Real | Argument | float:
+        if isinstance(atom := term.atom, t.FloatOp):
+            return self._real(atom)
+        return self._floats[atom] if isinstance(atom, Var) else from_bits(term.constant)
 
     def _select(self, atom: t.Select) -> Value:
         code, results = self._code, list[Value]()

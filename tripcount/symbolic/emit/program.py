@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import TypeAlias
+
+from tripcount.arith.floats import Op
 
 LARGEST = (1 << 63) - 1
 
@@ -20,15 +22,17 @@ class Code(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
-    """An integer input, or an array of them, under the name that the count has for it.
+    """An input, or an array of integers, under the name that the count has for it.
 
     An array is a pointer and a 64-bit length in LLVM and C. Of an integer wider than 64 bits only the
-    values that fit in 64 are handled; the others are reported as an overflow.
+    values that fit in 64 are handled; the others are reported as an overflow. A float is a double.
     """
 
     name: str
     bits: int
     is_array: bool = False
+    is_float: bool = False
+    is_by_address: bool = False  # the array's index counts bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +43,8 @@ class Argument:
     bits: int
     is_array: bool
     is_signed: bool
+    is_float: bool = False
+    is_by_address: bool = False
 
     @property
     def storage_bits(self) -> int:
@@ -93,6 +99,22 @@ class Read:
 
 
 @dataclass(frozen=True, slots=True)
+class Real:
+    """An operation on doubles. That of `Op.FLOAT` has an integer operand, which fits in 64 bits."""
+
+    operation: Op
+    operands: tuple[Real | Argument | float | Operand, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """This computes an integer from floats."""
+
+    target: Register
+    source: Real
+
+
+@dataclass(frozen=True, slots=True)
 class If:
     """Tests left < right."""
 
@@ -121,7 +143,7 @@ class Widen:
     """Starts the wide program."""
 
 
-Statement: TypeAlias = Compute | Copy | Read | If | While | Return | Widen
+Statement: TypeAlias = Compute | Copy | Read | Round | If | While | Return | Widen
 Block: TypeAlias = tuple[Statement, ...]
 
 
@@ -154,3 +176,9 @@ def statements(block: Block) -> Iterator[Statement]:
 
 def may_widen(block: Block) -> bool:
     return any(isinstance(s, Widen) or (isinstance(s, Compute) and s.is_checked) for s in statements(block))
+
+
+def spell(real: Real, leaf: Callable[[Argument | float | Operand], str], step: Callable[..., str]) -> str:
+    """Call `step` with each operation and the texts of its operands, in the order of evaluation."""
+    operands = [spell(each, leaf, step) if isinstance(each, Real) else leaf(each) for each in real.operands]
+    return step(real.operation, *operands)

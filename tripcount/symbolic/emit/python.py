@@ -7,9 +7,10 @@ run by a small machine whose numbers are lists of 24-bit limbs in two's compleme
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 
+from tripcount.arith.floats import INTEGER_VALUED, Op
 from tripcount.symbolic.emit import program as p
 from tripcount.symbolic.emit.program import (
     LARGEST,
@@ -33,9 +34,23 @@ class _Opcode(IntEnum):
     AND = 3
     JUMP_UNLESS_LESS = 4
     RETURN = 5
-    READ = 6  # and upward: two for each argument, its value or length and its item
+    READ = 6  # and upward: two for each argument, its value or length and its item; then the roundings
 
 
+_NUMPY = "tripcount_numpy"
+_FLOAT_OPERATIONS = {
+    **{operation: f"{{0}} {operation} {{1}}" for operation in (Op.ADD, Op.SUBTRACT, Op.MULTIPLY)},
+    Op.DIVIDE: "{0} / {1} if {1} != 0 else {0} * float({np}.copysign(1e999, {1}))",
+    Op.NEGATE: "-{0}",
+    Op.ABS: "abs({0})",
+    Op.SQRT: "float({np}.sqrt({0})) if {0} >= 0 else {np}.nan",
+    Op.FLOOR: "float({np}.floor({0}))",
+    Op.CEIL: "float({np}.ceil({0}))",
+    Op.SINGLE: "float({np}.float64({np}.float32({0})))",
+    Op.FLOAT: "float({0})",
+    Op.TRUNC: f"int(max({{0}}, -(2.0**63))) if {{0}} < 2.0**63 else {LARGEST}",
+    Op.SIGN: "1 if {0} > 0 else -1 if {0} < 0 else 0",
+}
 _MACHINE = """\
 # A step does not fit in 64 bits. Start again on a machine with {bits}-bit numbers, kept as 24-bit limbs.
 # The table holds its instructions (operation, target, left, right) and then its constants.
@@ -85,7 +100,8 @@ def write(function: Function) -> str:
         body = ["_fits = True", "while True:", *_indented(body), *_Machine(function, function.wide).lines()]
     remarks = [f"# {remark}" for remark in function.remarks]
     header = f"def {function.name}({', '.join(argument.identifier for argument in function.arguments)}):"
-    return "\n".join([header, *_indented(remarks + body), ""])
+    imports = [f"import numpy as {_NUMPY}", "", ""] if any(_NUMPY in line for line in body) else []
+    return "\n".join([*imports, header, *_indented(remarks + body), ""])
 
 
 def _indented(lines: list[str] | Iterator[str]) -> list[str]:
@@ -101,6 +117,26 @@ def _input(argument: Argument, index: str | None) -> str:
     if index is not None:
         return f"int({argument.identifier}[{index}]) + 0"
     return f"len({argument.identifier})" if argument.is_array else f"int({argument.identifier}) + 0"
+
+
+def _rounding(source: p.Real, integer: Callable[[Operand], str], target: str) -> list[str]:
+    """Return lines that leave the integer `source` in `target`. `integer` writes an integer operand."""
+    lines: list[str] = []
+
+    def leaf(value: Argument | float | Operand) -> str:
+        if isinstance(value, float):
+            return f"({value!r})".replace("inf", "1e999").replace("nan", f"{_NUMPY}.nan")
+        return (
+            f"float({_NUMPY}.float64({value.identifier}))" if isinstance(value, Argument) else integer(value)
+        )
+
+    def step(operation: Op, *operands: str) -> str:
+        name = target if operation in INTEGER_VALUED else f"_f{len(lines)}"
+        lines.append(f"{name} = {_FLOAT_OPERATIONS[operation].format(*operands, np=_NUMPY)}")
+        return name
+
+    p.spell(source, leaf, step)
+    return lines
 
 
 def _overflows(step: p.Compute) -> str:
@@ -127,6 +163,8 @@ def _block(block: Block) -> Iterator[str]:
                 yield f"{_operand(target)} = {_operand(source)}"
             case p.Read(target, argument, index):
                 yield f"{_operand(target)} = {_input(argument, None if index is None else _operand(index))}"
+            case p.Round(target, source):
+                yield from _rounding(source, _operand, _operand(target))
             case p.If(left, right, then, otherwise) if then or otherwise:
                 yield f"if {_operand(left)} {'<' if then else '>='} {_operand(right)}:"
                 yield from _indented(_block(then or otherwise)) or ["    pass"]
@@ -150,7 +188,10 @@ class _Machine:
         self._program = program
         self._limbs = -(-program.bits // _LIMB)
         self._steps: list[tuple[int, p.Register | int, Operand, Operand]] = []  # a jump's target is a step
+        self._roundings: list[p.Real] = []
         self._assemble(program.body)
+        steps = self._steps
+        self._constants = list(dict.fromkeys(x for step in steps for x in step[2:] if isinstance(x, int)))
 
     def _jump(self, left: Operand = 0, right: Operand = 0, target: int = 0) -> int:
         self._steps.append((_Opcode.JUMP_UNLESS_LESS, target, left, right))
@@ -170,6 +211,10 @@ class _Machine:
                 case p.Read(target, argument, index):
                     opcode = _Opcode.READ + 2 * self._arguments.index(argument) + (index is not None)
                     self._steps.append((opcode, target, index or 0, 0))
+                case p.Round(target, real):
+                    opcode = _Opcode.READ + 2 * len(self._arguments) + len(self._roundings)
+                    self._roundings.append(real)
+                    self._steps.append((opcode, target, 0, 0))
                 case p.If(left, right, then, otherwise):
                     skip = self._jump(left, right)
                     self._assemble(then)
@@ -187,14 +232,19 @@ class _Machine:
                 case p.Return(value):
                     self._steps.append((_Opcode.RETURN, 0, value, 0))
 
+    def _address(self, operand: Operand) -> int:
+        constants = self._constants
+        slot = constants.index(operand) if isinstance(operand, int) else len(constants) + operand.number
+        return _STEP * len(self._steps) + slot * self._limbs
+
+    def _integer(self, operand: Operand) -> str:
+        if isinstance(operand, int):
+            return f"{operand:d}"
+        low, middle, high = (f"_m[{self._address(operand) + limb}]" for limb in range(3))
+        return f"{low} + ({middle} << 24) + ((({high} ^ 0x800000) - 0x800000) << 48)"
+
     def _table(self) -> list[int]:
-        constants = list(dict.fromkeys(x for step in self._steps for x in step[2:] if isinstance(x, int)))
-        slots = {constant: place for place, constant in enumerate(constants)}
-
-        def address(operand: Operand) -> int:
-            slot = slots[operand] if isinstance(operand, int) else len(slots) + operand.number
-            return _STEP * len(self._steps) + slot * self._limbs
-
+        address, constants = self._address, self._constants
         words = []
         for opcode, target, left, right in self._steps:
             words += [opcode, _STEP * target if isinstance(target, int) else address(target)]
@@ -205,7 +255,11 @@ class _Machine:
         for opcode in sorted({step[0] for step in self._steps if step[0] >= _Opcode.READ}):
             place, is_item = divmod(opcode - _Opcode.READ, 2)
             yield f"if _op == {opcode}:"
-            yield f"    _x = {_input(self._arguments[place], '_x' if is_item else None)}"
+            if place < len(self._arguments):
+                yield f"    _x = {_input(self._arguments[place], '_x' if is_item else None)}"
+            else:
+                real = self._roundings[opcode - _Opcode.READ - 2 * len(self._arguments)]
+                yield from _indented(_rounding(real, self._integer, "_x"))
         yield f"if not {-LARGEST - 1} <= _x <= {LARGEST}:"
         yield f"    return {Code.CONDITION_FALSE:d}"
 

@@ -6,7 +6,7 @@ import keyword
 import re
 from collections.abc import Sequence
 
-from tripcount.arith.rewrite import atoms
+from tripcount.arith.rewrite import atoms, float_variables
 from tripcount.arith.terms import Atom, Element, Term
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.symbolic.count import Count
@@ -17,6 +17,7 @@ _RESERVED = re.compile(
     "|inline|int|long|nullptr|register|restrict|short|signed|sizeof|static|static_assert|struct|switch"
     "|thread_local|true|typedef|typeof|typeof_unqual|union|unsigned|void|volatile"
     "|linux|unix|i386|main|abs|len|max|min|range|memcpy|memset"  # predefined, or used by the code
+    "|fabs|sqrt|floor|ceil|NAN|INFINITY"
     r"|\w+_t|tripcount_\w+|[A-Z0-9_]+_(MIN|MAX|C|WIDTH)"
 )
 
@@ -48,6 +49,11 @@ def declare(count: Count, term: Term, parameters: Sequence[Parameter]) -> dict[s
             known = [parameter.name for parameter in parameters if parameter.is_array == is_array]
             raise UnknownNameError.among("array parameter" if is_array else "scalar parameter", name, known)
 
+    reals = {count.names[variable] for variable in float_variables(term, count.estimate.condition)}
+    for parameter in parameters:
+        if (parameter.name, False) in uses and parameter.is_float != (parameter.name in reals):
+            raise InputError(f"{parameter.name!r} is {'not ' * parameter.is_float}a float")
+
     arguments: dict[str, Argument] = {}
     taken: set[str] = set()
     for parameter in parameters:
@@ -63,5 +69,12 @@ def declare(count: Count, term: Term, parameters: Sequence[Parameter]) -> dict[s
             atom.low >= 0 and 1 << parameter.bits - 1 <= atom.high < 1 << parameter.bits
             for atom in uses.get((parameter.name, parameter.is_array), ())
         )
-        arguments[parameter.name] = Argument(plain, parameter.bits, parameter.is_array, not is_unsigned)
+        arguments[parameter.name] = Argument(
+            plain,
+            parameter.bits,
+            parameter.is_array,
+            not is_unsigned,
+            parameter.is_float,
+            parameter.is_by_address,
+        )
     return arguments
