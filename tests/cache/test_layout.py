@@ -88,7 +88,8 @@ def test_a_size_from_memory_is_stored_for_the_reverse_pass():
 
 
 def test_a_size_that_is_computed_is_known_later():
-    before = "%first = load double, ptr %x\n %s = call double @llvm.exp.f64(double %first)\n %w = fptosi double %s to i64"
+    before = "%first = load double, ptr %x\n %s = call double @llvm.exp.f64(double %first)\n"
+    before += "%w = fptosi double %s to i64"
     plan = prove(nest(COUNTED, "0", "%more = icmp slt i64 %j, %w", before), [1.2, 0.5, 0.9], [0], 4, 0)
     assert (plan.entries[0].sized, plan.entries[0].sized_when) == ("later", "in entry, once w is known")
     assert not plan.inputs["w"].known_at_entry

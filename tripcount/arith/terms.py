@@ -286,11 +286,8 @@ class Compound(Node):
             if not isinstance(field, _OPERANDS):
                 keys.append(_salt(field))
         children = self.children
-        size, depth, variables = (
-            1,
-            1 if children else 0,
-            _NO_VARIABLES,
-        )  # an operand counts even if it is a constant
+        size, variables = 1, _NO_VARIABLES
+        depth = 1 if children else 0  # an operand counts even if it is a constant
         for child in children:
             size += child.size
             if child.depth > depth:

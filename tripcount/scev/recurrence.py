@@ -151,7 +151,7 @@ class _Rules:
         step, index = self._step, self._index
         if not singles_out_first_iteration(step.successor.term, index):
             return None
-        second = step.successor.map(Substitution({index: ZERO} | assignment(step.variable, step.start)))
+        second = step.successor.map(Substitution({index: ZERO, **assignment(step.variable, step.start)}))
         if not all(self._is_fixed(t) for t in (second.term, second.signed, second.unsigned)):
             return None
         rest = Recurrence(step.variable, second, step.successor.map(Substitution({index: self._k + 1})))
