@@ -144,8 +144,9 @@ def prepare() -> None:
     _SERVICE.prepare()
 
 
-def print_text(text: bytes) -> Reply:
-    return _SERVICE.ask("text", text)
+def print_text(text: bytes, is_incomplete: bool = False) -> Reply:
+    """If the text `is_incomplete`, it may use globals, functions and metadata that it does not declare."""
+    return _SERVICE.ask("incomplete" if is_incomplete else "text", text)
 
 
 def print_bitcode(bitcode: bytes) -> Reply:

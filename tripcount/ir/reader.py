@@ -2,12 +2,13 @@
 
 `sources` decodes the input, and `llvm` has LLVM verify and print it. If LLVM refuses the text, `dialects`
 rewrites it for a second try. `modules` then parses LLVM's print, which is known to be valid and regular.
+`julia` completes a function that was pasted from Julia's prompt.
 """
 
 from __future__ import annotations
 
 from tripcount.errors import InputError
-from tripcount.ir import diagnostics, dialects, foreign, llvm, sources
+from tripcount.ir import diagnostics, dialects, foreign, julia, llvm, sources
 from tripcount.ir.limits import check_nesting, check_size
 from tripcount.ir.llvm import Outcome, Reply
 from tripcount.ir.model import Module
@@ -35,20 +36,23 @@ def _read_bitcode(bitcode: bytes, file: str) -> Module:
 
 
 def _read_text(text: str, file: str) -> Module:
+    text = julia.without_prompts(text)
+    if is_paste := julia.is_paste(text):
+        text = julia.completed(text)
     data = text.encode()
     check_nesting(data)
     NamedTypes(text).check_depth()
-    reply = llvm.print_text(data)
+    reply = llvm.print_text(data, is_paste)
     notes: tuple[str, ...] = ()
     if reply.outcome is not Outcome.PRINTED:
         if reply.outcome is Outcome.UNPARSED and (advice := foreign.recognize_text(text)):
             raise InputError(advice)
         text, notes = dialects.modernize(text)
         if notes:
-            reply = llvm.print_text(text.encode())
+            reply = llvm.print_text(text.encode(), is_paste)
     if dialects.has_typed_pointers(text):
         notes = (dialects.TYPED_POINTERS_NOTE, *notes)
-    return _module(reply, file, text, notes)
+    return _module(reply, file, text, (julia.PASTE_NOTE, *notes) if is_paste else notes)
 
 
 def _module(reply: Reply, file: str, text: str | None, notes: tuple[str, ...]) -> Module:

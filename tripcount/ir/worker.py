@@ -4,7 +4,7 @@ It is run as a script, and imports nothing from the package, so that it starts q
 these messages on its standard input and output, where MARK is its first argument:
 
     greeting   a reply whose outcome is "ready"
-    request    "text SIZE\\n" or "bitcode SIZE\\n", then that many bytes
+    request    "KIND SIZE\\n", where KIND is "text", "incomplete" or "bitcode", then that many bytes
     reply      whatever LLVM says, then "\\nMARK OUTCOME SIZE\\n", then that many bytes
 """
 
@@ -28,11 +28,13 @@ def convert(kind: str, data: bytes) -> tuple[str, str]:
     import llvmlite.binding as llvm
 
     stage = "unparsed"
+    # The parser then declares what is used and not declared, and drops the metadata that is not defined.
+    llvm.set_option("", f"-allow-incomplete-ir={int(kind == 'incomplete')}")
     with llvm.create_context() as context:
         try:
             module = (
                 llvm.parse_assembly(data.decode(), context)
-                if kind == "text"
+                if kind != "bitcode"
                 else llvm.parse_bitcode(data, context)
             )
             with module:

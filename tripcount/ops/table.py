@@ -8,7 +8,7 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from tripcount.ir.model import Instruction, TypeKind
-from tripcount.ops import aggregates, control, floats, integers, libm, memory, runtime, vector_lengths
+from tripcount.ops import aggregates, control, floats, integers, julia, libm, memory, runtime, vector_lengths
 from tripcount.ops.operation import Operation
 from tripcount.ops.values import lane_type
 
@@ -24,7 +24,7 @@ INTRINSICS: Mapping[str, Operation] = MappingProxyType(
     _by_name(libm.INTRINSICS, *(topic.INTRINSICS for topic in _TOPICS))
 )
 LIBRARY: Mapping[str, Operation] = MappingProxyType(
-    libm.LIBRARY | _by_name(integers.LIBRARY, runtime.LIBRARY)
+    libm.LIBRARY | _by_name(integers.LIBRARY, julia.LIBRARY, runtime.LIBRARY)
 )
 
 
@@ -57,7 +57,7 @@ def operation_of(instruction: Instruction, defined: Container[str] = ()) -> Oper
     name = instruction.callee_name
     if name.startswith("llvm.") and (match := _OVERLOADED.fullmatch(name)):
         return INTRINSICS.get(match[1]) or _CONSTRAINED.get(match[1])
-    found = LIBRARY.get(name) or _variant(name) or _family(name)
+    found = LIBRARY.get(name) or julia.method(instruction) or _variant(name) or _family(name)
     if found is None or (name in defined and not name.startswith("NRT_")):
         return None
     *operands, result = (

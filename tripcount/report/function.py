@@ -15,6 +15,7 @@ from tripcount.arith.terms import Cond, Term, Var
 from tripcount.cfg.flow import Flow, NaturalLoop
 from tripcount.counts.procedure import Procedure
 from tripcount.errors import InputError, UnknownNameError
+from tripcount.ir.julia import without_type
 from tripcount.ir.model import Function, Location, TypeKind
 from tripcount.report.binding import as_bits, as_float, key_of, memory_bindings, reader
 from tripcount.report.callee_loops import callee_loops
@@ -209,4 +210,5 @@ def _variable(inputs: Mapping[Var, Input], name: str) -> Var | None:
     inputs = {variable: found for variable, found in inputs.items() if not found.is_array}
     by_name = (variable for variable, found in inputs.items() if found.name == name)
     by_ir_name = (variable for variable, found in inputs.items() if found.ir_name in (name, f"%{name}"))
-    return next(by_name, None) or next(by_ir_name, None)
+    by_typed_name = (variable for variable, found in inputs.items() if found.name == without_type(name))
+    return next(by_name, None) or next(by_ir_name, None) or next(by_typed_name, None)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Term, Var
 from tripcount.counts.procedure import Procedure
+from tripcount.ir import julia
 from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.scev.obstacles import quote
 from tripcount.scev.symbols import Origin, Role
@@ -115,6 +116,8 @@ class Namer:
         return self._by_identity[identity]
 
     def _unique(self, wanted: str) -> str:
+        if "::" in wanted and julia.is_method(self._procedure.function.name):
+            wanted = julia.without_type(wanted)
         name, copy = wanted, 1
         while name in self._taken:
             copy += 1

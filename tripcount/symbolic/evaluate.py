@@ -17,6 +17,7 @@ from tripcount.arith import terms as t
 from tripcount.arith.rewrite import atoms, float_variables
 from tripcount.arith.terms import Atom, Cond, Limit, Node, Term, Var
 from tripcount.errors import InputError
+from tripcount.ir.julia import without_type
 from tripcount.symbolic.items import item_of
 
 _LARGEST_POWER_BITS = 1 << 22
@@ -54,6 +55,7 @@ class Evaluator:
     def _search(self, bindings: Mapping[Any, Any]) -> list[Any]:
         """Match keys by name, and remember them, because the next call usually has the same ones."""
         keys = {key if isinstance(key, str) else str(getattr(key, "name", key)): key for key in bindings}
+        keys = {without_type(name): key for name, key in keys.items() if "::" in name} | keys
         if all(name in keys for name in self._names):
             self._keys = [keys[name] for name in self._names]
             return [bindings[keys[name]] for name in self._names]

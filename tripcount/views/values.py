@@ -12,6 +12,7 @@ from tripcount.arith.floats import Op, compute, from_bits
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.terms import FALSE, INFINITY, Node, Sum, Term, Var
 from tripcount.errors import InputError
+from tripcount.ir.julia import without_type
 from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parse import parse_condition
@@ -103,6 +104,7 @@ def resolve(
     by_ir_name = {i.ir_name: i for i in inputs.values() if i.ir_name}
     for name, number in given.items():
         symbol = inputs.get(name) or by_ir_name.get(name) or by_ir_name.get(f"%{name}")
+        symbol = symbol or inputs.get(without_type(name))
         if symbol is not None and symbol.is_array:
             found.misfits[name] = f"{name} is an array; give its items, as in {name}[0]=1"
             continue
