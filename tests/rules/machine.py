@@ -36,6 +36,10 @@ def overflows(opcode, signed, width, a, b):
     return run(f"{'us'[signed]}{opcode}.with.overflow", width, a, b)[1]
 
 
+def three_way(signed, width, a, b):
+    return run(f"{'us'[signed]}cmp", width, a, b, target=2)
+
+
 def saturate(opcode, signed, width, a, b):
     return run(f"{'us'[signed]}{opcode}.sat", width, a, b)
 

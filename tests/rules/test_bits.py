@@ -57,6 +57,10 @@ def disguised(term):
     return floor(term, 3) * 3 + mod(term, 3)
 
 
+def three_way(signed, a, b):
+    return bits.three_way(signed, a, b, 2)
+
+
 BINARY = {
     **instructions(bits.ring, machine.run, "add", "sub", "mul"),
     **instructions(bits.divide, machine.run, "udiv", "sdiv", "urem", "srem"),
@@ -64,6 +68,7 @@ BINARY = {
     **instructions(bits.bitwise, machine.run, "and", "or", "xor"),
     **instructions(bits.compare, machine.compare, *PREDICATES),
     **intrinsics(bits.extreme, machine.run, ("smin", "smax", "umin", "umax")),
+    **intrinsics(three_way, machine.three_way, (True, False)),
     **intrinsics(bits.overflows, machine.overflows, machine.RING, (True, False)),
     **intrinsics(bits.saturate, machine.saturate, ("add", "sub"), (True, False)),
 }

@@ -234,6 +234,12 @@ DIRECTED = {
         for stride in (3, -2, p, -p, s)
         for rotated in (True, False)
     ],
+    "checked steps, with tests of nearby values": lambda: [
+        Loop(either(gt(x, top), ge(mod(x + ahead, 16), u), gt(mod(x + 3, 16), u)))
+        for x in [mod(n + k * 3, 16)]
+        for top in (12, 13, 14)
+        for ahead in (-1, 2, 4)
+    ],
     "checks that miss some wraps": lambda: [
         Loop(either(ge(mod(n + k * p, 16) + p, limit), gt(mod(n + (k + 1) * p, 16), 14)))
         for limit in (15, 17)

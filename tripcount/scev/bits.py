@@ -243,6 +243,12 @@ def extreme(name: str, a: Bits, b: Bits) -> Bits:
     return from_reading(a.width, pick(a.read(signed), b.read(signed)), signed)
 
 
+def three_way(signed: bool, a: Bits, b: Bits, width: int) -> Bits:
+    """Apply scmp or ucmp, which give -1, 0 or 1."""
+    x, y = a.read(signed), b.read(signed)
+    return from_reading(width, fold.select(fold.lt(x, y), -1, fold.indicator(fold.gt(x, y))), True)
+
+
 def overflows(opcode: str, signed: bool, a: Bits, b: Bits) -> Cond:
     return ~fold.within(RING[opcode](a.read(signed), b.read(signed)), *limits(a.width, signed))
 

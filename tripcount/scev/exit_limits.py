@@ -9,7 +9,7 @@ from functools import cached_property
 from tripcount.arith.budget import PER_PROMISING_TASK, Breadth, Size
 from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import maximum
+from tripcount.arith.fold import either, maximum
 from tripcount.arith.rewrite import atoms, map_literals
 from tripcount.arith.simplify import prune, simplify
 from tripcount.arith.terms import TRUE, Comparison, Cond, Node, TooLargeError, Var
@@ -18,6 +18,7 @@ from tripcount.scev.constant_run import ConstantRun
 from tripcount.scev.evolution import Evolution
 from tripcount.scev.recurrence import Recurrence
 from tripcount.scev.solvers import SOLVERS
+from tripcount.scev.solvers.checked_step import solve_checked_step
 from tripcount.scev.solvers.logic import earliest
 from tripcount.scev.solvers.problem import ExitLimit, Problem
 from tripcount.scev.solvers.strip_mining import without_grant
@@ -108,20 +109,8 @@ class ExitLimits:
     def _limit(self, edge: Edge) -> ExitLimit | None:
         if (test := self.test(edge)) is None:
             return None
-        evolution, loop, facts = self.evolution, self.loop, self.test_facts(edge)
-        problem = Problem(
-            test,
-            self.index,
-            SOLVERS,
-            self.varying,
-            facts,
-            lambda: evolution.guards.on_backedge(loop),
-            self.recurrence,
-            lambda: ConstantRun(evolution.forms, loop),
-            lambda node: self._symbols.has_data(node, loop),
-            evolution.values.powers_of_two,
-        )
-        problem = self._without_grants(problem)
+        facts = self.test_facts(edge)
+        problem = self._without_grants(self._problem(test, facts))
         test = problem.test
         if all(isinstance(atom, Var) for atom in atoms(test)):
             return problem.solve()
@@ -134,6 +123,21 @@ class ExitLimits:
         is_promising = not _is_certain(quick) and problem.is_known(test) and test.size <= Size.BRIEF
         with budget().thoroughly(PER_PROMISING_TASK if is_promising else 0):
             return self._searched(problem)
+
+    def _problem(self, test: Cond, facts: Facts) -> Problem:
+        evolution, loop = self.evolution, self.loop
+        return Problem(
+            test,
+            self.index,
+            SOLVERS,
+            self.varying,
+            facts,
+            lambda: evolution.guards.on_backedge(loop),
+            self.recurrence,
+            lambda: ConstantRun(evolution.forms, loop),
+            lambda node: self._symbols.has_data(node, loop),
+            evolution.values.powers_of_two,
+        )
 
     def _without_grants(self, problem: Problem) -> Problem:
         """Put in closed form the tests that depend on vector lengths which the machine chooses."""
@@ -174,9 +178,20 @@ class ExitLimits:
             limit and replace(limit, first=maximum(limit.first, 0) + int(edge in late))
             for edge, limit in zip(tried, map(self.limit, tried), strict=True)
         ]
-        return earliest(
-            limits + [None] * (len(edges) - len(tried)), self.evolution.guards.on_entry(self.loop)
-        )
+        entry = self.evolution.guards.on_entry(self.loop)
+        joint = earliest(limits + [None] * (len(edges) - len(tried)), entry)
+        if joint is not None and joint.exact and joint.predicate is not TRUE and not late:
+            return self._guarding_each_other(edges) or joint
+        return joint
+
+    def _guarding_each_other(self, edges: Sequence[Edge]) -> ExitLimit | None:
+        """Solve the exits as one test, since one may catch the wrap that makes another conditional."""
+        test = either(*filter(None, map(self.test, edges)))
+        if not budget().fits(test, Size.CONDITION):
+            return None
+        with budget().thoroughly(PER_PROMISING_TASK):
+            limit = solve_checked_step(self._problem(test, self.evolution.guards.at(self.loop.header)))
+        return limit if _is_certain(limit) else None
 
 
 def _is_certain(limit: ExitLimit | None) -> bool:

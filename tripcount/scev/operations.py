@@ -104,6 +104,8 @@ class Operations:
                 return bits.saturate(name[1:4], name[0] == "s", *map(value, operands))
             case "smin" | "smax" | "umin" | "umax" as name:
                 return bits.extreme(name, *map(value, operands))
+            case "scmp" | "ucmp" as name:
+                return bits.three_way(name == "scmp", value(operands[0]), value(operands[1]), call.type.bits)
             case "abs":
                 return bits.absolute(value(operands[0]), value(operands[1]).term is not ZERO)
             case "ctlz":

@@ -10,10 +10,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tripcount.arith.fold import either, mod, within
+from tripcount.arith.fold import either, mod, residue, within
 from tripcount.arith.rewrite import affine, atoms, substitute
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import Mod, Or, Term, Var
+from tripcount.arith.terms import ZERO, Mod, Or, Term, Var
 from tripcount.scev.solvers.problem import ExitLimit, Problem, Shape
 
 
@@ -25,24 +25,31 @@ def solve_checked_step(problem: Problem) -> ExitLimit | None:
     for now in counters:
         if (line := affine(now.dividend, index)) is None:
             continue
-        following = problem.at(now.term, index.term + 1).atom
         m, step = now.divisor.constant, line[1]
-        strides = (mod(step, m), -mod(-step, m), mod(step + m // 2, m) - m // 2)
-        for stride in dict.fromkeys(strides):
-            if solution := _with_stride(problem, now, following if following in counters else None, stride):
+        alike = [other for other in counters if other.divisor is now.divisor]
+        offsets = {other: residue(other.dividend - now.dividend, m) for other in alike}
+        for stride in dict.fromkeys((mod(step, m), -mod(-step, m), mod(step + m // 2, m) - m // 2)):
+            if solution := _with_stride(problem, now, offsets, stride):
                 return solution
     return None
 
 
-def _with_stride(problem: Problem, now: Mod, following: Mod | None, stride: Term) -> ExitLimit | None:
-    """Solve the test if it catches `now + stride` out of range. `stride` is a reading of the step."""
+def _with_stride(problem: Problem, now: Mod, offsets: dict[Mod, Term], stride: Term) -> ExitLimit | None:
+    """Solve the test if it catches `now + stride` out of range. `offsets` are the counters' from `now`."""
     m = now.divisor.constant
-    x = Var("counter", 0, m - 1).term  # it stands for `now`, so that the proof has no product in it
-    tested = substitute(problem.test, {now: x} | ({following: mod(x + stride, m)} if following else {}))
-    if problem.varying(tested) or not problem.facts.assume(~within(x + stride, 0, m - 1)).proves(tested):
+    x = Var("counter", 0, m - 1)  # it stands for `now`, so that the proof has no product in it
+    wraps = ~within(x.term + stride, 0, m - 1)
+    near = {}
+    for other, gap in offsets.items():
+        beyond = residue(gap - stride, m)  # a counter that is about a step ahead gets the stride's reading
+        is_ahead = not beyond.parts and (bool(gap.parts) or beyond is ZERO)
+        near[other] = x.term + (stride + beyond if is_ahead else gap)
+    tested = substitute(problem.test, {other: mod(value, m) for other, value in near.items()})
+    if problem.varying(tested) or not problem.facts.assume(wraps).proves(tested):
         return None
-    plain = substitute(problem.test, {now: x} | ({following: x + stride} if following else {}))
+    inside = problem.facts.assume(~wraps)
+    plain = {other: v if inside.proves(within(v, 0, m - 1)) else mod(v, m) for other, v in near.items()}
+    unwrapped = simplify(either(substitute(problem.test, plain), wraps), problem.facts)
     free = problem.at(now.term, 0) + stride * problem.index.term
-    unwrapped = simplify(either(plain, ~within(x + stride, 0, m - 1)), problem.facts)
-    solution = problem.solve(simplify(substitute(unwrapped, {x.parts[0][0]: free}), problem.facts))
+    solution = problem.solve(simplify(substitute(unwrapped, {x: free}), problem.facts))
     return solution and replace(solution, shape=Shape.OTHER)
