@@ -22,8 +22,10 @@ def define(source, name):
     return scope[name]
 
 
-def loader(source, language, folder):
+def loader(source, language, folder, *others):
     """From a function's name and its parameters' types to something to call."""
+    if language is not Language.LLVM:
+        source = "\n".join([source, *others])
     if language is Language.PYTHON:
         scope = {}
         exec(source, scope)
@@ -39,7 +41,10 @@ def loader(source, language, folder):
         return lambda name, types: ctypes.CFUNCTYPE(ctypes.c_int64, *types)((name, library))
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    (module := llvm.parse_assembly(source)).verify()
+    module = llvm.parse_assembly(source)
+    for other in others:
+        module.link_in(llvm.parse_assembly(other))
+    module.verify()
     engine = llvm.create_mcjit_compiler(
         module, llvm.Target.from_default_triple().create_target_machine(opt=0)
     )
@@ -78,7 +83,7 @@ def expected(count, values):
 @pytest.mark.parametrize("language", Language)
 def test_every_sample_agrees_with_evaluate(counts, language, tmp_path):
     made = [sizer(report, count, language, f"size{k}") for k, (report, count) in enumerate(counts)]
-    load = loader("\n".join(each.source for each in made), language, tmp_path)
+    load = loader("", language, tmp_path, *(each.source for each in made))
     rng, outcomes = random.Random(0), set()
     for k, ((report, count), each) in enumerate(zip(counts, made, strict=True)):
         assert each.takes_arguments

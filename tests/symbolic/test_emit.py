@@ -1,6 +1,7 @@
 import ctypes
 import itertools
 import random
+import re
 import shutil
 import subprocess
 
@@ -13,8 +14,13 @@ from tripcount.arith import fold
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import TRUE, Element, Var
 from tripcount.errors import InputError
+from tripcount.ir.builder import FunctionBuilder, extend
+from tripcount.ir.model import VOID, integer_type
+from tripcount.ir.reader import read
+from tripcount.ir.writer import write
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.emit import Code, Language, Parameter, emit, identifier
+from tripcount.symbolic.emit.expander import Expander
 from tripcount.symbolic.parse import parse_condition, parse_term
 
 VARIABLES = {"n": signed("n", 64), "m": signed("m", 64), "s": signed("s", 32)}
@@ -39,10 +45,12 @@ def parsed(text, condition="True"):
     )
 
 
-def jit(source):
+def jit(source, *others):
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     module = llvm.parse_assembly(source)
+    for other in others:
+        module.link_in(llvm.parse_assembly(other))
     module.verify()
     engine = llvm.create_mcjit_compiler(
         module, llvm.Target.from_default_triple().create_target_machine(opt=0)
@@ -64,7 +72,7 @@ def build(counts, language, directory):
     if language is Language.PYTHON:
         return list(map(define, sources, names))
     if language is Language.LLVM:
-        owner = jit("\n".join(sources))
+        owner = jit(*sources)
         functions = [NATIVE(owner.get_function_address(name)) for name in names]
     else:
         if COMPILER is None:
@@ -156,6 +164,47 @@ def test_huge_powers_with_small_results(language, tmp_path):
     for (text, truth), function in zip(cases.items(), functions, strict=True):
         for n, m in itertools.product((0, 5, 39, 63, 300, 2**40 + 1), (1, 77, 2**40)):
             assert function(n, m, 0, DATA) == truth(n, m), (text, n, m)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "max(0, ceiling(n/max(1, m)))",
+        "8*max(0, n - 1)*max(0, m) + 16",
+        "Digits(n, 2) + Root(m, 2) + 2**(s % 8)",
+        "max(0, min(n, m + 1))",
+        "(n - m) % 2**64 // 2",
+    ],
+)
+def test_common_counts_need_only_64_bits_in_llvm(text):
+    source = emit(parsed(text), PARAMETERS[:3], Language.LLVM, "size")
+    assert max(map(int, re.findall(r"\bi(\d+)\b", source))) == 64
+    assert " br " not in source and "nounwind willreturn readnone" in source
+    assert len(re.findall(r"^  \S", source, re.M)) <= 40
+
+
+def test_the_expander_serves_any_function_that_is_being_built():
+    """Its flag passes no wrong count. It may refuse one for an overflow, but not for small inputs."""
+    counts = [count for count in SHAPES + list(random_counts(range(60, 120))) if not count.array_names]
+    module, rng, refused = read("", "empty"), random.Random(2), 0
+    for place, count in enumerate(counts):
+        parameters = [(name, integer_type(bits)) for name, bits in (("n", 64), ("m", 64), ("s", 32))]
+        build = FunctionBuilder(module.layout, f"size{place}", integer_type(64), parameters)
+        build.start("entry")
+        expander = Expander(build, dict(zip(VARIABLES.values(), build.arguments, strict=True)))
+        value, is_valid = expander.count(count.estimate.term, count.estimate.condition)
+        build.add(VOID, "ret", expander.machine.select(is_valid, value, expander.machine.constant(-1)))
+        module = extend(module, build.finish(), *expander.declarations(module))
+    owner = jit(write(module))
+    for place, count in enumerate(counts):
+        function = NATIVE(owner.get_function_address(f"size{place}"))
+        for n, m, s, _ in inputs(rng, 100):
+            answer, found = max(expected(count, n, m, s, DATA), -1), function(n, m, s, None, 0)
+            assert found in (answer, -1), (str(count), n, m, s)
+            refused += found != answer
+        if count in SHAPES:
+            assert function(9, 4, 3, None, 0) == max(expected(count, 9, 4, 3, DATA), -1), str(count)
+    assert refused
 
 
 def test_inside_njit_code():

@@ -70,7 +70,7 @@ class FunctionBuilder:
         self, layout: DataLayout, name: str, return_type: Type, parameters: Iterable[tuple[str, Type]]
     ) -> None:
         """`parameters` has the name and type of each argument."""
-        self._layout = layout
+        self.layout = layout
         self._name = name
         self._return_type = return_type
         self.arguments = tuple(Argument(type, each, at) for at, (each, type) in enumerate(parameters))
@@ -84,18 +84,27 @@ class FunctionBuilder:
         self._names.add(label)
         self._label = label
 
+    @property
+    def label(self) -> str:
+        """This is the label of the block that instructions go to."""
+        if self._label is None:
+            raise ValueError(f"@{self._name} has no block yet: call `start` first")
+        return self._label
+
+    def new_label(self, hint: str) -> str:
+        """Return a label like `hint` that no block or value has, for a block that is started later."""
+        return self._unique(hint)
+
     def add(self, type: Type, opcode: str, *operands: Value, name: str = "", **fields: Any) -> Instruction:
         """Append an instruction whose result has `type`. `fields` are any others that Instruction has.
 
         A result gets `name`, or else the opcode, with a suffix if that is in use. Until `finish` is called,
         the instruction may be changed, as a phi must be once the value from its back edge exists.
         """
-        if self._label is None:
-            raise ValueError(f"@{self._name} has no block yet: call `start` first")
-        instruction = Instruction(type, opcode, operands, block=self._label, **fields)
+        instruction = Instruction(type, opcode, operands, block=self.label, **fields)
         if type.kind is not TypeKind.VOID:
             instruction.name = self._unique(name or opcode)
-        self._blocks[self._label].append(instruction)
+        self._blocks[self.label].append(instruction)
         return instruction
 
     def call(self, callee: Function, *arguments: Value, name: str = "") -> Instruction:
@@ -112,7 +121,7 @@ class FunctionBuilder:
             "call",
             *arguments,
             name=name,
-            callee=address_of(callee, self._layout),
+            callee=address_of(callee, self.layout),
             attributes={**calling_convention(callee.attributes), **return_attributes(callee.attributes)},
             argument_attributes=(
                 *(each.attributes for each in callee.arguments),
@@ -129,7 +138,7 @@ class FunctionBuilder:
         for label, instructions in self._blocks.items():
             if not instructions or instructions[-1].opcode not in TERMINATORS:
                 raise ValueError(f"block {label!r} of @{self._name} does not end with a terminator")
-        fields.setdefault("properties", SymbolProperties(address_space=self._layout.program_address_space))
+        fields.setdefault("properties", SymbolProperties(address_space=self.layout.program_address_space))
         blocks = {label: Block(label, tuple(each), label) for label, each in self._blocks.items()}
         return Function(self._name, self._return_type, self.arguments, blocks=blocks, **fields)
 

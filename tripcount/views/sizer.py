@@ -11,6 +11,7 @@ from tripcount.ir.model import Type, TypeKind
 from tripcount.report.function import AnalysedFunction
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.emit import Language, Parameter, emit, identifier
+from tripcount.symbolic.emit.llvm import attributes
 from tripcount.views.records import is_kernel
 
 if TYPE_CHECKING:
@@ -158,7 +159,8 @@ class _Wrapper:
                 value += ".double"
             passed.append(_llvm_parameter(parameter, value))
         body += [f"  %_count = call i64 @{self._inner}({', '.join(passed)})", "  ret i64 %_count"]
-        return "\n".join([f"define i64 @{self._name}({', '.join(declared)}) {{", *body, "}", ""])
+        effects = attributes(reads_arrays=any(parameter.is_array for parameter in self._needed))
+        return "\n".join([f"define i64 @{self._name}({', '.join(declared)}) {effects} {{", *body, "}", ""])
 
     def in_c(self) -> str:
         declared = [f"{_C_TYPES[type_.text]} {self._local[name]}" for name, type_ in self._types.items()]

@@ -2,6 +2,8 @@
 
 The function computes in 64 bits. If a step would not fit, it starts again with numbers as wide as the
 ranges of the inputs can require. It returns the count, or one of the negative codes of `Code`.
+
+`expander.Expander` writes the 64-bit code for LLVM, here and into any function that is being built.
 """
 
 from tripcount.symbolic.emit.function import Language, emit

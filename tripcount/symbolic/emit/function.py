@@ -14,7 +14,7 @@ from tripcount.symbolic.count import Count
 from tripcount.symbolic.emit import c, llvm, python
 from tripcount.symbolic.emit.lower import Lowering
 from tripcount.symbolic.emit.powers import saturate, saturate_condition
-from tripcount.symbolic.emit.program import LARGEST, Argument, Code, Function, Parameter, may_widen
+from tripcount.symbolic.emit.program import LARGEST, Argument, Code, Function, Parameter, Program, may_widen
 from tripcount.symbolic.emit.signature import declare, identifier
 
 _MOST_BITS = 1 << 13
@@ -26,34 +26,36 @@ class Language(StrEnum):
     PYTHON = "python"
 
 
-_WRITERS = {Language.LLVM: llvm.write, Language.C: c.write, Language.PYTHON: python.write}
-
-
 def emit(count: Count, parameters: Sequence[Parameter], language: Language, function_name: str) -> str:
     """The source of a function, called `identifier(function_name)`, that takes `parameters` in order.
 
     It returns what `count.evaluate` does if that fits in a signed 64-bit integer, and otherwise a `Code`.
     The one exception is a count in which powers above 2**256 cancel, which is reported as an overflow.
     """
-    term, language = count.estimate.term, Language(language)
-    if term is None:
+    given, language = count.estimate.term, Language(language)
+    if given is None:
         raise InputError(f"there is no function for a count that is unknown: {count.reason}")
-    arguments = declare(count, term, parameters)
+    arguments = declare(count, given, parameters)
     passed = {variable: _as_passed(variable, arguments[name]) for variable, name in count.names.items()}
     names = {passed[variable]: name for variable, name in count.names.items()}
     replacements: Mapping[Var, Term] = {old: new.term for old, new in passed.items() if old is not new}
-    term = saturate(substitute(term, replacements), LARGEST)
+    term = saturate(substitute(given, replacements), LARGEST)
     condition = saturate_condition(substitute(count.estimate.condition, replacements))
 
-    is_typed = language is not Language.PYTHON
-    narrow = Lowering(arguments, is_wide=False, is_typed=is_typed).program(term, condition, names)
-    wide = None
-    if may_widen(narrow.body):
-        wide = Lowering(arguments, is_wide=True, is_typed=is_typed).program(term, condition, names)
-        if wide.bits > _MOST_BITS:
-            raise InputError(f"the count needs numbers of {wide.bits} bits, and the limit is {_MOST_BITS}")
-    function = Function(identifier(function_name), tuple(arguments.values()), _remarks(count), narrow, wide)
-    return _WRITERS[language](function)
+    def lower(*, is_wide: bool) -> Program:
+        lowering = Lowering(arguments, is_wide=is_wide, is_typed=language is not Language.PYTHON)
+        program = lowering.program(term, condition, names)
+        if program.bits > _MOST_BITS:
+            raise InputError(f"the count needs numbers of {program.bits} bits, and the limit is {_MOST_BITS}")
+        return program
+
+    name, remarks = identifier(function_name), _remarks(count)
+    if language is Language.LLVM:
+        return llvm.write(name, arguments, remarks, (term, condition, names), lambda: lower(is_wide=True))
+    narrow = lower(is_wide=False)
+    wide = lower(is_wide=True) if may_widen(narrow.body) else None
+    function = Function(name, tuple(arguments.values()), remarks, narrow, wide)
+    return c.write(function) if language is Language.C else python.write(function)
 
 
 def _as_passed(variable: Var, argument: Argument) -> Var:

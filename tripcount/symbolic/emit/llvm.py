@@ -1,213 +1,200 @@
-"""Programs as LLVM IR. It calls nothing but intrinsics, so any JIT can run it."""
+"""A count as a function in LLVM IR. It calls nothing outside its module, so any JIT can run it.
+
+The function is the code of `expander`. If a step of that can overflow, there is a second, cold function for
+those inputs, which runs the wide program.
+"""
 
 from __future__ import annotations
 
-import itertools
+from collections.abc import Callable, Mapping, Sequence
 
-from tripcount.arith.floats import Op, to_bits
+from tripcount.arith.terms import Cond, Term, Var
+from tripcount.ir.builder import FunctionBuilder
+from tripcount.ir.instruction_writer import InstructionWriter
+from tripcount.ir.layout import DataLayout
+from tripcount.ir.model import VOID, Float, Function, Module, Type, Value, integer_type
+from tripcount.ir.value_writer import ValueWriter
 from tripcount.symbolic.emit import program as p
-from tripcount.symbolic.emit.program import (
-    LARGEST,
-    Argument,
-    Block,
-    Code,
-    Function,
-    Operand,
-    Operator,
-    Program,
-)
+from tripcount.symbolic.emit.expander import Array, Expander
+from tripcount.symbolic.emit.llvm_floats import float_operation
+from tripcount.symbolic.emit.machine import DOUBLE, FALSE, I64, Checked, Machine
+from tripcount.symbolic.emit.program import Argument, Block, Code, Operand, Operator, Program
 from tripcount.symbolic.emit.signature import length_name
 
 _OPCODES = {Operator.ADD: "add", Operator.SUBTRACT: "sub", Operator.MULTIPLY: "mul", Operator.AND: "and"}
-_FLOAT_OPCODES = {
-    Op.ADD: "fadd",
-    Op.SUBTRACT: "fsub",
-    Op.MULTIPLY: "fmul",
-    Op.DIVIDE: "fdiv",
-    Op.NEGATE: "fneg",
-}
-_INTRINSICS = {Op.ABS: "fabs", Op.SQRT: "sqrt", Op.FLOOR: "floor", Op.CEIL: "ceil"}
+_LAYOUT = DataLayout()
+_POINTER = _LAYOUT.pointer_type()
 
 
-def write(function: Function) -> str:
-    declared = ", ".join(map(_declaration, function.arguments))
-    lines = [f"; {remark}" for remark in function.remarks]
-    lines += [f"define i64 @{function.name}({declared}) {{", "_entry:"]
-    writers = [_Writer(function.narrow, "_narrow")]
-    if function.wide:
-        writers.append(_Writer(function.wide, "_wide"))
-    for writer in writers:
-        lines += writer.slots()
-    lines.append("  br label %_narrow")
-    for writer in writers:
-        lines += writer.body()
-    called = sorted({name for writer in writers for name in writer.called})
-    return "\n".join([*lines, "}", *[f"declare double @{name}(double)" for name in called], ""])
+def attributes(*, reads_arrays: bool) -> str:
+    """Return what lets an optimiser merge or drop calls, in words that LLVM 15 and every later one reads."""
+    return f"nofree nosync nounwind willreturn {'readonly' if reads_arrays else 'readnone'}"
 
 
-def _declaration(argument: Argument) -> str:
-    if argument.is_array:
-        return f"ptr %{argument.identifier}, i64 %{length_name(argument)}"
-    return f"{'double' if argument.is_float else f'i{argument.bits}'} %{argument.identifier}"
+def write(
+    name: str,
+    arguments: Mapping[str, Argument],
+    remarks: Sequence[str],
+    count: tuple[Term, Cond, Mapping[Var, str]],
+    wide_program: Callable[[], Program],
+) -> str:
+    """Return a module with the function `name`. `count` has a term, its condition and their names."""
+    term, condition, names = count
+    build, values = _start(name, arguments)
+    arrays = {
+        key: Array(values[each.identifier], each.bits, values[length_name(each)], each.is_by_address)
+        for key, each in arguments.items()
+        if each.is_array
+    }
+    operands = {variable: values[arguments[key].identifier] for variable, key in names.items()}
+    expander = Expander(build, operands, arrays, "_step")
+    machine = expander.machine
+    is_outside = machine.any_of(
+        expander.is_outside(value, variable) for variable, value in operands.items() if value.type != DOUBLE
+    )
+    result = machine.choose(
+        Checked(is_outside),
+        Checked(machine.constant(Code.CONDITION_FALSE)),
+        expander.count_or_code(term, condition),
+    )
+    effects = attributes(reads_arrays=bool(arrays))
+    fallbacks: list[tuple[str, Function, str]] = []
+    if (has_failed := machine.any_of(result.faults)) is not FALSE:
+        wide = _WideWriter(f"{name}.wide", arguments, wide_program())
+        fallbacks.append(("internal ", wide.function, f"cold noinline {effects}"))
+        machine.declarations.update(wide.declarations)
+        build.add(VOID, "br", has_failed, labels=("_wide", "_narrow"))
+        build.start("_wide")
+        build.add(VOID, "ret", build.call(wide.function, *build.arguments, name="_count"))
+        build.start("_narrow")
+    build.add(VOID, "ret", result.value)
+    declared = [("", each, "") for _, each in sorted(machine.declarations.items())]
+    text = _text([("", build.finish(), effects), *fallbacks, *declared])
+    return "".join(f"; {remark}\n" for remark in remarks) + text
 
 
-class _Writer:
+def _start(name: str, arguments: Mapping[str, Argument]) -> tuple[FunctionBuilder, dict[str, Value]]:
+    parameters: list[tuple[str, Type]] = []
+    for each in arguments.values():
+        if each.is_array:
+            parameters += [(each.identifier, _POINTER), (length_name(each), I64)]
+        else:
+            parameters.append((each.identifier, DOUBLE if each.is_float else integer_type(each.bits)))
+    build = FunctionBuilder(_LAYOUT, name, I64, parameters)
+    build.start("_entry")
+    return build, {argument.name: argument for argument in build.arguments}
+
+
+def _text(functions: list[tuple[str, Function, str]]) -> str:
+    """Spell functions, each with its linkage and attributes, in text that can be pasted into a module."""
+    by_name = {function.name: function for _, function, _ in functions}
+    values, lines = ValueWriter(Module("", _LAYOUT, "", by_name, (), {}, "")), []
+    for linkage, function, effects in functions:
+        head = f"{function.return_type} @{function.name}"
+        if not function.blocks:
+            lines.append(f"declare {head}({', '.join(each.type.text for each in function.arguments)})")
+            continue
+        writer, names = InstructionWriter(function, values), values.local_names(function)
+        lines.append(f"define {linkage}{head}({values.typed_list(function.arguments, names)}) {effects} {{")
+        for label, block in function.blocks.items():
+            lines += [f"{label}:", *(f"  {writer.write(each)}" for each in block.instructions)]
+        lines.append("}\n")
+    return "\n".join(lines).rstrip("\n") + "\n"
+
+
+class _WideWriter:
     """Registers live in stack slots, which any optimisation level promotes."""
 
-    def __init__(self, program: Program, prefix: str) -> None:
-        self._program = program
-        self._prefix = prefix
-        self._bits = -(-program.bits // 64) * 64
-        self._type = f"i{self._bits}"
-        self._lines: list[str] = []
-        self._numbers = itertools.count()
-        self.called: set[str] = set()
+    def __init__(self, name: str, arguments: Mapping[str, Argument], program: Program) -> None:
+        self._build, self._values = _start(name, arguments)
+        self._type = integer_type(-(-program.bits // 64) * 64)
+        self._machine = Machine(self._build, "_step")
+        self.declarations = self._machine.declarations
+        self._slots = [
+            self._build.add(_POINTER, "alloca", name="_slot", element=self._type)
+            for _ in range(program.registers)
+        ]
+        self._block(program.body)
+        self._build.add(VOID, "unreachable")
+        self.function = self._build.finish()
 
-    def slots(self) -> list[str]:
-        return [f"  %{self._prefix}.r{k} = alloca {self._type}" for k in range(self._program.registers)]
+    def _start(self, label: str) -> None:
+        self._build.start(label)
+        self._machine.forget()
 
-    def body(self) -> list[str]:
-        self._lines = [f"{self._prefix}:"]
-        self._block(self._program.body)
-        return [*self._lines, "  unreachable"]
+    def _jump(self, target: str, following: str) -> None:
+        self._build.add(VOID, "br", labels=(target,))
+        self._start(following)
 
-    def _name(self) -> str:
-        return f"{self._prefix}.{next(self._numbers)}"
-
-    def _define(self, instruction: str) -> str:
-        name = "%" + self._name()
-        self._lines.append(f"  {name} = {instruction}")
-        return name
-
-    def _end(self, terminator: str, label: str | None = None) -> None:
-        self._lines += [f"  {terminator}", f"{label or self._name()}:"]
-
-    def _leave_if(self, test: str, terminator: str) -> None:
-        leave, stay = self._name(), self._name()
-        self._end(f"br i1 {test}, label %{leave}, label %{stay}", leave)
-        self._end(terminator, stay)
-
-    def _load(self, operand: Operand) -> str:
-        if isinstance(operand, int):
-            return f"{operand:d}"
-        return self._define(f"load {self._type}, ptr %{self._prefix}.r{operand.number}")
-
-    def _store(self, target: p.Register, value: str) -> None:
-        self._lines.append(f"  store {self._type} {value}, ptr %{self._prefix}.r{target.number}")
-
-    def _resize(self, value: str, bits: int, new_bits: int, extend: str = "sext") -> str:
-        if bits == new_bits:
-            return value
-        return self._define(f"{extend if bits < new_bits else 'trunc'} i{bits} {value} to i{new_bits}")
-
-    def _branch(self, left: Operand, right: Operand) -> str:
-        """Start the block for left < right, and return the label of the other."""
-        test = self._define(f"icmp slt {self._type} {self._load(left)}, {self._load(right)}")
-        yes, no = self._name(), self._name()
-        self._end(f"br i1 {test}, label %{yes}, label %{no}", yes)
+    def _branch(self, test: Value) -> str:
+        """Start the block for a true `test`, and return the label of the other."""
+        yes, no = self._build.new_label("_then"), self._build.new_label("_else")
+        self._build.add(VOID, "br", test, labels=(yes, no))
+        self._start(yes)
         return no
 
+    def _load(self, operand: Operand) -> Value:
+        if isinstance(operand, int):
+            return self._machine.constant(operand, self._type)
+        return self._build.add(self._type, "load", self._slots[operand.number], name="_step")
+
+    def _narrowed(self, operand: Operand) -> Value:
+        return self._machine.resize(self._load(operand), 64, is_signed=True)
+
+    def _store(self, target: p.Register, value: Value, *, is_signed: bool = True) -> None:
+        value = self._machine.resize(value, self._type.bits, is_signed=is_signed)
+        self._build.add(VOID, "store", value, self._slots[target.number])
+
     def _block(self, block: Block) -> None:
+        build, machine = self._build, self._machine
         for statement in block:
             match statement:
-                case p.Compute(target):
-                    self._store(target, self._compute(statement))
+                case p.Compute(target, operator, left, right):
+                    self._store(
+                        target, machine.binary(_OPCODES[operator], self._load(left), self._load(right))
+                    )
                 case p.Copy(target, source):
                     self._store(target, self._load(source))
+                case p.Read(target, argument, None) if argument.is_array:
+                    self._store(target, self._values[length_name(argument)])
                 case p.Read(target, argument, index):
-                    self._store(target, self._read(argument, index))
+                    self._store(target, self._read(argument, index), is_signed=argument.is_signed)
                 case p.Round(target, source):
-                    self._store(
-                        target, self._resize(p.spell(source, self._leaf, self._float), 64, self._bits)
-                    )
+                    self._store(target, self._real(source))
                 case p.If(left, right, then, otherwise):
-                    no = self._branch(left, right)
-                    join = self._name() if otherwise else no
+                    no = self._branch(machine.compare("slt", self._load(left), self._load(right)))
+                    join = build.new_label("_join") if otherwise else no
                     self._block(then)
-                    self._end(f"br label %{join}", no)
+                    self._jump(join, no)
                     if otherwise:
                         self._block(otherwise)
-                        self._end(f"br label %{join}", join)
+                        self._jump(join, join)
                 case p.While(left, right, body):
-                    header = self._name()
-                    self._end(f"br label %{header}", header)
-                    done = self._branch(left, right)
+                    header = build.new_label("_while")
+                    self._jump(header, header)
+                    done = self._branch(machine.compare("slt", self._load(left), self._load(right)))
                     self._block(body)
-                    self._end(f"br label %{header}", done)
+                    self._jump(header, done)
                 case p.Return(value):
-                    self._end(f"ret i64 {self._resize(self._load(value), self._bits, 64)}")
-                case p.Widen():
-                    self._end("br label %_wide")
+                    build.add(VOID, "ret", self._narrowed(value))
+                    self._start(build.new_label("_dead"))
 
-    def _leaf(self, leaf: Argument | float | Operand) -> str:
-        if isinstance(leaf, float):
-            return f"0x{to_bits(leaf) % (1 << 64):016X}"
-        return (
-            f"%{leaf.identifier}"
-            if isinstance(leaf, Argument)
-            else self._resize(self._load(leaf), self._bits, 64)
-        )
+    def _real(self, real: p.Real | Argument | float | Operand) -> Value:
+        if isinstance(real, p.Real):
+            return float_operation(self._machine, real.operation, *map(self._real, real.operands))
+        if isinstance(real, float):
+            return Float(DOUBLE, real)
+        return self._values[real.identifier] if isinstance(real, Argument) else self._narrowed(real)
 
-    def _float(self, operation: Op, *operands: str) -> str:
-        define, a = self._define, operands[0]
-        if operation in _FLOAT_OPCODES:
-            return define(f"{_FLOAT_OPCODES[operation]} double {', '.join(operands)}")
-        if operation in _INTRINSICS:
-            self.called.add(name := f"llvm.{_INTRINSICS[operation]}.f64")
-            return define(f"call double @{name}(double {a})")
-        if operation is Op.SINGLE:
-            return define(f"fpext float {define(f'fptrunc double {a} to float')} to double")
-        if operation is Op.FLOAT:
-            return define(f"sitofp i64 {a} to double")
-        is_sign = operation is Op.SIGN
-        result = "0" if is_sign else define(f"fptosi double {a} to i64")
-        ends = (
-            [("ogt", 0.0, 1), ("olt", 0.0, -1)]
-            if is_sign
-            else [("uge", 2.0**63, LARGEST), ("ole", -(2.0**63), ~LARGEST)]
-        )
-        for predicate, limit, value in ends:
-            is_beyond = define(f"fcmp {predicate} double {a}, {self._leaf(limit)}")
-            result = define(f"select i1 {is_beyond}, i64 {value}, i64 {result}")
-        return result
-
-    def _read(self, argument: Argument, index: Operand | None) -> str:
-        value, bits = "%" + argument.identifier, argument.bits
-        if argument.is_array and index is None:
-            return self._resize("%" + length_name(argument), 64, self._bits)
+    def _read(self, argument: Argument, index: Operand | None) -> Value:
+        machine, value = self._machine, self._values[argument.identifier]
         if index is not None:
-            place = self._resize(self._load(index), self._bits, 64)
-            if argument.is_by_address:  # the pointer is null, so it lends the address no provenance
-                address = self._define(f"add i64 {self._define(f'ptrtoint ptr {value} to i64')}, {place}")
-                address = self._define(f"inttoptr i64 {address} to ptr")
-            else:
-                address = self._define(f"getelementptr i{bits}, ptr {value}, i64 {place}")
-            value = self._define(f"load i{bits}, ptr {address}")
-        if bits > 64:
-            low = self._resize(value, bits, 64)
-            is_cut = self._define(f"icmp ne i{bits} {value}, {self._resize(low, 64, bits)}")
-            self._leave_if(is_cut, f"ret i64 {Code.OVERFLOW:d}")
-            value, bits = low, 64
-        return self._resize(value, bits, self._bits, "sext" if argument.is_signed else "zext")
-
-    def _compute(self, step: p.Compute) -> str:
-        a, b, define = self._load(step.left), self._load(step.right), self._define
-        if step.is_checked:
-            exact = define(
-                f"{_OPCODES[step.operator]} i128 {self._resize(a, 64, 128)}, {self._resize(b, 64, 128)}"
-            )
-            shifted = define(f"add i128 {exact}, {LARGEST}")
-            self._leave_if(define(f"icmp ugt i128 {shifted}, {2 * LARGEST}"), "br label %_wide")
-            return self._resize(exact, 128, 64)
-        if step.operator in _OPCODES:
-            return define(f"{_OPCODES[step.operator]} {self._type} {a}, {b}")
-        if step.operator in (Operator.MAX, Operator.MIN):
-            wins = define(f"icmp {'sgt' if step.operator is Operator.MAX else 'slt'} i64 {a}, {b}")
-            return define(f"select i1 {wins}, i64 {a}, i64 {b}")
-        remainder = define(f"srem i64 {a}, {b}")
-        is_inexact = define(f"icmp ne i64 {remainder}, 0")
-        signs_differ = define(f"icmp slt i64 {define(f'xor i64 {remainder}, {b}')}, 0")
-        rounded_up = define(f"and i1 {is_inexact}, {signs_differ}")
-        if step.operator is Operator.MODULO:
-            return define(f"add i64 {remainder}, {define(f'select i1 {rounded_up}, i64 {b}, i64 0')}")
-        return define(f"sub i64 {define(f'sdiv i64 {a}, {b}')}, {define(f'zext i1 {rounded_up} to i64')}")
+            array = Array(value, argument.bits, None, argument.is_by_address)
+            value = array.load(machine, self._narrowed(index))
+        if argument.bits <= 64:
+            return value
+        low = machine.resize(value, 64, is_signed=True)
+        fits = self._branch(machine.compare("ne", value, machine.resize(low, argument.bits, is_signed=True)))
+        self._build.add(VOID, "ret", machine.constant(Code.OVERFLOW))
+        self._start(fits)
+        return low

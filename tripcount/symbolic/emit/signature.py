@@ -35,6 +35,11 @@ def length_name(argument: Argument) -> str:
     return f"_length_{argument.identifier}"
 
 
+def is_unsigned(atom: Atom, bits: int) -> bool:
+    """Say whether an input with the range of `atom` is the unsigned reading of its `bits` bits."""
+    return atom.low >= 0 and 1 << bits - 1 <= atom.high < 1 << bits
+
+
 def declare(count: Count, term: Term, parameters: Sequence[Parameter]) -> dict[str, Argument]:
     """An argument for each parameter, by the parameter's name."""
     uses: dict[tuple[str, bool], list[Atom]] = {}
@@ -65,15 +70,14 @@ def declare(count: Count, term: Term, parameters: Sequence[Parameter]) -> dict[s
         while plain in taken:
             plain += "_"
         taken.add(plain)
-        is_unsigned = parameter.bits < 64 and any(
-            atom.low >= 0 and 1 << parameter.bits - 1 <= atom.high < 1 << parameter.bits
-            for atom in uses.get((parameter.name, parameter.is_array), ())
+        is_signed = parameter.bits >= 64 or not any(
+            is_unsigned(atom, parameter.bits) for atom in uses.get((parameter.name, parameter.is_array), ())
         )
         arguments[parameter.name] = Argument(
             plain,
             parameter.bits,
             parameter.is_array,
-            not is_unsigned,
+            is_signed,
             parameter.is_float,
             parameter.is_by_address,
         )
