@@ -59,7 +59,7 @@ def made(x, a, n):
 
 @sample((floats(5),), (floats(1),))
 def decided_by_data(x):
-    total, repeats = 0.0, int(10 * x[0])
+    total, repeats = 0.0, int(10 * np.sin(x[0]))
     for _ in range(repeats):  # unknown
         total += 1.0
     return total

@@ -9,10 +9,15 @@ from tripcount.api.module import checked_effort, strings
 from tripcount.api.reports import FunctionReport
 from tripcount.kernels.argument_types import lower_for
 from tripcount.kernels.report import AnalysedKernel
+from tripcount.symbolic.count import Count
 
 
 class KernelReport(AnalysedKernel, FunctionReport):
     """The report on a Numba kernel."""
+
+    def _claims(self, asked: AnalysedKernel) -> list[Count]:
+        plans = [self._plan(options) for options in list(asked.plans)]
+        return [*super()._claims(asked), *[plan.bytes for plan in (plans or [self.cache_plan()])]]
 
 
 def analyze_kernel(

@@ -30,10 +30,13 @@ class FunctionReport(AnalysedFunction):
         `no_overlap` takes different buffers to be apart, and makes that a condition of the size.
         """
         # Counting alone does not pay for importing the planner.
-        from tripcount.api.plans import CachePlan
         from tripcount.report.plan_options import PlanOptions
 
-        options = PlanOptions.of(active, keep, recompute, keep_everything, no_overlap)
+        return self._plan(PlanOptions.of(active, keep, recompute, keep_everything, no_overlap))
+
+    def _plan(self, options: Any) -> CachePlan:
+        from tripcount.api.plans import CachePlan
+
         if options not in self.plans:
             self.plans.setdefault(options, CachePlan(self.scope, options, self.assumptions))
         return cast(CachePlan, self.plans[options])

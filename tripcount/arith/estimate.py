@@ -69,4 +69,6 @@ def without_overflow(estimate: Estimate) -> Estimate:
 def _is_signed_wrap(atom: Atom) -> bool:
     if not isinstance(atom, Mod) or atom.divisor.parts or atom.divisor.constant < 1 << 30:
         return False
+    if any(1 << 32 < abs(factor) < atom.divisor.constant for _, factor in atom.dividend.parts):
+        return False  # a multiplier of a hash or a random number generator, which is meant to wrap
     return abs(atom.dividend.constant) > atom.divisor.constant // 4

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from tripcount.arith.context import budget
-from tripcount.arith.estimate import Estimate, Kind, without_overflow
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import (
     either,
@@ -26,6 +26,7 @@ from tripcount.arith.terms import (
 from tripcount.cfg.flow import Edge
 from tripcount.scev import ScalarEvolution
 from tripcount.scev.obstacles import quote, source_of, too_many_branches
+from tripcount.scev.plain import with_plain_arithmetic
 from tripcount.scev.regions import OUTSIDE, Paths, Region
 
 
@@ -80,7 +81,7 @@ class WholeCall:
             facts,
             each.causes,
         )
-        return without_overflow(estimate) if evolution.values.hints.plain_arithmetic else estimate
+        return with_plain_arithmetic(estimate, evolution)
 
     def _guard(self, block: str) -> tuple[Cond | None, Facts]:
         """Return when a normal run reaches `block`, outside all loops, and what holds in every such run."""

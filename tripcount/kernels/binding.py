@@ -6,11 +6,12 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numba
 from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typeconv import Conversion, rules
 
 from tripcount.errors import InputError
@@ -59,14 +60,42 @@ def check(name: str, wanted: Any, value: Any, converts: bool) -> None:
         )
 
 
-def as_dispatched(wanted: Any, value: Any) -> Any:
-    """Return `wanted`, with each integer in it of the type that Numba gives it in `value`."""
-    if isinstance(wanted, types.BaseTuple):
-        members = [as_dispatched(member, item) for member, item in zip(wanted, value, strict=True)]
-        return wanted if members == list(wanted) else numba.typeof(value)
-    plain = wanted.type if isinstance(wanted, types.Optional) and value is not None else wanted
-    is_other = type(plain) is types.Integer and numba.typeof(value) != plain
-    return numba.typeof(value) if is_other else wanted
+def is_literal(type_: Any) -> bool:
+    return isinstance(type_, types.Literal)
+
+
+def dispatch(
+    kernel: Any, arguments: Sequence[Any], keywords: Mapping[str, Any], literals: Collection[int] = ()
+) -> tuple[tuple[Any, ...], Any]:
+    """Return the types of the overload that Numba runs for a call, and that overload if it is compiled.
+
+    A dispatcher that may still compile wants an exact match. One with declared types takes the nearest.
+    An omitted argument is given the type of its default, so that one report serves any value of it.
+    The arguments at the positions `literals` are those that the kernel is compiled for each value of.
+    """
+    function = getattr(kernel, "py_func", kernel)
+    name, parameters = function.__name__, inspect.signature(function)
+    values = in_order(name, parameters, arguments, keywords)
+    found = list(types_of(parameters, values))
+    for position in literals:
+        found[position] = types.maybe_literal(values[position]) or found[position]
+    given = parameters.bind(*arguments, **keywords).arguments
+    actual = tuple(
+        type_ if each.name in given or each.default is each.empty else types.Omitted(each.default)
+        for type_, each in zip(found, parameters.parameters.values(), strict=True)
+    )
+    overloads = getattr(kernel, "overloads", {})
+    if getattr(kernel, "_can_compile", True):
+        return tuple(found), overloads.get(actual)
+    with global_compiler_lock:
+        choices = (
+            kernel.typingctx.resolve_overload(function, kernel.nopython_signatures, each, {})
+            for each in (actual, found)
+        )
+        chosen = next(filter(None, choices), None)
+    if chosen is None:
+        raise InputError(f"{name} has no signature that takes ({', '.join(map(str, found))})")
+    return tuple(chosen.args), overloads[tuple(chosen.args)]
 
 
 def _fits(wanted: Any, actual: Any, value: Any, converts: bool) -> bool:

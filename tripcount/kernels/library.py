@@ -20,6 +20,8 @@ class Recording(codegen.CodeLibrary):  # type: ignore[misc]
         self.needs: list[Recording] = []
         self.loops: dict[int, SourceLoop] = {}
         self.reads_strides = False
+        self.was_compiled = False  # whether Numba has machine code for the function
+        self.global_arrays: list[Any] = []  # those that the code reads in place, and has no copy of
 
     def closure(self) -> list[Recording]:
         """This library and all that it needs, each before those that need it."""

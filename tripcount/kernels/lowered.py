@@ -16,6 +16,7 @@ from numba.core import errors, types
 
 from tripcount.errors import InputError
 from tripcount.ir.model import Location
+from tripcount.kernels.earlier import Earlier, Outdated
 from tripcount.kernels.entry import build_entry, entry_name
 from tripcount.kernels.linking import link
 from tripcount.kernels.marks import Marks, harvest
@@ -52,16 +53,23 @@ class Lowered:
     converts: bool  # whether the kernel has declared types, to which arguments are converted
     location: Location
     marks: Mapping[str, Marks]  # by function
-    kernel: Any = None  # what it was lowered from, if a call with other types would compile that anew
+    kernel: Any  # what it was lowered from
+    compiled: Any  # the overload of `kernel` whose globals and options it has, if Numba had compiled one
+    global_arrays: tuple[Any, ...]  # those that it reads in place
 
 
-def lower(kernel: Any, argument_types: Sequence[Any], return_type: Any = None) -> Lowered:
-    """`kernel` is a dispatcher or a plain function. It is left as it is, and never run."""
+def lower(
+    kernel: Any, argument_types: Sequence[Any], return_type: Any = None, compiled: Any = None
+) -> Lowered:
+    """`kernel` is a dispatcher or a plain function. It is left as it is, and never run.
+
+    `compiled` is the overload that Numba would run, if it has compiled that.
+    """
     function = getattr(kernel, "py_func", kernel)
     code = function.__code__
     location = Location(code.co_filename, code.co_firstlineno, 0, function.__qualname__)
     with private_target() as context:
-        result = _compile(context, kernel, tuple(argument_types), return_type, location)
+        result = _compile(context, kernel, tuple(argument_types), return_type, compiled, location)
         if isinstance(result.signature.return_type, types.Generator):
             message = f"{function.__name__} is a generator; analyse a kernel that loops over it"
             raise InputError(message, location.file, location.line)
@@ -92,15 +100,22 @@ def lower(kernel: Any, argument_types: Sequence[Any], return_type: Any = None) -
         converts,
         location,
         marks,
+        kernel,
+        compiled,
+        tuple(array for library in libraries for array in library.global_arrays),
     )
 
 
-def _compile(context: Any, kernel: Any, arguments: tuple[Any, ...], returned: Any, location: Location) -> Any:
+def _compile(
+    context: Any, kernel: Any, arguments: tuple[Any, ...], returned: Any, compiled: Any, location: Location
+) -> Any:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", errors.NumbaWarning)
             copy = context.copy_of(kernel) if hasattr(kernel, "py_func") else Copy(kernel, {}, {})
             if arguments not in copy.overloads:
+                copy.earlier.pop(arguments, None)
+                copy.earlier.update({arguments: Earlier(compiled)} if compiled else {})
                 copy.disable_compile(False)
                 copy.compile(arguments if returned is None else returned(*arguments))
             return copy.overloads[arguments]
@@ -108,6 +123,9 @@ def _compile(context: Any, kernel: Any, arguments: tuple[Any, ...], returned: An
         raise NeedsLiterals(error.requested_args, location) from None
     except NeedsObjectMode as error:
         message = f"{error} needs object mode, where loops run in the interpreter and have no IR"
+        raise InputError(message, location.file, location.line) from None
+    except Outdated as error:
+        message = f"{error}, so the code that runs cannot be told; define the functions again"
         raise InputError(message, location.file, location.line) from None
     except Exception as error:  # overloads are arbitrary code, and Numba passes on whatever they raise
         raise _refusal(error, arguments, location) from None

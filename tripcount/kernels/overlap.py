@@ -15,6 +15,7 @@ from tripcount.kernels.parameters import Leaf, Part, Slot
 from tripcount.memory.alias import Aliasing, Overlap
 
 _WORK = 1_000_000  # candidate solutions that NumPy may try before arrays count as overlapping
+_GLOBAL = "a global array"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,16 +26,25 @@ class Apart:
     other: Leaf
 
     def check(self, arguments: Sequence[Any]) -> None:
-        arrays = self.written.pick(arguments), self.other.pick(arguments)
-        try:
-            shared = np.shares_memory(*arrays, max_work=_WORK)  # type: ignore[arg-type]
-        except np.exceptions.TooHardError:
-            shared = True
-        if shared:
-            raise InputError(
-                f"{self.written.name} and {self.other.name} overlap, and the kernel writes to "
-                f"{self.written.name}; the report holds only for arrays that are apart"
-            )
+        _check(self.written, arguments, self.other.name, self.other.pick(arguments))
+
+
+def check_globals(written: Iterable[Leaf], arguments: Sequence[Any], arrays: Iterable[Any]) -> None:
+    """Refuse a written argument that overlaps one of the global `arrays` that the kernel reads in place."""
+    for leaf, array in itertools.product(written, arrays):
+        _check(leaf, arguments, _GLOBAL, array)
+
+
+def _check(written: Leaf, arguments: Sequence[Any], name: str, other: Any) -> None:
+    try:
+        shared = np.shares_memory(written.pick(arguments), other, max_work=_WORK)  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        shared = True
+    if shared:
+        raise InputError(
+            f"{written.name} and {name} overlap, and the kernel writes to "
+            f"{written.name}; the report holds only for arrays that are apart"
+        )
 
 
 def written_arrays(aliasing: Aliasing, slots: Sequence[Slot]) -> list[Leaf]:
@@ -64,8 +74,10 @@ def _written(aliasing: Aliasing, arrays: Sequence[Argument]) -> set[Value]:
     return found
 
 
-def describe(pairs: Iterable[Apart]) -> str | None:
+def describe(pairs: Iterable[Apart], apart_from_globals: Iterable[Leaf]) -> str | None:
     others: dict[str, list[str]] = {}
     for pair in pairs:
         others.setdefault(pair.written.name, []).append(pair.other.name)
+    for leaf in apart_from_globals:
+        others.setdefault(leaf.name, []).append(_GLOBAL)
     return "; ".join(f"{name} does not overlap {' or '.join(rest)}" for name, rest in others.items()) or None

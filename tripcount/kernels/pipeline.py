@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from numba.core import dispatcher, ir, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir_utils import build_definitions
 
+from tripcount.kernels.earlier import assignments, hide_settings
 from tripcount.kernels.lowering import WHILE_TESTS, MarkingLower
-from tripcount.kernels.parallel_index import UnsignedIndices
+from tripcount.kernels.parallel import ParallelLoops
 
 
 class NeedsObjectMode(Exception):
@@ -21,6 +22,22 @@ class NeedsObjectMode(Exception):
 class MarkingLowering(typed_passes.NativeLowering):  # type: ignore[misc]
     _name = "tripcount_lowering"
     lowering_class = MarkingLower
+
+    def run_pass(self, state: Any) -> Any:
+        function = state.func_id.func
+        for earlier in filter(None, [_earlier(state), *getattr(function, "as_overload", ())]):
+            earlier.check(state.func_ir.blocks, function.__name__)
+        state.library = state.library or state.targetctx.codegen().create_library(state.func_id.func_qualname)
+        state.library.was_compiled = _was_compiled(state)
+        return super().run_pass(state)
+
+
+def _was_compiled(state: Any) -> bool:
+    return bool(_earlier(state) or getattr(state.func_id.func, "as_overload", ()))
+
+
+def _earlier(state: Any) -> Any:
+    return getattr(state.func_id.func, "earlier", {}).get(state.args)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -35,9 +52,12 @@ class UseCopies(FunctionPass):  # type: ignore[misc]
     def run_pass(self, state: Any) -> bool:
         function = state.func_id.func
         tests = state.metadata[WHILE_TESTS] = list(getattr(function, "while_tests", ()))
-        frozen = _frozen(getattr(function, "compiled", {}).get(state.args))
-        for source in _constants(state.func_ir.blocks):
-            source.value = frozen.get(_place(source), source.value)
+        if earlier := _earlier(state):
+            earlier.restore(state.func_ir.blocks)
+            state.func_ir._definitions = build_definitions(state.func_ir.blocks)
+        for source in (step.value for step in assignments(state.func_ir.blocks)):
+            if not isinstance(source, ir.Global | ir.FreeVar | ir.Const):
+                continue
             if isinstance(source.value, dispatcher.LiftedWith):
                 raise NeedsObjectMode(state.func_id.func_name)
             if _is_inlined(source.value):
@@ -46,20 +66,18 @@ class UseCopies(FunctionPass):  # type: ignore[misc]
         return False
 
 
-def _constants(blocks: dict[int, Any]) -> Iterator[Any]:
-    sources = (each.value for block in blocks.values() for each in block.find_insts(ir.Assign))
-    return (source for source in sources if isinstance(source, ir.Global | ir.FreeVar | ir.Const))
+@register_pass(mutates_CFG=False, analysis_only=False)
+class HideSettings(FunctionPass):  # type: ignore[misc]
+    _name = "tripcount_hide_settings"
 
+    def __init__(self) -> None:
+        super().__init__()
 
-def _place(source: Any) -> tuple[str, int, str | None]:
-    return source.loc.filename, source.loc.line, getattr(source, "name", None)
-
-
-def _frozen(compiled: Any) -> dict[tuple[str, int, str | None], Any]:
-    """A function that has been compiled goes on using the globals of that time. Its annotation has them."""
-    blocks = getattr(getattr(compiled, "type_annotation", None), "blocks", {})
-    named = (source for source in _constants(blocks) if not isinstance(source, ir.Const))
-    return {_place(source): source.value for source in named}
+    def run_pass(self, state: Any) -> bool:
+        if _was_compiled(state):
+            hide_settings(state.func_ir.blocks)
+            state.func_ir._definitions = build_definitions(state.func_ir.blocks)
+        return True
 
 
 def _is_inlined(value: object) -> bool:
@@ -82,7 +100,8 @@ def marking_pipeline(base: Any) -> Any:
                 steps = [step for step, _ in manager.passes]
                 if typed_passes.NopythonTypeInference in steps:
                     place = steps.index(typed_passes.NopythonTypeInference)
-                    manager.passes.insert(place, (UnsignedIndices, "type the indices of parallel loops"))
+                    manager.passes.insert(place, (ParallelLoops, "give parallel loops their values"))
+                    manager.passes.insert(place, (HideSettings, "hide what may have changed"))
                 manager.finalize()
             return managers
 

@@ -22,6 +22,7 @@ from tripcount.report.loops import Loop
 from tripcount.ssa.prepare import Inline
 from tripcount.summaries.program import Options, Program
 from tripcount.symbolic.count import Count
+from tripcount.symbolic.items import Listed
 from tripcount.symbolic.parse import parse_condition
 
 
@@ -45,10 +46,10 @@ class AnalysedKernel(AnalysedFunction):
             marks, {(i.location.file, i.location.line) for i in others if i.location}
         )
         aliasing = Aliasing(module, self.procedure.flow, self.program.effects)
-        self._retyped: dict[tuple[Any, ...], AnalysedKernel] = {}
+        self._overloads: dict[tuple[Any, ...], AnalysedKernel] = {}
         self.written = overlap.written_arrays(aliasing, lowered.slots)
         self.apart = overlap.find_apart(lowered.leaves, self.written)
-        self.overlap_assumption = overlap.describe(self.apart)
+        self.overlap_assumption = overlap.describe(self.apart, self.written if lowered.global_arrays else ())
         if self.overlap_assumption:
             self.assumptions += (self.overlap_assumption,)
 
@@ -91,38 +92,50 @@ class AnalysedKernel(AnalysedFunction):
             binding.check(name, type_, value, lowered.converts)
         for pair in self.apart:
             pair.check(values)
+        overlap.check_globals(self.written, values, lowered.global_arrays)
         return values
 
     def bind(self, *arguments: Any, **keywords: Any) -> dict[Any, Any]:
         """Bindings for `evaluate`, from the arguments that the kernel would be called with."""
         values = self.arguments(*arguments, **keywords)
         bindings = self._bindings(values)
-        types = tuple(map(binding.as_dispatched, self.lowered.argument_types, values))
-        if self.lowered.kernel is not None and types != self.lowered.argument_types:
-            self._check_retyped(types, values, bindings)
+        lowered = self.lowered
+        literals = [place for place, each in enumerate(lowered.argument_types) if binding.is_literal(each)]
+        types, compiled = binding.dispatch(lowered.kernel, arguments, keywords, literals)
+        if types != lowered.argument_types or compiled is not lowered.compiled:
+            self._check_overload(types, compiled, values, bindings)
         return bindings
 
-    def _check_retyped(
-        self, types: tuple[Any, ...], values: tuple[Any, ...], bindings: dict[Any, Any]
+    def _check_overload(
+        self, types: tuple[Any, ...], compiled: Any, values: tuple[Any, ...], bindings: dict[Any, Any]
     ) -> None:
-        """Numba compiles the kernel anew for integers of other types, and its arithmetic may then differ."""
-        if types not in self._retyped:
-            lowered = lower(self.lowered.kernel, types)
-            self._retyped[types] = AnalysedKernel(
-                lowered, self.program.options.assume, self.program.options.effort
-            )
-        other = self._retyped[types]
-        ours, theirs, their_bindings = _counts(self), _counts(other), other._bindings(values)
+        """Refuse a call for which Numba runs other code, unless that bears out every number stated here."""
+        if (key := (types, id(compiled))) not in self._overloads:
+            options, lowered = self.program.options, lower(self.lowered.kernel, types, None, compiled)
+            self._overloads[key] = type(self)(lowered, options.assume, options.effort)
+        other = self._overloads[key]
+        if other.lowered.text == self.lowered.text and types == self.lowered.argument_types:
+            return
+        for pair in other.apart:
+            pair.check(values)
+        ours, theirs, their_bindings = self._claims(self), other._claims(self), other._bindings(values)
         pairs = zip(ours, theirs, strict=False)
-        if len(ours) != len(theirs) or not all(_agree(a, bindings, b, their_bindings) for a, b in pairs):
-            analysed, actual = (", ".join(map(str, each)) for each in (self.lowered.argument_types, types))
-            raise InputError(
-                f"the kernel was analysed for ({analysed}), and Numba would compile it for ({actual}), "
-                "where its loops may run differently; analyse it for these arguments"
-            )
+        if len(ours) == len(theirs) and all(_agree(a, bindings, b, their_bindings) for a, b in pairs):
+            return
+        analysed, actual = (", ".join(map(str, each)) for each in (self.lowered.argument_types, types))
+        cause = f"was analysed for ({analysed}), and Numba would compile it for ({actual})"
+        if types == self.lowered.argument_types:
+            cause = "has been compiled for this call with other globals or options than it was analysed with"
+        raise InputError(
+            f"the kernel {cause}, where its loops may run differently; analyse it for these arguments"
+        )
+
+    def _claims(self, asked: AnalysedKernel) -> list[Count]:
+        """Return its answers to all that a user of `asked` may evaluate."""
+        return self.counts()
 
     def _bindings(self, values: tuple[Any, ...]) -> dict[Any, Any]:
-        from tripcount.symbolic.to_sympy import symbol
+        from tripcount.symbolic.to_sympy import array, symbol
 
         read = [(slot.name, slot.read(values)) for slot in self.lowered.slots]
         bindings: dict[Any, Any] = {symbol(name): value for name, value in read if isinstance(value, int)}
@@ -131,23 +144,18 @@ class AnalysedKernel(AnalysedFunction):
             bindings[symbol(real, is_float=True)] = reals[real]
         for leaf in self.lowered.leaves:
             if name := items_name(leaf):
-                bindings[name] = items_of(leaf, leaf.pick(values))
+                bindings[array(name)] = Listed(items_of(leaf, leaf.pick(values)))
         written = {
             slot.name: slot.leaf
             for slot in self.lowered.slots
             if slot.part is Part.DATA and slot.leaf in self.written and items_name(slot.leaf)
         }
         for found in self.named_inputs.values() if written else ():
-            if found.place is not None and (array := written.get(found.place[0].name)) is not None:
-                number = _first_value(array, array.pick(values), found.place[1])
-                if number is not None and array.type.dtype.bitwidth == found.bits:
+            if found.place is not None and (holder := written.get(found.place[0].name)) is not None:
+                number = _first_value(holder, holder.pick(values), found.place[1])
+                if number is not None and holder.type.dtype.bitwidth == found.bits:
                     bindings[symbol(found.name)] = number
         return bindings
-
-
-def _counts(report: AnalysedKernel) -> list[Count]:
-    loops = [loop for loop in report.loops if loop.from_source]
-    return [count for loop in loops for count in loop.counts]
 
 
 def _agree(ours: Count, bindings: dict[Any, Any], theirs: Count, their_bindings: dict[Any, Any]) -> bool:

@@ -19,11 +19,12 @@ from numba.core.typing.context import CallFrame, CallStack
 from numba.np.ufunc.ufunc_base import UfuncBase
 from numba.stencils.stencil import StencilFunc, StencilFuncLowerer
 
-from tripcount.kernels import odometers, shapes
+from tripcount.kernels import integers, odometers, shapes
 from tripcount.kernels.bytecode import normalise
 from tripcount.kernels.convention import MarkingConvention
+from tripcount.kernels.earlier import Earlier, compiled_as_overload, forget_overloads
 from tripcount.kernels.library import AGAIN, RecordingCodegen
-from tripcount.kernels.parallel_index import IS_PARALLEL
+from tripcount.kernels.parallel import IS_PARALLEL
 from tripcount.kernels.pipeline import NeedsObjectMode, marking_pipeline
 from tripcount.kernels.source_loops import is_users
 
@@ -82,7 +83,8 @@ class _Typing(typing.Context):  # type: ignore[misc]
             copy = self.copies[original] = Copy(
                 original.py_func, original.locals, original.targetoptions, pipeline
             )
-            vars(copy.py_func)["compiled"] = original.overloads
+            copy.original = original
+            copy.earlier.update({key: Earlier(result) for key, result in original.overloads.items()})
             if not original._can_compile:  # its arguments are converted to the declared types
                 for signature in original.nopython_signatures:
                     copy.compile(signature)
@@ -120,7 +122,29 @@ class _Lowering(cpu.CPUContext):  # type: ignore[misc]
         if _firstcall:
             self._borrow(private)
         implementation = super().get_function(private, sig, _firstcall)
-        return odometers.adapt(self, fn, sig, implementation) if _firstcall else implementation
+        if not _firstcall:
+            return implementation
+        if isinstance(sig.return_type, types.Integer):
+            return lambda builder, *rest, **named: integers.without_promises(
+                builder, implementation(builder, *rest, **named)
+            )
+        return odometers.adapt(self, fn, sig, implementation)
+
+    def get_ufunc_info(self, ufunc_key: Any) -> Any:
+        return {
+            types_: integers.ufunc_loop(loop) for types_, loop in super().get_ufunc_info(ufunc_key).items()
+        }
+
+    def make_constant_array(self, builder: Any, typ: Any, ary: Any) -> Any:
+        """Numba copies a small contiguous array into the code, and reads any other in place."""
+        before = set(builder.module.globals)
+        array = super().make_constant_array(builder, typ, ary)
+        copies = [g for name, g in builder.module.globals.items() if name not in before and g.global_constant]
+        if not copies:
+            self.active_code_library.global_arrays.append(ary)
+        elif self.active_code_library.was_compiled and ary.flags.writeable:
+            copies[0].storage_class = "externally_initialized"  # its items may have changed since
+        return array
 
     def _borrow(self, function: Any) -> None:
         """Ufuncs likewise give their lowering to the CPU's context alone."""
@@ -179,6 +203,8 @@ class Copy(dispatcher.Dispatcher):
     """A dispatcher on the private target. It cannot be called."""
 
     targetdescr = _Descriptor(_NAME)
+    original: Any = None  # the user's dispatcher
+    _compiler: Any
 
     def __init__(self, function: Any, locals: Any, options: Any, pipeline: Any = compiler.Compiler) -> None:
         if options.get("forceobj"):
@@ -187,11 +213,24 @@ class Copy(dispatcher.Dispatcher):
         if options.get("debug"):
             kept["boundscheck"] = options.get("boundscheck") is not False
         function, tests = _normalised(function)
-        if is_users(function.__code__.co_filename) and not (function.__module__ or "").startswith("numba."):
+        module = function.__module__ or ""
+        self.is_users = is_users(function.__code__.co_filename) and not module.startswith("numba.")
+        if self.is_users:
             pipeline = marking_pipeline(pipeline)
         super().__init__(function, dict(locals), kept | _FIXED_OPTIONS, pipeline)
         setattr(function, IS_PARALLEL, cpu.ParallelOptions(options.get("parallel") or False).prange)
         function.while_tests = self.while_tests = tests
+        self.earlier: dict[tuple[Any, ...], Earlier] = {}  # by the types of the arguments
+        function.earlier = self.earlier
+
+    def compile(self, sig: Any) -> Any:
+        options = self._compiler.targetoptions
+        if earlier := self.earlier.get(tuple(getattr(sig, "args", sig))):
+            self._compiler.targetoptions = options | earlier.options
+        try:
+            return super().compile(sig)
+        finally:
+            self._compiler.targetoptions = options
 
     def add_overload(self, cres: Any) -> None:
         self.overloads[tuple(cres.signature.args)] = cres
@@ -222,7 +261,13 @@ def _private_stencil(stencil: Any) -> Any:
 
 
 def _jit(**options: Any) -> Callable[[Any], Copy]:
-    return lambda function: Copy(function, options.get("locals", {}), options)
+    def decorate(function: Any) -> Copy:
+        copy = Copy(function, options.get("locals", {}), options)
+        if copy.is_users:
+            vars(copy.py_func)["as_overload"] = compiled_as_overload(function)
+        return copy
+
+    return decorate
 
 
 @cache
@@ -243,3 +288,4 @@ def private_target() -> Iterator[Any]:
                 yield context
             finally:
                 context.copies.clear()
+                forget_overloads(lambda found: isinstance(found, Copy) and found.is_users)

@@ -90,6 +90,8 @@ class Floats:
             return None
         if any(self.symbols[variable].block is not None for variable in real.variables):
             return None
+        if self.hints.plain_arithmetic:  # whose users rely on no poison, so the range becomes a condition
+            return bits.make(width, floats.apply(Op.TRUNC, real)) if is_signed and width >= 32 else None
         return bits.from_reading(width, floats.apply(Op.TRUNC, real), is_signed)
 
     def _may_be_early(self, value: Value) -> bool:

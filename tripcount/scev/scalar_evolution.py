@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
-from tripcount.arith.estimate import Estimate, without_overflow
+from tripcount.arith.estimate import Estimate
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import either, le
 from tripcount.arith.rewrite import atoms
@@ -29,6 +29,7 @@ from tripcount.scev.bits import Bits
 from tripcount.scev.bounds.loop import LoopBounds
 from tripcount.scev.evolution import Evolution
 from tripcount.scev.exit_limits import ExitLimits
+from tripcount.scev.plain import with_plain_arithmetic
 from tripcount.scev.recurrence import add_recurrence
 from tripcount.scev.regions import Paths
 from tripcount.scev.symbols import NO_HINTS, Hints, Role, Symbols
@@ -261,7 +262,7 @@ class ScalarEvolution:
         if loop.parent is not None and loop.header not in self.doom.blocks and is_related:
             facts = count.facts.assume(*self.index_limits(loop.parent))
             count = replace(count, term=simplify(count.term, facts.assume(count.condition)), facts=facts)
-        return without_overflow(count) if self.values.hints.plain_arithmetic else count
+        return with_plain_arithmetic(count, self.evolution)
 
 
 def _is_settled(count: Estimate) -> bool:

@@ -12,8 +12,16 @@ from tripcount.errors import InputError
 Read = Callable[[int, int], int | None]  # the unsigned number of so many bytes at an address, if it is known
 
 
+class _Substitutable:
+    __slots__ = ()
+
+    def _sympy_(self) -> Any:
+        """sympy calls this for a value in `subs`, so it and the module that has `Table` are loaded."""
+        return sys.modules["tripcount.symbolic.functions"].Table(self)
+
+
 @dataclass(frozen=True, eq=False, slots=True)
-class Items:
+class Items(_Substitutable):
     """An array in some memory. Item k starts `k * stride` bytes from `address`, where k may be negative."""
 
     name: str
@@ -35,9 +43,18 @@ class Items:
         number %= 1 << self.bits
         return number - (1 << self.bits) if self.is_signed and number >> self.bits - 1 else number
 
-    def _sympy_(self) -> Any:
-        """sympy calls this for a value in `subs`, so it and the module that has `Table` are loaded."""
-        return sys.modules["tripcount.symbolic.functions"].Table(self)
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Listed(_Substitutable):
+    """An array whose items are those of a sequence, such as a NumPy array, which `subs` would not take."""
+
+    items: Any
+
+    def __getitem__(self, index: int) -> Any:
+        return self.items[index]
+
+    def __len__(self) -> int:
+        return len(self.items)
 
 
 def item_of(items: Any, index: int) -> Any:

@@ -1,0 +1,41 @@
+"""Hides a value from the analysis, where the run may have another than the source suggests."""
+
+# mypy: disable-error-code="attr-defined"
+# Numba's stubs lack most of its types.
+
+from __future__ import annotations
+
+from typing import Any
+
+from numba.core import cgutils, ir
+from numba.core.imputils import impl_ret_borrowed
+from numba.extending import intrinsic
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def opaque(_: Any, value: Any) -> Any:
+    """Return the value itself, by way of a volatile load."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = cgutils.alloca_once_value(builder, values[0])
+        loaded = builder.load(place)
+        text = f"load volatile {loaded.type}, ptr {place.get_reference()}\n"
+        loaded.descr = lambda parts: parts.append(text)  # llvmlite has no volatile loads
+        return impl_ret_borrowed(context, builder, signature.return_type, loaded)
+
+    return value(value), lower
+
+
+def pass_through(block: Any, step: Any, function: Any) -> None:
+    """Apply `function` to the value that `step` assigns, as soon as the block's phis allow."""
+    target, callee = step.target, block.scope.make_temp(step.loc)
+    step.target = block.scope.make_temp(step.loc)
+    last = max(place for place, each in enumerate(block.body) if each is step or _is_phi(each))
+    block.body[last + 1 : last + 1] = [
+        ir.Assign(ir.Global(function.__name__, function, step.loc), callee, step.loc),
+        ir.Assign(ir.Expr.call(callee, [step.target], (), step.loc), target, step.loc),
+    ]
+
+
+def _is_phi(step: Any) -> bool:
+    return getattr(getattr(step, "value", None), "op", None) == "phi"
