@@ -6,10 +6,13 @@ generators rely on that. It does not guard a shift either, so what `30 >> 64` gi
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+
+_QUOTIENTS, _REMAINDERS = (operator.floordiv, operator.ifloordiv), (operator.mod, operator.imod)
 
 
 def without_promises(builder: Any, result: Any) -> Any:
@@ -29,3 +32,16 @@ def without_promises(builder: Any, result: Any) -> Any:
 def ufunc_loop(loop: Callable[..., Any]) -> Callable[..., Any]:
     """Return the inner loop of a ufunc, with the same change."""
     return lambda context, builder, *rest: without_promises(builder, loop(context, builder, *rest))
+
+
+def is_binary_division(op: Any, signature: Any, divisor: object) -> bool:
+    """Say whether a signed integer is divided by a constant power of two."""
+    is_power = type(divisor) is int and divisor > 0 and divisor.bit_count() == 1
+    return is_power and op in (*_QUOTIENTS, *_REMAINDERS) and signature.return_type.name == "int64"
+
+
+def divide(builder: Any, op: Any, dividend: Any, divisor: Any) -> Any:
+    """A shift or a mask rounds as Python does, without Numba's cases for the signs."""
+    if op in _QUOTIENTS:
+        return builder.ashr(dividend, dividend.type(divisor.bit_length() - 1))
+    return builder.and_(dividend, dividend.type(divisor - 1))

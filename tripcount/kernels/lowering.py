@@ -13,7 +13,7 @@ from llvmlite import ir as llvm
 from numba.core import cgutils, debuginfo, lowering, types
 from numba.cpython.numbers import static_power_impl
 
-from tripcount.kernels import marks
+from tripcount.kernels import integers, marks
 from tripcount.kernels.source_loops import find_loops, is_users
 
 WHILE_TESTS = "tripcount.while_tests"  # in the compiler's metadata
@@ -101,6 +101,10 @@ class MarkingLower(lowering.Lower):  # type: ignore[misc]
         """`x ** 2` is a product. Numba's general form loops over the exponent's bits, for LLVM to fold."""
         signature = self.fndesc.calltypes[expr]
         exponent = getattr(self.typeof(expr.rhs.name), "literal_value", None)
+        if integers.is_binary_division(op, signature, exponent):
+            dividend = self._cast_var(expr.lhs, signature.return_type)
+            result = integers.divide(self.builder, op, dividend, exponent)
+            return self.context.cast(self.builder, result, signature.return_type, resty)
         is_small_power = op in (operator.pow, operator.ipow) and type(exponent) is int and 0 <= exponent <= 64
         if not is_small_power or signature.args[0] not in types.integer_domain | types.real_domain:
             return super().lower_binop(resty, expr, op)
