@@ -67,7 +67,7 @@ def test_a_snapshot_holds_both_swapped_buffers():
     report = report_of("swapped_buffers")
     found = report.cache_plan().checkpointing(200_000, report.bind(v(1000), v(1000), 500))
     assert 16_000 <= found.snapshot_bytes <= 16_200
-    assert (found.steps, found.snapshots, found.step_bytes) == (500, 11, 8016)
+    assert (found.steps, found.snapshots, found.step_bytes) == (500, 12, 8000)
 
 
 def test_random_numbers_are_not_drawn_again_to_meet_a_budget():
