@@ -98,3 +98,21 @@ done:
 def test_a_scan_of_a_global_is_run_or_bounded_by_its_size(linkage, start):
     report = tripcount.analyze(TABLE.format(linkage=linkage))["f"]
     assert str(report.loops[0].backedge_taken).startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("array", "bound"),
+    [
+        ("alloca [6 x i8]", 6),
+        ("alloca i16, i32 %n", 10),
+        ("call ptr @make()", None),
+        ("select i1 %either, ptr %small, ptr %p", None),
+    ],
+)
+def test_a_scan_of_a_local_array_is_bounded_by_its_size(array, bound):
+    start = f"%small = alloca [2 x i8]\n %table = {array}\n call void @fill(ptr %table)\n br label %loop"
+    text = TABLE.format(linkage="global").replace("ptr @table", "ptr %table")
+    text = text.replace("br label %loop", start, 1).replace("@f()", "@f(i32 %n, i1 %either, ptr %p)")
+    report = tripcount.analyze(f"{text}\ndeclare ptr @make()\ndeclare void @fill(ptr)")["f"]
+    count = report.loops[0].backedge_taken
+    assert (None if count.kind == "unknown" else count.evaluate({"n": 5})) == bound

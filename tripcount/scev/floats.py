@@ -13,9 +13,11 @@ from tripcount.arith import floats
 from tripcount.arith.budget import Size
 from tripcount.arith.context import budget
 from tripcount.arith.floats import Op
+from tripcount.arith.fold import choose, le, lt
 from tripcount.arith.terms import Term, Var
 from tripcount.cfg.flow import Edge
 from tripcount.ir.model import Float, Instruction, Type, TypeKind, Value
+from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Aliasing
 from tripcount.scev import bits
 from tripcount.scev.bits import Bits
@@ -36,6 +38,7 @@ _OPERATIONS = {
     "floor": Op.FLOOR,
     "ceil": Op.CEIL,
 }
+ORDERS = ("lt", "le", "gt", "ge")  # of an `fcmp`, after its `o` or `u`
 _DEEPEST = 6
 
 
@@ -86,13 +89,46 @@ class Floats:
         is_signed, width = conversion.opcode == "fptosi", conversion.type.bits
         if width + (not is_signed) > 64 or not self._may_be_early(conversion.operands[0]):
             return None
-        if (real := self.term(conversion.operands[0])) is None:
-            return None
-        if any(self.symbols[variable].block is not None for variable in real.variables):
+        if (real := self._early(conversion.operands[0])) is None:
             return None
         if self.hints.plain_arithmetic:  # whose users rely on no poison, so the range becomes a condition
             return bits.make(width, floats.apply(Op.TRUNC, real)) if is_signed and width >= 32 else None
         return bits.from_reading(width, floats.apply(Op.TRUNC, real), is_signed)
+
+    def compared(self, test: Instruction) -> Bits | None:
+        """Return the result of an `fcmp` of a converted integer, if the other float is known on entry.
+
+            for (int i = 0; i < x; i++)        i < x just when i < ceil(x), unless x is a NaN
+
+        A wide integer is rounded when it is converted, but never past a float that is below 2**precision.
+        """
+        converted = [is_opcode(operand, "sitofp", "uitofp") for operand in test.operands]
+        order, type = test.predicate[1:], test.operands[0].type.text
+        if order not in ORDERS or type not in PRECISIONS:
+            return None
+        if not self.is_ieee or not test.flags <= HARMLESS_FLAGS or test.block not in self._flow.loop_of:
+            return None
+        conversion, other = test.operands if converted[0] else test.operands[::-1]
+        assert isinstance(conversion, Instruction)
+        if not self._may_be_early(other) or (limit := self._early(other)) is None:
+            return None
+        number = self._values(conversion.operands[0]).read(conversion.opcode == "sitofp")
+        # An unordered test is the negation of the opposite ordered one, which is false of a NaN.
+        is_negated = test.predicate[0] == "u"
+        is_below = ((order[0] == "l") == converted[0]) != is_negated
+        is_strict = (order[1] == "t") != is_negated
+        low, high = (floats.apply(Op.NEGATE, limit), -number) if is_below else (limit, number)
+        whole = floats.apply(Op.TRUNC, floats.apply(Op.FLOOR if is_strict else Op.CEIL, low))
+        holds = le(whole + int(is_strict), high)
+        holds = ~holds if is_negated else holds
+        if conversion.operands[0].type.bits > PRECISIONS[type]:
+            is_small = lt(floats.apply(Op.TRUNC, floats.apply(Op.ABS, limit)), 1 << PRECISIONS[type])
+            holds = choose(is_small, holds, bits.from_variable(1, self._values.variable(test)).truth)
+        return bits.from_truth(holds)
+
+    def _early(self, value: Value) -> Term | None:
+        real = self.term(value)
+        return None if real is None or any(self.symbols[v].block for v in real.variables) else real
 
     def _may_be_early(self, value: Value) -> bool:
         """Most conversions are of data in a loop. Say cheaply whether this one may not be."""

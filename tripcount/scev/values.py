@@ -26,6 +26,7 @@ from tripcount.ir.model import (
     Undefined,
     Value,
 )
+from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Aliasing
 from tripcount.scev import bits, ranges, vectors
 from tripcount.scev.bits import Bits
@@ -139,6 +140,8 @@ class Values:
                 return self.contents.load(value)
             case "fptosi" | "fptoui":
                 return self.floats.truncated(value)
+            case "fcmp" if any(is_opcode(operand, "sitofp", "uitofp") for operand in value.operands):
+                return self.floats.compared(value)
             case "freeze":
                 return self(value.operands[0]) if self.rule_out_poison(value.operands[0]) else None
             case "call" if found := ranges.register(value.callee_name):

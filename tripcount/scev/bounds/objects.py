@@ -1,4 +1,4 @@
-"""The size of a global bounds a loop, because an iteration that accesses beyond it cannot complete.
+"""The size of a global or a local array bounds a loop, because no iteration can access beyond it.
 
 int table[10];  while (table[i] != key) i++;        at most 10 iterations load from it
 """
@@ -6,44 +6,78 @@ int table[10];  while (table[i] != key) i++;        at most 10 iterations load f
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
 from tripcount.arith.fold import floor, maximum
 from tripcount.arith.rewrite import affine
-from tripcount.arith.terms import FALSE, TRUE, Term
-from tripcount.ir.model import Global, Instruction
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Term
+from tripcount.ir.model import Global, Instruction, Value
 from tripcount.scev import bits
 from tripcount.scev.bounds.ranking import MaxCount
 from tripcount.scev.exit_limits import ExitLimits
 
 
+@dataclass(frozen=True, slots=True)
+class _Walk:
+    """Iteration k accesses the object `name` at the offset `first + k*stride`, which is from 0 to `last`."""
+
+    name: str
+    first: Term
+    stride: int
+    last: Term
+
+    def within(self, room: Term) -> MaxCount:
+        steps = maximum(floor(room, abs(self.stride)) + 1, 0)
+        return MaxCount(steps, TRUE, FALSE, f"the size of {self.name}")
+
+
 def object_bounds(exits: ExitLimits) -> Iterator[MaxCount]:
+    """Yield a bound for each object that the loop walks, from where it starts to the object's end."""
+    return (walk.within(walk.last - walk.first if walk.stride > 0 else walk.first) for walk in _walks(exits))
+
+
+def whole_object_bounds(exits: ExitLimits) -> Iterator[MaxCount]:
+    """Do as `object_bounds`, wherever in the object the loop may start."""
+    return (walk.within(walk.last) for walk in _walks(exits))
+
+
+def _walks(exits: ExitLimits) -> Iterator[_Walk]:
     flow, loop = exits.evolution.flow, exits.loop
     start = flow.position[loop.header]
     for label in budget().first(flow.order[start : start + len(loop.blocks)], Breadth.MANY):
         if exits.runs_every_iteration(label):
             for access in flow.function.blocks[label].instructions:
-                if access.opcode in ("load", "store") and (bound := _bound(exits, access, label)):
-                    yield bound
+                if access.opcode in ("load", "store") and (walk := _walk(exits, access, label)):
+                    yield walk
 
 
-def _bound(exits: ExitLimits, access: Instruction, label: str) -> MaxCount | None:
+def _walk(exits: ExitLimits, access: Instruction, label: str) -> _Walk | None:
     evolution = exits.evolution
-    module, pointer = evolution.values.module, access.operands[-1]
+    layout, pointer = evolution.values.module.layout, access.operands[-1]
     roots = evolution.values.aliasing.roots(pointer)
     array = next(iter(roots)) if len(roots) == 1 else None
-    variable = module.variables.get(array.name) if isinstance(array, Global) else None
-    if array is None or variable is None or variable.initializer is None or "volatile" in access.flags:
-        return None  # only a definition that the linker must keep says how large the object is
-    size = module.layout.alloc_size(variable.value_type)
-    width = module.layout.store_size(access.type if access.opcode == "load" else access.operands[0].type)
+    if array is None or "volatile" in access.flags or (size := _size(exits, array, label)) is ZERO:
+        return None
+    width = layout.store_size(access.type if access.opcode == "load" else access.operands[0].type)
     offset = bits.ring("sub", evolution.forms.value_at(pointer, label), evolution.values(array))
     line = affine(offset.term, exits.index)
-    if not size or not width or line is None or exits.varying(line[0]) or not (stride := line[1].value):
+    if not width or line is None or exits.varying(line[0]) or not (stride := line[1].value):
         return None
-    if any(evolution.symbols[other].value is array for other in offset.term.variables):
+    if exits.varying(size) or any(evolution.symbols[other].value is array for other in offset.term.variables):
         return None
-    first = bits.make(offset.width, line[0]).signed
-    room: Term = size - width - first if stride > 0 else first
-    return MaxCount(maximum(floor(room, abs(stride)) + 1, 0), TRUE, FALSE, f"the size of @{variable.name}")
+    name = f"@{array.name}" if isinstance(array, Global) else "a local array"
+    return _Walk(name, bits.make(offset.width, line[0]).signed, stride, size - width)
+
+
+def _size(exits: ExitLimits, array: Value, label: str) -> Term:
+    """Return the bytes of the object `array`, or 0 if they are not known."""
+    module = exits.evolution.values.module
+    if isinstance(array, Instruction) and array.opcode == "alloca" and array.element is not None:
+        counts = [exits.evolution.forms.value_at(count, label).unsigned for count in array.operands]
+        return (counts[0] if counts else Term(1)) * (module.layout.alloc_size(array.element) or 0)
+    variable = module.variables.get(array.name) if isinstance(array, Global) else None
+    if variable is None or variable.initializer is None:
+        return ZERO  # only a definition that the linker must keep says how large the object is
+    return Term(module.layout.alloc_size(variable.value_type) or 0)

@@ -29,7 +29,7 @@ from tripcount.ir.model import Instruction
 from tripcount.scev import bits
 from tripcount.scev.bounds.ranking import MaxCount
 from tripcount.scev.exit_limits import ExitLimits
-from tripcount.scev.floats import HARMLESS_FLAGS, PRECISIONS, rounded
+from tripcount.scev.floats import HARMLESS_FLAGS, ORDERS, PRECISIONS, rounded
 
 _SLACK = {"float": 16, "double": 1 << 16}  # D
 _LEAST_STEP = {"float": 1e-30, "double": 1e-290}
@@ -56,7 +56,7 @@ def _ordered(exits: ExitLimits, stay: Cond) -> tuple[Term, Term] | None:
     """Return (a, b) if `stay` says of floats in this iteration that a <= b, unless one is a NaN."""
     evolution, variables = exits.evolution, list(stay.variables)
     test = evolution.symbols[variables[0]].value if len(variables) == 1 else None
-    if not isinstance(test, Instruction) or test.opcode != "fcmp" or test.predicate[1:] not in _ORDERS:
+    if not isinstance(test, Instruction) or test.opcode != "fcmp" or test.predicate[1:] not in ORDERS:
         return None
     truth, block = bits.from_variable(1, variables[0]).truth, test.block or ""
     if stay not in (truth, ~truth) or evolution.flow.loop_of.get(block) is not exits.loop:
@@ -67,9 +67,6 @@ def _ordered(exits: ExitLimits, stay: Cond) -> tuple[Term, Term] | None:
     if left is None or right is None:
         return None
     return (left, right) if (test.predicate[1] == "l") == (stay is truth) else (right, left)
-
-
-_ORDERS = ("lt", "le", "gt", "ge")
 
 
 def _bound(exits: ExitLimits, low: Term, high: Term, stay: Cond) -> MaxCount | None:
