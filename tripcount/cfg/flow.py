@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -103,6 +103,28 @@ class Flow:
         """Say whether every path from the entry to `b` passes `a`. A block dominates itself."""
         first = self._dominance.first
         return first[a] <= first[b] <= self._dominance.last[a]
+
+    @cached_property
+    def frontiers(self) -> Mapping[str, Collection[str]]:
+        """This maps each block to its dominance frontier."""
+        frontiers: dict[str, dict[str, None]] = {label: {} for label in self.order}
+        for label in self.order:
+            for runner in self.predecessors[label]:
+                while runner != self.idom[label] and label not in frontiers[runner]:
+                    frontiers[runner][label] = None
+                    runner = self.idom[runner]
+        return frontiers
+
+    def iterated_frontier(self, blocks: Iterable[str], among: Container[str]) -> Collection[str]:
+        """Return the blocks of `among` in which definitions in `blocks` meet, and so need a phi."""
+        pending = list(blocks)
+        joins: dict[str, None] = {}
+        while pending:
+            for label in self.frontiers[pending.pop()]:
+                if label in among and label not in joins:
+                    joins[label] = None
+                    pending.append(label)
+        return joins
 
     def loops_in(self, nest: NaturalLoop) -> list[NaturalLoop]:
         """Return `nest` and all the loops inside it, in the order of `loops`."""

@@ -13,18 +13,16 @@ from functools import cached_property
 
 from tripcount.ir.opcodes import CALLS, OPCODES, TAIL_MARKERS, TERMINATORS
 from tripcount.ir.source_tokens import (
-    SKIPPED,
-    WORD_END,
-    WORD_START,
     after_group,
     after_type,
-    expression_bracket,
+    definition_starts,
+    is_opcode_at,
     items,
+    starts_body,
     tokenize,
 )
 from tripcount.ir.tokens import END
 
-_DEFINE = re.compile(rf"{SKIPPED}|{WORD_START}(define){WORD_END}")
 _VALUE_NUMBER = re.compile(r"%\d+(?=\s*=)")
 _ANY_NUMBER = re.compile(r"%\d+")
 _LABEL_NUMBER = re.compile(r":\d+")  # in reversed text, where the search has a first character to look for
@@ -84,11 +82,7 @@ class UserNumbers:
 
     @cached_property
     def _starts(self) -> list[int]:
-        text = self._written
-        starts = [found.start() for found in re.finditer("\ndefine ", "\n" + text)]
-        if len(starts) != self._definitions or "/*" in text:
-            starts = [found.start() for found in _DEFINE.finditer(text) if found[1]]
-        return [*starts, len(text)]
+        return [*definition_starts(self._written, self._definitions), len(self._written)]
 
 
 def _numbers_seen(text: str) -> tuple[list[str], ...]:
@@ -126,14 +120,9 @@ class _Slots:
             last = tokens[argument[-1]]
             if last != "...":
                 self._define(last[1:] if len(argument) > 1 and last[0] == "%" else None)
-        while tokens[at] != END and not (tokens[at] == "{" and self._starts_block(at + 1)):
+        while tokens[at] != END and not starts_body(tokens, at):
             at = after_group(tokens, at)
         return min(at + 1, len(tokens) - 1)
-
-    def _starts_block(self, at: int) -> bool:
-        token = self.tokens[at]
-        is_instruction = token in OPCODES or token in TAIL_MARKERS or self.tokens[at + 1] == "="
-        return is_instruction or token[-1] == ":" or token[0] == "#"
 
     def _body(self, at: int) -> None:
         tokens = self.tokens
@@ -142,7 +131,7 @@ class _Slots:
             if tokens[at][-1] == ":":
                 self._block(tokens[at][:-1])
                 in_block = True
-            elif tokens[at] in OPCODES and self._is_instruction(at):
+            elif is_opcode_at(tokens, at):
                 if not in_block:
                     self._block(None)
                 self._result(at)
@@ -153,10 +142,6 @@ class _Slots:
         self.runs.append([])
         self._define(label)
         self.runs.append([])
-
-    def _is_instruction(self, at: int) -> bool:
-        is_operation = self.tokens[at - 1] in ("atomicrmw", "volatile")
-        return not is_operation and expression_bracket(self.tokens, at) is None
 
     def _result(self, at: int) -> None:
         tokens = self.tokens

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from tripcount.ir.opcodes import FLAGS
+from tripcount.ir.opcodes import FLAGS, OPCODES, TAIL_MARKERS
 from tripcount.ir.tokens import CLOSING, END, OPENING
 
 COMMENT = r";[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
@@ -17,6 +17,7 @@ SKIPPED = rf'"[^"]*"?|{COMMENT}'
 WORD_START = r"(?<![-\w.$%@!#])"
 WORD_END = r"(?![-\w.$:])"
 TOKEN = re.compile(rf'{COMMENT}|((?:[%@!$]?"[^"]*"?|[%@!#]?[-+\w.$\\]+):?|\S)')
+_DEFINE = re.compile(rf"{SKIPPED}|{WORD_START}(define){WORD_END}")
 
 PREDICATES = frozenset(
     {"eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"}
@@ -68,3 +69,27 @@ def expression_bracket(tokens: Sequence[str], at: int) -> int | None:
     if tokens[at] == "inrange":
         at = after_group(tokens, at + 1)
     return at if tokens[at] == "(" else None
+
+
+def is_opcode_at(tokens: Sequence[str], at: int) -> bool:
+    """Say whether a token that is in no bracket is the opcode of an instruction."""
+    if tokens[at] not in OPCODES or tokens[at - 1] in ("atomicrmw", "volatile"):
+        return False
+    return expression_bracket(tokens, at) is None
+
+
+def starts_body(tokens: Sequence[str], at: int) -> bool:
+    """Say whether the token at `at` opens a function's body, rather than a struct."""
+    if tokens[at] != "{":
+        return False
+    token = tokens[at + 1]
+    is_instruction = token in OPCODES or token in TAIL_MARKERS or tokens[at + 2] == "="
+    return is_instruction or token[-1] == ":" or token[0] == "#"
+
+
+def definition_starts(text: str, how_many: int) -> list[int]:
+    """Return the offset of each `define` in valid text, which has `how_many` of them."""
+    starts = [found.start() for found in re.finditer("\ndefine ", "\n" + text)]
+    if len(starts) != how_many or "/*" in text:
+        starts = [found.start() for found in _DEFINE.finditer(text) if found[1]]
+    return starts

@@ -26,10 +26,9 @@ def promote(draft: Draft, allocas: Collection[Instruction]) -> None:
         each: _Variable(each, [Undefined(each.element or VOID)]) for each in allocas
     }
     accesses = _accesses(draft, variables)
-    frontiers = _frontiers(draft.flow)
     phis: defaultdict[str, dict[Instruction, _Variable]] = defaultdict(dict)
     for variable in variables.values():
-        for label in _joins(draft.flow, frontiers, variable):
+        for label in _joins(draft.flow, variable):
             phis[label][_new_phi(draft, variable.alloca, label)] = variable
     _rename(draft, accesses, phis)
     for variable in variables.values():
@@ -53,29 +52,11 @@ def _accesses(
     return accesses
 
 
-def _frontiers(flow: Flow) -> Mapping[str, dict[str, None]]:
-    frontiers: dict[str, dict[str, None]] = {label: {} for label in flow.order}
-    for label in flow.order:
-        for runner in flow.predecessors[label]:
-            while runner != flow.idom[label] and label not in frontiers[runner]:
-                frontiers[runner][label] = None
-                runner = flow.idom[runner]
-    return frontiers
-
-
-def _joins(flow: Flow, frontiers: Mapping[str, Collection[str]], variable: _Variable) -> Collection[str]:
+def _joins(flow: Flow, variable: _Variable) -> Collection[str]:
     """Return the blocks in which a variable needs a phi."""
-    pending = [label for label in variable.stored_in if frontiers[label]]
-    if not pending or not variable.needed_in:
+    if not variable.needed_in or not any(flow.frontiers[label] for label in variable.stored_in):
         return ()
-    live = _live_in(flow, variable)
-    joins: dict[str, None] = {}
-    while pending:
-        for label in frontiers[pending.pop()]:
-            if label in live and label not in joins:
-                joins[label] = None
-                pending.append(label)
-    return joins
+    return flow.iterated_frontier(variable.stored_in, _live_in(flow, variable))
 
 
 def _live_in(flow: Flow, variable: _Variable) -> set[str]:
