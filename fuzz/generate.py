@@ -203,7 +203,8 @@ class _Generator:
         v = self._v
 
         def leave() -> Body:
-            if v.chance(0.12):
+            # A second copy of an inner loop would have the first one's label.
+            if v.chance(0.12) and not any(isinstance(step, Repeat) for step in shape.advance):
                 return (*shape.advance, Jump(scope.loops[-1]))
             ends = [f"{label}.end" for label in (*scope.loops, scope.loops[-1])]
             jump = Jump(v.pick(*ends, *self._failures, "done", *scope.loops[:-1]))

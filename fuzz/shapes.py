@@ -207,7 +207,36 @@ def partition(v: Values, scope: Scope) -> Shape:
         leave = If(v.unpredictable(scope), (Jump(f"{label}.end"),))
         advance += (Repeat(label, v.pick((move, leave), (move, leave), (leave, move))),)
     going = v.compare(v.signed(v.pick("lt", "le")), i, j, scope)
+    if v.chance(0.4):
+        steps = Assign(i, v.add(i, v.number(0, 1, 1))), Assign(j, v.sub(j, 1))
+        advance += _either(v, v.compare(v.signed(v.pick("lt", "le")), i, j, scope), steps, ())
     return Shape((Assign(i, _low(v, scope)), Assign(j, v.value(scope))), going, advance, (j, i))
+
+
+def _while(v: Values, going: Expr, body: Body) -> Repeat:
+    label = v.name("L")
+    return Repeat(label, (If(going, (), (Jump(f"{label}.end"),)), *body))
+
+
+def selection(v: Values, scope: Scope) -> Shape:
+    """An inner loop counts some items of a range, and the range shrinks to one side of that count."""
+    low, high, i, j = (v.variable(name) for name in ("lo", "hi", "i", "j"))
+    less = v.signed("lt")
+    count = _either(v, v.unpredictable(scope), (Assign(i, v.add(i, v.number(1, 1, 1, 2))),), ())
+    scan = _while(v, v.compare(less, j, high, scope), (*count, Assign(j, v.add(j, 1))))
+    sides = (Assign(low, v.add(i, 1)),), (Assign(high, v.sub(i, v.number(1, 1, 0))),)
+    advance = Assign(i, low), Assign(j, low), scan, *_either(v, v.unpredictable(scope), *sides)
+    start = Assign(low, _low(v, scope)), Assign(high, v.value(scope))
+    return Shape(start, v.compare(less, low, high, scope), advance, (high, low))
+
+
+def catching_up(v: Values, scope: Scope) -> Shape:
+    """An inner loop brings a cursor up to the outer counter."""
+    outer, j = v.pick(upward, upward, downward)(v, scope), v.variable("j")
+    order, move = v.pick(("lt", v.add), ("lt", v.add), ("le", v.add), ("gt", v.sub))
+    behind = v.compare(v.signed(order), j, outer.counters[-1], scope)
+    chase = _while(v, behind, (Assign(j, move(j, v.number(1, 1, 1, 2))),))
+    return replace(outer, start=(Assign(j, _low(v, scope)), *outer.start), advance=(chase, *outer.advance))
 
 
 def carried_length(v: Values, scope: Scope) -> Shape:
@@ -306,6 +335,8 @@ COUNTERS: tuple[Maker, ...] = (
 BRANCHING: tuple[Maker, ...] = (
     converging,
     partition,
+    selection,
+    catching_up,
     carried_length,
     copied,
     search,

@@ -80,6 +80,17 @@ def partition(flags, stride, least):
     return lambda i, j: (op("add nsw", i, up), op("sub" + flags, j, down))
 
 
+def crossing(predicate, up, down):
+    """Inner loops may move each cursor. If the cursors then pass `predicate`, they take one more step."""
+
+    def following(i, j):
+        i, j = op("add nsw", i, word(COIN.term)), op("sub nsw", j, word(SECOND_COIN.term))
+        swaps = op(predicate, i, j)
+        return choose(swaps, op("add nsw", i, up), i), choose(swaps, op("sub nsw", j, down), j)
+
+    return following
+
+
 def merge(i, j):
     return choose(HEADS, op("add nsw", i, 1), i), choose(HEADS, j, op("add nsw", j, 1))
 
@@ -140,6 +151,21 @@ DIRECTED = {
         for flags in ("", " nsw")
         for least in (0, 1)
         for p in ("slt", "sle")
+    ],
+    "partitions whose last step is under a test": lambda: [
+        bounded([A, B], crossing(guard, up, 1), lambda *v, p=p: op(p, v[2], v[3]))
+        for guard in ("slt", "sle")
+        for up in (0, 1)
+        for p in ("slt", "sle")
+    ],
+    "a counter that only some iterations step": lambda: [
+        bounded(
+            [A, 0],
+            lambda x, j, o=o, c=c: (either_of(o, 0, c)(x), op("add nsw", j, 1)),
+            lambda _, j, *__: op("slt", j, B),
+        )
+        for o in ("add nsw", "sub")
+        for c in (1, 2)
     ],
     "merging": lambda: [
         bounded([0, 0], merge, lambda *v, n=n: both(op("slt", v[n], A), op("slt", v[n + 1], B)))

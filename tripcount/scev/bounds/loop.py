@@ -155,10 +155,21 @@ class LoopBounds:
     @cached_property
     def _moving_loops(self) -> list[NaturalLoop]:
         """These inner loops have a part in the steps."""
-        symbols, varying = self._evolution.symbols, self.exits.varying
-        steps = self._steps if self._inner else ()
-        used = {symbols[variable].loop for step in steps for variable in varying(step.successor.term)}
+        used = {self._evolution.symbols[variable].loop for variable in self._step_inputs}
         return [inner for inner in self._inner if inner in used]
+
+    @cached_property
+    def _step_inputs(self) -> list[Var]:
+        steps = self._steps if self._inner else ()
+        return list(dict.fromkeys(v for step in steps for v in self.exits.varying(step.successor.term)))
+
+    def _invariants_of(self, variables: Sequence[Var]) -> tuple[Cond, ...]:
+        """Return the loop's invariants, with some about `variables`, which code after the loop reads."""
+        followed = {step.variable for step in self._steps}
+        others = [v for v in variables if v not in followed and self.exits.recurrence(v) is not None]
+        if not others or not budget().allows(len(others), Breadth.FEW):
+            return self.invariants
+        return LoopBounds(self.exits, self._inner, [*self._wanted, *others]).invariants
 
     def _branched_on(self) -> set[object]:
         """Return the variables that are not poison before the last iteration, which suffices for a bound."""
@@ -183,7 +194,8 @@ class LoopBounds:
         for inner in self._moving_loops:
             ran = evolution.values.region(header, evolution.paths.repeating(header)).reaches(inner.header)
             if ran is not None:
-                plain = [_without_type_limits(close(fact, header)) for fact in self._inner[inner].invariants]
+                invariants = self._inner[inner]._invariants_of(self._step_inputs)
+                plain = [_without_type_limits(close(fact, header)) for fact in invariants]
                 facts += [either(~close(ran, header), fact) for fact in plain]
         return facts
 

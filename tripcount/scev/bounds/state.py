@@ -10,6 +10,7 @@ from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import conjuncts, ge, le, mod, within
 from tripcount.arith.rewrite import N, Substitution, literals
+from tripcount.arith.simplify import arms
 from tripcount.arith.terms import TRUE, ZERO, Atom, Cond, Eq, Ge, Node, Term, Var
 from tripcount.scev.bits import Bits, limits
 from tripcount.scev.recurrence import Recurrence, assignment
@@ -111,12 +112,13 @@ class State:
     ) -> list[Cond]:
         """Return the largest set of guesses that follow from `entry` and that every back edge preserves."""
         guesses = [*more, *[ge(quantity + slack) for quantity in quantities for slack in (0, 1)]]
-        for step in self.steps:
+        for step, written in zip(self.steps, self._as_written, strict=True):
             unsigned = step.current.unsigned.atom
             is_unsigned = step.successor.promised(False) or any(unsigned in q.children for q in quantities)
             for signed in dict.fromkeys((step.variable.low < 0, not is_unsigned and step.variable.low < 0)):
                 now, first = step.current.read(signed), step.start.read(signed)
                 guesses += [ge(now, first), le(now, first)]
+                guesses += self._paces(now, first, written.successor.term - written.current.term)
         for a, b in itertools.combinations(self.steps[:3], 2):  # two variables that move in step
             if (gap := (a.start.signed - b.start.signed).value) is not None:
                 guesses += [order(a.current.signed - b.current.signed, gap) for order in (ge, le)]
@@ -129,6 +131,14 @@ class State:
             if len(preserved) == len(kept):
                 return kept
             kept = preserved
+
+    def _paces(self, now: Term, first: Term, change: Term) -> list[Cond]:
+        """Guess that a counter which only some iterations step is no further on than if all had."""
+        moves = [arm.value for arm in itertools.islice(arms(change), Breadth.FEW)]
+        if None in moves or 0 not in moves:
+            return []
+        k = self.index.term
+        return [(le if move > 0 else ge)(now, first + k * move) for move in dict.fromkeys(moves) if move]
 
 
 def _without_doubtful_readings(step: Recurrence, repeats: Facts) -> Recurrence:

@@ -1,0 +1,53 @@
+"""Partitions and selections, as clang compiles them."""
+
+import pytest
+
+import tripcount
+from tests.counts.helper import LEVELS, assert_never_wrong, compiled
+
+HOARE = """
+void f(signed char *a, signed char lo, signed char hi, signed char p) {
+    int i = lo, j = hi;
+    while (i <= j) {
+        while (i < hi && a[i & 7] < p) i++;
+        while (j > lo && a[j & 7] > p) j--;
+        if (i SWAPS j) { a[i & 7] = a[j & 7]; i++; j--; }
+    }
+}"""
+QUICKSELECT = """
+int f(signed char *a, signed char first, signed char last, signed char k) {
+    int lo = first, hi = last;
+    while (lo < hi) {
+        int i = lo;
+        for (int j = lo; j < hi; j++) if (a[j & 7] < a[hi & 7]) i += STEP;
+        if (i == k) break;
+        if (i < k) lo = i + 1; else hi = i - 1;
+    }
+    return lo;
+}"""
+
+
+def outer_bound(source, level):
+    text = compiled(source, level)
+    assert_never_wrong(text, runs=25)
+    report = tripcount.analyze(text)["f"]
+    count = report.loops[0].backedge_taken
+    return None if count.kind == "unknown" else count.evaluate(report.bind(0, 10, 30, 0))
+
+
+@pytest.mark.parametrize("level", LEVELS[:2])
+def test_cursors_that_step_unless_they_have_crossed_meet_halfway(level):
+    assert outer_bound(HOARE.replace("SWAPS", "<="), level) in (10, 11)
+
+
+def test_cursors_that_may_stand_still_on_one_item_have_no_bound():
+    assert outer_bound(HOARE.replace("SWAPS", "<"), "-O1") is None
+
+
+@pytest.mark.parametrize("level", LEVELS[:2])
+def test_a_range_that_is_cut_at_a_count_of_its_items_shrinks(level):
+    assert outer_bound(QUICKSELECT.replace("STEP", "1"), level) in (19, 20)
+
+
+def test_a_range_that_may_be_cut_outside_itself_has_no_bound():
+    assert outer_bound(QUICKSELECT.replace("STEP", "2"), "-O1") is None
