@@ -258,7 +258,7 @@ class TestCallsInLoops:
 
 
 def test_no_frame_waits_for_the_size_of_a_later_call():
-    first = "%first = load double, ptr %p; %big = fmul double %first, 3.0"
+    first = "%first = load double, ptr %p; %big = call double @llvm.exp.f64(double %first)"
     before = f"{first}; %byte = fptoui double %big to i8; %n = zext i8 %byte to i64"
     absolute = "%at = &%p; %v = load double, ptr %at; %w = call double @llvm.fabs.f64(double %v)"
     callees = looping("void @bits(ptr %p)", f"{absolute}; store double %w, ptr %at", before)

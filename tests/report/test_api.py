@@ -116,7 +116,7 @@ def test_callees_loops_are_totalled_in_the_caller_s_arguments():
 def test_recursion_is_named_and_does_not_hang():
     found = tripcount.analyze(CALLER.replace("CALLEE", "rows"))["rows"]
     assert found.loops[0].backedge_taken.text == "Max(0, n)"
-    assert [name for name, _ in found.unseen_calls] == ["rows"]
+    assert "rows calls itself" in found.callee_loops[0].total_trips.reason
 
 
 @pytest.mark.parametrize(

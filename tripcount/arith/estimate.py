@@ -34,6 +34,7 @@ class Estimate:
     reason: str | None = None  # for anything short of exact
     facts: Facts = NOTHING  # true in every run that the number speaks of
     causes: frozenset[Var] = frozenset()  # the unpredictable variables that keep it from being exact
+    reached: Cond = TRUE  # of an unknown total: where this is false, the total is 0
 
     @staticmethod
     def unknown(reason: str, causes: frozenset[Var] = frozenset()) -> Estimate:

@@ -48,6 +48,7 @@ class InlineCost:
         if name not in self._callees:
             function = self._module.functions[name]
             calls = (call.callee_name for call in self._graph.calls(function))
-            self._callees[name] = [each for each in calls if not self._obstacles.of_callee(each)]
+            followed = (each for each in calls if not self._obstacles.of_callee(each))
+            self._callees[name] = [each for each in followed if not self._graph.is_recursive(each)]
             self._sizes[name] = sum(len(block.instructions) for block in function.blocks.values())
         return self._callees[name]

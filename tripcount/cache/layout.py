@@ -6,13 +6,16 @@ them; then those that can be sized later, in program order. An entry that must g
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
+from tripcount.arith.budget import Breadth
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
-from tripcount.arith.fold import both, ceiling
-from tripcount.arith.terms import ONE, TRUE, ZERO, Term, TooLargeError, Var, by_key
+from tripcount.arith.fold import both, ceiling, content, floor, open_sum, select
+from tripcount.arith.terms import ONE, TRUE, ZERO, Atom, Cond, Select, Sum, Term, TooLargeError, Var, by_key
 from tripcount.cache.body import Body
 from tripcount.cache.control import Scope, Step, enclosing, first_block
 from tripcount.cache.costs import WORD, Costs
@@ -25,6 +28,7 @@ from tripcount.ir.model import Instruction, Type, integer_type
 from tripcount.scev.entry_memory import provenances
 from tripcount.scev.obstacles import TOO_LARGE, quote
 from tripcount.summaries.instantiation import Binder
+from tripcount.summaries.recursion import Recursion
 from tripcount.summaries.tree import call_label
 
 _ONCE = Estimate(Kind.EXACT, ONE)
@@ -45,18 +49,33 @@ class Layout:
         self.calls: dict[Instruction, PlannedCall] = {}
 
     def arrange(
-        self, kept: Sequence[Kept], callees: Mapping[Instruction, Plan]
+        self,
+        kept: Sequence[Kept],
+        callees: Mapping[Instruction, Plan],
+        recursive: Sequence[Instruction],
+        needs: Cond,
     ) -> tuple[list[Field], Estimate]:
-        """Return the fields in the order of their offsets, and the size of the block."""
+        """Return the fields in the order of their offsets, and the size of the block.
+
+        The `recursive` calls have the plan that is being made, whose recipes hold only if `needs` does.
+        """
         fields = [self._field(each) for each in kept]
         fields += self._cursors(fields)
         for call, callee in callees.items():
             self.calls[call] = PlannedCall(callee)
-            if callee.bytes.term is not ZERO or callee.bytes.condition is not TRUE:
-                fields.append(self._frame(call, callee))
+            if call not in recursive and (
+                callee.bytes.term is not ZERO or callee.bytes.condition is not TRUE
+            ):
+                fields.append(
+                    self._frame(call, partial(self._size_of, call, callee), callee.alignment, callee.weight)
+                )
         placed = sorted((field for field in fields if field.sized is not Sized.GROWS), key=self._order)
-        placed, end = _place([*self._sizes(placed), *placed])
         growing = [field for field in fields if field.sized is Sized.GROWS]
+        if recursive and (fields or needs is not TRUE):
+            frames = self._recursive_frames(placed, growing, recursive, needs)
+            placed += [frame for frame in frames if frame.sized is not Sized.GROWS]
+            growing += [frame for frame in frames if frame.sized is Sized.GROWS]
+        placed, end = _place([*self._sizes(placed), *placed])
         return placed + growing, growing[0].slots if growing else end
 
     def _order(self, field: Field) -> tuple[int, int, int]:
@@ -110,30 +129,43 @@ class Layout:
 
     # Calls
 
-    def _frame(self, call: Instruction, callee: Plan) -> Field:
+    def _recursive_frames(
+        self, placed: list[Field], growing: list[Field], calls: Sequence[Instruction], needs: Cond
+    ) -> list[Field]:
+        """Return frames that go after all else, and that each hold the whole block of a deeper activation."""
+        recursion, sizes = Recursion(self._body.analysis, calls), list(self._sizes(placed))
+        weight = sum(field.weight for field in (*placed, *growing))
+
+        def frames(size: Estimate, unit: int) -> list[Field]:
+            return [self._frame(call, lambda: size, unit, weight) for call in calls]
+
+        for _ in range(Breadth.FEW):  # the frames may be written in symbols that need entries of their own
+            unit = max((field.alignment for field in (*sizes, *placed, *growing)), default=1)
+            own = Estimate.unknown(growing[0].slots.reason or "") if growing else _place([*sizes, *placed])[1]
+            units = own.term and _units(own.term, unit)
+            below = recursion.below(replace(own, term=units, condition=both(own.condition, needs)))
+            found = frames(replace(below, term=below.term and below.term * unit), unit)
+            if unsized := [frame for frame in found if frame.sized is Sized.GROWS]:
+                return frames(Estimate.unknown(unsized[0].slots.reason or ""), unit)
+            earlier, sizes = sizes, list(self._sizes([*placed, *found]))
+            if len(sizes) == len(earlier):
+                return found
+        return frames(Estimate.unknown(TOO_LARGE), unit)
+
+    def _frame(self, call: Instruction, size: Callable[[], Estimate], alignment: int, weight: int) -> Field:
         block = call.block or ""
         scope, name = self._control.scope(block), demangle(call.callee_name)
         try:
-            runs, index = self._frames(block, self._size_of(call, callee), callee.alignment)
+            runs, index = self._frames(block, size(), alignment)
         except TooLargeError:
             runs, index = Executions(Estimate.unknown(TOO_LARGE)), None
         if runs.estimate.term is not None and not self._is_indexed(runs.estimate, index, scope):
             reason = f"the iteration numbers do not say which execution of {quote(call)} a frame belongs to"
             runs, index = Executions(Estimate.unknown(reason)), None
         needed, reason = f"the reverse of {quote(call)}", f"it is the tape of {name}, which is planned apart"
-        weight = callee.weight * self._costs.frequency(scope)
+        weight *= self._costs.frequency(scope)
         field = Field(
-            Frame(call),
-            scope,
-            block,
-            _BYTE,
-            8,
-            callee.alignment,
-            runs.estimate,
-            index,
-            needed,
-            reason,
-            weight,
+            Frame(call), scope, block, _BYTE, 8, alignment, runs.estimate, index, needed, reason, weight
         )
         portion = runs.levels[-1] if runs.levels else None
         return replace(field, known_in=self._known_in(runs.estimate), portion=portion)
@@ -162,7 +194,7 @@ class Layout:
             return Executions(each), None
         if scope is None:
             return Executions(analysis.total(block, each)), ZERO
-        size = ceiling(each.term, alignment) * alignment
+        size = _units(each.term, alignment) * alignment
         each = replace(each, term=size)
         if any(analysis.symbols.varies(variable, scope.outermost) for variable in each.variables):
             shares = analysis.shares(block, each)
@@ -200,6 +232,29 @@ class Layout:
                 yield _scalar(Size(variable), type, "offsets and indices are written in it")
 
 
+def _units(size: Term, unit: int) -> Term:
+    """Divide and round up. What is a multiple in each of its cases, or of its summands, needs no rounding."""
+    whole, rest = ZERO, Term(size.constant)
+    for atom, factor in size.parts:
+        share = unit // math.gcd(factor, unit)
+        if share > 1 and (quotient := _exact_quotient(atom, share)) is not None:
+            whole += quotient * (factor * share // unit)
+        else:
+            rest += atom.term * factor
+    return whole + ceiling(rest, unit)
+
+
+def _exact_quotient(atom: Atom, divisor: int) -> Term | None:
+    def divides(*terms: Term) -> bool:
+        return not any(math.gcd(content(each), each.constant) % divisor for each in terms)
+
+    if isinstance(atom, Select) and divides(atom.then, atom.otherwise):
+        return select(atom.condition, floor(atom.then, divisor), floor(atom.otherwise, divisor))
+    if isinstance(atom, Sum) and divides(atom.body):
+        return open_sum(floor(atom.body, divisor), atom.index, atom.count)
+    return None
+
+
 def _scaled(level: Level, size: Term) -> Level:
     visit = replace(level.estimate, term=level.estimate.term and level.estimate.term * size)
     return replace(level, estimate=visit, per_iteration=level.per_iteration and level.per_iteration * size)
@@ -216,7 +271,7 @@ def _place(fields: list[Field]) -> tuple[list[Field], Estimate]:
     for field in fields:
         size = field.bytes
         assert end.term is not None and size.term is not None
-        start = ceiling(end.term, field.alignment) * field.alignment
+        start = _units(end.term, field.alignment) * field.alignment
         placed.append(replace(field, offset=replace(end, term=start, kind=Kind.EXACT, reason=None)))
         end = Estimate(
             Kind.BOUND if Kind.BOUND in (end.kind, size.kind) else Kind.EXACT,

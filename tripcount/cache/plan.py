@@ -66,7 +66,10 @@ class Field:
 
 @dataclass(frozen=True, slots=True)
 class PlannedCall:
-    """The callee writes its own plan's entries into its `Frame`, and has its own reverse."""
+    """The callee writes its own plan's entries into its `Frame`, and has its own reverse.
+
+    The plan of a recursive call may be the very plan that the call is in.
+    """
 
     plan: Plan
     # The caller's variables that stand for those of the callee which the caller cannot work out.

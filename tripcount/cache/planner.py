@@ -101,12 +101,13 @@ class Planner:
         )
         kept, recipes = self._choose(demands)
         layout = Layout(body, self._costs)
-        fields, size = layout.arrange(kept, callees)
+        conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
+        recursive = [call for call in callees if self.contexts[call] == self._context]
+        fields, size = layout.arrange(kept, callees, recursive, both(*conditions))
         assumed = list(dict.fromkeys(self._assumed(recipes, callees))) if self._context is None else []
         if unknown:
             size = _without_size(unknown)
         elif size.term is not None:
-            conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
             named = self._context is None and self.request.active is not None
             conditions.append(self.footprints.apart(assumed, activity.taken_as_apart if named else ()))
             size = replace(size, condition=both(size.condition, *conditions))

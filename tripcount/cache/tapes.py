@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from tripcount.arith.budget import PER_LOOP
 from tripcount.arith.context import Context, budget
-from tripcount.arith.estimate import Estimate
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import ZERO
 from tripcount.cache.body import Body
 from tripcount.cache.derivatives import find_interface
@@ -25,6 +25,7 @@ from tripcount.cache.interface import CallContext, Interface
 from tripcount.cache.needs import Size
 from tripcount.cache.plan import Plan
 from tripcount.cache.planner import Planner
+from tripcount.cache.recursion import UNSETTLED, deeper_context, settled_interface, settled_plan
 from tripcount.cache.requests import Request
 from tripcount.counts.analysis import Analysis
 from tripcount.ir.model import Instruction
@@ -128,23 +129,42 @@ class Tapes:
         return self._callees[variant]
 
     def _variants(self, variant: Variant) -> list[Variant]:
-        return [each for each in self._called(variant).values() if isinstance(each, Variant)]
+        """Return the other variants that a function calls."""
+        return [
+            each for each in self._called(variant).values() if isinstance(each, Variant) and each != variant
+        ]
 
-    def _body(self, variant: Variant, analyse: Callable[[], Analysis] | None = None) -> Body:
+    def _body(
+        self, variant: Variant, analyse: Callable[[], Analysis] | None = None, own: Interface | None = None
+    ) -> Body:
+        """`own` is a guess at the function's own interface, for the calls that it makes of itself."""
         program = self._program
         arguments = program.arguments(variant)
         analyse = analyse or partial(Analysis, arguments.procedure, program.effects, variant.assumed)
-        _bottom_up(self._variants(variant), self._variants, self._interfaces, self._interface)
-        callees = {
-            call: each if isinstance(each, str) else self._interfaces[each]
-            for call, each in self._called(variant).items()
-        }
+        called, guessed = self._called(variant), {variant: own} if own else {}
+        wanted = [each for each in called.values() if isinstance(each, Variant) and each not in guessed]
+        _bottom_up(wanted, self._variants, self._interfaces, self._interface)
+        interfaces = {each: self._interfaces[each] for each in wanted} | guessed
+        callees = {call: each if isinstance(each, str) else interfaces[each] for call, each in called.items()}
         return Body(arguments, program.effects, callees, analyse)
 
-    def _finish(self, planner: Planner, variant: Variant, earlier: Callable[[], Names] | None = None) -> Plan:
-        """Make the plan and name its variables. A quantity that `earlier` has too keeps its name."""
-        everything = planner.request.keep_everything
-        plan = planner.plan(variant, lambda context: self._plans[_Key(context, everything)])
+    def _finish(
+        self,
+        planner: Planner,
+        variant: Variant,
+        earlier: Callable[[], Names] | None = None,
+        unfinished: Callable[[CallContext], Plan] | None = None,
+    ) -> Plan:
+        """Make the plan and name its variables. A quantity that `earlier` has too keeps its name.
+
+        `unfinished` stands in for the plans that are waiting for this one.
+        """
+
+        def plan_for(context: CallContext) -> Plan:
+            key = _Key(context, planner.request.keep_everything)
+            return unfinished(context) if unfinished and key not in self._plans else self._plans[key]
+
+        plan = planner.plan(variant, plan_for)
         if not planner.body.is_analysed:
             return plan
         namer = Namer(planner.body.analysis.procedure, earlier() if earlier else None)
@@ -161,9 +181,12 @@ class Tapes:
     # Callees
 
     def _interface(self, variant: Variant) -> Interface | str:
-        try:
+        def find(own: Interface | None = None) -> Interface | str:
             with self._context():
-                return find_interface(self._body(variant), variant)
+                return find_interface(self._body(variant, own=own), variant)
+
+        try:
+            return settled_interface(variant, find) if variant in self._called(variant).values() else find()
         except Exception as error:
             return _failure(error)
 
@@ -171,7 +194,12 @@ class Tapes:
         def find(variant: Variant) -> Footprint:
             with self._context():
                 body = self._body(variant)
-                return Footprints(body, Forms(body), self._footprint).summary()
+                unbounded = Footprint(body.procedure.symbols, {})  # for the calls that it makes of itself
+                return Footprints(
+                    body,
+                    Forms(body),
+                    lambda each: unbounded if each.variant == variant else self._footprint(each),
+                ).summary()
 
         def followed(variant: Variant) -> list[Variant]:
             return [each for each in self._variants(variant) if isinstance(self._interfaces[each], Interface)]
@@ -182,6 +210,7 @@ class Tapes:
     def _plan_callees(self, root: Planner) -> None:
         request = Request(keep_everything=root.request.keep_everything)
         started: dict[_Key, tuple[Context, Planner] | Exception] = {}
+        shared: dict[_Key, _Key] = {}
 
         def keys(planner: Planner) -> list[_Key]:
             return [_Key(context, request.keep_everything) for context in planner.contexts.values()]
@@ -193,22 +222,44 @@ class Tapes:
             except Exception as error:
                 started[key] = error
                 return []
+            if (deeper := deeper_context(key.context, planner.contexts.values())) is not None:
+                shared[key] = replace(key, context=deeper)
+                return [] if shared[key] in started else [shared[key]]
             started[key] = context, planner
-            return keys(planner)
+            return [each for each in keys(planner) if each not in started]
 
         def finish(key: _Key) -> Plan:
             variant = key.context.variant
+            if key in shared:
+                return self._plans.get(shared[key]) or self._no_plan(variant, request, UNSETTLED)
             try:
                 if isinstance(found := started.pop(key), Exception):
                     raise found
                 context, planner = found
                 with context:
-                    return self._finish(planner, variant)
+                    return self._finish_callee(planner, key.context)
             except Exception as error:
-                reason = f"{variant.name} has no plan: {_failure(error)}"
-                return Plan(variant, request, self._program.arguments(variant), Estimate.unknown(reason))
+                return self._no_plan(variant, request, _failure(error))
 
         _bottom_up(keys(root), start, self._plans, finish)
+
+    def _finish_callee(self, planner: Planner, own: CallContext) -> Plan:
+        """A function may call itself in its own context, but not in that of a caller that waits for it."""
+        variant, request = own.variant, planner.request
+        if not (calls := [call for call, context in planner.contexts.items() if context.variant == variant]):
+            return self._finish(planner, variant)
+        idle = Plan(variant, request, self._program.arguments(variant), Estimate(Kind.EXACT, ZERO))
+        refusal = self._no_plan(variant, request, UNSETTLED)
+        refusal = replace(refusal, unknown=dict.fromkeys(calls, refusal.bytes.reason or ""))
+
+        def make(guess: Plan) -> Plan:
+            return self._finish(planner, variant, None, lambda context: guess if context == own else refusal)
+
+        return settled_plan(idle, make) or refusal
+
+    def _no_plan(self, variant: Variant, request: Request, why: str) -> Plan:
+        reason = f"{variant.name} has no plan: {why}"
+        return Plan(variant, request, self._program.arguments(variant), Estimate.unknown(reason))
 
 
 def _bottom_up(

@@ -14,7 +14,7 @@ class CallGraph:
         self._defined = frozenset(module.defined)
         self._callees: dict[str, list[str]] = {}
         self._cycles: dict[str, bool] = {}
-        self._recursive: set[str] = set()
+        self._mutual: set[str] = set()
         self._reaches_loop: dict[str, bool] = {}  # for every function that has been explored
 
     def is_defined(self, name: str) -> bool:
@@ -41,11 +41,15 @@ class CallGraph:
         return self._cycles[name]
 
     def is_recursive(self, name: str) -> bool:
+        return name in self.callees(name) or self.is_mutually_recursive(name)
+
+    def is_mutually_recursive(self, name: str) -> bool:
+        """Say whether the function is on a cycle of calls that has another function too."""
         self._explore(name)
-        return name in self._recursive
+        return name in self._mutual
 
     def reaches_loop(self, name: str) -> bool:
-        """Say whether there is a cycle in the function, or in one that it calls without recursion."""
+        """Say whether there is a cycle in the function, or in one that it calls without mutual recursion."""
         if self.has_cycle(name):
             return True
         self._explore(name)
@@ -62,7 +66,7 @@ class CallGraph:
 
         tree = search(root, unexplored)
         for component in strong_components(tree, callees):
-            self._recursive.update(each for each in component if not component.isdisjoint(callees[each]))
+            self._mutual.update(component if len(component) > 1 else ())
         for name in tree.last:  # in postorder
-            followed = [callee for callee in callees[name] if callee not in self._recursive]
+            followed = [callee for callee in callees[name] if callee not in self._mutual]
             self._reaches_loop[name] = self.has_cycle(name) or any(map(self._reaches_loop.get, followed))

@@ -120,7 +120,7 @@ class Analysis:
         """Return the sum of `each` over the executions of `block` in one normal call."""
         runs, loop = self.executions(block, repeats=True).estimate, self.flow.loop_of.get(block)
         if runs.term is None or loop is None or not self._changes_around(each, loop):
-            return self._totals_of(self.scev).product(runs, each)
+            return self._totals_of(self.scev).product(block, runs, each)
         return self._with_final_values(self.scev, self.shares(block, each).estimate, loop)
 
     def shares(self, block: str, each: Estimate) -> Executions:

@@ -16,6 +16,7 @@ from tripcount.arith.fold import (
     either,
     eq,
     ge,
+    gt,
     indicator,
     le,
     lt,
@@ -44,6 +45,7 @@ from tripcount.arith.terms import (
 )
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.amortized import amortized
+from tripcount.counts.dead import unless_dead
 from tripcount.counts.executions import Executions, Level
 from tripcount.counts.runtime_checks import RuntimeChecks
 from tripcount.counts.varying import at_most, is_known
@@ -106,12 +108,12 @@ class Totals:
             return Executions(_TOO_LARGE)
         return self._within_budget(block, self._flow.loop_of.get(block), each)
 
-    def product(self, runs: Estimate, each: Estimate) -> Estimate:
-        """Return `runs` times `each`, which is the sum where `each` is the same in every execution."""
-        if runs.term is ZERO and runs.condition is TRUE:
+    def product(self, block: str, runs: Estimate, each: Estimate) -> Estimate:
+        """Return the `runs` of `block` times `each`, which is the sum where `each` is always the same."""
+        if any(factor.term is ZERO and factor.condition is TRUE for factor in (runs, each)):
             return Estimate(Kind.EXACT, ZERO)
         if runs.term is None or each.term is None:
-            return each if each.term is None else runs
+            return self._unless_dead(block, each if each.term is None else runs, each)
         # Where the block does not really run, a number that is right where it does may be negative.
         worth = each.term if runs.kind is Kind.EXACT else maximum(each.term, 0)
         try:
@@ -127,6 +129,10 @@ class Totals:
         reason = each.reason or runs.reason
         return Estimate(Kind.EXACT if reason is None else Kind.BOUND, term, condition, reason, runs.facts)
 
+    def _unless_dead(self, block: str, unknown: Estimate, each: Estimate) -> Estimate:
+        adds = each.reached if each.term is None else either(~each.condition, gt(each.term))
+        return unless_dead(self._scev, block, unknown, adds)
+
     def _within_budget(self, block: str, loop: NaturalLoop | None, each: Estimate) -> Executions:
         work = budget()
         refused = work.exhaustions
@@ -134,8 +140,11 @@ class Totals:
             found = self._executions(block, loop, each)
         except TooLargeError:
             return Executions(_TOO_LARGE)
-        is_cut_short = work.exhaustions > refused and found.estimate.kind is Kind.UNKNOWN
-        return replace(found, estimate=over_budget(found.estimate)) if is_cut_short else found
+        if found.estimate.term is not None:
+            return found
+        unknown = over_budget(found.estimate) if work.exhaustions > refused else found.estimate
+        estimate = self._unless_dead(block, unknown, each)
+        return Executions(estimate, found.levels if estimate.term is None else ())
 
     def _executions(self, block: str, loop: NaturalLoop | None, estimate: Estimate) -> Executions:
         if block in self._scev.doom.blocks:

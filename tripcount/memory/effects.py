@@ -22,6 +22,7 @@ TOUCHING = frozenset(
     ("load", "store", "atomicrmw", "cmpxchg", "fence", "va_arg", "call", "invoke", "callbr", *_HANDLERS)
 )
 _GLOBALS = 64  # that a summary lists
+_ROUNDS = 8  # in which the summary of a recursive function must settle
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,17 +186,31 @@ class Effects:
                 )
 
             for name in search(root, waiting).last:
-                done[name] = self._summarize(name) if self._is_open(name) else None
+                done[name] = self._settled(name) if self._is_open(name) else None
         return self._summaries[root]
 
     def _is_open(self, name: str) -> bool:
         callee = self._module.functions[name]
         if not callee.has_final_body or callee.variadic or "naked" in callee.attributes:
             return False
-        return not self._graph.is_recursive(name)
+        return not self._graph.is_mutually_recursive(name)
 
-    def _summarize(self, name: str) -> _Summary:
-        function, known = self._body_of(name), {c: self._summaries[c] for c in self._graph.callees(name)}.get
+    def _settled(self, name: str) -> _Summary | None:
+        """The calls that a function makes of itself are first taken to do nothing, and then what it does."""
+        guess = _Summary(_NOTHING, frozenset())
+        for _ in range(_ROUNDS):
+            found = self._summarize(name, guess)
+            if name not in self._graph.callees(name):
+                return found
+            reads, writes = (_without_extents(each) for each in (found.effect.reads, found.effect.writes))
+            earlier, guess = guess, replace(found, effect=replace(found.effect, reads=reads, writes=writes))
+            if guess == earlier:
+                return guess
+        return None
+
+    def _summarize(self, name: str, own: _Summary) -> _Summary:
+        function = self._body_of(name)
+        known = {c: own if c == name else self._summaries[c] for c in self._graph.callees(name)}.get
         flow = Flow(function)
         objects = self.objects(flow, known)
         instructions = (each for label in flow.order for each in function.blocks[label].instructions)
@@ -245,6 +260,10 @@ class Effects:
             is_copy = isinstance(root, Argument) and "byval" in root.attributes
             if not (is_own or is_copy or is_constant_global(self._module, root)):
                 yield root
+
+
+def _without_extents(footprint: Footprint) -> Footprint:
+    return replace(footprint, accesses=tuple(Access(each.pointer, None) for each in footprint.accesses))
 
 
 def _at_call(footprint: Footprint, call: Instruction) -> Footprint:

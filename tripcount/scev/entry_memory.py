@@ -148,5 +148,9 @@ class EntryMemory:
 
     def _as_items(self, value: Bits, block: str, depth: int) -> Bits:
         """Write the symbols for memory on entry as items too, so that they can cancel against others."""
-        places = [v for v in self._symbols.in_order(value.term.variables) if self._symbols[v].address]
-        return value.map(Substitution({v: term for v in places if (term := self._of(v, block, depth))}))
+        return value.map(self.as_items(value.term.variables, block, depth))
+
+    def as_items(self, variables: frozenset[Var], block: str, depth: int = 0) -> Substitution:
+        """Return the substitution of an item for each of the variables that stands for a place in memory."""
+        places = [v for v in self._symbols.in_order(variables) if self._symbols[v].address]
+        return Substitution({v: term for v in places if (term := self._of(v, block, depth))})

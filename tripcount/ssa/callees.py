@@ -56,7 +56,8 @@ class Obstacles:
             return "it does not return"
         if "naked" in callee.attributes or self._returns.calls_setjmp(callee):
             return "its body cannot be moved"
-        return "it is recursive" if self._graph.is_recursive(callee.name) else None
+        is_mutual = self._graph.is_mutually_recursive(callee.name)
+        return "it is recursive, by way of another function" if is_mutual else None
 
     def of_call(self, call: Instruction) -> str | None:
         if reason := self.of_callee(call.callee_name):
@@ -147,6 +148,8 @@ class Callees:
             return "it calls back"  # so all that its body could tell of memory would be lost again
         if reason := self._obstacles.of_callee(callee.name):
             return reason
+        if self._graph.is_recursive(callee.name):
+            return "it is recursive"
         return "its body cannot be moved" if any(map(_is_tied, callee.instructions)) else None
 
     def _refusal_at(self, caller: Function, call: Instruction) -> str | None:

@@ -14,11 +14,12 @@ from tripcount.arith.budget import Size
 from tripcount.arith.context import budget
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
-from tripcount.arith.fold import both, maximum, minimum
+from tripcount.arith.fold import both, conjuncts, maximum, minimum
 from tripcount.arith.rewrite import Substitution, substitute
 from tripcount.arith.summation import greatest
-from tripcount.arith.terms import FALSE, INFINITY, ONE, ZERO, Cond, Term, TooLargeError, Var, by_key
+from tripcount.arith.terms import FALSE, INFINITY, ONE, TRUE, ZERO, Cond, Term, TooLargeError, Var, by_key
 from tripcount.counts.analysis import Analysis
+from tripcount.counts.dead import unless_false
 from tripcount.counts.runtime_checks import by_flag
 from tripcount.ir.model import (
     Argument,
@@ -49,10 +50,16 @@ class Instantiation:
     def imported(self, variable: Var) -> Var:
         return Var(f"{self.rank}/{variable.name}", variable.low, variable.high)
 
+    def only(self, variables: frozenset[Var]) -> Instantiation:
+        """Return the instantiation in which every other variable is imported."""
+        return replace(self, bindings={v: term for v, term in self.bindings.items() if v in variables})
+
     def __call__(self, estimate: Estimate) -> Estimate:
         """Return the callee's number as the caller would write it."""
         if estimate.term is None:
-            return replace(estimate, causes=frozenset())
+            tests = [test for test in conjuncts(estimate.reached) if test.variables <= self.bindings.keys()]
+            reached = substitute(both(*tests), self.bindings) if tests else TRUE
+            return unless_false(replace(estimate, causes=frozenset()), reached)
         needs = [self.intact[v] for v in sorted(estimate.variables & self.intact.keys(), key=by_key)]
         if reason := next((need for need in needs if isinstance(need, str)), None):
             lost = [v for v in estimate.variables if isinstance(self.intact.get(v), str)]

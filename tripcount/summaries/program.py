@@ -139,6 +139,7 @@ class Program:
 
     def _unsolved_callees(self, variant: Variant) -> list[Variant]:
         wanted = [each for each in self._callees(variant).values() if isinstance(each, Variant)]
+        wanted = [each for each in wanted if each != variant]
         return [
             each for each in dict.fromkeys(wanted) if each not in self._trees and each not in self._failures
         ]
@@ -168,6 +169,8 @@ class Program:
 
     def _callee(self, procedure: Procedure, call: Instruction) -> Variant:
         """A callee's own idea of success serves only where the caller accepts nothing else."""
+        if self.preparer.graph.is_recursive(call.callee_name):
+            return Variant(call.callee_name, None)  # so that all its activations have one summary
         usual = success_values(self.module.functions[call.callee_name], None)
         accepted = procedure.doom.results.get(call)
         return Variant(
@@ -176,17 +179,22 @@ class Program:
 
     def _tree(self, variant: Variant) -> CallTree:
         summary = self.summary(variant)
+        called = self._callees(variant)
+        recursive = [call for call, each in called.items() if each == variant]
         callees = {
-            call: each if isinstance(each, str) else self._trees.get(each) or self._failures[each]
-            for call, each in self._callees(variant).items()
+            call: each if isinstance(each, str) else self._as_callee(each)
+            for call, each in called.items()
+            if call not in recursive
         }
         context, analysis = self._suspended.pop(variant, None) or (Context(self.options.effort), None)
-        if (
-            analysis is None
-            and summary.loops
-            and any(getattr(each, "loops", ()) for each in callees.values())
-        ):
+        is_needed = recursive or any(getattr(each, "loops", ()) for each in callees.values())
+        if analysis is None and summary.loops and is_needed:
             context, analysis, _ = self._solve(variant)  # an earlier attempt failed, and used it up
         fresh = partial(Analysis, summary.procedure, self.effects, variant.assumed)
         with context:
-            return call_tree(variant, summary, callees, fresh if analysis is None else lambda: analysis)
+            analyse = fresh if analysis is None else lambda: analysis
+            return call_tree(variant, summary, callees, recursive, analyse)
+
+    def _as_callee(self, variant: Variant) -> CallTree | str:
+        tree = self._trees.get(variant)
+        return self._failures[variant] if tree is None else tree.as_callee or tree

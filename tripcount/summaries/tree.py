@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
@@ -23,6 +24,7 @@ from tripcount.summaries.function import FunctionSummary, Variant
 from tripcount.summaries.inputs import Input
 from tripcount.summaries.instantiation import Binder, Instantiation, exporter
 from tripcount.summaries.names import Namer, Names
+from tripcount.summaries.recursion import Recursion
 
 _TOO_LATE = "it depends on values that are not known on entry, by a formula too large for the work budget"
 _LATE_GUARD = "whether the loop is reached depends on values that its caller works out as it runs"
@@ -36,7 +38,7 @@ class Call:
     instruction: Instruction
     sites: tuple[CallSite, ...]  # the inlined calls that it came from, outermost first, and then itself
     callee: CallTree
-    instantiation: Instantiation  # for the caller's normal runs
+    instantiation: Instantiation  # of the counts of one visit, for the caller's normal runs
     in_any_run: Instantiation
     label: str  # it starts the names of the variables that are imported from this call
     doubt: str | None  # why the callee's normal runs may not be all that matter here
@@ -61,6 +63,9 @@ class CallTree:
     loops: tuple[LoopInstance, ...]  # the function's own too, in program order
     unseen: tuple[tuple[str, str], ...]  # callees whose loops are missing, each with the reason
     depth: int  # of the longest chain of calls to a loop
+    # What callers see of a function that calls itself: each loop once, with totals over all activations.
+    as_callee: CallTree | None = None
+    unchanged: frozenset[Var] | None = None  # in such a tree, the variables that all activations share
 
     def describe(self, variable: Var) -> Input | None:
         return self.names.inputs.get(variable) or _imported(self.calls, variable)
@@ -91,29 +96,37 @@ def call_tree(
     variant: Variant,
     summary: FunctionSummary,
     callees: Mapping[Instruction, CallTree | str],
+    recursive: Sequence[Instruction],
     analyse: Callable[[], Analysis],
 ) -> CallTree:
     """`callees` has, in program order, the tree of each call's callee, or why it cannot be followed.
 
-    `analyse` gives the analysis that made the summary. It is called only if some callee has a loop.
+    The `recursive` calls, of this same variant, are not among them. `analyse` gives the analysis that made
+    the summary. It is called only if some callee has a loop.
     """
     followed, unseen = _choose(callees)
-    own = [
+    loops = [
         LoopInstance((), loop, counts.total_trips, counts.total_iterations)
         for loop, counts in summary.loops.items()
     ]
-    if not followed:
-        return CallTree(variant, summary, summary.names, (), tuple(own), unseen, 0)
-    builder = _Builder(summary, analyse())
-    loops = own + [loop for call, tree in followed.items() for loop in builder.follow(call, tree)]
-    position = summary.procedure.flow.position
-    loops.sort(
-        key=lambda each: position[(each.path[0].instruction.block if each.path else each.loop.header) or ""]
-    )
-    depth = 1 + max(tree.depth for tree in followed.values())
-    return CallTree(
-        variant, summary, builder.namer.names(), tuple(builder.calls), tuple(loops), unseen, depth
-    )
+    if not followed and not (recursive and loops):
+        return CallTree(variant, summary, summary.names, (), tuple(loops), unseen, 0)
+    builder, position = _Builder(summary, analyse()), summary.procedure.flow.position
+
+    def place(each: LoopInstance) -> int:
+        return position[(each.path[0].instruction.block if each.path else each.loop.header) or ""]
+
+    def with_calls(followed: Mapping[Instruction, CallTree], depth: int) -> CallTree:
+        loops.extend(loop for call, tree in followed.items() for loop in builder.follow(call, tree))
+        depth = max([depth, *(1 + tree.depth for tree in followed.values())])
+        listed = tuple(sorted(loops, key=place))
+        return CallTree(variant, summary, builder.namer.names(), tuple(builder.calls), listed, unseen, depth)
+
+    tree = with_calls(followed, 0)
+    if not recursive:
+        return tree
+    whole = builder.over_all_activations(tree, recursive)
+    return replace(with_calls(dict.fromkeys(recursive, whole), tree.depth), as_callee=whole)
 
 
 def _choose(
@@ -174,8 +187,8 @@ class _Builder:
             instruction,
             sites,
             callee,
-            instantiation,
-            in_any_run,
+            instantiation if callee.unchanged is None else instantiation.only(callee.unchanged),
+            in_any_run if callee.unchanged is None else in_any_run.only(callee.unchanged),
             self._label(instruction),
             doubt_about(analysis.procedure, instruction),
         )
@@ -183,14 +196,30 @@ class _Builder:
         totals: dict[object, Estimate] = {}
 
         def total(each: Estimate) -> Estimate:
-            if (key := (each.term, each.condition, each.reason)) not in totals:
+            if (key := (each.term, each.condition, each.reason, each.reached)) not in totals:
                 binder.declare_imports(instantiation, symbols.in_order(each.variables))
-                totals[key] = self._total(call, each)
+                totals[key] = self._total(call, instantiation(each))
             return totals[key]
 
         for inner in callee.loops:
             path = (call, *inner.path)
             yield LoopInstance(path, inner.loop, total(inner.total_trips), total(inner.total_iterations))
+
+    def over_all_activations(self, tree: CallTree, calls: Sequence[Instruction]) -> CallTree:
+        """Sum the totals of one activation of a function over those that its recursive `calls` lead to."""
+        analysis, inputs = self._analysis, [v for v in tree.names.inputs if v in self._analysis.symbols]
+        doubt = next(filter(None, (doubt_about(analysis.procedure, call) for call in calls)), None)
+        recursion = Recursion(analysis, calls)
+        total = cache(lambda own: Estimate.unknown(doubt) if doubt else recursion.total(own))
+        loops = tuple(
+            replace(each, total_trips=total(each.total_trips), total_iterations=total(each.total_iterations))
+            for each in tree.loops
+        )
+        for each in loops:
+            self.namer.add(each.total_trips.variables | each.total_iterations.variables)
+        passed = [Binder(analysis, call, analysis.symbols, 0, in_any_run=True).bind(inputs) for call in calls]
+        unchanged = frozenset(v for v in inputs if all(each.bindings.get(v) is v.term for each in passed))
+        return replace(tree, names=self.namer.names(), loops=loops, unchanged=unchanged)
 
     def _label(self, call: Instruction) -> str:
         label = name = call_label(call)
@@ -222,9 +251,7 @@ class _Builder:
         analysis, block = self._analysis, call.instruction.block or ""
         if block in analysis.doom.blocks:
             return Estimate(Kind.EXACT, ZERO)
-        total = analysis.total(
-            block, Estimate.unknown(call.doubt) if call.doubt else self._on_entry(call.instantiation(each))
-        )
+        total = analysis.total(block, Estimate.unknown(call.doubt) if call.doubt else self._on_entry(each))
         for variable in analysis.symbols.in_order(total.variables):
             if found := _imported(self.calls, variable):
                 self.namer.reserve(variable, found)

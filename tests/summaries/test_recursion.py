@@ -1,0 +1,85 @@
+"""Totals and tapes of functions that call themselves, held against the reference."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import tripcount
+from reference.reverse.forward import Run
+from reference.reverse.inputs import ir_call
+from reference.reverse.proof import Proof
+from tests.counts.helper import compiled
+from tests.summaries.recursive import BOUNDED, EXACT, UNKNOWN
+
+SIZES = [3, 1, 0, 2, 4]
+SOLVED = EXACT | BOUNDED
+at_two_levels = pytest.mark.parametrize("level", ["-O0", "-O2"])
+
+
+def run(report, n):
+    plan = report.cache_plan()
+    return plan, ir_call(report, [1 + (k % 5 - 2) / 10**4 for k in range(24)], SIZES, n)
+
+
+def trips_of_headers(report, n):
+    plan, call = run(report, n)
+    return Counter(Run(plan.plan, call).go().path)
+
+
+@at_two_levels
+@pytest.mark.parametrize("name", SOLVED)
+def test_totals_cover_every_activation(name, level):
+    report = tripcount.analyze(compiled(SOLVED[name], level))["f"]
+    assert report.callee_loops and not report.unseen_calls
+    for n in (1, 2, 3, 6, 7, 9):
+        real, bindings = trips_of_headers(report, n), report.bind(None, np.array(SIZES), n)
+        for loop in report.callee_loops:
+            count, truth = loop.total_trips, real[loop.header]
+            assert truth <= count.evaluate(bindings) <= (truth if name in EXACT else 12 * truth + 12)
+            assert count.kind == "exact" or name in BOUNDED
+
+
+@at_two_levels
+@pytest.mark.parametrize("name", [*SOLVED, *UNKNOWN])
+def test_the_tape_gives_the_gradient(name, level):
+    report = tripcount.analyze(compiled((SOLVED | UNKNOWN)[name], level))["f"]
+    for n in (1, 4, 7):
+        plan, call = run(report, n)
+        assert Proof(plan, call).holds()
+    assert (plan.bytes.kind == "unknown") == (name in UNKNOWN)
+
+
+@pytest.mark.parametrize("name", UNKNOWN)
+def test_the_reason_names_the_recursion(name):
+    (loop,) = tripcount.analyze(compiled(UNKNOWN[name], "-O0"))["f"].callee_loops
+    assert loop.total_trips.kind == "unknown" and "g calls itself" in loop.total_trips.reason
+
+
+def test_a_visit_may_be_in_any_activation():
+    (loop,) = tripcount.analyze(compiled(EXACT["counts down"], "-O1"))["f"].callee_loops
+    assert loop.backedge_taken.symbol_names == ("g.n",)
+
+
+def test_a_function_lists_its_deeper_activations_as_a_callee():
+    report = tripcount.analyze(compiled(EXACT["counts down"], "-O1"))["g"]
+    own, deeper = (loop.total_iterations.evaluate({"n": 10}) for loop in report.loops + report.callee_loops)
+    assert (own, deeper) == (10, 45)
+
+
+def test_functions_that_call_each_other_are_not_followed():
+    source = """volatile int sink; void h(int);
+    __attribute__((noinline)) void g(int n) { for (int i = 0; i < n; i++) sink = i;
+      if (n) h(n - 1); sink = 0; }
+    __attribute__((noinline)) void h(int n) { g(n); sink = 1; }
+    void f(int n) { g(n); }"""
+    report = tripcount.analyze(compiled(source, "-O1"))["f"]
+    assert report.unseen_calls == [("g", "it is recursive, by way of another function")]
+
+
+def test_buffers_that_swap_between_contexts_have_no_size():
+    source = """__attribute__((noinline)) double g(double *x, double *y, int n) {
+      x[0] *= x[0]; return n > 0 ? g(y, x, n - 1) * x[1] : 1; }
+    double f(double *restrict x, double *restrict y, int n) { return g(x, y, n); }"""
+    plan = tripcount.analyze(compiled(source, "-O1"))["f"].cache_plan(active=["x"])
+    assert plan.bytes.kind != "unknown" or plan.unknown_calls
