@@ -128,6 +128,12 @@ class Loop:
         """Executions of the header in one normal call."""
         return self.count(self._numbers.total_trips)
 
+    @cached_property
+    def late_trips(self) -> Count | None:
+        """The exact total in values that come later, if `total_trips` bounds it to be known on entry."""
+        estimate = None if self.callees else self._numbers.late_trips
+        return None if estimate is None else self.count(estimate)
+
     @property
     def body(self) -> str:
         """The block whose starts `total_iterations` counts."""

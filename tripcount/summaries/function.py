@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tripcount.arith.estimate import Estimate
+from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Cond, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.cfg.intervals import Intervals
 from tripcount.counts.analysis import Analysis
+from tripcount.counts.early import EarlyTotals
 from tripcount.counts.procedure import Procedure
 from tripcount.scev.symbols import NO_HINTS, Hints
 from tripcount.ssa.prepare import Inline
@@ -45,12 +46,14 @@ class LoopCounts:
     body: str  # the block whose starts `total_iterations` counts
     total_iterations: Estimate
     shared_iterations: Estimate | None
+    late_trips: Estimate | None = None  # the exact total, if `total_trips` is an early bound on it
 
     @property
     def estimates(self) -> Iterator[Estimate]:
         yield self.backedge_taken
         yield from (edge.backedge_taken for edge in self.exits)
-        yield from filter(None, (self.total_trips, self.total_iterations, self.shared_iterations))
+        yield from (self.total_trips, self.total_iterations)
+        yield from filter(None, (self.shared_iterations, self.late_trips))
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -78,6 +81,8 @@ def summarize(analysis: Analysis, earlier: Names, by_user_edges: bool) -> Functi
     With `by_user_edges`, exits are the edges of the user's function, and not those of the prepared one.
     """
     loops = {loop: _counts(analysis, loop, by_user_edges) for loop in analysis.flow.loops}
+    early = EarlyTotals(analysis)
+    loops = {loop: _on_entry(early, loop, counts) for loop, counts in loops.items()}
     namer = Namer(analysis.procedure, earlier)
     namer.add_indices()
     for counts in loops.values():
@@ -97,6 +102,16 @@ def _counts(analysis: Analysis, loop: NaturalLoop, by_user_edges: bool) -> LoopC
     trips, body = analysis.executions(loop.header).estimate, analysis.body(loop)
     iterations = trips if body == loop.header else analysis.executions(body, repeats=False).estimate
     return LoopCounts(backedges, exits, trips, body, iterations, analysis.team_iterations(loop))
+
+
+def _on_entry(early: EarlyTotals, loop: NaturalLoop, counts: LoopCounts) -> LoopCounts:
+    """Put bounds that are known on entry in place of totals that are not."""
+    if (trips := early.instead_of(counts.total_trips, loop.header)) is counts.total_trips:
+        return counts
+    is_same = counts.body == loop.header
+    iterations = trips if is_same else early.instead_of(counts.total_iterations, counts.body, repeats=False)
+    late = counts.total_trips if counts.total_trips.kind is Kind.EXACT else None
+    return replace(counts, total_trips=trips, total_iterations=iterations, late_trips=late)
 
 
 def _images(procedure: Procedure, loop: NaturalLoop) -> dict[Edge, list[Edge]]:

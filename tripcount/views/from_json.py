@@ -231,6 +231,7 @@ def _loop(stored: Json, parent: LoopRecord | None, ranges: _Ranges) -> LoopRecor
         tuple(_exit(entry, ranges) for entry in _objects(stored, "exits")),
         _pairs(_objects(stored, "explanation"), "topic", "text") if "explanation" in stored else (),
         _optional(stored, "source_text", str),
+        _count(stored, "late_trips", ranges) if "late_trips" in stored else None,
     )
 
 

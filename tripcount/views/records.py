@@ -41,6 +41,7 @@ class LoopRecord:
     exits: tuple[ExitRecord, ...]
     explanation: tuple[tuple[str, str], ...] = ()
     source_text: str | None = None  # a kernel's line of Python
+    late_trips: Count | None = None
 
     @property
     def parent_header(self) -> str | None:
@@ -50,8 +51,7 @@ class LoopRecord:
     def counts(self) -> Iterator[Count]:
         yield from (self.backedge_taken, self.total_trips, self.total_iterations)
         yield from (edge.backedge_taken for edge in self.exits)
-        if self.shared_iterations is not None:
-            yield self.shared_iterations
+        yield from (count for count in (self.shared_iterations, self.late_trips) if count is not None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +154,7 @@ def _loop(loop: Loop, parent: LoopRecord | None, explain: bool, is_python: bool)
         tuple(map(_exit, loop.exits)),
         tuple(loop.explain().lines) if explain else (),
         (linecache.getline(at.file, at.line).strip() or None) if at else None,
+        loop.late_trips,
     )
 
 

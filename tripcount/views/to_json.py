@@ -147,6 +147,8 @@ def _loop(loop: LoopRecord, at: Mapping[str, float]) -> Json:
         "shared_iterations": loop.shared_iterations and count_json(loop.shared_iterations, at),
         "exits": [_exit(edge, at, reached) for edge in loop.exits],
     }
+    if loop.late_trips is not None:
+        members["late_trips"] = count_json(loop.late_trips, at)
     if loop.explanation:
         members["explanation"] = [{"topic": topic, "text": text} for topic, text in loop.explanation]
     return members

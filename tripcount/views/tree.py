@@ -105,6 +105,8 @@ class _Tree:
             self._count(guide, "total trips", loop.total_trips)
             if phrases.statement(loop.total_iterations) != phrases.statement(loop.total_trips):
                 self._count(guide, "iterations", loop.total_iterations)
+        if loop.late_trips is not None and not self._function.is_kernel:
+            self._count(guide, "known later", loop.late_trips)
         if loop.shared_iterations is not None:
             self._count(guide, "all threads", loop.shared_iterations)
         self._exits(loop, guide, reached)
