@@ -172,6 +172,13 @@ class Interpreter:
             raise Aborted
         if operation is None or (effects := operation.memory) is None:
             raise NotImplementedError(call.text)
+        if effects.length is not None and effects.stores_allocation:
+            self.memory.put(
+                call.operands[0].type, operands[0], self.memory.allocate(operands[effects.length])
+            )
+            return 0
+        if effects.length is not None and effects.allocates and effects.moves:
+            return self.memory.reallocate(operands[0], operands[effects.length])
         if effects.length is not None and (effects.moves or effects.allocates):
             return self._sized(effects, operands[effects.length], operands)
         if effects.releases:

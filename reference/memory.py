@@ -39,6 +39,16 @@ class Memory:
             self._constant.add(number)
         return _start(number)
 
+    def reallocate(self, address: int, size: int) -> int:
+        """Move an object, or nothing if `address` is null, to a new one of `size` bytes."""
+        kept = self.read(address, min(self.size_of(address), size)) if address else []
+        self.free(address)
+        return self.allocate([*kept, *[ARBITRARY] * (size - len(kept))])
+
+    def size_of(self, address: int) -> int:
+        """Return the bytes of the object, live or freed, that starts at `address`."""
+        return len(self._objects.get(address // _SPACING, ()))
+
     def free(self, address: int) -> None:
         self._freed.add(address // _SPACING)
 

@@ -31,6 +31,8 @@ class Machine(Interpreter):
         match name := call.callee_name:
             case "drand48":
                 return self._random.random()
+            case "printf" | "puts" | "putchar":
+                return 0
             case "NRT_MemInfo_data_fast":
                 return operands[0]
             case "NRT_incref" | "NRT_decref":

@@ -102,7 +102,7 @@ class Sweep:
         operation = operation_of(instruction)
         assert operation is not None
         rule, name = operation.derivative or {}, operation.name.removeprefix("llvm.")
-        if name in ("store", "memcpy", "memmove", "memset"):
+        if name in ("store", "memcpy", "memmove", "memset", "realloc"):
             self._write(name, operands, read)
             return
         adjoint = self.adjoints.pop(instruction, None)
@@ -120,11 +120,13 @@ class Sweep:
         if name == "store":
             self._credit(operands[0], self._gather(operands[0].type, read(1)))
             return
-        target = read(0)
-        moved = [(at, self.shadow.pop(target + at)) for at in range(read(2)) if target + at in self.shadow]
-        if name != "memset" and operands[1] in self.plan.shadowed:
+        target, source, length = (
+            (read(Own.RESULT), 0, read(1)) if name == "realloc" else (read(0), 1, read(2))
+        )
+        moved = [(at, self.shadow.pop(target + at)) for at in range(length) if target + at in self.shadow]
+        if name != "memset" and operands[source] in self.plan.shadowed:
             for at, adjoint in moved:
-                self.shadow[read(1) + at] = _add(self.shadow.get(read(1) + at), adjoint)
+                self.shadow[read(source) + at] = _add(self.shadow.get(read(source) + at), adjoint)
 
     def _gather(self, type: Type, address: int) -> Concrete:
         if type.elements:

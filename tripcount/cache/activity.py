@@ -45,7 +45,7 @@ class Activity:
         if transfer is None or transfer.target is None:
             has_rule = transfer is None and bool(rule_of(instruction))
             return self.is_active(instruction) or (has_rule and bool(self.written(instruction)))
-        return self.is_active_memory(instruction.operands[transfer.target])
+        return self.is_active_memory(transfer.target)
 
     def written(self, instruction: Instruction) -> list[Value]:
         """Return the active addresses through which a function such as sincos gives its results."""

@@ -74,9 +74,9 @@ class Body:
         """Say whether nothing is known of how a derivative would pass through an instruction."""
         if user.callee is None and (user.type.kind is TypeKind.VOID or user.opcode in _STRUCTURAL):
             return False
-        if user.callee is not None and self.calls.operation(user) is None:
+        operation = operation_of(user) if user.callee is None else self.calls.operation(user)
+        if user.callee is not None and operation is None:
             return user not in self.followed
-        operation = operation_of(user)
         is_inert = operation is not None and operation.derivative == {}
         return not is_inert and rule_of(user) is None and transfer_of(user) is None
 

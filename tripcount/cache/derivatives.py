@@ -67,12 +67,12 @@ class DerivativeGraph:
         transfer = transfer_of(instruction)
         if transfer is None or instruction.opcode not in ("store", "atomicrmw") or transfer.value is None:
             return transfer
-        value = instruction.operands[transfer.value]
+        value = transfer.value
         if holds_floats(value.type) or self._bits.touches(instruction):
             return transfer
         if not may_carry_floats(value.type) or transfer.target is None:
             return None
-        roots = self._regions.of(instruction.operands[transfer.target])
+        roots = self._regions.of(transfer.target)
         return transfer if self._any_may_be_floats or any(map(self._bits.may_hold_floats, roots)) else None
 
     def nodes_at(self, call: Instruction, port: Value) -> list[Node]:
@@ -168,13 +168,12 @@ class DerivativeGraph:
             self._memory(*pointers_in(instruction.operands[-1:]))
         if (transfer := self.transfer(instruction)) is None:
             return
-        operands = instruction.operands
-        sources: list[Node] = [] if transfer.value is None else [operands[transfer.value]]
+        sources: list[Node] = [] if transfer.value is None else [transfer.value]
         if transfer.source is not None and (transfer.target is not None or self._carries(instruction)):
-            sources += self._memory(operands[transfer.source])
+            sources += self._memory(transfer.source)
         self._link(sources, [instruction])
         if transfer.target is not None:
-            self._link([instruction], self._memory(operands[transfer.target]))
+            self._link([instruction], self._memory(transfer.target))
 
     def _is_opaque(self, user: Instruction) -> bool:
         """Say whether an instruction with no rule matters. Arithmetic on ordinary integers does not."""

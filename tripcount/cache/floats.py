@@ -212,10 +212,7 @@ class FloatBits:
                 self._used += sources if holds_floats(instruction.type) else []
 
     def _connect_transfer(self, access: Instruction, transfer: Transfer) -> None:
-        source, target, value = (
-            None if n is None else access.operands[n]
-            for n in (transfer.source, transfer.target, transfer.value)
-        )
+        source, target, value = transfer.source, transfer.target, transfer.value
         if source is not None and target is not None and value is None:
             self._cells.add_copy(source, target)
             return

@@ -132,9 +132,9 @@ def _reads(
     if passed is not None:
         yield from ((operands[n], "reverse") for n in sorted(each.position for each in passed))
     elif (transfer := activity.transfer(instruction)) is not None:
-        addresses = [operands[n] for n in (transfer.source, transfer.target) if n is not None]
+        addresses = filter(None, (transfer.source, transfer.target))
         yield from ((value, "address") for value in filter(activity.is_active_memory, addresses))
-        yield from ((operands[n], "extent") for n in transfer.extent)
+        yield from ((value, "extent") for value in transfer.extent)
     elif (rule := rule_of(instruction)) is not None:
         for read in dict.fromkeys(
             r for n, reads in rule.items() if activity.is_active(operands[n]) for r in reads

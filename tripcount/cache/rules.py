@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tripcount.ir.model import Instruction, Integer, Opaque, Type, TypeKind, integer_type
+from tripcount.ir.model import Instruction, Integer, Opaque, Type, TypeKind, Value, integer_type
 from tripcount.memory.calls import Calls
 from tripcount.ops.operation import Own as Own
 from tripcount.ops.operation import Read
@@ -16,12 +16,12 @@ Rule = Mapping[int, tuple[Read, ...]]  # for each operand that has a derivative,
 
 @dataclass(frozen=True, slots=True)
 class Transfer:
-    """This describes an operation on memory. Positions are those of operands."""
+    """This describes an operation on memory."""
 
-    source: int | None = None  # the address that is read
-    target: int | None = None  # the address that is written
-    value: int | None = None  # what is stored, or what a masked load passes through
-    extent: tuple[int, ...] = ()  # lengths and masks
+    source: Value | None = None  # the address that is read
+    target: Value | None = None  # the address that is written, which for `realloc` is its result
+    value: Value | None = None  # what is stored, or what a masked load passes through
+    extent: tuple[Value, ...] = ()  # lengths and masks
 
 
 def function_name(call: Instruction) -> str | None:
@@ -69,9 +69,12 @@ def transfer_of(instruction: Instruction) -> Transfer | None:
         return None
     if not memory.moves and instruction.predicate not in ("fadd", "fsub", "xchg"):
         return None
-    source, target = (positions[0] if positions else None for positions in (memory.reads, memory.writes))
-    extent = tuple(position for position in (memory.length, memory.mask) if position is not None)
-    return Transfer(source, target, memory.data, extent)
+    operands = instruction.operands
+    if memory.allocates:
+        return Transfer(operands[0], instruction, None, operands[1:])
+    source, target = (operands[each[0]] if each else None for each in (memory.reads, memory.writes))
+    extent = tuple(operands[n] for n in (memory.length, *memory.lanes) if n is not None)
+    return Transfer(source, target, None if memory.data is None else operands[memory.data], extent)
 
 
 def is_repeatable(call: Instruction, calls: Calls) -> bool:

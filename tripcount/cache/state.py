@@ -89,7 +89,13 @@ class _StateFinder:
         for call in self._inside:
             if call.opcode == "va_arg" or not call.flags.isdisjoint(("volatile", "atomic", *ORDERINGS)):
                 yield Part(self._name(call), Estimate.unknown(f"{quote(call)} cannot be done twice"))
-            if call.callee is None or is_repeatable(call, calls) or calls.known(call):
+            if call.callee is None or is_repeatable(call, calls):
+                continue
+            if (
+                (known := calls.known(call))
+                and not known.library_state
+                and not (known.moves and known.allocates)
+            ):
                 continue
             if not call.callee_name.startswith(("llvm.experimental.noalias", "NRT_")):
                 yield Part(self._name(call), Estimate.unknown(f"{quote(call)} may have side effects"))

@@ -185,7 +185,20 @@ class Aliasing:
 
     def _is_writer(self, instruction: Instruction) -> bool:
         writes = self._effect(instruction).writes
-        return bool(writes.accesses) or writes.escaped or (writes.errno and self._uses_errno)
+        return bool(writes.accesses) or writes.escaped or self.writes_unnamed(instruction)
+
+    @cached_property
+    def _reads_streams(self) -> bool:
+        """Say whether the function looks inside a standard stream, as code that is inlined from headers does."""
+        touching = (each for each in self.flow.function.instructions if each.opcode in TOUCHING)
+        readers = (each for each in touching if each.callee is None or not self.calls.known(each))
+        roots = (root for each in readers for root in self._roots_of(self._effect(each).reads))
+        return any(map(self.calls.streams.is_standard, roots))
+
+    def writes_unnamed(self, writer: Instruction) -> bool:
+        """Say whether the function may read errno or a stream, which `writer` changes and `written` omits."""
+        writes = self._effect(writer).writes
+        return (writes.errno and self._uses_errno) or (writes.library_state and self._reads_streams)
 
     @cached_property
     def _uses_errno(self) -> bool:
@@ -219,6 +232,8 @@ class Aliasing:
         writes = effect.writes
         read_roots = list(self._roots_of(reads))
         if writes.errno and self._uses_errno and not all(map(self._is_private, read_roots)):
+            return True
+        if writes.library_state and (reads.escaped or any(map(self.calls.streams.is_standard, read_roots))):
             return True
         if reads.escaped and (
             writes.escaped or any(self._is_exposed(root, load) for root in self._roots_of(writes))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Flag
 from functools import cached_property, reduce
 from operator import and_, or_
 
 from tripcount.cfg.returns import has_attribute, returns_twice
 from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind
+from tripcount.memory.streams import Streams
 from tripcount.ops.operation import MemoryEffects, Operation
-from tripcount.ops.table import operation_of
+from tripcount.ops.streams import WIDEN
+from tripcount.ops.table import LIBRARY, fits_signature, operation_of
 from tripcount.ops.values import lane_type
 
 
@@ -54,7 +56,7 @@ def holds_pointers(type: Type) -> bool:
 
 class Calls:
     def __init__(self, module: Module) -> None:
-        self._module = module
+        self._module, self.streams = module, Streams(module)
         self._operations: dict[Instruction, Operation | None] = {}
 
     @cached_property
@@ -70,8 +72,22 @@ class Calls:
     def operation(self, call: Instruction) -> Operation | None:
         """Return the table's entry for the callee, unless the module has its own function of that name."""
         if call not in self._operations:
-            self._operations[call] = operation_of(call, self._defined)
+            self._operations[call] = self._operation(call)
         return self._operations[call]
+
+    def _operation(self, call: Instruction) -> Operation | None:
+        operation = operation_of(call, self._defined)
+        if isinstance(call.callee, Instruction) and self.streams.is_standard(call.callee):
+            operation = WIDEN if fits_signature(WIDEN, call) else None
+        if operation is None or (effects := operation.memory) is None:
+            return operation
+        if effects.takes_list and self.streams.may_store_count(call.operands[effects.format or 0]):
+            return replace(operation, memory=None)
+        is_output = effects.stream is not None or effects.format is not None
+        if is_output and not self.streams.is_plain_output(call, effects):
+            # A stream buffer in C++ is any code at all, which may have a derivative.
+            return replace(operation, memory=None) if operation.name in LIBRARY else None
+        return operation
 
     def known(self, call: Instruction) -> MemoryEffects | None:
         """Return what the table says that a call does to memory, or None if only its attributes can tell."""

@@ -36,9 +36,10 @@ class Footprint:
     accesses: tuple[Access, ...] = ()
     escaped: bool = False  # and anything whose address has got out
     errno: bool = False
+    library_state: bool = False  # the standard streams, and what they lead to
 
     def __bool__(self) -> bool:
-        return bool(self.accesses) or self.escaped or self.errno
+        return bool(self.accesses) or self.escaped or self.errno or self.library_state
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,13 +139,23 @@ class Effects:
         if call.callee_name == "NRT_decref" and isinstance(call.operands[0], Argument | Integer):
             return _NOTHING  # the caller keeps a reference of its own
         errno = known.sets_errno and Mode.WRITE in self.calls.permission(call).errno
+        reads, writes = accesses(known.reads), accesses(known.writes)
+        if known.library_state or known.format is not None:
+            handed = {n: Access(v, None) for n, v in enumerate(call.operands) if holds_pointers(v.type)}
+            reads = tuple(access for n, access in handed.items() if n not in known.writes)
+            if known.format is not None and self.calls.streams.may_store_count(call.operands[known.format]):
+                writes += tuple(access for n, access in handed.items() if n > known.format)
         return Effect(
-            Footprint(accesses(known.reads)), Footprint(accesses(known.writes), errno=errno), known.releases
+            Footprint(reads, escaped=known.library_state or known.takes_list),
+            Footprint(writes, errno=errno, library_state=known.library_state),
+            known.releases,
         )
 
     def _extent(self, call: Instruction, known: Known) -> int | Value | None:
         layout, name = self._module.layout, call.callee_name
-        if known.length is not None:
+        if known.stores_allocation:
+            return layout.store_size(call.operands[0].type)
+        if known.length is not None and not known.allocates:
             length = call.operands[known.length]
             return length.value if isinstance(length, Integer) else length
         if name.startswith(("llvm.masked.store.", "llvm.masked.load.")):
@@ -240,7 +251,8 @@ class Effects:
             (root for root in extents if isinstance(root, Argument)), key=lambda root: root.position
         )
         accesses = tuple(Access(root, extents[root]) for root in (*arguments, *variables[:_GLOBALS]))
-        return Footprint(accesses, escaped, any(footprint.errno for footprint in footprints))
+        errno = any(footprint.errno for footprint in footprints)
+        return Footprint(accesses, escaped, errno, any(footprint.library_state for footprint in footprints))
 
     def _extents(self, objects: Objects, accesses: list[Access]) -> dict[Value, int | None]:
         """Map each root to the number of bytes from it that `accesses` reach."""

@@ -10,6 +10,7 @@ from tripcount.cfg.flow import Flow
 from tripcount.ir.model import Instruction, Integer, Module, Undefined, Value
 from tripcount.memory.addresses import Offsets
 from tripcount.memory.calls import Calls, holds_pointers
+from tripcount.memory.slots import slot_contents
 
 _ROOTS = 32  # a pointer with more than these is a root itself, and lets the others out
 _ARITHMETIC = ("add", "sub", "and", "or", "urem")
@@ -28,6 +29,7 @@ class Objects:
         self._roots: dict[Value, frozenset[Value]] = {}
         self._derived: dict[Instruction, Sequence[Value]] = {}
         self._escaped: dict[tuple[Value, str], bool] = {}
+        self._slots = slot_contents(list(self._instructions()), calls)
         self._solve()
 
     def roots(self, pointer: Value) -> frozenset[Value]:
@@ -81,6 +83,8 @@ class Objects:
             case "call" | "invoke":
                 position = self._calls.returned_argument(pointer)
                 return () if position is None else (pointer.operands[position],)
+            case "load" if pointer.operands[0] in self._slots:
+                return self._slots[pointer.operands[0]]
             case "load":
                 header, offset = self.offsets.of(pointer.operands[0])
                 is_numba = isinstance(header, Instruction) and header.callee_name.startswith(

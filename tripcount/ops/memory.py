@@ -65,11 +65,11 @@ INTRINSICS = (
     *each("llvm.memset llvm.memset.inline llvm.memset.element.unordered.atomic", memory=FILL),
     *each(
         "llvm.masked.load llvm.masked.gather llvm.masked.expandload",
-        memory=MemoryEffects(reads=(0,), mask=1, moves=True, data=2),
+        memory=MemoryEffects(reads=(0,), lanes=(1,), moves=True, data=2),
     ),
     *each(
         "llvm.masked.store llvm.masked.scatter llvm.masked.compressstore",
-        memory=MemoryEffects(writes=(1,), mask=2, moves=True, data=0),
+        memory=MemoryEffects(writes=(1,), lanes=(2,), moves=True, data=0),
     ),
     *each("llvm.lifetime.start llvm.lifetime.end", memory=RELEASE, derivative={}),
     *each("llvm.ptrmask llvm.threadlocal.address", memory=SAME_OBJECT),

@@ -36,14 +36,21 @@ class MemoryEffects:
 
     reads: tuple[int, ...] = ()
     writes: tuple[int, ...] = ()
-    length: int | None = None  # the operand that gives the bytes read, written or allocated
-    mask: int | None = None  # the operand that says which lanes are accessed
+    length: int | None = None  # the operand that gives the bytes allocated, or else read or written
+    lanes: tuple[int, ...] = ()  # the masks, counts and strides that say which lanes are accessed, and where
     moves: bool = False  # it only moves data, without computing anything from it
     data: int | None = None  # the operand that is stored, or that a masked load passes through
     allocates: bool = False
+    stores_allocation: bool = False  # what it writes is the address of a new object
     releases: bool = False  # what it "writes", it only gives back to the allocator
     returns: int | None = None  # the operand that its result points into
     sets_errno: bool = False
+    # It changes what the library owns, such as a stream or a generator, and may read anything for that.
+    library_state: bool = False
+    stream: int | None = None  # the operand that must be one of the library's own streams
+    manipulator: int | None = None  # a function that it calls, which must be the library's too
+    format: int | None = None  # as printf's. It reads every pointer, and `%n` writes through a later one
+    takes_list: bool = False  # those later operands are in a `va_list`
 
 
 NO_MEMORY = MemoryEffects()

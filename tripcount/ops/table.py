@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from types import MappingProxyType
 
 from tripcount.ir.model import Instruction, TypeKind
-from tripcount.ops import aggregates, control, floats, integers, julia, libm, memory, runtime, vector_lengths
+from tripcount.ops import aggregates, allocators, control, floats, integers, julia, libm, memory, runtime, streams, vector_lengths
 from tripcount.ops.operation import Operation
 from tripcount.ops.values import lane_type
 
@@ -24,7 +25,7 @@ INTRINSICS: Mapping[str, Operation] = MappingProxyType(
     _by_name(libm.INTRINSICS, *(topic.INTRINSICS for topic in _TOPICS))
 )
 LIBRARY: Mapping[str, Operation] = MappingProxyType(
-    libm.LIBRARY | _by_name(integers.LIBRARY, julia.LIBRARY, runtime.LIBRARY)
+    libm.LIBRARY | _by_name(integers.LIBRARY, julia.LIBRARY, runtime.LIBRARY, allocators.LIBRARY, streams.LIBRARY)
 )
 
 
@@ -50,20 +51,37 @@ def operation_of(instruction: Instruction, defined: Container[str] = ()) -> Oper
     """Return the entry for an instruction's opcode or, if it is a call, for its callee.
 
     `defined` has the functions whose bodies are in the module. A program may define its own `sin` or
-    `free`, which then has no entry, but Numba's runtime is the same wherever it is.
+    `free`, which then has no entry, but Numba's runtime and `std::` are the same wherever they are.
     """
     if instruction.callee is None:
         return OPCODES.get(instruction.opcode)
     name = instruction.callee_name
     if name.startswith("llvm.") and (match := _OVERLOADED.fullmatch(name)):
         return INTRINSICS.get(match[1]) or _CONSTRAINED.get(match[1])
-    found = LIBRARY.get(name) or julia.method(instruction) or _variant(name) or _family(name)
-    if found is None or (name in defined and not name.startswith("NRT_")):
+    found = library_function(name) or julia.method(instruction)
+    if found is None or (name in defined and not is_reserved(name)):
         return None
-    *operands, result = (
-        _LETTERS.get(lane_type(v.type).kind, "?") for v in (*instruction.operands, instruction)
+    return found if fits_signature(found, instruction) else None
+
+
+@lru_cache(maxsize=4096)
+def library_function(name: str) -> Operation | None:
+    """Return the entry that goes by a name, whatever the types of the call."""
+    if rust := re.fullmatch(allocators.RUST_SYMBOL, name):
+        name = rust[1]
+    return LIBRARY.get(name) or _variant(name) or _family(name)
+
+
+def is_reserved(name: str) -> bool:
+    """Say whether a function is the library's even if its body is in the module."""
+    return name.startswith("NRT_") or (
+        name.startswith(("_ZSt", "_ZNS")) and library_function(name) is not None
     )
-    return found if re.fullmatch(found.signature, f"{''.join(operands)}>{result}") else None
+
+
+def fits_signature(operation: Operation, call: Instruction) -> bool:
+    *operands, result = (_LETTERS.get(lane_type(v.type).kind, "?") for v in (*call.operands, call))
+    return re.fullmatch(operation.signature, f"{''.join(operands)}>{result}") is not None
 
 
 def _variant(name: str) -> Operation | None:
@@ -73,4 +91,5 @@ def _variant(name: str) -> Operation | None:
 
 
 def _family(name: str) -> Operation | None:
-    return next((family for family in runtime.FAMILIES if re.fullmatch(family.name, name)), None)
+    families = (*runtime.FAMILIES, *streams.FAMILIES)
+    return next((family for family in families if re.fullmatch(family.name, name)), None)

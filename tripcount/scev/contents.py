@@ -371,7 +371,11 @@ class Contents:
         if self._aliasing.may_overwrite(writer, place.load) is Overlap.IF_OVERLAPPING:
             return place.closed is None and self._is_assumed_apart(writer, place)
         accesses = self._aliasing.written(writer)
-        if accesses is None or not self._is_in_same_space(writer, place):
+        if (
+            accesses is None
+            or self._aliasing.writes_unnamed(writer)
+            or not self._is_in_same_space(writer, place)
+        ):
             return False
         for access in accesses:
             if not isinstance(access.size, int):

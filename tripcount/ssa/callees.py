@@ -11,6 +11,7 @@ from tripcount.cfg.dominators import search
 from tripcount.cfg.returns import Returns
 from tripcount.ir.model import Function, Instruction, Module, Type
 from tripcount.memory.addresses import is_opcode
+from tripcount.ops.table import is_reserved
 from tripcount.ssa.draft import CALLS_SETJMP, Skipped
 from tripcount.ssa.inline import Body
 
@@ -50,6 +51,8 @@ class Obstacles:
     def _of_callee(self, callee: Function) -> str | None:
         if callee.name.startswith("NRT_"):
             return "it is part of Numba's runtime"  # whose effects are better known by name
+        if is_reserved(callee.name):
+            return "it is part of the C++ library"
         if not callee.has_final_body:
             return "the linker may replace it"
         if not self._returns.can_return(callee.name):
