@@ -11,6 +11,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from reference.blas import Problem
 from reference.memory import ARBITRARY, Memory
 from tripcount.ir import model
 from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind, Value
@@ -172,6 +173,8 @@ class Interpreter:
             raise Aborted
         if operation is None or (effects := operation.memory) is None:
             raise NotImplementedError(call.text)
+        if operation.binding is not None:
+            return Problem.at(operation.binding, call, operands, self.memory).run(operands, self.memory)
         if effects.length is not None and effects.stores_allocation:
             self.memory.put(
                 call.operands[0].type, operands[0], self.memory.allocate(operands[effects.length])

@@ -32,6 +32,9 @@ class Watcher:
     def enter(self, call: Instruction, callee: Activation) -> None:
         """Note that a callee with a plan of its own is about to run."""
 
+    def around(self, call: Instruction, operands: list[Concrete], is_over: bool) -> None:
+        """Note that a routine of linear algebra is about to run, or has run."""
+
     def leave(self, site: Step) -> None:
         """Note that a block or a loop has ended."""
 
@@ -140,6 +143,11 @@ class Run(Machine):
 
     def _execute(self, instruction: Instruction, operands: list[Concrete], frame: StackFrame) -> Concrete:
         caller = self._current
+        if frame is caller.frame and instruction in caller.plan.routines:
+            caller.watcher.around(instruction, operands, False)
+            result = super().execute(instruction, operands, frame)
+            caller.watcher.around(instruction, operands, True)
+            return result
         if frame is not caller.frame or instruction not in caller.plan.calls:
             return super().execute(instruction, operands, frame)
         callee = Activation(caller.plan.calls[instruction].plan, self, operands, (*frame.calls, instruction))

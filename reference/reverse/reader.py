@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+from reference.blas import Problem
 from reference.interpreter import successor
 from reference.memory import Memory
 from reference.reverse.inputs import Call
@@ -12,7 +13,18 @@ from reference.reverse.machine import Machine
 from reference.reverse.tape import Place, Tape, as_symbol
 from tripcount.arith.terms import Term, Var
 from tripcount.cache.control import Control, Scope, Step, enclosing
-from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Need, Size, Start, computed, need_of
+from tripcount.cache.needs import (
+    Choice,
+    Cursor,
+    Direction,
+    Frame,
+    Need,
+    Operand,
+    Size,
+    Start,
+    computed,
+    need_of,
+)
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.cache.recipes import Method
 from tripcount.cfg.flow import Edge, NaturalLoop
@@ -69,6 +81,20 @@ class Reader:
             return self.get(need_of(self.control, value, scope))
         return self.machine.value(value, self.given)
 
+    def parameter(self, call: Instruction, word: str, scope: Scope) -> list[Concrete]:
+        """Return the scalars that a word in a routine's formula stands for."""
+        binding, operand = self.plan.routines[call].binding, Operand.named(call, word)
+        if operand.name in binding.in_memory:
+            return list(self.get(Need(operand, scope)))
+        return [self.value(call.operands[binding.positions[word]], scope)]
+
+    def problem(self, call: Instruction, scope: Scope) -> Problem:
+        return Problem(self.plan.routines[call].binding, call, lambda n: self.parameter(call, n, scope)[0])
+
+    def _offsets(self, operand: Operand, scope: Scope) -> list[int]:
+        is_array = operand.name not in self.plan.routines[operand.call].binding.integers
+        return self.problem(operand.call, scope).offsets(operand.name) if is_array else [0]
+
     def has(self, need: Need) -> bool:
         return (need.datum, need.scope) in self.fields or need in self.recipes
 
@@ -97,6 +123,10 @@ class Reader:
         if (start := Start(content, scope), None) in self.fields:
             field = replace(field, offset=replace(field.offset, term=Term(self._stored(start, None))))
         index = self.cursors.get(scope, 0) if field.index is None else point.value(field.index)
+        if isinstance(content, Operand) and field.sized is not Sized.GROWS:
+            return [
+                self.tape.read(field, index + n, point) for n in range(len(self._offsets(content, scope)))
+            ]
         is_frame = isinstance(field.content, Frame) and field.sized is not Sized.GROWS
         return self.tape.frame(field, index, point) if is_frame else self.tape.read(field, index, point)
 
@@ -109,6 +139,13 @@ class Reader:
             return as_symbol(source.datum.type, number) if isinstance(source.datum, Instruction) else number
 
         match recipe.method, datum:
+            case Method.FORMULA, Operand():
+                return [self._point(scope, symbol).value(recipe.term)]
+            case Method.RELOAD, Operand(call, name) as operand:
+                binding = self.plan.routines[call].binding
+                address = self.value(call.operands[binding.positions[name]], scope)
+                type = binding.in_memory[name]
+                return [self.memory.get(type, address + offset) for offset in self._offsets(operand, scope)]
             case Method.FORMULA, _:
                 number = self._point(scope, symbol).value(recipe.term)
                 return number % (1 << datum.type.bits) if isinstance(datum, Instruction) else number

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from reference.blas import Problem
 from reference.memory import Memory
 from reference.reverse.forward import Activation, Run, Watcher
 from reference.reverse.inputs import Call
-from reference.reverse.tape import Place, Tape
+from reference.reverse.tape import Place, Tape, width_of
 from tripcount.cache.control import Step, enclosing
-from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Size, Start, Trips
+from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.ir.model import Instruction
 from tripcount.ops.values import Concrete
@@ -44,9 +45,12 @@ class Recorder(Watcher):
         self.sizes = Place(rehearsal.symbol, rehearsal.arrays)
         self.by_site: defaultdict[Step | None, list[Field]] = defaultdict(list)
         self.frames: dict[Instruction, Field] = {}
+        self.operands: defaultdict[tuple[Instruction, bool], list[Field]] = defaultdict(list)
         for field in activation.plan.fields:
             if isinstance(field.content, Frame):
                 self.frames[field.content.call] = field
+            elif isinstance(field.content, Operand):
+                self.operands[field.content.call, field.content.is_new] += [field] * (field is not dropped)
             elif field is not dropped:
                 self.by_site[field.site].append(field)
 
@@ -69,15 +73,29 @@ class Recorder(Watcher):
             if field.sized is Sized.GROWS and field.scope is not None:
                 self.tape.lengths[field.scope] = self.activation.iterations[field.scope]
 
+    def around(self, call: Instruction, operands: list[Concrete], is_over: bool) -> None:
+        binding, memory = self.activation.plan.routines[call].binding, self.activation.run.memory
+        for field in self.operands[call, is_over]:
+            assert isinstance(field.content, Operand)
+            name, problem = field.content.name, Problem.at(binding, call, operands, memory)
+            scalars = problem.load(name, operands[binding.positions[name]], memory)
+            if field.sized is Sized.GROWS:
+                self._write(field, self._index(field), scalars)
+            else:
+                for index, scalar in enumerate(scalars, self._index(field)):
+                    self._write(field, index, scalar)
+
     def leave(self, site: Step | None) -> None:
         for field in self.by_site[site]:
-            index = self._index(field)
-            if field.sized is not Sized.GROWS:
-                assert 0 <= index < self.sizes.value(field.slots.term)
-                assert self.sizes.value(field.offset.term) % field.alignment == 0
-                self.tape.claim(field, index, self.sizes)
-            if (value := self._content(field)) is not None:
-                self.tape.write(field, index, self.sizes, value)
+            self._write(field, self._index(field), self._content(field))
+
+    def _write(self, field: Field, index: int, value: Concrete) -> None:
+        if field.sized is not Sized.GROWS:
+            assert 0 <= index <= self.sizes.value(field.slots.term) - width_of(field) // field.bits
+            assert self.sizes.value(field.offset.term) % field.alignment == 0
+            self.tape.claim(field, index, self.sizes, value)
+        if value is not None:
+            self.tape.write(field, index, self.sizes, value)
 
     def _index(self, field: Field) -> int:
         now = self.activation

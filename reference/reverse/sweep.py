@@ -12,6 +12,7 @@ from operator import eq
 
 from reference.formulas import formula_value
 from reference.reverse.reader import Path, Reader
+from reference.reverse.routines import reverse_routine
 from tripcount.cache.control import Scope
 from tripcount.cache.needs import Choice, Need, Trips
 from tripcount.cfg.flow import Edge, NaturalLoop
@@ -86,6 +87,11 @@ class Sweep:
             return
         if instruction.opcode == "ret":
             self._credit(operands[0], self.seed)
+            return
+        if instruction in self.plan.routines:
+            seed = self.adjoints.pop(instruction, None)
+            for operand, part in reverse_routine(self.reader, instruction, scope, self.shadow, seed):
+                self._credit(operand, part)
             return
         if instruction in self.plan.calls:
             reader = self.reader.callee(instruction, scope)

@@ -1,4 +1,4 @@
-"""A tape of exactly the planned size, which refuses an access outside it and a second write to a slot."""
+"""A tape of exactly the planned size, which refuses an access outside it and any change to a slot."""
 
 from __future__ import annotations
 
@@ -36,14 +36,19 @@ class Tape:
 
     def span(self, field: Field, index: int, point: Place) -> tuple[int, slice]:
         first = 8 * point.value(field.offset.term) + index * field.bits
-        if index < 0 or first < 0 or first + field.bits > 8 * len(self.block):
+        if index < 0 or first < 0 or first + width_of(field) > 8 * len(self.block):
             raise UndefinedBehaviour(f"slot {index} is outside the tape")
-        return first, slice(first // 8, -(-(first + field.bits) // 8))
+        return first, slice(first // 8, -(-(first + width_of(field)) // 8))
 
-    def claim(self, field: Field, index: int, point: Place) -> None:
-        first, _ = self.span(field, index, point)
-        assert not any(self.written[first : first + field.bits]), "a slot is written twice"
-        self.written[first : first + field.bits] = b"\1" * field.bits
+    def claim(self, field: Field, index: int, point: Place, value: Concrete) -> None:
+        (first, span), width = self.span(field, index, point), width_of(field)
+        flags = int("".join(map(str, self.written[first : first + width]))[::-1], 2)
+        if flags:
+            assert field.is_rewritten, "a slot is written twice"
+            old = int.from_bytes(self.block[span], "little") >> first % 8
+            bits, poison = pack(field.type, value)
+            assert not (old ^ bits) & flags & ~poison, "a slot is written again with other bits"
+        self.written[first : first + width] = b"\1" * width
 
     def read(self, field: Field, index: int, point: Place) -> Concrete:
         if field.sized is Sized.GROWS:
@@ -56,9 +61,15 @@ class Tape:
             self.growing[field.content, field.scope][index] = value
             return
         first, span = self.span(field, index, point)
-        mask, old = (1 << field.bits) - 1 << first % 8, int.from_bytes(self.block[span], "little")
+        mask, old = (1 << width_of(field)) - 1 << first % 8, int.from_bytes(self.block[span], "little")
         new = old & ~mask | pack(field.type, value)[0] << first % 8 & mask
         self.block[span] = new.to_bytes(span.stop - span.start, "little")
+
+
+def width_of(field: Field) -> int:
+    """Return the bits of one value, which for a vector may be those of several slots."""
+    type = field.type
+    return max(field.bits, type.count * type.elements[0].bits if type.kind is TypeKind.VECTOR else 0)
 
 
 class Place:

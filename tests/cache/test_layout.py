@@ -105,10 +105,14 @@ def test_an_entry_that_must_grow_says_why_and_by_how_much():
         plan.checkpointing(1000, {"m": 2})
 
 
-def test_a_scalable_vector_has_no_constant_size():
+def test_a_scalable_vector_has_a_slot_for_each_lane():
     wide = "<vscale x 2 x double>"
-    report = loop(f"%u = load {wide}, ptr %px; %r = fmul {wide} %u, %u; store {wide} %r, ptr %px")
-    assert "not a constant" in report.cache_plan().bytes.reason
+    plan = loop(f"%u = load {wide}, ptr %px; %r = fmul {wide} %u, %u; store {wide} %r, ptr %px").cache_plan()
+    (entry,) = plan.entries
+    assert (entry.bits, entry.alignment) == (64, 8)
+    for vscale in (1, 4):
+        assert plan.bytes.evaluate({"n": 10, "vscale": vscale}) == 160 * vscale
+        assert entry.index.evaluate({"k1": 3, "vscale": vscale}) == 6 * vscale
 
 
 class TestBudget:

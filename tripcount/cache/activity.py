@@ -8,7 +8,7 @@ from tripcount.cache.body import Body
 from tripcount.cache.derivatives import DerivativeGraph, Memory, Node, pointers_in
 from tripcount.cache.floats import FloatBits, closure, holders_at
 from tripcount.cache.interface import FOREIGN_EFFECTS, INDIRECT, RESULT, CallContext, Evidence
-from tripcount.cache.rules import holds_floats, rule_of
+from tripcount.cache.rules import RoutineCall, holds_floats, rule_of
 from tripcount.ir.model import Argument, Global, Instruction, Integer, TypeKind, Value
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Overlap
@@ -41,11 +41,24 @@ class Activity:
 
     def has_work(self, instruction: Instruction) -> bool:
         """Say whether the reverse pass does anything for an instruction. Overwriting clears a derivative."""
+        if (routine := self.routine(instruction)) is not None:
+            return bool(routine.active or routine.cleared)
         transfer = self.transfer(instruction)
         if transfer is None or transfer.target is None:
             has_rule = transfer is None and bool(rule_of(instruction))
             return self.is_active(instruction) or (has_rule and bool(self.written(instruction)))
         return self.is_active_memory(transfer.target)
+
+    def routine(self, call: Instruction) -> RoutineCall | None:
+        if (binding := self._body.calls.binding(call)) is None:
+            return None
+
+        def is_active(name: str) -> bool:
+            operand = call.operands[binding.positions[name]]
+            return self.is_active_memory(operand) if name in binding.in_memory else self.is_active(operand)
+
+        inputs = filter(is_active, binding.routine.adjoints if self.is_active(call) else ())
+        return RoutineCall(binding, tuple(inputs), tuple(filter(is_active, binding.written)))
 
     def written(self, instruction: Instruction) -> list[Value]:
         """Return the active addresses through which a function such as sincos gives its results."""

@@ -58,7 +58,7 @@ class Body:
         """Say whether an instruction may give the caller's memory back. Numba's callers keep theirs alive."""
         if (callee := self.followed.get(writer)) is not None:
             return callee.frees
-        if writer.callee is None or writer.callee_name.startswith("NRT_"):
+        if writer.callee is None or self.calls.is_numba_runtime(writer):
             return False
         if not self.aliasing.releases(writer):
             operation = self.calls.operation(writer)
@@ -77,6 +77,8 @@ class Body:
         operation = operation_of(user) if user.callee is None else self.calls.operation(user)
         if user.callee is not None and operation is None:
             return user not in self.followed
+        if self.calls.binding(user) is not None:
+            return False
         is_inert = operation is not None and operation.derivative == {}
         return not is_inert and rule_of(user) is None and transfer_of(user) is None
 

@@ -11,12 +11,14 @@ from __future__ import annotations
 from tripcount.arith.terms import TRUE
 from tripcount.cache.body import Body
 from tripcount.cache.control import Scope, enclosing
-from tripcount.cache.needs import Choice, Datum, Direction, Need, Trips
+from tripcount.cache.needs import Choice, Datum, Direction, Need, Operand, Trips
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Type, TypeKind, integer_type
 from tripcount.ir.types import vector_type
+from tripcount.ops.routines import Storage
 
 _MANY = 1 << 20
+_USUAL_VSCALE = 2
 WORD = integer_type(64)
 
 
@@ -26,8 +28,21 @@ class Costs:
         self._iterations: dict[NaturalLoop, int] = {}
 
     def __call__(self, need: Need) -> int:
-        bits = self.bits(self.type_of(need.datum))
-        return (_MANY * _MANY if bits is None else max(bits, 1)) * self.frequency(need.scope)
+        type = self.type_of(need.datum)
+        bits = self.bits(type)
+        if bits is not None and type.scalable:
+            bits *= type.count * _USUAL_VSCALE
+        return (
+            (_MANY * _MANY if bits is None else max(bits, 1))
+            * self.items(need.datum)
+            * self.frequency(need.scope)
+        )
+
+    def items(self, datum: Datum) -> int:
+        """An array that a routine is handed counts as a loop for each of its dimensions."""
+        binding = self._body.calls.binding(datum.call) if isinstance(datum, Operand) else None
+        array = binding.routine.arrays.get(datum.name) if binding and isinstance(datum, Operand) else None
+        return 1 if array is None else _MANY if array.storage is Storage.VECTOR else _MANY * _MANY
 
     def frequency(self, scope: Scope) -> int:
         frequency = 1
@@ -53,12 +68,19 @@ class Costs:
                 return vector_type(call.type.count, integer_type(1), call.type.scalable)
             case Choice():
                 return integer_type(1)
+            case Operand(call, name):
+                binding = self._body.calls.binding(call)
+                assert binding is not None
+                return binding.in_memory[name]
         return datum.type
 
     def bits(self, type: Type) -> int | None:
-        """Return the bits from one slot to the next, or None if that is not a constant."""
+        """Return the bits from one slot to the next, or None if that is not a constant.
+
+        A scalable vector has a slot for each lane.
+        """
         if type.scalable:
-            return None
+            return self.bits(type.elements[0]) if type.kind is TypeKind.VECTOR else None
         if type.kind is TypeKind.INTEGER and type.bits < 8:
             return type.bits
         if type.kind is TypeKind.VECTOR and type.elements[0].bits == 1:
@@ -68,6 +90,8 @@ class Costs:
 
     def alignment(self, type: Type) -> int:
         """Scalars get their natural alignment even where the data layout asks for less."""
+        if type.scalable:
+            return self.alignment(type.elements[0])
         bits = self.bits(type)
         if not bits or bits % 8 or (type.kind is TypeKind.VECTOR and type.elements[0].bits == 1):
             return 1

@@ -33,6 +33,7 @@ from tripcount.cache.rules import (
 )
 from tripcount.ir.model import VOID, Global, GlobalVariable, Instruction, Type, TypeKind, Value
 from tripcount.memory.calls import Mode
+from tripcount.ops.routines import Binding
 from tripcount.ops.table import operation_of
 from tripcount.scev.obstacles import quote
 from tripcount.summaries.function import Variant
@@ -123,6 +124,8 @@ class DerivativeGraph:
                 self._link(self._body.control.incoming(instruction).values(), [instruction])
         elif (callee := self._body.followed.get(instruction)) is not None:
             self._connect_call(instruction, callee)
+        elif (binding := self._body.calls.binding(instruction)) is not None:
+            self._connect_routine(instruction, binding)
         elif self._bits.is_arithmetic(instruction):
             if carried := [each for each in operands if self._bits.reaches(each, instruction)]:
                 self.opaque.append(instruction)
@@ -162,6 +165,12 @@ class DerivativeGraph:
         # No port says what becomes of an address that is passed as an integer.
         hidden = self._memory(*(each for v in call.operands for each in self._addresses.get(v, ())))
         self._link(hidden, [FOREIGN_EFFECTS])
+
+    def _connect_routine(self, call: Instruction, binding: Binding) -> None:
+        for name in binding.routine.adjoints:
+            operand = call.operands[binding.positions[name]]
+            self._link(self._memory(operand) if name in binding.in_memory else [operand], [call])
+        self._link([call], self._memory(*(call.operands[binding.positions[n]] for n in binding.written)))
 
     def _connect_transfer(self, instruction: Instruction) -> None:
         if self._any_may_be_floats:  # a caller may pass floats even where only bytes are accessed

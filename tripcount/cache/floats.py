@@ -200,6 +200,10 @@ class FloatBits:
             self._link(self._carriers(*operands), self._carriers(instruction))
         elif self.is_arithmetic(instruction):
             self._link(self._carriers(*operands), [instruction], False)
+        elif (binding := body.calls.binding(instruction)) is not None:
+            arrays = (n for n, type in binding.in_memory.items() if holds_floats(type))
+            for root in (r for name in arrays for r in self._regions.of(operands[binding.positions[name]])):
+                self._give(root, Evidence.FLOATS)
         elif body.has_no_rule(instruction):
             self._connect_unknown(instruction)
         elif (transfer := transfer_of(instruction)) is not None:

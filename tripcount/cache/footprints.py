@@ -11,11 +11,12 @@ from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
 from tripcount.arith.fold import both, eq
 from tripcount.arith.rewrite import Substitution
-from tripcount.arith.terms import Cond, Var
+from tripcount.arith.terms import ZERO, Cond, Var
 from tripcount.cache.body import Body
 from tripcount.cache.forms import Forms
 from tripcount.cache.interface import Interface, actuals, is_named
 from tripcount.counts.extents import Extent, OverlapTest, covered, reach, swept
+from tripcount.counts.operands import varying_size
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.alias import Access, Overlap
 from tripcount.scev.symbols import Origin, Role, Symbols
@@ -30,6 +31,10 @@ class NoAlias:
     read: Access
     writer: Instruction
     written: Access | None = None
+
+
+def apart_from(body: Body, load: Instruction, writers: Sequence[Instruction]) -> list[NoAlias]:
+    return [NoAlias(load, read, writer) for writer in writers for read in body.aliasing.read(load) or ()]
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +130,11 @@ class Footprints:
         """Return what one execution covers, counted from the access's pointer."""
         analysis = self._body.analysis
         if (callee := self._body.followed.get(user)) is None:
+            if (
+                access.size is None
+                and (size := varying_size(analysis.scev, user, access.pointer)) is not None
+            ):
+                return Extent(ZERO, size)
             return reach(analysis.scev, access, user.block or "")
         inner, ports = self._of_callee(callee), callee.writes if writing else callee.reads
         extent = _hull([inner.offsets.get((p, writing)) for p in ports if access.pointer in actuals(user, p)])

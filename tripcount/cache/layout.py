@@ -15,14 +15,15 @@ from tripcount.arith.budget import Breadth
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.fold import both, ceiling, content, floor, open_sum, select
-from tripcount.arith.terms import ONE, TRUE, ZERO, Atom, Cond, Select, Sum, Term, TooLargeError, Var, by_key
+from tripcount.arith.terms import TRUE, ZERO, Atom, Cond, Select, Sum, Term, TooLargeError, Var, by_key
 from tripcount.cache.body import Body
-from tripcount.cache.control import Scope, Step, enclosing, first_block
+from tripcount.cache.control import Step, first_block
 from tripcount.cache.costs import WORD, Costs
+from tripcount.cache.footprints import NoAlias
 from tripcount.cache.forms import GIVEN
 from tripcount.cache.needs import Cursor, Frame, Need, Size, Start
 from tripcount.cache.plan import Field, Plan, PlannedCall, Sized
-from tripcount.counts.executions import Executions, Level
+from tripcount.cache.slots import ONCE, Numbering, Slots
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Instruction, Type, integer_type
 from tripcount.scev.entry_memory import provenances
@@ -31,8 +32,15 @@ from tripcount.summaries.instantiation import Binder
 from tripcount.summaries.recursion import Recursion
 from tripcount.summaries.tree import call_label
 
-_ONCE = Estimate(Kind.EXACT, ONE)
 _BYTE = integer_type(8)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """This is a run of slots, which is set aside each time that a step ends."""
+
+    step: Step
+    length: Estimate
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,11 +49,14 @@ class Kept:
     block: str  # the last at which it can be written
     needed: str
     reason: str  # why it is not recomputed
+    run: Run | None = None  # where it goes, unless it takes one slot each time that it is written
+    assumed: tuple[NoAlias, ...] = ()
 
 
 class Layout:
     def __init__(self, body: Body, costs: Costs) -> None:
         self._body, self._control, self._costs, self._position = body, body.control, costs, body.flow.position
+        self._slots = Slots(body)
         self.calls: dict[Instruction, PlannedCall] = {}
 
     def arrange(
@@ -89,39 +100,35 @@ class Layout:
     def _field(self, kept: Kept) -> Field:
         datum, scope, costs = kept.need.datum, kept.need.scope, self._costs
         site, type = self._control.step(kept.block, scope), costs.type_of(datum)
-        runs, index = self._slots(site, scope)
-        if (bits := costs.bits(type)) is None:
-            runs, index = Executions(Estimate.unknown(f"the size of {type} is not a constant")), None
-        alignment, weight, slots = costs.alignment(type), costs(kept.need), runs.estimate
+        bits, run = costs.bits(type), kept.run
+        if bits is not None and type.scalable:
+            run = Run(site, Estimate(Kind.EXACT, self._body.analysis.scev.values.vscale() * type.count))
+        if bits is None:
+            found = Numbering(Estimate.unknown(f"the size of {type} is not a constant"))
+        elif run is None:
+            found = self._slots.single(site)
+        else:
+            found = self._slots.several(run.step, run.length, f"what each run of {kept.block} keeps")
+        is_rewritten = run is not None and self._control.scope(run.step) is not scope
+        weight = costs(Need(datum, scope if run is None else self._control.scope(run.step)))
         field = Field(
-            datum, scope, site, type, bits or 0, alignment, slots, index, kept.needed, kept.reason, weight
+            datum,
+            scope,
+            site,
+            type,
+            bits or 0,
+            costs.alignment(type),
+            found.total,
+            found.index,
+            kept.needed,
+            kept.reason,
+            weight,
         )
-        return replace(
-            field, known_in=self._known_in(slots), portion=runs.levels[-1] if runs.levels else None
-        )
+        return replace(self._numbered(field, found), is_rewritten=is_rewritten)
 
-    def _slots(self, site: Step, scope: Scope) -> tuple[Executions, Term | None]:
-        if scope is None:
-            return Executions(_ONCE), ZERO
-        tried = []
-        for step in dict.fromkeys((site, scope.header)):
-            tried.append(self._body.analysis.executions(first_block(step), repeats=isinstance(step, str)))
-            if self._is_indexed(tried[-1].estimate, tried[-1].position, scope):
-                return tried[-1], tried[-1].position
-        return tried[-1] if tried[-1].estimate.term else replace(tried[-1], levels=tried[0].levels), None
-
-    def _is_indexed(self, slots: Estimate, position: Term | None, scope: Scope) -> bool:
-        """Say whether a position can be worked out in reverse: from indices, and what the size is made of."""
-        if slots.term is None or position is None:
-            return False
-        symbols = self._body.analysis.symbols
-        if provenances(position, symbols):
-            return False
-        others = position.variables - self._indices(scope) - slots.term.variables
-        return all(symbols[variable].block is None for variable in others)
-
-    def _indices(self, scope: Scope) -> set[Var]:
-        return {self._body.analysis.symbols.index(loop) for loop in enclosing(scope)}
+    def _numbered(self, field: Field, found: Numbering) -> Field:
+        portion = found.levels[-1] if found.levels else None
+        return replace(field, known_in=self._known_in(found.total), portion=portion)
 
     def _known_in(self, estimate: Estimate) -> str | None:
         blocks = filter(None, (self._body.analysis.symbols[v].block for v in estimate.variables))
@@ -156,19 +163,18 @@ class Layout:
         block = call.block or ""
         scope, name = self._control.scope(block), demangle(call.callee_name)
         try:
-            runs, index = self._frames(block, size(), alignment)
+            each = size()
         except TooLargeError:
-            runs, index = Executions(Estimate.unknown(TOO_LARGE)), None
-        if runs.estimate.term is not None and not self._is_indexed(runs.estimate, index, scope):
-            reason = f"the iteration numbers do not say which execution of {quote(call)} a frame belongs to"
-            runs, index = Executions(Estimate.unknown(reason)), None
+            each = Estimate.unknown(TOO_LARGE)
+        if each.term is not None and scope is not None:
+            each = replace(each, term=_units(each.term, alignment) * alignment)
+        found = self._slots.several(block, each, f"the frame of each execution of {quote(call)}")
         needed, reason = f"the reverse of {quote(call)}", f"it is the tape of {name}, which is planned apart"
         weight *= self._costs.frequency(scope)
         field = Field(
-            Frame(call), scope, block, _BYTE, 8, alignment, runs.estimate, index, needed, reason, weight
+            Frame(call), scope, block, _BYTE, 8, alignment, found.total, found.index, needed, reason, weight
         )
-        portion = runs.levels[-1] if runs.levels else None
-        return replace(field, known_in=self._known_in(runs.estimate), portion=portion)
+        return self._numbered(field, found)
 
     def _size_of(self, call: Instruction, callee: Plan) -> Estimate:
         """Return the size of the callee's block at one execution of a call, in the caller's variables."""
@@ -186,22 +192,6 @@ class Layout:
             analysis.symbols.amend(own, name=f"{call_label(call)}.{inner.name}", description=description)
         self.calls[call] = PlannedCall(callee, imports)
         return instantiation(callee.bytes)
-
-    def _frames(self, block: str, each: Estimate, alignment: int) -> tuple[Executions, Term | None]:
-        """Return the bytes of all the executions of a call, and where those of each start."""
-        analysis, scope = self._body.analysis, self._control.scope(block)
-        if each.term is None:
-            return Executions(each), None
-        if scope is None:
-            return Executions(analysis.total(block, each)), ZERO
-        size = _units(each.term, alignment) * alignment
-        each = replace(each, term=size)
-        if any(analysis.symbols.varies(variable, scope.outermost) for variable in each.variables):
-            shares = analysis.shares(block, each)
-            return shares, shares.position
-        runs = analysis.executions(block)
-        total, levels = analysis.total(block, each), tuple(_scaled(level, size) for level in runs.levels)
-        return Executions(total, levels), None if runs.position is None else runs.position * size
 
     # Entries that the layout itself needs
 
@@ -222,7 +212,7 @@ class Layout:
                     Start(field.content, field.scope), WORD, "it was worked out from memory on entry"
                 )
             if field.index is not None and field.index.variables:
-                variables |= field.index.variables - self._indices(field.scope)
+                variables |= field.index.variables - self._slots.indices(field.scope)
             if field is not placed[-1] and field.slots.term is not None and not is_lost:
                 is_lost = bool(provenances(field.slots.term, self._body.analysis.symbols))
                 variables |= set() if is_lost else field.slots.term.variables
@@ -255,14 +245,9 @@ def _exact_quotient(atom: Atom, divisor: int) -> Term | None:
     return None
 
 
-def _scaled(level: Level, size: Term) -> Level:
-    visit = replace(level.estimate, term=level.estimate.term and level.estimate.term * size)
-    return replace(level, estimate=visit, per_iteration=level.per_iteration and level.per_iteration * size)
-
-
 def _scalar(content: Cursor | Size | Start, type: Type, needed: str) -> Field:
     return Field(
-        content, None, None, type, type.bits, 8, _ONCE, ZERO, needed, "it is part of the layout", type.bits
+        content, None, None, type, type.bits, 8, ONCE, ZERO, needed, "it is part of the layout", type.bits
     )
 
 

@@ -7,7 +7,7 @@ load gives when the program runs it. They allow the memory to be reused or freed
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -47,11 +47,16 @@ class Loads:
         self._body, self._control, self._regions, self._forms = body, body.control, body.regions, forms
         self._aliasing, self._flow = body.aliasing, body.flow
         self._no_overlap, self._context = no_overlap, context
-        self._known: dict[tuple[Instruction, Instruction], Availability] = {}
+        self._known: dict[tuple[Instruction, Instruction, bool], Availability] = {}
 
-    def availability(self, load: Instruction, reader: Instruction | None = None) -> Availability:
-        """Say what becomes of the memory that a load reads. If a callee reads it, `reader` is the call."""
-        if (key := (load, reader or load)) not in self._known:
+    def availability(
+        self, load: Instruction, reader: Instruction | None = None, from_start: bool = False
+    ) -> Availability:
+        """Say what becomes of the memory that a load reads. If a callee reads it, `reader` is the call.
+
+        What that execution of the call writes counts only `from_start`.
+        """
+        if (key := (load, reader or load, from_start)) not in self._known:
             self._known[key] = self._availability(*key)
         return self._known[key]
 
@@ -62,7 +67,23 @@ class Loads:
             return verdict is Overlap.NO
         return self._no_overlap if self._context is None else (written, read) in self._context.apart
 
-    def _availability(self, load: Instruction, reader: Instruction) -> Availability:
+    def writers_within(
+        self, load: Instruction, blocks: Container[str], harmless: Container[Instruction] = ()
+    ) -> tuple[Instruction, ...] | None:
+        """Return the writers in some blocks that are assumed to miss a load, or None if any may not."""
+        assumed = []
+        for writer in self._aliasing.suspects(load):
+            if writer.block in blocks and writer in self._control.rank and writer not in harmless:
+                if not self._regions.queries.take():
+                    return None
+                verdict = self._aliasing.may_overwrite(writer, load)
+                if verdict is Overlap.IF_OVERLAPPING and self._no_overlap and self._context is None:
+                    assumed.append(writer)
+                elif verdict is not Overlap.NO:
+                    return None
+        return tuple(assumed)
+
+    def _availability(self, load: Instruction, reader: Instruction, from_start: bool) -> Availability:
         if load.opcode == "load" and not is_plain(load):
             return Availability("the load is volatile or atomic")
         roots = self._regions.of(load.operands[0])
@@ -82,7 +103,7 @@ class Loads:
             if (worst := max(verdicts, default=Overlap.NO)) is Overlap.NO:
                 continue
             is_apart = written is not None and all(self.may_assume_apart(written, root) for root in roots)
-            for writer in self._later_writers(written, reader):
+            for writer in self._later_writers(written, reader, from_start):
                 if worst is Overlap.IF_OVERLAPPING and (
                     overlapping or (is_apart and not _is_complete(assumed))
                 ):
@@ -142,12 +163,14 @@ class Loads:
             return self._writers
         return dict.fromkeys([*(root for root in roots if root in self._writers), *self._shared])
 
-    def _later_writers(self, written: Value | None, reader: Instruction) -> Iterator[Instruction]:
+    def _later_writers(
+        self, written: Value | None, reader: Instruction, from_start: bool = False
+    ) -> Iterator[Instruction]:
         start = self._flow.position[first_block(self._control.step(reader.block or "", None))]
         for writer in self._writers[written]:
             if self._flow.position[writer.block or ""] < start:
                 break
-            if self._control.may_follow(reader, writer):
+            if self._control.may_follow(reader, writer) or (from_start and writer is reader):
                 yield writer
 
     def _is_independent(self, store: Instruction, load: Instruction) -> bool:

@@ -11,6 +11,7 @@ from tripcount.cache.control import Control, Scope, Step, common_scope, first_bl
 from tripcount.cache.rules import Own, rule_of
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Argument, Instruction, Value
+from tripcount.ops.routines import NEW
 from tripcount.scev.obstacles import quote
 
 
@@ -33,6 +34,23 @@ class Choice:
     """For each lane, this says whether a minimum or maximum gave its first operand, or a sign stayed."""
 
     call: Instruction
+
+
+@dataclass(frozen=True, slots=True)
+class Operand:
+    """This is what a parameter that a routine takes by address holds, just before the call or just after.
+
+    On the tape, the lines of `Binding.shape` are packed together, with a slot for each scalar.
+    """
+
+    call: Instruction
+    name: str
+    is_new: bool = False  # it is taken after the call
+
+    @staticmethod
+    def named(call: Instruction, word: str) -> Operand:
+        """Return what a word in a routine's formula stands for."""
+        return Operand(call, word.removeprefix(NEW), word.startswith(NEW))
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +82,7 @@ class Frame:
     call: Instruction
 
 
-Datum = Instruction | Direction | Trips | Choice
+Datum = Instruction | Direction | Trips | Choice | Operand
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +104,7 @@ def block_of(datum: Datum) -> str:
     match datum:
         case Direction(step) | Trips(step):
             return first_block(step)
-        case Choice(call):
+        case Choice(call) | Operand(call):
             return call.block or ""
     return datum.block or ""
 
@@ -119,7 +137,9 @@ def find_demands(
         for datum, what in _reads(instruction, activity, passed.get(instruction)):
             if isinstance(datum, Argument):
                 arguments.append(datum)
-            elif isinstance(datum, Choice) or (isinstance(datum, Instruction) and datum.block is not None):
+            elif isinstance(datum, Choice | Operand) or (
+                isinstance(datum, Instruction) and datum.block is not None
+            ):
                 need = need_of(control, datum, control.scope(block))
                 demands.append(Demand(need, block, f"the {what} of {quote(instruction)}"))
     return demands + list(_control_demands(control, activity, work)), arguments
@@ -127,10 +147,17 @@ def find_demands(
 
 def _reads(
     instruction: Instruction, activity: Activity, passed: Collection[Argument] | None
-) -> Iterator[tuple[Value | Choice, str]]:
+) -> Iterator[tuple[Value | Choice | Operand, str]]:
     operands = instruction.operands
     if passed is not None:
         yield from ((operands[n], "reverse") for n in sorted(each.position for each in passed))
+    elif (routine := activity.routine(instruction)) is not None:
+        positions, in_memory = routine.binding.positions, routine.binding.in_memory
+        for word in routine.reads:
+            operand = Operand.named(instruction, word)
+            yield operand if operand.name in in_memory else operands[positions[word]], "derivative"
+        for name in filter(in_memory.__contains__, (*routine.active, *routine.cleared)):
+            yield operands[positions[name]], "address"
     elif (transfer := activity.transfer(instruction)) is not None:
         addresses = filter(None, (transfer.source, transfer.target))
         yield from ((value, "address") for value in filter(activity.is_active_memory, addresses))

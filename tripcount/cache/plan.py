@@ -13,6 +13,7 @@ from tripcount.cache.control import Scope, Step
 from tripcount.cache.needs import Cursor, Datum, Frame, Need, Size, Start
 from tripcount.cache.recipes import Recipe
 from tripcount.cache.requests import Request
+from tripcount.cache.rules import RoutineCall
 from tripcount.counts.executions import Level
 from tripcount.counts.procedure import Procedure
 from tripcount.ir.model import Argument, Instruction, Type, Value
@@ -32,7 +33,11 @@ class Sized(StrEnum):
 class Field:
     """This is one entry. Slot `index` is `bits` wide, and starts `index * bits` bits after the byte `offset`.
 
-    The slots of a `Frame` are bytes, and `index` is the first of those that one execution of the call has.
+    What is wider than `bits` takes several slots, of which `index` is the first: a `Frame` has one for each
+    byte, an `Operand` for each scalar, and a vector may have one for each lane. An `Operand` is written at
+    its call, and not at the end of the block.
+
+    Entries that share slots have the same `offset`, `bits` and `slots`, and are used like any other.
     """
 
     content: Datum | Cursor | Size | Start | Frame
@@ -50,6 +55,8 @@ class Field:
     offset: Estimate = _UNPLACED
     # The outermost loop whose visits can be sized, with the slots of each of its iterations.
     portion: Level | None = None
+    shares: Need | None = None  # the content and scope of the first entry that has these slots, if another
+    is_rewritten: bool = False  # a slot may be written more than once, always with the same bits
 
     @property
     def bytes(self) -> Estimate:
@@ -85,6 +92,9 @@ class Plan:
     fields: tuple[Field, ...] = ()  # in the order of their offsets
     recipes: Mapping[Need, Recipe] = field(default_factory=dict)  # for all else that the reverse pass reads
     calls: Mapping[Instruction, PlannedCall] = field(default_factory=dict)  # not inlined, and with work
+    routines: Mapping[Instruction, RoutineCall] = field(default_factory=dict)  # the calls of BLAS in `work`
+    # Instructions that are in no block's list and that only `recipes` use, each with the one that it repeats.
+    replicas: Mapping[Instruction, Instruction] = field(default_factory=dict)
     work: frozenset[Instruction] = frozenset()  # those for which the reverse pass does something
     active: frozenset[Value] = frozenset()  # the arguments and instructions that have adjoints
     shadowed: frozenset[Value] = frozenset()  # the operands of `work` that point to memory with adjoints

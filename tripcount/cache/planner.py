@@ -19,11 +19,11 @@ from tripcount.cache.footprints import Footprint, Footprints, NoAlias
 from tripcount.cache.forms import Forms
 from tripcount.cache.graph import Graph, Use, explore, find_uses
 from tripcount.cache.interface import CallContext, Interface, actuals
-from tripcount.cache.layout import Kept, Layout
+from tripcount.cache.layout import Kept, Layout, Run
 from tripcount.cache.loads import Loads
-from tripcount.cache.needs import Choice, Datum, Demand, Need, block_of, find_demands, need_of
+from tripcount.cache.needs import Choice, Datum, Demand, Need, Operand, block_of, find_demands, need_of
 from tripcount.cache.plan import Field, Plan
-from tripcount.cache.recipes import Method, Recipe, Recipes
+from tripcount.cache.recipes import Premises, Recipe, Recipes
 from tripcount.cache.regions import describe
 from tripcount.cache.requests import Request, plain_name
 from tripcount.cache.rules import holds_floats
@@ -80,6 +80,7 @@ class Planner:
             self.request,
             body.arguments,
             Estimate(Kind.EXACT, ZERO),
+            routines=MappingProxyType({each: found for each in work if (found := activity.routine(each))}),
             work=frozenset(work),
             active=frozenset(
                 filter(activity.is_active, (*body.function.arguments, *self._control.instructions))
@@ -104,7 +105,7 @@ class Planner:
         conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
         recursive = [call for call in callees if self.contexts[call] == self._context]
         fields, size = layout.arrange(kept, callees, recursive, both(*conditions))
-        assumed = list(dict.fromkeys(self._assumed(recipes, callees))) if self._context is None else []
+        assumed = list(dict.fromkeys(self._assumed(kept, recipes, callees))) if self._context is None else []
         if unknown:
             size = _without_size(unknown)
         elif size.term is not None:
@@ -112,7 +113,7 @@ class Planner:
             conditions.append(self.footprints.apart(assumed, activity.taken_as_apart if named else ()))
             size = replace(size, condition=both(size.condition, *conditions))
         data = [*(each.need.datum for each in kept), *(need.datum for need in recipes)]
-        values = [each.call if isinstance(each, Choice) else each for each in data]
+        values = [each.call if isinstance(each, Choice | Operand) else each for each in data]
         return replace(
             plan,
             bytes=size,
@@ -173,8 +174,17 @@ class Planner:
             if need not in uses
         }
         used = [need for need in graph.order if need in uses]
-        kept = [_kept(graph, need, uses[need]) for need in used if need in chosen]
+        kept = [self._with_home(_kept(graph, need, uses[need])) for need in used if need in chosen]
         return kept, {need: graph.recipes[need] for need in used if need not in chosen}
+
+    def _with_home(self, kept: Kept) -> Kept:
+        """An array that a loop hands to a routine again and again, unchanged, is kept once for each visit."""
+        if not isinstance(operand := kept.need.datum, Operand):
+            return kept
+        operands = self.recipe_for.operands
+        home = operands.home(operand, not self.request.by_steps)
+        assumed = operands.assumptions(operand, operands.writers_within(operand, home) or ())
+        return replace(kept, run=Run(home, operands.scalars(operand)), assumed=assumed)
 
     def _requested(self, datum: Datum) -> Demand:
         block = block_of(datum)
@@ -211,19 +221,21 @@ class Planner:
         yield from (argument for recipe in recipes.values() for argument in recipe.arguments)
 
     def _reloaded(self, recipes: Mapping[Need, Recipe], callees: Mapping[Instruction, Plan]) -> list[Value]:
-        pointers = [load.operands[0] for load in _reloads(recipes)]
+        pointers = [pointer for each in self._premises(recipes) for pointer in each.reloaded]
         pointers += [
             p for call, each in callees.items() for port in each.reloaded for p in actuals(call, port)
         ]
         return [port for pointer in pointers for port in self.body.regions.ports(pointer)]
 
+    def _premises(self, recipes: Mapping[Need, Recipe]) -> list[Premises]:
+        return [self.recipe_for.premises[need] for need in recipes if need in self.recipe_for.premises]
+
     def _assumed(
-        self, recipes: Mapping[Need, Recipe], callees: Mapping[Instruction, Plan]
+        self, kept: Sequence[Kept], recipes: Mapping[Need, Recipe], callees: Mapping[Instruction, Plan]
     ) -> Iterator[NoAlias]:
         """The function at the top states its callees' assumptions too, since it knows the buffers."""
-        for load in _reloads(recipes):
-            for writer in self._loads.availability(load).assumed:
-                yield from (NoAlias(load, read, writer) for read in self.body.aliasing.read(load) or ())
+        yield from (assumption for each in self._premises(recipes) for assumption in each.assumed)
+        yield from (assumption for each in kept for assumption in each.assumed)
         for call, callee in callees.items():
             for port in self.body.followed[call].reads:
                 if port in callee.reloaded:
@@ -264,11 +276,6 @@ class Planner:
 def _without_size(unknown: Mapping[Instruction, str]) -> Estimate:
     """The reason gives the first few causes. `Plan.unknown` has them all."""
     return Estimate.unknown("; ".join(list(dict.fromkeys(unknown.values()))[:3]))
-
-
-def _reloads(recipes: Mapping[Need, Recipe]) -> list[Instruction]:
-    loads = (need.datum for need, recipe in recipes.items() if recipe.method is Method.RELOAD)
-    return [load for load in loads if isinstance(load, Instruction)]
 
 
 def _kept(graph: Graph, need: Need, use: Use) -> Kept:

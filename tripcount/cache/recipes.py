@@ -10,10 +10,12 @@ from tripcount.arith.estimate import Kind
 from tripcount.arith.terms import TRUE, Cond, Term, Var
 from tripcount.cache.body import Body
 from tripcount.cache.control import Scope, Step
+from tripcount.cache.footprints import NoAlias, apart_from
 from tripcount.cache.forms import Forms, Sources
 from tripcount.cache.forwarding import Forwarding
 from tripcount.cache.loads import Loads
-from tripcount.cache.needs import Choice, Datum, Direction, Need, Trips, computed, need_of
+from tripcount.cache.needs import Choice, Datum, Direction, Need, Operand, Trips, computed, need_of
+from tripcount.cache.operands import Operands
 from tripcount.cache.rules import is_repeatable, transfer_of
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Argument, Instruction, Value
@@ -43,12 +45,22 @@ class Recipe:
     arguments: tuple[Argument, ...] = ()  # those that it reads, other than in `term`
 
 
+@dataclass(frozen=True, slots=True)
+class Premises:
+    """This is what a recipe takes for granted about memory."""
+
+    reloaded: tuple[Value, ...] = ()  # the function's pointers whose memory must stay intact
+    assumed: tuple[NoAlias, ...] = ()
+
+
 class Recipes:
     """Called with a need, it gives a recipe or the reason that there is none."""
 
     def __init__(self, body: Body, forms: Forms, loads: Loads) -> None:
         self._body, self._control, self._forms, self._loads = body, body.control, forms, loads
         self._forwarding = Forwarding(body, forms)
+        self.operands = Operands(body, forms, loads)
+        self.premises: dict[Need, Premises] = {}  # of the recipes that have any
 
     def __call__(self, need: Need) -> Recipe | str:
         match need.datum:
@@ -56,6 +68,8 @@ class Recipes:
                 return self._trips(loop, need.scope)
             case Choice(call):
                 return self._from(Method.OPERATION, call.operands, need.scope)
+            case Operand() as operand:
+                return self._operand(operand, need.scope)
             case Direction(NaturalLoop()):
                 return "the loop has several exits"
             case Direction(str(block)):
@@ -151,8 +165,29 @@ class Recipes:
         recipe = self._from(Method.COPY, [value], scope)
         return recipe if recipe.inputs else replace(recipe, constant=value)
 
+    def _operand(self, operand: Operand, scope: Scope) -> Recipe | str:
+        call, pointer = operand.call, self.operands.pointer(operand)
+        term = self.operands.number(operand)
+        if term is not None and (sources := self._forms.sources(term, [call.block or ""], call)) is not None:
+            return self._formula(term, sources, scope)
+        if (found := self.operands.availability(operand)).clobber is not None:
+            return found.clobber
+        self.premises[Need(operand, scope)] = Premises(
+            (pointer,), self.operands.assumptions(operand, found.assumed)
+        )
+        return self._from(Method.RELOAD, [pointer], scope)
+
+    def _intact(self, *loads: Instruction) -> Premises:
+        assumed = [
+            each
+            for load in loads
+            for each in apart_from(self._body, load, self._loads.availability(load).assumed)
+        ]
+        return Premises(tuple(load.operands[0] for load in loads), tuple(assumed))
+
     def _load(self, load: Instruction, scope: Scope) -> Recipe | str:
         if (clobber := self._loads.availability(load).clobber) is None:
+            self.premises[Need(load, scope)] = self._intact(load)
             return self._from(Method.RELOAD, load.operands, scope)
         if (equal := self._forwarding.equal(load)) is not None:
             return self._copy(equal, scope)

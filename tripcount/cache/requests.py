@@ -18,6 +18,7 @@ class Request:
     recompute: frozenset[Instruction] = frozenset()
     keep_everything: bool = False
     no_overlap: bool = False
+    by_steps: bool = False  # each iteration of an outermost loop has slots of its own, as checkpointing needs
 
 
 def spelling(procedure: Procedure, value: Instruction) -> str:

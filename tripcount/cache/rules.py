@@ -9,6 +9,7 @@ from tripcount.ir.model import Instruction, Integer, Opaque, Type, TypeKind, Val
 from tripcount.memory.calls import Calls
 from tripcount.ops.operation import Own as Own
 from tripcount.ops.operation import Read
+from tripcount.ops.routines import Binding
 from tripcount.ops.table import operation_of
 
 Rule = Mapping[int, tuple[Read, ...]]  # for each operand that has a derivative, what that derivative reads
@@ -22,6 +23,21 @@ class Transfer:
     target: Value | None = None  # the address that is written, which for `realloc` is its result
     value: Value | None = None  # what is stored, or what a masked load passes through
     extent: tuple[Value, ...] = ()  # lengths and masks
+
+
+@dataclass(frozen=True, slots=True)
+class RoutineCall:
+    """This is the reverse work of a call to a routine of linear algebra. Names are those of parameters."""
+
+    binding: Binding
+    active: tuple[str, ...]  # the inputs whose adjoints are added to
+    cleared: tuple[str, ...]  # the outputs in memory that have adjoints
+
+    @property
+    def reads(self) -> list[str]:
+        """The reverse reads these parameters, and the addresses of those that have adjoints."""
+        floats = (each for name in self.active for each in self.binding.routine.reads(name))
+        return [*self.binding.integers, *dict.fromkeys(floats)]
 
 
 def function_name(call: Instruction) -> str | None:

@@ -97,7 +97,9 @@ class _StateFinder:
                 and not (known.moves and known.allocates)
             ):
                 continue
-            if not call.callee_name.startswith(("llvm.experimental.noalias", "NRT_")):
+            if not call.callee_name.startswith("llvm.experimental.noalias") and not calls.is_numba_runtime(
+                call
+            ):
                 yield Part(self._name(call), Estimate.unknown(f"{quote(call)} may have side effects"))
 
     def _carried(self) -> list[Part]:

@@ -13,7 +13,7 @@ from tripcount.arith.rewrite import affine, substitute
 from tripcount.arith.terms import Cond, Term, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.cfg.returns import Returns
-from tripcount.counts.executions import Executions
+from tripcount.counts.executions import Executions, counted_in
 from tripcount.counts.procedure import Procedure
 from tripcount.counts.runtime_checks import RuntimeChecks
 from tripcount.counts.totals import Totals
@@ -116,16 +116,16 @@ class Analysis:
         found = self._totals_of(scev).executions(block, repeats)
         return found if best is found.estimate else replace(found, estimate=best)
 
-    def total(self, block: str, each: Estimate) -> Estimate:
+    def total(self, block: str, each: Estimate, repeats: bool = True) -> Estimate:
         """Return the sum of `each` over the executions of `block` in one normal call."""
-        runs, loop = self.executions(block, repeats=True).estimate, self.flow.loop_of.get(block)
+        runs, loop = self.executions(block, repeats).estimate, counted_in(self.flow, block, repeats)
         if runs.term is None or loop is None or not self._changes_around(each, loop):
             return self._totals_of(self.scev).product(block, runs, each)
-        return self._with_final_values(self.scev, self.shares(block, each).estimate, loop)
+        return self._with_final_values(self.scev, self.shares(block, each, repeats).estimate, loop)
 
-    def shares(self, block: str, each: Estimate) -> Executions:
+    def shares(self, block: str, each: Estimate, repeats: bool = True) -> Executions:
         """Return the sum of `total` with its levels, whose `position` sums the earlier executions."""
-        return self._totals_of(self.scev).summed(block, each)
+        return self._totals_of(self.scev).summed(block, each, repeats)
 
     def _changes_around(self, each: Estimate, loop: NaturalLoop) -> bool:
         return any(self.symbols.varies(variable, loop.outermost) for variable in each.variables)

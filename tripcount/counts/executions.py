@@ -13,7 +13,7 @@ from tripcount.arith.terms import (
     Var,
     total,
 )
-from tripcount.cfg.flow import NaturalLoop
+from tripcount.cfg.flow import Flow, NaturalLoop
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +52,9 @@ class Executions:
             except TooLargeError:
                 return None
         return total(pieces)
+
+
+def counted_in(flow: Flow, block: str, repeats: bool) -> NaturalLoop | None:
+    """Return the loop in whose iterations a block counts. Without `repeats`, a header counts once a visit."""
+    loop = flow.loop_of.get(block)
+    return loop.parent if loop is not None and loop.header == block and not repeats else loop

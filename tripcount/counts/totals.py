@@ -46,7 +46,7 @@ from tripcount.arith.terms import (
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.amortized import amortized
 from tripcount.counts.dead import unless_dead
-from tripcount.counts.executions import Executions, Level
+from tripcount.counts.executions import Executions, Level, counted_in
 from tripcount.counts.runtime_checks import RuntimeChecks
 from tripcount.counts.varying import at_most, is_known
 from tripcount.counts.whole_call import WholeCall
@@ -94,19 +94,17 @@ class Totals:
 
     def executions(self, block: str, repeats: bool = True) -> Executions:
         """Count the runs of `block` in a call. Without `repeats`, a header counts once for each visit."""
-        loop = self._flow.loop_of.get(block)
-        if loop is not None and loop.header == block and not repeats:
-            loop = loop.parent
+        loop = counted_in(self._flow, block, repeats)
         if (found := self._known.get((block, loop))) is None:
             budget().grant(PER_TOTAL)
             found = self._known[block, loop] = self._within_budget(block, loop, Estimate(Kind.EXACT, ONE))
         return found
 
-    def summed(self, block: str, each: Estimate) -> Executions:
+    def summed(self, block: str, each: Estimate, repeats: bool = True) -> Executions:
         """Sum `each`, which may depend on the enclosing loops, over the executions of `block`."""
         if each.term is not None and each.term.size > Size.BRIEF and not budget().offer(1):
             return Executions(_TOO_LARGE)
-        return self._within_budget(block, self._flow.loop_of.get(block), each)
+        return self._within_budget(block, counted_in(self._flow, block, repeats), each)
 
     def product(self, block: str, runs: Estimate, each: Estimate) -> Estimate:
         """Return the `runs` of `block` times `each`, which is the sum where `each` is always the same."""

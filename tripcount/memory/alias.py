@@ -189,7 +189,7 @@ class Aliasing:
 
     @cached_property
     def _reads_streams(self) -> bool:
-        """Say whether the function looks inside a standard stream, as code that is inlined from headers does."""
+        """Say whether the function looks inside a standard stream, as inlined code of its headers does."""
         touching = (each for each in self.flow.function.instructions if each.opcode in TOUCHING)
         readers = (each for each in touching if each.callee is None or not self.calls.known(each))
         roots = (root for each in readers for root in self._roots_of(self._effect(each).reads))

@@ -11,6 +11,7 @@ from tripcount.cfg.returns import has_attribute, returns_twice
 from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind
 from tripcount.memory.streams import Streams
 from tripcount.ops.operation import MemoryEffects, Operation
+from tripcount.ops.routines import Binding
 from tripcount.ops.streams import WIDEN
 from tripcount.ops.table import LIBRARY, fits_signature, operation_of
 from tripcount.ops.values import lane_type
@@ -97,6 +98,14 @@ class Calls:
         if operation.repeatable and any(holds_pointers(each.type) for each in call.operands):
             return None  # it rearranges a vector of pointers, which therefore live on in its result
         return operation.memory
+
+    def binding(self, call: Instruction) -> Binding | None:
+        """Return the routine of linear algebra that an instruction calls, if it calls one."""
+        operation = self.operation(call) if call.callee is not None and self.known(call) else None
+        return operation.binding if operation else None
+
+    def is_numba_runtime(self, call: Instruction) -> bool:
+        return call.callee_name.startswith("NRT_") and self.operation(call) is not None
 
     def has(self, call: Instruction, attribute: str) -> bool:
         return has_attribute(self._module, call, attribute)

@@ -87,11 +87,12 @@ class Objects:
                 return self._slots[pointer.operands[0]]
             case "load":
                 header, offset = self.offsets.of(pointer.operands[0])
-                is_numba = isinstance(header, Instruction) and header.callee_name.startswith(
-                    "NRT_MemInfo_alloc"
-                )
+                is_numba = isinstance(header, Instruction) and self._is_meminfo(header)
                 return (header,) if is_numba and 8 * offset == _MEMINFO_DATA * pointer.type.bits else ()
         return ()
+
+    def _is_meminfo(self, call: Instruction) -> bool:
+        return call.callee_name.startswith("NRT_MemInfo_alloc") and self._calls.is_numba_runtime(call)
 
     def _solve(self) -> None:
         users: defaultdict[Value, list[Instruction]] = defaultdict(list)

@@ -188,3 +188,5 @@ LIBRARY = {
     for precision in ("", "f")
 }
 VARIANTS = {name: _elsewhere(function) for name, function in FUNCTIONS.items()}
+# A program is free to use any other name. `gamma` is in no standard, and libraries disagree on what it is.
+C_NAMES = frozenset(FUNCTIONS).difference(_ONLY_INTRINSICS.split(), ["gamma"])

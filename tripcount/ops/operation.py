@@ -10,6 +10,7 @@ from typing import Any
 
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Type
+from tripcount.ops.routines import Binding
 from tripcount.ops.values import Concrete
 
 INTEGER_FLAGS = frozenset({"nsw", "nuw", "exact", "disjoint", "nneg", "samesign"})
@@ -126,6 +127,7 @@ class Operation:
     # operation that moves data it is also None, since the derivative is moved as `memory` says.
     derivative: Mapping[int, Partial] | None = None
     choice: str | None = None  # the formula of `Own.CHOICE`
+    binding: Binding | None = None  # of a routine of linear algebra, which has its derivatives there
 
     @property
     def is_intrinsic(self) -> bool:

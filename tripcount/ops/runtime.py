@@ -32,9 +32,25 @@ LIBRARY = (
     Operation("abort", signature=">v", returns=Return.NEVER),
 )
 
-# Families of functions through which no derivative passes. The name of each is a pattern for its members.
-FAMILIES = each(
-    r"""NRT_(?!.*[Rr]ealloc).* numba_rnd_.* numba_get_\w+_random_state numba_gil_.* omp_get_\w+
-    __kmpc_(for_static|dispatch|barrier|global).* _ZSt\d+__throw_.*""",
-    derivative={},
+_OMP_QUERIES = """num_threads thread_num max_threads num_procs thread_limit dynamic nested cancellation level
+    active_level max_active_levels supported_active_levels team_size ancestor_thread_num proc_bind num_places
+    place_num place_num_procs partition_num_places num_teams team_num max_teams teams_thread_limit
+    max_task_priority num_devices device_num default_device initial_device"""
+_NRT = """MemInfo_alloc_dtor MemInfo_alloc_dtor_safe MemInfo_call_dtor MemInfo_new_varsize
+    MemInfo_varsize_alloc MemInfo_new_varsize_dtor MemInfo_varsize_free MemInfo_release
+    MemInfo_acquire get_api"""
+
+# Families of functions through which no derivative passes. The name of each is a pattern for its members,
+# and is open-ended only where the language reserves the names. Fortran adds an underscore to OpenMP's.
+FAMILIES = (
+    Operation(f"omp_get_({'|'.join(_OMP_QUERIES.split())})_?", signature="[ip]?>i", derivative={}),
+    Operation("omp_get_w(time|tick)_?", signature=">f", derivative={}),
+    Operation("omp_get_schedule_?", signature="pp>v", derivative={}),
+    Operation(f"NRT_({'|'.join(_NRT.split())})", signature="[ip]*>[pv]", derivative={}),
+    *each(
+        r"""numba_rnd_(shuffle|init) numba_get_(py|np|internal)_random_state numba_gil_(ensure|release)
+        __kmpc_(for_static|dispatch|barrier|global)\w* _ZSt\d+__throw_\w+""",
+        signature="[ip]*>[ipv]",
+        derivative={},
+    ),
 )

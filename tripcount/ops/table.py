@@ -9,7 +9,20 @@ from functools import lru_cache
 from types import MappingProxyType
 
 from tripcount.ir.model import Instruction, TypeKind
-from tripcount.ops import aggregates, allocators, control, floats, integers, julia, libm, memory, runtime, streams, vector_lengths
+from tripcount.ops import (
+    aggregates,
+    allocators,
+    blas,
+    control,
+    floats,
+    integers,
+    julia,
+    libm,
+    memory,
+    runtime,
+    streams,
+    vector_lengths,
+)
 from tripcount.ops.operation import Operation
 from tripcount.ops.values import lane_type
 
@@ -25,7 +38,8 @@ INTRINSICS: Mapping[str, Operation] = MappingProxyType(
     _by_name(libm.INTRINSICS, *(topic.INTRINSICS for topic in _TOPICS))
 )
 LIBRARY: Mapping[str, Operation] = MappingProxyType(
-    libm.LIBRARY | _by_name(integers.LIBRARY, julia.LIBRARY, runtime.LIBRARY, allocators.LIBRARY, streams.LIBRARY)
+    libm.LIBRARY
+    | _by_name(integers.LIBRARY, julia.LIBRARY, runtime.LIBRARY, allocators.LIBRARY, streams.LIBRARY)
 )
 
 
@@ -39,11 +53,12 @@ _CONSTRAINED = _by_name(
     map(_constrained, (*floats.OPCODES, replace(OPCODES["fcmp"], name="fcmps"), *libm.INTRINSICS))
 )
 _OVERLOADED = re.compile(r"(.+?)(?:\.(?:(?:nx)?v\d+)?(?:b?f|i|p|ppcf)\d+)*")
-# The prefixes and suffixes under which the vector ABI, CUDA, ROCm, Numba, NumPy, glibc and SVML offer libm.
+# The names under which SVML, ROCm, CUDA, Numba, NumPy and glibc offer libm. A suffix needs its own prefix.
 _DECORATED = re.compile(
-    r"__svml_(\w+?)(?:2|4|8|16|32)(?:_ha)?"
-    r"|(?:_ZGV[a-zA-Z][NM]\w+?_|__nv_(?:fast_)?|__ocml_|numba_|npy_|__)?(\w+?)(?:_finite|_f\d+)?"
+    r"__svml_(\w+?)(?:2|4|8|16|32)(?:_ha)?|__ocml_(\w+?)_f(?:16|32|64)"
+    r"|(?:__nv_(?:fast_)?|numba_|npy_)(\w+)|__(\w+?)(?:_finite)?"
 )
+_VECTOR_ABI = re.compile(r"_ZGV[a-zA-Z][NM](?:\d+|x)[vulRLUsan\d]+_(\w+)")  # before any function's name
 _LETTERS = {TypeKind.INTEGER: "i", TypeKind.FLOAT: "f", TypeKind.POINTER: "p", TypeKind.VOID: "v"}
 
 
@@ -69,14 +84,12 @@ def library_function(name: str) -> Operation | None:
     """Return the entry that goes by a name, whatever the types of the call."""
     if rust := re.fullmatch(allocators.RUST_SYMBOL, name):
         name = rust[1]
-    return LIBRARY.get(name) or _variant(name) or _family(name)
+    return LIBRARY.get(name) or _variant(name) or blas.find(name) or _family(name)
 
 
 def is_reserved(name: str) -> bool:
     """Say whether a function is the library's even if its body is in the module."""
-    return name.startswith("NRT_") or (
-        name.startswith(("_ZSt", "_ZNS")) and library_function(name) is not None
-    )
+    return name.startswith(("NRT_", "_ZSt", "_ZNS")) and library_function(name) is not None
 
 
 def fits_signature(operation: Operation, call: Instruction) -> bool:
@@ -85,9 +98,13 @@ def fits_signature(operation: Operation, call: Instruction) -> bool:
 
 
 def _variant(name: str) -> Operation | None:
-    stem = (match[1] or match[2]) if (match := _DECORATED.fullmatch(name)) else ""
+    if vectorised := _VECTOR_ABI.fullmatch(name):
+        name = vectorised[1]
+    decorated = _DECORATED.fullmatch(name)
+    stem = decorated[decorated.lastindex or 0] if decorated else name
+    known = libm.VARIANTS if decorated else libm.C_NAMES
     stems = (stem, stem.removesuffix("f"), stem.removesuffix("l"))
-    return next((libm.VARIANTS[each] for each in stems if each in libm.VARIANTS), None)
+    return next((libm.VARIANTS[each] for each in stems if each in known), None)
 
 
 def _family(name: str) -> Operation | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, partial
 from typing import Any
@@ -12,11 +12,12 @@ from typing import Any
 from tripcount.arith.context import Context
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Var
+from tripcount.cache.body import Body
 from tripcount.cache.checkpointing import Checkpointing, busiest_loop, fit
 from tripcount.cache.control import first_block
-from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Size, Start, Trips
+from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
-from tripcount.cache.requests import spelling
+from tripcount.cache.requests import Request, spelling
 from tripcount.cache.state import State, loop_state
 from tripcount.cache.tapes import Tapes
 from tripcount.cfg.flow import NaturalLoop
@@ -53,6 +54,7 @@ class EntryKind(StrEnum):
     CHOICE = "choice"  # of a minimum, a maximum or a sign
     CURSOR = "cursor"  # the last value of a running counter
     SIZE = "size"  # a symbol that the layout is written in, or an offset
+    OPERAND = "operand"  # what a routine of linear algebra is handed by address
     CALL = "call"  # the tapes of a callee that is not inlined
 
 
@@ -235,6 +237,9 @@ class PlanView:
                 return self._loop_label(loop, EntryKind.CURSOR, "all the iterations of")
             case Choice(call):
                 return _Label(f"choice({self._label(call).name})", EntryKind.CHOICE, call.location, call.text)
+            case Operand(call, name, is_new):
+                name = f"{demangle(call.callee_name)}({'new ' * is_new}{name})"
+                return _Label(name, EntryKind.OPERAND, call.location, call.text)
             case Frame(call):
                 return _Label(f"call({demangle(call.callee_name)})", EntryKind.CALL, call.location, call.text)
             case Start(other):
@@ -285,15 +290,19 @@ class NamedPlan(PlanView):
         ):
             scope.count(estimate, self.names.inputs.get)  # so that the report lists their symbols
 
-    def _plan(self, inline_all: bool) -> Plan:
+    def _plan(self, inline_all: bool, by_steps: bool = False) -> Plan:
+        def request(body: Body) -> Request:
+            return replace(Resolver(body).request(self.options), by_steps=by_steps)
+
         with self._program.locked(Tapes) as tapes:
-            return tapes.plan(self._variant, lambda body: Resolver(body).request(self.options), inline_all)
+            return tapes.plan(self._variant, request, inline_all)
 
     @cached_property
     def _inlined(self) -> Plan:
         """The loop to checkpoint may be a callee's, and what it reads and writes may be in callees too."""
         is_whole = self.plan.variant.inline is Inline.ALL or not self.plan.calls
-        return self.plan if is_whole else self._plan(inline_all=True)
+        is_by_steps = not any(field.is_rewritten or field.shares for field in self.plan.fields)
+        return self.plan if is_whole and is_by_steps else self._plan(inline_all=True, by_steps=True)
 
     def checkpointing(
         self, budget: int, bindings: Mapping[Any, Any] | None = None, snapshot_bytes: int | None = None

@@ -66,7 +66,7 @@ class Values:
         self.oversized: set[Value] = set()  # symbols only because their expressions were too large
         self.grants: dict[Instruction, Grant] = {}  # by the call that asks for a vector length
         self._outside: Values | None = None
-        self._operations = Operations(self.module.layout, self, self._vscale)
+        self._operations = Operations(self.module.layout, self, self.vscale)
         self._known: dict[Value, Bits] = {}
         self._branches: dict[Edge, Cond] = {}
         self._regions: dict[tuple[str, tuple[Edge, ...]], Region] = {}
@@ -149,7 +149,7 @@ class Values:
                 variable = self.symbols.declare((Role.REGISTER, found[0]), origin, *found[1])
                 return bits.from_variable(value.type.bits, variable)
             case "call" if value.callee_name.startswith(vectors.LENGTH_INTRINSICS):
-                if (lanes := vectors.most_lanes(value, self._vscale)) is not None:
+                if (lanes := vectors.most_lanes(value, self.vscale)) is not None:
                     self.grants[value] = Grant(
                         self.opaque(value).unsigned, self(value.operands[0]).unsigned, lanes
                     )
@@ -175,7 +175,7 @@ class Values:
             and self.symbols[variable].role is Role.MEMORY
         )
 
-    def _vscale(self) -> Term:
+    def vscale(self) -> Term:
         origin = Origin(Role.REGISTER, "vscale", "the multiple of the least vector length")
         return self.symbols.declare(
             (Role.REGISTER, "vscale"), origin, *ranges.vscale_range(self.flow.function)

@@ -49,10 +49,9 @@ class Obstacles:
         return self._known[name]
 
     def _of_callee(self, callee: Function) -> str | None:
-        if callee.name.startswith("NRT_"):
-            return "it is part of Numba's runtime"  # whose effects are better known by name
-        if is_reserved(callee.name):
-            return "it is part of the C++ library"
+        if is_reserved(callee.name):  # its effects are better known by name
+            owner = "Numba's runtime" if callee.name.startswith("NRT_") else "the C++ library"
+            return f"it is part of {owner}"
         if not callee.has_final_body:
             return "the linker may replace it"
         if not self._returns.can_return(callee.name):

@@ -1,0 +1,85 @@
+"""How many slots an entry has in a whole call, and which of them each iteration takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from tripcount.arith.estimate import Estimate, Kind
+from tripcount.arith.terms import ONE, ZERO, Term, TooLargeError, Var
+from tripcount.cache.body import Body
+from tripcount.cache.control import Scope, Step, enclosing, first_block
+from tripcount.counts.executions import Executions, Level
+from tripcount.scev.entry_memory import provenances
+from tripcount.scev.obstacles import TOO_LARGE
+
+ONCE = Estimate(Kind.EXACT, ONE)
+
+
+@dataclass(frozen=True, slots=True)
+class Numbering:
+    total: Estimate
+    levels: tuple[Level, ...] = ()  # innermost first
+    index: Term | None = None  # of the first slot that an iteration takes, if the reverse can work it out
+
+
+class Slots:
+    def __init__(self, body: Body) -> None:
+        self._body, self._control = body, body.control
+
+    def single(self, site: Step) -> Numbering:
+        """Number one slot for each time that a step ends. With no index, there is one for each iteration."""
+        if (scope := self._control.scope(site)) is None:
+            return Numbering(ONCE, (), ZERO)
+        tried = []
+        for step in dict.fromkeys((site, scope.header)):
+            runs = self._executions(step)
+            if self.is_indexed(runs.estimate, runs.position, scope):
+                return Numbering(runs.estimate, runs.levels, runs.position)
+            tried.append(Numbering(runs.estimate, runs.levels))
+        return tried[-1] if tried[-1].total.term else replace(tried[-1], levels=tried[0].levels)
+
+    def several(self, site: Step, each: Estimate, what: str) -> Numbering:
+        """Number `each` slots for each time that a step ends. They have an index, or else no total."""
+        try:
+            found = self._several(site, each)
+        except TooLargeError:
+            return Numbering(Estimate.unknown(TOO_LARGE))
+        if found.total.term is None or self.is_indexed(found.total, found.index, self._control.scope(site)):
+            return found
+        return Numbering(Estimate.unknown(f"the iteration numbers do not say where {what} starts"))
+
+    def indices(self, scope: Scope) -> set[Var]:
+        return {self._body.analysis.symbols.index(loop) for loop in enclosing(scope)}
+
+    def is_indexed(self, slots: Estimate, position: Term | None, scope: Scope) -> bool:
+        """Say whether a position can be worked out in reverse: from indices, and what the size is made of."""
+        if slots.term is None or position is None:
+            return False
+        symbols = self._body.analysis.symbols
+        if provenances(position, symbols):
+            return False
+        others = position.variables - self.indices(scope) - slots.term.variables
+        return all(symbols[variable].block is None for variable in others)
+
+    def _several(self, site: Step, each: Estimate) -> Numbering:
+        analysis, scope = self._body.analysis, self._control.scope(site)
+        block, repeats = first_block(site), isinstance(site, str)
+        if each.term is None:
+            return Numbering(each)
+        if scope is None:
+            return Numbering(analysis.total(block, each, repeats), (), ZERO)
+        if any(analysis.symbols.varies(variable, scope.outermost) for variable in each.variables):
+            shares = analysis.shares(block, each, repeats)
+            return Numbering(shares.estimate, shares.levels, shares.position)
+        runs = self._executions(site)
+        index = None if runs.position is None else runs.position * each.term
+        levels = tuple(_scaled(level, each.term) for level in runs.levels)
+        return Numbering(analysis.total(block, each, repeats), levels, index)
+
+    def _executions(self, step: Step) -> Executions:
+        return self._body.analysis.executions(first_block(step), repeats=isinstance(step, str))
+
+
+def _scaled(level: Level, size: Term) -> Level:
+    visit = replace(level.estimate, term=level.estimate.term and level.estimate.term * size)
+    return replace(level, estimate=visit, per_iteration=level.per_iteration and level.per_iteration * size)
