@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import TypeGuard
 
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import both, within
@@ -51,12 +53,17 @@ class Estimate:
         return frozenset() if self.term is None else self.term.variables | self.condition.variables
 
 
-def without_overflow(estimate: Estimate) -> Estimate:
+def without_overflow(estimate: Estimate, is_wanted: Callable[[Mod], bool] = lambda _: True) -> Estimate:
     """Remove the wraps of wide signed arithmetic from `estimate`, on the condition that none happens."""
     term, condition = estimate.term, estimate.condition
     assert term is not None
-    while wrap := next((atom for atom in atoms(term) if _is_signed_wrap(atom)), None):
-        assert isinstance(wrap, Mod)
+
+    def is_removed(atom: Atom) -> TypeGuard[Mod]:
+        """A wrap that has the index of a sum around it cannot be tested outside that sum."""
+        is_free = atom.variables <= estimate.variables
+        return isinstance(atom, Mod) and is_free and _is_signed_wrap(atom) and is_wanted(atom)
+
+    while wrap := next(filter(is_removed, atoms(term)), None):
         wraps = 0 if wrap.dividend.constant > 0 else 1
         free = wrap.dividend + wrap.divisor * wraps
         plain: dict[Atom, Term] = {wrap: free}
@@ -67,8 +74,8 @@ def without_overflow(estimate: Estimate) -> Estimate:
     return replace(estimate, term=simplify(term, estimate.facts.assume(condition)), condition=condition)
 
 
-def _is_signed_wrap(atom: Atom) -> bool:
-    if not isinstance(atom, Mod) or atom.divisor.parts or atom.divisor.constant < 1 << 30:
+def _is_signed_wrap(atom: Mod) -> bool:
+    if atom.divisor.parts or atom.divisor.constant < 1 << 30:
         return False
     if any(1 << 32 < abs(factor) < atom.divisor.constant for _, factor in atom.dividend.parts):
         return False  # a multiplier of a hash or a random number generator, which is meant to wrap

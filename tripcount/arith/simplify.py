@@ -312,7 +312,7 @@ class _Simplifier:
             return x if isinstance(atom, Mod) else ZERO
         if not proves(ne(d)):
             return atom.term
-        whole, rest = _divide(x, d)
+        whole, rest = divide(x, d)
         return fold.mod(rest, d) if isinstance(atom, Mod) else whole + fold.floor(rest, d)
 
     def _remainder(self, atom: Mod) -> Term:
@@ -343,7 +343,7 @@ class _Simplifier:
         for value in (0, -1) if self._has_facts(x) else ():
             if self._proves(within(x, value * d, value * d + d - 1)):
                 return Term(value)
-        whole, rest = _divide(x, atom.divisor)
+        whole, rest = divide(x, atom.divisor)
         return whole + fold.floor(rest, d)
 
     def _extreme(self, kind: type[Extreme], operands: list[Term]) -> Term:
@@ -444,7 +444,7 @@ def _factored(kind: type[Extreme], operands: list[Term]) -> Term:
     return fold.extreme(kind, tuple(operands))
 
 
-def _divide(dividend: Term, divisor: Term) -> tuple[Term, Term]:
+def divide(dividend: Term, divisor: Term) -> tuple[Term, Term]:
     """Return (q, r) with dividend = q*divisor + r and r as small as is easy. The divisor is not 0."""
     whole, rest = ZERO, dividend
     for atom, factor in dividend.parts:

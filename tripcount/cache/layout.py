@@ -14,8 +14,8 @@ from functools import partial
 from tripcount.arith.budget import Breadth
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
-from tripcount.arith.fold import both, ceiling, content, floor, open_sum, select
-from tripcount.arith.terms import TRUE, ZERO, Atom, Cond, Select, Sum, Term, TooLargeError, Var, by_key
+from tripcount.arith.fold import both, ceiling, open_sum, select
+from tripcount.arith.terms import TRUE, ZERO, Cond, Select, Sum, Term, TooLargeError, Var, by_key
 from tripcount.cache.body import Body
 from tripcount.cache.control import Step, first_block
 from tripcount.cache.costs import WORD, Costs
@@ -223,26 +223,33 @@ class Layout:
 
 
 def _units(size: Term, unit: int) -> Term:
-    """Divide and round up. What is a multiple in each of its cases, or of its summands, needs no rounding."""
+    """Divide and round up. What is a multiple in each of its cases or summands needs no rounding."""
     whole, rest = ZERO, Term(size.constant)
     for atom, factor in size.parts:
-        share = unit // math.gcd(factor, unit)
-        if share > 1 and (quotient := _exact_quotient(atom, share)) is not None:
-            whole += quotient * (factor * share // unit)
-        else:
+        if (quotient := _exact_quotient(atom.term * factor, unit)) is None:
             rest += atom.term * factor
+        else:
+            whole += quotient
     return whole + ceiling(rest, unit)
 
 
-def _exact_quotient(atom: Atom, divisor: int) -> Term | None:
-    def divides(*terms: Term) -> bool:
-        return not any(math.gcd(content(each), each.constant) % divisor for each in terms)
-
-    if isinstance(atom, Select) and divides(atom.then, atom.otherwise):
-        return select(atom.condition, floor(atom.then, divisor), floor(atom.otherwise, divisor))
-    if isinstance(atom, Sum) and divides(atom.body):
-        return open_sum(floor(atom.body, divisor), atom.index, atom.count)
-    return None
+def _exact_quotient(term: Term, divisor: int) -> Term | None:
+    if term.constant % divisor:
+        return None
+    found = Term(term.constant // divisor)
+    for atom, factor in term.parts:
+        share, part = divisor // math.gcd(factor, divisor), None
+        if share == 1:
+            part = atom.term
+        elif isinstance(atom, Select):
+            then, otherwise = (_exact_quotient(arm, share) for arm in (atom.then, atom.otherwise))
+            part = then and otherwise and select(atom.condition, then, otherwise)
+        elif isinstance(atom, Sum) and (body := _exact_quotient(atom.body, share)) is not None:
+            part = open_sum(body, atom.index, atom.count)
+        if part is None:
+            return None
+        found += part * (factor * share // divisor)
+    return found
 
 
 def _scalar(content: Cursor | Size | Start, type: Type, needed: str) -> Field:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from tripcount.cache.body import Body
 from tripcount.cfg.success import is_numba_function
 from tripcount.counts.procedure import Procedure
-from tripcount.ir.model import Argument, Instruction, Value
+from tripcount.ir.demangle import demangle
+from tripcount.ir.model import Argument, Function, Instruction, Value
+from tripcount.ssa.inline import INLINED
 from tripcount.summaries.names import ir_name
+
+_COPIED = re.compile(rf'(%[^ "]+|%"[^"]*") = .*{INLINED}(.+)')
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +27,22 @@ class Request:
 
 
 def spelling(procedure: Procedure, value: Instruction) -> str:
-    return ir_name(procedure.prepared.user_value(value)) or ir_name(value) or value.opcode
+    """Return the value's name in the user's IR. That of an inlined callee's value is like `step:%3`."""
+    if own := ir_name(procedure.prepared.user_value(value)):
+        return own
+    if copied := _COPIED.fullmatch(value.text or ""):
+        return f"{_short(copied[2])}:{copied[1]}"
+    return ir_name(value) or value.opcode
+
+
+def block_spellings(function: Function) -> dict[str, str]:
+    """Return the names, like `step:for.body`, of the blocks that were copied from callees."""
+    copies = (block for block in function.blocks.values() if block.calls)
+    return {each.label: f"{_short(demangle(each.calls[-1].callee))}:{each.callee_label}" for each in copies}
+
+
+def _short(name: str) -> str:
+    return name.rpartition("::")[2]
 
 
 def plain_name(body: Body, value: Instruction) -> str:

@@ -33,10 +33,16 @@ class Slots:
         tried = []
         for step in dict.fromkeys((site, scope.header)):
             runs = self._executions(step)
-            if self.is_indexed(runs.estimate, runs.position, scope):
-                return Numbering(runs.estimate, runs.levels, runs.position)
-            tried.append(Numbering(runs.estimate, runs.levels))
+            is_indexed = self.is_indexed(runs.estimate, runs.position, scope)
+            tried.append(Numbering(runs.estimate, runs.levels, runs.position if is_indexed else None))
+            if is_indexed and self._is_early(runs.estimate):
+                return tried[-1]  # a few spare slots are better than a size that comes late
+        if indexed := [each for each in tried if each.index is not None]:
+            return indexed[0]
         return tried[-1] if tried[-1].total.term else replace(tried[-1], levels=tried[0].levels)
+
+    def _is_early(self, slots: Estimate) -> bool:
+        return all(self._body.analysis.symbols[variable].block is None for variable in slots.variables)
 
     def several(self, site: Step, each: Estimate, what: str) -> Numbering:
         """Number `each` slots for each time that a step ends. They have an index, or else no total."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
+from tripcount.arith.budget import Breadth
 from tripcount.arith.estimate import USEFUL_LIMIT
 from tripcount.arith.fold import both, either, ge, le, maximum, minimum
 from tripcount.arith.simplify import simplify
@@ -50,10 +52,19 @@ class OverlapTest:
 
     @property
     def conditions(self) -> list[Cond]:
-        apart = [
-            either(le(read.past, hull.first), le(hull.past, read.first), le(hull.past, hull.first))
-            for (read, _), hull in self._hulls.items()
-        ]
+        """Many reads of one buffer share a test too. A few do not, since a write may lie between them."""
+        groups: dict[tuple[Term, Term], list[tuple[Extent, Extent]]] = {}
+        for (read, buffer), hull in self._hulls.items():
+            groups.setdefault((read.first - read.first.constant, buffer), []).append((read, hull))
+        apart = []
+        for pairs in groups.values():
+            if len(pairs) > Breadth.FEW:
+                reads, writes = zip(*pairs, strict=True)
+                pairs = [(reduce(Extent.hull, reads), reduce(Extent.hull, writes))]
+            apart += [
+                either(le(read.past, hull.first), le(hull.past, read.first), le(hull.past, hull.first))
+                for read, hull in pairs
+            ]
         return list(dict.fromkeys([*self._needs, *apart]))
 
 

@@ -26,7 +26,7 @@ from tripcount.arith.terms import (
 from tripcount.cfg.flow import Edge
 from tripcount.scev import ScalarEvolution
 from tripcount.scev.obstacles import quote, source_of, too_many_branches
-from tripcount.scev.plain import with_plain_arithmetic
+from tripcount.scev.plain import with_plain_arithmetic, without_long_wraps
 from tripcount.scev.regions import OUTSIDE, Paths, Region
 
 
@@ -81,7 +81,7 @@ class WholeCall:
             facts,
             each.causes,
         )
-        return with_plain_arithmetic(estimate, evolution)
+        return without_long_wraps(with_plain_arithmetic(estimate, evolution), self._symbols)
 
     def _guard(self, block: str) -> tuple[Cond | None, Facts]:
         """Return when a normal run reaches `block`, outside all loops, and what holds in every such run."""

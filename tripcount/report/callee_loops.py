@@ -11,11 +11,12 @@ from tripcount.arith.estimate import Estimate
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.procedure import Procedure
 from tripcount.ir.demangle import demangle
-from tripcount.ir.model import Location
+from tripcount.ir.model import CallSite, Location
 from tripcount.report.explain import Explanation
 from tripcount.report.loops import Loop
 from tripcount.report.scope import Scope
-from tripcount.summaries.function import FunctionSummary
+from tripcount.ssa.prepare import Inline
+from tripcount.summaries.function import FunctionSummary, Variant
 from tripcount.summaries.names import Names
 from tripcount.summaries.tree import Call, LoopInstance
 from tripcount.symbolic.count import Count
@@ -27,6 +28,16 @@ class CalleeLoop(Loop):
     def __init__(self, scope: Scope, instance: LoopInstance, parent: Loop | None) -> None:
         super().__init__(scope, instance.loop, parent)
         self._instance, self.path = instance, instance.path
+        self._tree = self.path[-1].callee if self.path else scope.tree
+        self._sites = inlined_sites(self.procedure, self._tree.variant, self.natural)
+        self.header = self._label(self.natural.header)
+
+    def _label(self, block: str) -> str:
+        return self.procedure.function.blocks[block].callee_label if self._sites else block
+
+    @property
+    def body(self) -> str:
+        return self._label(super().body)
 
     @property
     def procedure(self) -> Procedure:
@@ -38,7 +49,7 @@ class CalleeLoop(Loop):
 
     @property
     def _summary(self) -> FunctionSummary:
-        return self.path[-1].callee.summary
+        return self._tree.summary
 
     def count(self, estimate: Estimate) -> Count:
         return self._instantiated(estimate, in_any_run=True)
@@ -69,12 +80,14 @@ class CalleeLoop(Loop):
         if self._may_be_caught:
             return False
         callers = [self.scope.summary, *[call.callee.summary for call in self.path]]
-        blocks = [*[call.instruction.block for call in self.path], self.header]
+        blocks = [*[call.instruction.block for call in self.path], self.natural.header]
         return any(block in each.procedure.doom.blocks for each, block in zip(callers, blocks, strict=True))
 
     @property
     def callees(self) -> tuple[str, ...]:
-        return tuple(site.callee for call in self.path for site in call.sites)
+        return tuple(
+            site.callee for sites in (*(call.sites for call in self.path), self._sites) for site in sites
+        )
 
     @property
     def index_name(self) -> str:
@@ -96,11 +109,15 @@ class CalleeLoop(Loop):
         return self.total_trips if self.body == self.header else self._named(self._instance.total_iterations)
 
     def explain(self) -> Explanation:
-        callee = self.path[-1].callee
-        lines = Scope(self.scope.program, callee.variant).explanations[self.natural].lines
+        lines = Scope(self.scope.program, self._tree.variant).explanations[self.natural].lines
         return Explanation(
-            (("callee", f"what follows is in the symbols of {demangle(self.callees[-1])}"), *lines)
+            (("callee", f"what follows is in the symbols of {demangle(self._tree.variant.name)}"), *lines)
         )
+
+
+def inlined_sites(procedure: Procedure, variant: Variant, loop: NaturalLoop) -> tuple[CallSite, ...]:
+    """Return the calls by which a callee's loop was inlined. With everything inlined, all loops are own."""
+    return () if variant.inline is Inline.ALL else procedure.function.blocks[loop.header].calls
 
 
 def callee_loops(scope: Scope, own: Sequence[Loop]) -> list[Loop]:
@@ -109,13 +126,13 @@ def callee_loops(scope: Scope, own: Sequence[Loop]) -> list[Loop]:
     found: list[Loop] = []
     for instance in scope.tree.loops:
         path, around = instance.path, instance.loop.parent
-        if not path:
+        if (path, instance.loop) in made:
             continue
         while around is None and path:
             caller = path[-2].callee.summary if path[1:] else scope.summary
             path, around = path[:-1], caller.procedure.flow.loop_of.get(path[-1].instruction.block or "")
         loop = made[instance.path, instance.loop] = CalleeLoop(scope, instance, made.get((path, around)))
-        if loop.parent is not None and path:
+        if isinstance(loop.parent, CalleeLoop):
             loop.parent.children.append(loop)
         found.append(loop)
     return found

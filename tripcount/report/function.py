@@ -18,7 +18,7 @@ from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.julia import without_type
 from tripcount.ir.model import Function, Location, TypeKind
 from tripcount.report.binding import as_bits, as_float, key_of, memory_bindings, reader
-from tripcount.report.callee_loops import callee_loops
+from tripcount.report.callee_loops import callee_loops, inlined_sites
 from tripcount.report.loops import Loop
 from tripcount.report.scope import Scope
 from tripcount.ssa.prepare import Inline
@@ -60,6 +60,8 @@ class AnalysedFunction:
         """Outer before inner, in program order."""
         made: dict[NaturalLoop | None, Loop] = {}
         for natural in self.procedure.flow.loops:
+            if inlined_sites(self.procedure, self.scope.variant, natural):
+                continue
             loop = made[natural] = self._loop(natural, made.get(natural.parent))
             if loop.parent is not None:
                 loop.parent.children.append(loop)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -17,7 +18,7 @@ from tripcount.cache.checkpointing import Checkpointing, busiest_loop, fit
 from tripcount.cache.control import first_block
 from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
-from tripcount.cache.requests import Request, spelling
+from tripcount.cache.requests import Request, block_spellings, spelling
 from tripcount.cache.state import State, loop_state
 from tripcount.cache.tapes import Tapes
 from tripcount.cfg.flow import NaturalLoop
@@ -44,6 +45,8 @@ __all__ = [
     "Sized",
     "UnknownCall",
 ]
+
+_LABEL = re.compile(r'(?<![%"\w.])[\w.$-]*\w')
 
 
 class EntryKind(StrEnum):
@@ -126,7 +129,9 @@ class PlanView:
         found = {}
         for need, recipe in self.plan.recipes.items():
             label, type = self._label(need.datum), str(self.plan.types[need.datum])
-            found[need.datum] = Recomputed(label.name, type, label.location, label.text, recipe.method.value)
+            found[need.datum] = Recomputed(
+                self._spelt(label.name), type, label.location, self._spelt(label.text), recipe.method.value
+            )
         return tuple(found.values())
 
     @cached_property
@@ -174,8 +179,18 @@ class PlanView:
         if growing is None or self.plan.unknown:
             return self.plan.bytes
         return Estimate.unknown(
-            f"the entry for {self._label(growing.content).name} must grow: {growing.slots.reason}"
+            self._spelt(
+                f"the entry for {self._label(growing.content).name} must grow: {growing.slots.reason}"
+            )
         )
+
+    @cached_property
+    def _blocks(self) -> dict[str, str]:
+        return block_spellings(self._function)
+
+    def _spelt(self, text: str) -> str:
+        """Put the user's names in place of the labels that inlining has made up."""
+        return _LABEL.sub(lambda label: self._blocks.get(label[0], label[0]), text) if self._blocks else text
 
     def _count(self, estimate: Estimate) -> Count:
         return _named(estimate, self.names, self._presenters)
@@ -187,22 +202,22 @@ class PlanView:
             callee = self._views.get(plan) or self._views.setdefault(plan, PlanView(plan, self._views))
         index = None if field.index is None else Estimate(Kind.EXACT, field.index, facts=field.slots.facts)
         return Entry(
-            name=label.name,
+            name=self._spelt(label.name),
             kind=label.kind,
             type=str(field.type),
             bits=field.bits,
             alignment=field.alignment,
             location=label.location,
-            text=label.text,
+            text=self._spelt(label.text),
             block=None if field.site is None else first_block(field.site),
             slots=self._count(field.slots),
             bytes=self._count(field.bytes),
             offset=self._count(field.offset),
             index=None if index is None else self._count(index),
-            needed=field.needed,
-            kept=field.reason,
+            needed=self._spelt(field.needed),
+            kept=self._spelt(field.reason),
             sized=field.sized,
-            sized_when=self._sized_when(field),
+            sized_when=self._spelt(self._sized_when(field)),
             callee=callee,
         )
 

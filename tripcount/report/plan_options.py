@@ -13,6 +13,7 @@ from tripcount.cache.floats import FloatBits
 from tripcount.cache.requests import Request, plain_name, spelling
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.model import Argument, Global, Instruction, TypeKind, Value
+from tripcount.summaries.names import ir_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +92,10 @@ class Resolver:
         found: defaultdict[str, list[Instruction]] = defaultdict(list)
         for value in self._body.control.instructions:
             if value.type.kind is not TypeKind.VOID:
-                for name in (spelling(self._body.procedure, value), plain_name(self._body, value)):
+                names = spelling(self._body.procedure, value), plain_name(self._body, value)
+                # A copy of a callee's value also answers to the name that inlining gave it.
+                is_copy = self._body.procedure.prepared.user_value(value) is None
+                for name in filter(None, (*names, ir_name(value) if is_copy else None)):
                     found[name].append(value)
         return dict(found)
 

@@ -48,7 +48,8 @@ def _backedge_taken(bounds: LoopBounds, edges: Sequence[Edge]) -> Estimate:
             return _bounded(bounds, edges, TOO_LARGE)
         if exact.condition is not FALSE:
             return exact
-    return _bounded(bounds, edges, find_obstacle(exits, edges).reason)
+    obstacle = find_obstacle(exits, edges)
+    return _bounded(bounds, edges, obstacle.reason if bounds.best else obstacle.with_advice)
 
 
 def _bounded(bounds: LoopBounds, edges: Sequence[Edge], reason: str) -> Estimate:

@@ -15,7 +15,7 @@ from tripcount.scev.exit_limits import ExitLimits
 from tripcount.scev.symbols import Origin, Role
 
 _CAP = "an iteration cap in the loop's test would give a bound"
-_MORE_EFFORT = "a higher effort"
+_MORE_EFFORT = "a higher effort may help"
 _FOR_BUDGET = "for the work budget"
 OVER_BUDGET = "the work budget was spent, so a higher effort may find more"
 TOO_LARGE = f"the formula is too large {_FOR_BUDGET}"
@@ -28,6 +28,10 @@ class Obstacle:
     instruction: Instruction | None = None
     advice: str = _CAP
     edge: Edge | None = None  # the exit that it stands in the way of
+
+    @property
+    def with_advice(self) -> str:
+        return f"{self.reason} ({self.advice})"
 
 
 def quote(instruction: Instruction) -> str:

@@ -17,7 +17,7 @@ from tripcount.ssa.inline import Body
 
 
 class Inline(Enum):
-    SMALL = "small"  # small callees without loops, into functions that have loops or call some that do
+    SMALL = "small"  # small callees that have no loop or that steer one, into functions that reach a loop
     ALL = "all"  # every callee that is not recursive, up to a size
 
 
@@ -134,6 +134,21 @@ class Callees:
                 room -= callee.size
                 bodies[call] = Body(callee.function, callee.skipped, copied)
         return bodies, skipped
+
+    def could_steer(self, name: str) -> bool:
+        """Say whether a function with loops may be inlined where it steers a loop of its caller."""
+        callee = self._module.functions[name]
+        if _size(callee) > _SMALL_AS_WRITTEN or self._obstacles.of_callee(name):
+            return False
+        return not self._graph.is_recursive(name) and not any(map(_is_tied, callee.instructions))
+
+    def steering_body(
+        self, caller: Function, call: Instruction, callee: Function, skipped: Mapping[Instruction, Skipped]
+    ) -> Body | None:
+        """Return the prepared `callee` as a body for a call that steers a loop, if it is still small."""
+        copied = self._copied_types(call)
+        is_refused = _size(callee) > _SMALL_AS_WRITTEN or self._refusal_at(caller, call)
+        return None if is_refused or copied is None else Body(callee, skipped, copied)
 
     def _refusal(self, name: str) -> str | None:
         """Say why a function is never inlined."""

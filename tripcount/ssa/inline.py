@@ -37,7 +37,7 @@ from tripcount.ssa.draft import Draft, Skipped, clone, incoming, set_incoming, s
 # Scopes are promises about one call of the callee. Copied into a loop, they would be about all of them.
 _SCOPED = ("alias.scope", "noalias")
 _SCOPE_DECLARATION = "llvm.experimental.noalias.scope.decl"
-_INLINED = " ; in "  # an instruction's text has the callee's names, so it says whose they are
+INLINED = " ; in "  # an instruction's text has the callee's names, so it says whose they are
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +123,7 @@ class _Copy:
     def __init__(self, draft: Draft, returns: Returns, call: Instruction, body: Body, origin: str) -> None:
         self._draft, self._returns, self._call, self._callee = draft, returns, call, body.function
         self._locations: dict[int, Location] = {}
-        self._remark = _INLINED + demangle(self._callee.name)
+        self._remark = INLINED + demangle(self._callee.name)
         self.prologue: list[Instruction] = []
         self._values: dict[Value, Value] = {
             argument: self._by_value(actual, body.copied[position]) if position in body.copied else actual
@@ -165,7 +165,7 @@ class _Copy:
             new.labels = tuple(self._labels[label] for label in old.labels)
         if any(kind in old.metadata for kind in _SCOPED):
             new.metadata = {kind: node for kind, node in old.metadata.items() if kind not in _SCOPED}
-        if _INLINED not in old.text:
+        if INLINED not in old.text:
             new.text += self._remark
         new.location = self._inlined(old.location)
         return new

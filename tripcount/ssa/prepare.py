@@ -27,10 +27,12 @@ from tripcount.ssa.phis import is_trivial, remove_trivial_phis
 from tripcount.ssa.promote import promote
 from tripcount.ssa.speculate import speculate_loads
 from tripcount.ssa.split import split_allocas
+from tripcount.ssa.steering import Steering
 
 __all__ = ["Inline", "Prepared", "Preparer"]
 
 _ROUNDS = 16  # each can reveal addresses that were themselves kept in allocas
+_MOST_STEERING = 4  # calls that one function has inlined for that reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +61,11 @@ class Preparer:
         self._callees = {inline: Callees(module, graph, returns, self.obstacles, inline) for inline in Inline}
         self._prepared: dict[tuple[str, Inline | None], Prepared] = {}
         # To be shared by every `Aliasing` of the module. It sees callees with their allocas promoted.
-        self.effects = Effects(module, graph, lambda name: self._prepare(name, None).function)
+        self.effects = Effects(module, graph, self._promoted)
+        self._steering = Steering(module.layout, graph, self._promoted)
+
+    def _promoted(self, name: str) -> Function:
+        return self._prepare(name, None).function
 
     def prepare(self, name: str, inline: Inline = Inline.SMALL) -> Prepared:
         callees = self._callees[inline]
@@ -78,8 +84,22 @@ class Preparer:
                 choice: Choice = {}, dict.fromkeys(self.graph.calls(function), unneeded)
             else:
                 choice = self._callees[inline].choose(function)
+                if inline is Inline.SMALL and not self._returns.calls_setjmp(function):
+                    self._add_steering_calls(function, choice)
             self._prepared[name, inline] = self._rewrite(function, *choice)
         return self._prepared[name, inline]
+
+    def _add_steering_calls(self, function: Function, choice: Choice) -> None:
+        callees, (bodies, skipped) = self._callees[Inline.SMALL], choice
+        for promoted in self._steering.calls(function.name, callees.could_steer)[:_MOST_STEERING]:
+            call = self._prepare(function.name, None).user_value(promoted)
+            if isinstance(call, Instruction) and call in skipped:
+                callee = self.prepare(call.callee_name)
+                if (
+                    body := callees.steering_body(function, call, callee.function, callee.skipped)
+                ) is not None:
+                    bodies[call] = body
+                    del skipped[call]
 
     def _rewrite(
         self, function: Function, bodies: Mapping[Instruction, Body], skipped: Mapping[Instruction, Skipped]

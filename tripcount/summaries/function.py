@@ -93,7 +93,15 @@ def summarize(analysis: Analysis, earlier: Names, by_user_edges: bool) -> Functi
 
 def _counts(analysis: Analysis, loop: NaturalLoop, by_user_edges: bool) -> LoopCounts:
     backedges = analysis.backedges(loop)
-    images = _images(analysis.procedure, loop) if by_user_edges else {edge: [edge] for edge in loop.exits}
+    blocks = analysis.function.blocks
+    images = {edge: [edge] for edge in loop.exits}
+    if by_user_edges and not blocks[loop.header].calls:
+        images = _images(analysis.procedure, loop)
+    elif by_user_edges:  # it is the loop of a callee that steers another
+        images = {}
+        for edge in loop.exits:
+            source, target = (blocks[label].callee_label or label for label in edge)
+            images.setdefault((source, target), []).append(edge)
     never = Estimate.unknown("the edge is never taken")
     exits = tuple(
         ExitCount(edge, tuple(found), analysis.backedges_by(loop, found) if found else never)

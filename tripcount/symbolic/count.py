@@ -82,24 +82,24 @@ class Count:
         """The number as a sympy expression, or None when it is unknown."""
         from tripcount.symbolic.to_sympy import expression
 
-        return None if self._formula is None else expression(self._formula)
+        return None if self.formula is None else expression(self.formula)
 
     @cached_property
     def condition(self) -> Any:
         """What must hold for `expr` to be right, as a sympy Boolean."""
         from tripcount.symbolic.to_sympy import boolean
 
-        return boolean(self._test)
+        return boolean(self.test)
 
     @cached_property
     def text(self) -> str | None:
         """`expr` as text that `parse.read_expression` reads back."""
-        return None if self._formula is None else write(self._formula)
+        return None if self.formula is None else write(self.formula)
 
     @cached_property
     def condition_text(self) -> str:
         """`condition` as text: "True" for most counts."""
-        return write_test(self._test)
+        return write_test(self.test)
 
     @cached_property
     def names(self) -> Mapping[Var, str]:
@@ -150,7 +150,8 @@ class Count:
         return Evaluator(self.estimate.term, self.estimate.condition, self.names)
 
     @cached_property
-    def _formula(self) -> Formula | None:
+    def formula(self) -> Formula | None:
+        """This is the tree behind `expr` and `text`."""
         estimate = self.estimate
         if estimate.term is None:
             return None
@@ -159,7 +160,8 @@ class Count:
         )
 
     @cached_property
-    def _test(self) -> Test:
+    def test(self) -> Test:
+        """This is the tree behind `condition` and its text."""
         estimate = self.estimate
         if estimate.term is None or estimate.condition is TRUE:
             return AllOf(())
@@ -173,7 +175,7 @@ class Count:
         if self.expr is None:
             return r"\text{unknown}"
         text = (r"\leq " if self.kind is Kind.BOUND else "") + latex(self.expr)
-        return text if self._test == AllOf(()) else rf"{text} \quad\text{{if }} {latex(self.condition)}"
+        return text if self.test == AllOf(()) else rf"{text} \quad\text{{if }} {latex(self.condition)}"
 
     def _repr_latex_(self) -> str:
         return f"${self.latex}$"
@@ -182,7 +184,7 @@ class Count:
         if self.text is None:
             return f"unknown ({self.reason})" if self.reason else "unknown"
         text = f"at most {self.text}" if self.kind is Kind.BOUND else self.text
-        return text if self._test == AllOf(()) else f"{text} if {self.condition_text}"
+        return text if self.test == AllOf(()) else f"{text} if {self.condition_text}"
 
     def __repr__(self) -> str:
         return f"<Count {'exactly ' * (self.kind is Kind.EXACT)}{self}>"

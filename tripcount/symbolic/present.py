@@ -20,8 +20,10 @@ from tripcount.symbolic.factor import factorize, primitive
 from tripcount.symbolic.formula import Formula, Function, Relation, Test
 from tripcount.symbolic.text import power_of_two, write, write_test
 from tripcount.symbolic.tidy import merge_arms, tidy, weight
+from tripcount.symbolic.unguard import without_guards
 
 _MOST_TIDIED = 60  # nodes; no rewrite makes a larger term readable
+_MOST_GUARDED = 80  # characters; in a shorter formula, a guard is the plainest way to say it
 _MOST_GROUPED = 40  # a longer polynomial is left multiplied out
 
 
@@ -45,7 +47,10 @@ class Presenter:
             return f.Number(term.constant)
         if (known := self._terms.get(term)) is None:
             plain = tidy(term, self._label) if self._tidies and term.size <= _MOST_TIDIED else term
-            known = self._terms[term] = self._polynomial(merge_arms(Polynomial.of(plain), self._label))
+            known = self._polynomial(merge_arms(Polynomial.of(plain), self._label))
+            if len(write(known)) > _MOST_GUARDED and (free := without_guards(term)) is not term:
+                known = _shortest([known, self.term(free)])
+            self._terms[term] = known
         return known
 
     def test(self, condition: Cond) -> Test:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import INFINITY, Element, Limit, Term, Var
@@ -18,7 +18,9 @@ from tripcount.ir.model import Location
 from tripcount.report.function import IrreducibleCycle
 from tripcount.summaries.inputs import Input
 from tripcount.summaries.program import Options
+from tripcount.symbolic import syntax
 from tripcount.symbolic.count import Count
+from tripcount.symbolic.formula import Formula, Test
 from tripcount.symbolic.parse import parse_condition, parse_term, read_expression
 from tripcount.views.page import Page
 from tripcount.views.records import CalleeLoopRecord, ExitRecord, FunctionRecord, LoopRecord
@@ -62,6 +64,14 @@ class StoredCount(Count):
     @cached_property
     def condition_text(self) -> str:
         return _member(self._stored, "condition", str)
+
+    @cached_property
+    def formula(self) -> Formula | None:
+        return None if self.text is None else cast(Formula, syntax.parse(self.text, self._arrays))
+
+    @cached_property
+    def test(self) -> Test:
+        return cast(Test, syntax.parse(self.condition_text, self._arrays))
 
     @cached_property
     def expr(self) -> Any:

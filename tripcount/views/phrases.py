@@ -6,49 +6,37 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePath
 
 from tripcount.arith.estimate import Kind
-from tripcount.arith.fold import conjuncts
-from tripcount.arith.rewrite import atoms, literals
-from tripcount.arith.terms import Cond, Select, Sum
 from tripcount.ir.model import Location
 from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
+from tripcount.views.conditions import worded
 from tripcount.views.page import Span, Style
 from tripcount.views.values import Value, number_text
 
-_NO_OVERFLOW = "no integer overflows (`--json` and `condition` give the test)"
 KIND_STYLES = {Kind.EXACT: Style.EXACT, Kind.BOUND: Style.BOUND, Kind.UNKNOWN: Style.UNKNOWN}
 
 
-def formula(count: Count) -> str:
-    """The number alone, without its condition or reason."""
+def formula(count: Count, text: str | None = None) -> str:
+    """The number alone, without its condition or reason. `text` may be a shorter one than the count's."""
     if count.text is None:
         return "unknown"
-    return f"at most {count.text}" if count.kind is Kind.BOUND else count.text
+    return f"{'at most ' * (count.kind is Kind.BOUND)}{text or count.text}"
 
 
 def condition(count: Count) -> str | None:
-    if count.condition_text == "True":
-        return None
-    return _NO_OVERFLOW if _is_overflow_test_over_items(count.estimate.condition) else count.condition_text
-
-
-def _is_overflow_test_over_items(condition: Cond) -> bool:
-    """Whether it does nothing but go through an array to see that arithmetic on its items fits the type."""
-    sums = [atom for atom in atoms(condition) if isinstance(atom, Sum)]
-    tests = [
-        test for s in sums for a in atoms(s.body) if isinstance(a, Select) for test in literals(a.condition)
-    ]
-    only_those = all(any(isinstance(atom, Sum) for atom in atoms(part)) for part in conjuncts(condition))
-    return bool(tests) and only_those and all(abs(test.term.constant) >= 1 << 30 for test in tests)
+    found = worded(count, {})
+    return found.text(found.rest.condition_text)
 
 
 def statement(count: Count) -> str:
-    """The number with its condition."""
-    return formula(count) + (f" if {condition(count)}" if condition(count) else "")
+    """The number with its whole condition, so that two counts differ if their statements do."""
+    return formula(count) + (f" if {count.condition_text}" if count.condition_text != "True" else "")
 
 
-def count_spans(count: Count, value: Value | None, unit: Callable[[int], str] = number_text) -> list[Span]:
-    spans = [(formula(count), KIND_STYLES[count.kind])]
+def count_spans(
+    count: Count, value: Value | None, unit: Callable[[int], str] = number_text, text: str | None = None
+) -> list[Span]:
+    spans = [(formula(count, text), KIND_STYLES[count.kind])]
     if value is not None and value.number is not None:
         if unit(value.number) != count.text:
             spans += [("  = ", Style.FAINT), (unit(value.number), Style.VALUE)]

@@ -10,12 +10,15 @@ from tripcount.ir.demangle import demangle
 from tripcount.report.plan import Entry, NamedPlan, PlanView, Sized
 from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
+from tripcount.symbolic.parts import LONG
 from tripcount.views import phrases, to_html
+from tripcount.views.legend import Legend
 from tripcount.views.page import Page, Span, Style
 from tripcount.views.to_json import Json, count_json, document, inputs_json, location_json
 from tripcount.views.values import number_text, size_text, value_of
 
-_MOST_ENTRIES = 20
+_MOST_ENTRIES = 5
+_MOST_CALLS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +68,15 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
     plan, page = tape.plan, Page()
     function = plan.names.procedure.function
     page.add(*phrases.title(demangle(function.name), tape.inputs, function.location))
-    page.row("  ", "tape bytes", *_spans(plan.bytes, tape, is_size=True))
-    if condition := phrases.condition(plan.bytes):
+    entries = [entry for entry in tape.entries if not fold or entry.slots.text != "0"]
+    shown = entries[:_MOST_ENTRIES] if fold and len(entries) > _MOST_ENTRIES + 1 else entries
+    legend = Legend([plan.bytes, *(entry.bytes for entry in shown)], tape.inputs)
+    page.row("  ", "tape bytes", *_spans(legend, plan.bytes, tape, is_size=True))
+    if condition := legend.condition(plan.bytes):
         page.row("  ", "  provided", (condition, Style.BOUND))
     if plan.bytes.reason and not plan.unknown_calls:
         page.row("  ", "  because", plan.bytes.reason)
-    calls = plan.unknown_calls[: _MOST_ENTRIES if fold else None]
+    calls = plan.unknown_calls[: _MOST_CALLS if fold else None]
     for call in calls:
         where = f" at {phrases.place(call.location)}" if call.location else ""
         page.row(
@@ -82,25 +88,21 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
         )
     if rest := len(plan.unknown_calls) - len(calls):
         page.row("  ", "", (f"and {phrases.plural(rest, 'more call')} (--all lists them)", Style.FAINT))
-    entries = tape.entries
-    shown = entries[: _MOST_ENTRIES - 1] if fold and len(entries) > _MOST_ENTRIES else entries
     for entry in shown:
-        _entry(page, entry, tape, is_last=entry is entries[-1])
+        _entry(page, legend, entry, tape, is_last=entry is entries[-1])
     if rest := len(entries) - len(shown):
         page.add((f"and {rest:,} smaller entries (--all lists them)", Style.FAINT), lead="  └─ ")
-    for callee in plan.callees[: _MOST_ENTRIES if fold else None]:
+    for callee in plan.callees[: _MOST_CALLS if fold else None]:
         kept = dict.fromkeys(entry.name for entry in callee.entries)
         keeps = f"keeps {phrases.some(kept, 10 if fold else len(kept)) if kept else 'nothing'}"
         said = keeps if kept or callee.bytes.text is not None else "has no plan"
         page.row("  ", "callee", (demangle(callee.name), Style.LABEL), f" {said}")
-    if fold and (rest := len(plan.callees) - _MOST_ENTRIES) > 0:
+    if fold and (rest := len(plan.callees) - _MOST_CALLS) > 0:
         page.row("  ", "", (f"and {rest:,} more (--all lists them)", Style.FAINT))
     if plan.recomputed:
         names = dict.fromkeys(value.name for value in plan.recomputed)
         page.row("  ", "recomputed", phrases.some(names, 10 if fold else len(names)))
-    sizes = [plan.bytes, *(entry.slots for entry in shown)]
-    for number, (name, meaning) in enumerate(phrases.legend(sizes, tape.inputs, {})):
-        page.row("  ", "" if number else "where", (name, Style.EXACT), f" is {meaning}")
+    legend.add_to(page, {})
     for assumption in tape.all_assumptions:
         page.row("  ", "assuming", assumption)
     if tape.at:
@@ -110,20 +112,21 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
     return page
 
 
-def _spans(count: Count, tape: Tape, is_size: bool = False) -> list[Span]:
+def _spans(legend: Legend, count: Count, tape: Tape, is_size: bool = False) -> list[Span]:
     value = value_of(count, tape.at) if tape.at or not count.symbol_names else None
     if value is not None and count.text == str(value.number) and len(count.text) < 4:
         value = None
-    return phrases.count_spans(count, value, size_text if is_size else number_text)
+    return legend.spans(count, value, size_text if is_size else number_text)
 
 
-def _entry(page: Page, entry: Entry, tape: Tape, is_last: bool) -> None:
+def _entry(page: Page, legend: Legend, entry: Entry, tape: Tape, is_last: bool) -> None:
     lead, guide = ("  └─ ", "       ") if is_last else ("  ├─ ", "  │    ")
     where = (f"  {phrases.place(entry.location)}", Style.FAINT)
     page.add((entry.name, Style.LABEL), f"  {entry.type}", where, lead=lead, hang=guide)
     page.row(guide, "is", entry.text)
-    page.row(guide, "slots", *_spans(entry.slots, tape))
-    page.row(guide, "bytes", *_spans(entry.bytes, tape, is_size=True))
+    if len(entry.slots.text or "") <= LONG and entry.callee is None:  # or else it only repeats the bytes
+        page.row(guide, "slots", *_spans(legend, entry.slots, tape))
+    page.row(guide, "bytes", *_spans(legend, entry.bytes, tape, is_size=True))
     if entry.sized is not Sized.ENTRY:
         page.row(guide, "sized", (entry.sized_when, Style.BOUND))
     page.row(guide, "needed", entry.needed)

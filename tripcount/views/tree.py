@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tripcount.ir.demangle import demangle
 from tripcount.symbolic.count import Count
 from tripcount.views import phrases
+from tripcount.views.legend import Legend
 from tripcount.views.page import Page, Span, Style
 from tripcount.views.records import CalleeLoopRecord, ExitRecord, FunctionRecord, LoopRecord
 from tripcount.views.values import NOT_REACHED, Value, value_of
@@ -47,8 +48,17 @@ class _Tree:
         self._function, self._fold = function, fold
         self._page = Page()
         self._innermost = {(e.source, e.target): loop for loop in function.loops for e in loop.exits}
-        self._shown: list[Count] = []
+        self._legend = Legend(self._counts(), function.named_inputs)
         self._said: set[str] = set()  # the reasons and conditions that the current loop has given
+
+    def _counts(self) -> Iterator[Count]:
+        for loop in self._function.main_loops if self._fold else self._function.loops:
+            yield from [loop.total_iterations] if self._function.is_kernel else loop.counts
+        yield from (loop.total_iterations for loop in self._shown_callee_loops())
+
+    def _shown_callee_loops(self) -> Sequence[CalleeLoopRecord]:
+        loops = self._function.callee_loops
+        return loops[: _MOST_CALLEE_LOOPS - 1] if self._fold and len(loops) > _MOST_CALLEE_LOOPS else loops
 
     def draw(self) -> Page:
         function, page = self._function, self._page
@@ -111,7 +121,7 @@ class _Tree:
             self._count(guide, "all threads", loop.shared_iterations)
         self._exits(loop, guide, reached)
         for topic, text in loop.explanation:
-            if text not in self._said:
+            if not any(text in said for said in self._said):
                 self._page.row(guide, topic, text)
 
     def _value(self, count: Count, reached: bool = True) -> Value | None:
@@ -120,12 +130,11 @@ class _Tree:
         return value_of(count, self._function.at) if reached or not count.symbol_names else NOT_REACHED
 
     def _count(self, guide: str, topic: str, count: Count, reached: bool = True) -> None:
-        self._page.row(guide, topic, *phrases.count_spans(count, self._value(count, reached)))
-        self._shown.append(count)
+        self._page.row(guide, topic, *self._legend.spans(count, self._value(count, reached)))
         self._qualify(guide, count)
 
     def _qualify(self, guide: str, count: Count) -> None:
-        if (condition := phrases.condition(count)) and condition in self._said:
+        if (condition := self._legend.condition(count)) and condition in self._said:
             self._page.row(guide, "  provided", ("the same", Style.BOUND))
         elif condition:
             self._page.row(guide, "  provided", (condition, Style.BOUND))
@@ -175,8 +184,7 @@ class _Tree:
             spans.append((f"  ({count.reason})", Style.FAINT))
             self._said.add(count.reason)
         elif count.text is not None and (not is_repeat or len(loop.exits) > 1):
-            spans += [("  after ", Style.FAINT), *phrases.count_spans(count, self._value(count, reached))]
-            self._shown.append(count)
+            spans += [("  after ", Style.FAINT), *self._legend.spans(count, self._value(count, reached))]
         elif not is_repeat:
             spans.append(("  no count", Style.UNKNOWN))
         self._page.row(guide, "abnormal" if edge.abnormal else "exit", *spans)
@@ -185,7 +193,7 @@ class _Tree:
 
     def _callee_loops(self) -> None:
         loops = self._function.callee_loops
-        shown = loops[: _MOST_CALLEE_LOOPS - 1] if self._fold and len(loops) > _MOST_CALLEE_LOOPS else loops
+        shown = self._shown_callee_loops()
         for loop in shown:
             self._callee_loop(loop)
         if rest := len(loops) - len(shown):
@@ -211,11 +219,8 @@ class _Tree:
     def _footer(self) -> None:
         function = self._function
         indices = {loop.index_name: loop_name(function, loop) for loop in function.loops}
-        topic = "where"
-        for name, meaning in phrases.legend(self._shown, function.named_inputs, indices):
-            self._page.row("  ", topic, (name, Style.EXACT), f" is {meaning}")
-            topic = ""
+        self._legend.add_to(self._page, indices)
         for assumption in function.assumptions:
             self._page.row("  ", "assuming", assumption)
-        if any(name in function.at for count in self._shown for name in count.symbol_names):
+        if any(name in function.at for count in self._legend.shown for name in count.symbol_names):
             self._page.row("  ", "at", phrases.bindings(function.at))

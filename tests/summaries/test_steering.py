@@ -1,0 +1,39 @@
+"""Loops whose counter is stepped by a callee that has loops of its own."""
+
+import numpy as np
+import pytest
+
+import tripcount
+from tests.counts.helper import compiled
+
+SOURCE = """
+struct run { int cycle, most, cells; };
+__attribute__((noinline)) void advance(struct run *restrict r, double *restrict u) {
+  for (int i = 0; i < r->cells; i++) u[i] *= u[i];
+  r->FIELD += 2;
+}
+__attribute__((noinline)) void f(struct run *restrict r, double *restrict u) {
+  while (r->cycle < r->most) advance(r, u);
+}
+void outer(struct run *restrict r, double *restrict u) { f(r, u); u[0] = 0; }
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1"])
+def test_the_loop_and_its_callee_are_counted(level):
+    module = tripcount.analyze(compiled(SOURCE.replace("FIELD", "cycle"), level))
+    report, run = module["f"], np.array([1, 10, 7], np.int32)
+    (own,), (inner,) = report.loops, report.callee_loops
+    assert own.total_iterations.evaluate(report.bind(run, None)) == 5
+    assert inner.total_iterations.evaluate(report.bind(run, None)) == 35
+    alone = module["advance"].loops[0]
+    assert (inner.callees, inner.header, inner.body) == (("advance",), alone.header, alone.body)
+    assert [(e.source, e.target) for e in inner.exits] == [(e.source, e.target) for e in alone.exits]
+    assert inner.parent is own and not own.children and "index" in str(inner.explain())
+    assert [loop.callees for loop in module["outer"].callee_loops] == [("f",), ("f", "advance")]
+    assert report.verify(run, np.ones(7)).ok
+
+
+def test_a_callee_that_writes_elsewhere_is_not_inlined():
+    report = tripcount.analyze(compiled(SOURCE.replace("FIELD", "cells"), "-O1"))["f"]
+    assert len(report.procedure.flow.loops) == 1 and report.loops[0].total_trips.kind == "unknown"
