@@ -3,7 +3,7 @@
 import pytest
 
 import tripcount
-from tests.counts.helper import assert_never_wrong
+from tests.counts.helper import LEVELS, assert_never_wrong, compiled
 
 
 def loop(body, arguments="ptr %p, ptr %q", declarations=""):
@@ -116,3 +116,32 @@ def test_a_scan_of_a_local_array_is_bounded_by_its_size(array, bound):
     report = tripcount.analyze(f"{text}\ndeclare ptr @make()\ndeclare void @fill(ptr)")["f"]
     count = report.loops[0].backedge_taken
     assert (None if count.kind == "unknown" else count.evaluate({"n": 5})) == bound
+
+
+def test_a_store_that_walks_the_limits_own_object_is_a_condition():
+    text = loop(
+        "%byte = getelementptr inbounds i8, ptr %p, i8 %i\n %at = getelementptr i8, ptr %byte, i64 -6"
+    )
+    found = count(text.replace("%next = add", "store i8 100, ptr %at\n %next = add"))
+    assert found.kind == "exact"
+    assert [found.evaluate({"p[0]": size, "p": 100}) for size in (5, 6, 7)] == [5, 6, None]
+
+
+def test_a_store_that_is_sure_to_hit_the_limit_gives_no_exact_count():
+    found = count(loop("%at = getelementptr inbounds i8, ptr %p, i8 %i\n store i8 9, ptr %at"))
+    assert found.kind != "exact" or found.evaluate({"p[0]": 5, "p": 100}) is None
+
+
+VOLATILE = "void keep(volatile int *);\nvoid f(void) {{ volatile int i; {} for (i = 2; i < 9; i++) {}; }}"
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_volatile_local_counts_if_the_caller_vouches_for_it(level):
+    total = tripcount.analyze(compiled(VOLATILE.format("", ""), level))["f"].loops[0].total_iterations
+    assert [total.evaluate({"quiet": flag}) for flag in (0, 1)] == [None, 7]
+
+
+@pytest.mark.parametrize(("before", "body"), [("keep(&i);", ""), ("", "keep(&i)")])
+def test_a_volatile_local_whose_address_is_known_has_no_count(before, body):
+    report = tripcount.analyze(compiled(VOLATILE.format(before, body), "-O1"))["f"]
+    assert report.loops[0].backedge_taken.kind == "unknown"

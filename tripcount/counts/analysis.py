@@ -10,7 +10,7 @@ from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.fold import both, floor
 from tripcount.arith.rewrite import affine, substitute
-from tripcount.arith.terms import Cond, Term, Var
+from tripcount.arith.terms import FALSE, Cond, Term, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.cfg.returns import Returns
 from tripcount.counts.executions import Executions, counted_in
@@ -23,7 +23,7 @@ from tripcount.memory.alias import Aliasing
 from tripcount.memory.effects import Effects
 from tripcount.scev import ScalarEvolution, bits
 from tripcount.scev.bits import Bits
-from tripcount.scev.obstacles import quote
+from tripcount.scev.obstacles import quote, source_of
 from tripcount.scev.symbols import Role
 
 _Question = Callable[[ScalarEvolution], Estimate]
@@ -189,13 +189,14 @@ class Analysis:
             if _RANK[(better := ask(checks.scev)).kind] > _RANK[estimate.kind]:
                 # What else was learnt there may rest on the checks too, so the facts are left behind.
                 condition = both(better.condition, checks.condition())
-                scev, estimate = checks.scev, replace(better, condition=condition, facts=NOTHING)
+                if condition is not FALSE:
+                    scev, estimate = checks.scev, replace(better, condition=condition, facts=NOTHING)
         return scev, self._with_final_values(scev, estimate, loop)
 
     def _is_hidden_by_overlap(self, scev: ScalarEvolution, estimate: Estimate, nest: NaturalLoop) -> bool:
         """Say whether `estimate` is inexact because of a load in `nest` that a write may alias."""
         contents = scev.values.contents
-        causes = [self.symbols[variable].reader for variable in estimate.causes]
+        causes = [self.symbols[v].reader or source_of(scev.evolution, v) for v in estimate.causes]
         if any(self._is_float_test(variable) for variable in estimate.causes):
             causes += [load for load in contents.overlapped if not load.type.is_scalar]
         return any(load in contents.overlapped and load.block in nest.blocks for load in causes if load)

@@ -55,6 +55,9 @@ class RuntimeChecks:
         return self._condition
 
     def _add(self, writer: Instruction, load: Instruction) -> None:
+        if writer is load:
+            self._test.require(_is_quiet(self.scev, load))
+            return
         accesses = self.scev.evolution.values.aliasing.written(writer)
         place = self._extent(load, Access(load.operands[0], load.type.bits // 8))
         extents = [extent for access in accesses or () if (extent := self._extent(writer, access))]
@@ -88,4 +91,13 @@ def by_flag(scev: ScalarEvolution, writer: Instruction, load: Instruction) -> Co
     """Return a test of an input by which the caller vouches for addresses that cannot be bounded."""
     description = f"1 if {quote(writer)} never writes what {quote(load)} reads"
     flag = scev.symbols.declare((Role.APART, writer, load), Origin(Role.APART, "apart", description), 0, 1)
+    return eq(flag.term, 1)
+
+
+def _is_quiet(scev: ScalarEvolution, load: Instruction) -> Cond:
+    """Return a test of an input by which the caller vouches that a volatile local is like any other."""
+    local = load.operands[0]
+    assert isinstance(local, Instruction)
+    description = f"1 if the volatile %{local.name} always holds what the function last stored in it"
+    flag = scev.symbols.declare((Role.APART, local), Origin(Role.APART, "quiet", description), 0, 1)
     return eq(flag.term, 1)

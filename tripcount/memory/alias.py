@@ -15,7 +15,7 @@ from itertools import product
 from typing import Any
 
 from tripcount.cfg.flow import Flow
-from tripcount.ir.model import Argument, Global, Instruction, Integer, Module, Type, TypeKind, Value
+from tripcount.ir.model import Argument, Function, Global, Instruction, Integer, Module, Type, TypeKind, Value
 from tripcount.memory.addresses import is_opcode, is_plain
 from tripcount.memory.annotations import Annotations
 from tripcount.memory.constants import constant_at, is_constant_global
@@ -106,6 +106,13 @@ class Aliasing:
         if isinstance(root, Instruction):
             return root.opcode == "alloca" or (root.callee is not None and self.calls.allocates(root))
         return isinstance(root, Argument) and "byval" in root.attributes
+
+    def is_hidden_from(self, user: Instruction, root: Value) -> bool:
+        """Say whether `root` is an alloca that `user` can reach only by a pointer that it is handed."""
+        return is_opcode(root, "alloca") and not self._is_exposed(root, user)
+
+    def body_of(self, call: Instruction) -> Function | None:
+        return self._effects.body_of(call)
 
     def constant_load(self, pointer_global: Value, offset: int, type: Type) -> int | None:
         """Return the unsigned integer at `offset` bytes from a constant address in a constant global."""

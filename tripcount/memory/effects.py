@@ -180,6 +180,11 @@ class Effects:
                     accesses.append(Access(operand, None))
         return Footprint(tuple(accesses), mode in permission.other, mode in permission.errno)
 
+    def body_of(self, call: Instruction) -> Function | None:
+        """Return the body that `call` is sure to run, with its allocas promoted."""
+        callee = self.calls.callee(call)
+        return None if callee is None or self._summary(call, None) is None else self._body_of(callee.name)
+
     def _summary(self, call: Instruction, summaries: _Summaries | None) -> _Summary | None:
         callee = self.calls.callee(call)
         if callee is None or not callee.blocks or len(callee.arguments) != len(call.operands) or call.bundles:

@@ -10,10 +10,12 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol, cast
 
 from tripcount.arith import fold
+from tripcount.arith.budget import Breadth
+from tripcount.arith.context import budget
 from tripcount.arith.rewrite import coefficients
 from tripcount.arith.terms import ZERO, Element, Term, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
@@ -23,6 +25,7 @@ from tripcount.memory.alias import Aliasing, Overlap
 from tripcount.memory.calls import Mode, Permission
 from tripcount.scev import bits, openmp
 from tripcount.scev.bits import Bits
+from tripcount.scev.outputs import left_by
 from tripcount.scev.regions import Paths
 from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 
@@ -52,6 +55,7 @@ class _Place:
     suspects: Sequence[Instruction]  # the writers that may have to be asked about, in program order
     found: dict[str, Bits] = field(default_factory=dict)  # the contents at the start of a block
     closed: Callable[[Value, str], Term] | None = None  # gives addresses, if `address` is in closed form
+    is_volatile: bool = False  # and assumed to hold what was last stored all the same
 
     @property
     def space(self) -> Type:
@@ -129,9 +133,13 @@ class Contents:
 
     def load(self, load: Instruction) -> Bits | None:
         assert load.block is not None
-        if not is_plain(load) or load.type.bits % 8:
+        if load.type.bits % 8 or not (is_plain(load) or self._is_assumed_plain(load)):
             return None
         address = self._values(load.operands[0]).term
+        if not is_plain(load):
+            place = self._place(replace(load, flags=frozenset()), address)
+            place.is_volatile = True
+            return self._before(place, load.block, load, 0)
         if (constant := self._constant(load, address)) is not None:
             return constant
         place = self._place(load, address)
@@ -146,6 +154,18 @@ class Contents:
                 is_equal = result.term.atom is variable and self._symbols[variable].address is address
                 self._note(variable, load, is_equal)
         return result
+
+    def _is_assumed_plain(self, load: Instruction) -> bool:
+        """Say whether `load` is of a volatile local, whose address nobody has and which is taken as quiet."""
+        if "atomic" in load.flags or not load.type.is_scalar or self._flow.irreducible:
+            return False
+        if load.block not in self._flow.loop_of or not self._aliasing.is_hidden_from(load, load.operands[0]):
+            return False
+        if self.is_in_nest(load):
+            self.assumed[load, load] = None
+        else:
+            self.overlapped[load] = None
+        return self.is_in_nest(load)
 
     def _note(self, variable: Var, load: Instruction, is_equal: bool) -> None:
         """Record that `load` depends on `variable`, and find a load that equals it at all its uses."""
@@ -383,9 +403,24 @@ class Contents:
             pointer, closed = access.pointer, place.closed
             address = closed(pointer, writer.block or "") if closed else self._values(pointer).term
             gap = (address - place.address).value
+            if gap is None and closed is None and self._sweeps(writer, address):
+                return self._is_assumed_apart(writer, place)
             if gap is None or -access.size < gap < place.size:
                 return False
         return True
+
+    def _sweeps(self, writer: Instruction, address: Term) -> bool:
+        """Say whether `writer` is a store that a phi of its loop moves, so that addresses may tell it apart.
+
+        That is worth a check even within one object: `for (i = 0; i < s->size; i++) s->bytes[i] = 0`.
+        """
+        loop = self._flow.loop_of.get(writer.block or "")
+        if writer.opcode != "store" or loop is None or not is_plain(writer):
+            return False
+        if not budget().allows(len(loop.outermost.blocks), 3 * Breadth.MANY):
+            return False  # solving a large nest again costs much, and seldom helps
+        origins = [self._symbols[variable] for variable in self._symbols.varying(address, loop)]
+        return any(origin.role is Role.CARRIED and origin.address is None for origin in origins)
 
     def _is_in_same_space(self, writer: Instruction, place: _Place) -> bool:
         """Say whether `writer` uses the address space of `place`. Addresses compare only within one."""
@@ -415,13 +450,18 @@ class Contents:
     def _stored(self, writer: Instruction, place: _Place, depth: int) -> Bits | None:
         """Return the value that `writer` leaves in `place`, if it covers the place and that is known."""
         load = place.load
-        if "volatile" in writer.flags or not self._is_in_same_space(writer, place):
+        if ("volatile" in writer.flags and not place.is_volatile) or not self._is_in_same_space(
+            writer, place
+        ):
             return None
         if writer.opcode == "store":
             value, pointer = writer.operands
             are_scalars = value.type.is_scalar and load.type.is_scalar
             fits = value.type == load.type or (are_scalars and value.type.bits == load.type.bits)
             return self._values(value) if fits and self._values(pointer).term is place.address else None
+        if writer.opcode == "call" and not writer.callee_name.startswith("llvm.") and depth < _DEEPEST_SEARCH:
+            before = partial(self._before, place, writer.block or "", writer, depth + 1)
+            return left_by(writer, load, self._aliasing, self._values, before)
         kind = writer.callee_name.split(".")[1:2] if writer.callee_name.startswith("llvm.mem") else []
         if kind not in (["memset"], ["memcpy"], ["memmove"]) or not is_plain(writer):
             return None
