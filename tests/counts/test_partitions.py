@@ -1,4 +1,4 @@
-"""Partitions and selections, as clang compiles them."""
+"""Partitions, selections and searches, as clang compiles them."""
 
 import pytest
 
@@ -51,3 +51,22 @@ def test_a_range_that_is_cut_at_a_count_of_its_items_shrinks(level):
 
 def test_a_range_that_may_be_cut_outside_itself_has_no_bound():
     assert outer_bound(QUICKSELECT.replace("STEP", "2"), "-O1") is None
+
+
+SEARCH = """
+int f(unsigned char *p, signed char first, signed char last, unsigned key) {
+    int low = first, high = last;
+    while (low <= high) {
+        int middle = (low + high) >> 1;
+        unsigned char *q = p + (middle & 3);
+        unsigned item = q[0] << 24 | q[1] << 16 | q[2] << 8 | q[3], wanted = key << 16 | key >> 3;
+        if (wanted < item) high = middle - 1; else if (wanted > item) low = middle + STEP; else return 1;
+    }
+    return 0;
+}"""
+
+
+@pytest.mark.parametrize("level", LEVELS[:2])
+@pytest.mark.parametrize(("step", "bounds"), [("1", (4, 5)), ("0", (None,))])
+def test_a_search_with_a_long_comparison_halves_if_it_always_moves(step, bounds, level):
+    assert outer_bound(SEARCH.replace("STEP", step), level) in bounds

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -12,11 +13,12 @@ from tripcount.arith.context import budget
 from tripcount.arith.estimate import USEFUL_LIMIT
 from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import both, conjuncts, either, eq, ge, le, lt, maximum
-from tripcount.arith.rewrite import map_literals, substitute
+from tripcount.arith.rewrite import Substitution, map_literals, substitute
 from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import FALSE, TRUE, ZERO, Comparison, Cond, Var
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.ir.model import Instruction
+from tripcount.scev.bounds.coins import coin_tosses
 from tripcount.scev.bounds.no_wrap import rank_assuming_no_wrap
 from tripcount.scev.bounds.objects import object_bounds
 from tripcount.scev.bounds.ranking import MaxCount, rank
@@ -55,7 +57,7 @@ class LoopBounds:
             own = [swept, *own] if (swept := self._swept()) else [*own, *self._ranked()]
         if sure := [bound for bound in own if bound.condition is TRUE]:
             return sure[:4]
-        stepped = list(islice(time_step_bounds(self.exits, self._stays), 1))
+        stepped = list(islice(time_step_bounds(self.exits, self._own_stays), 1))
         if stepped and stepped[0].condition is TRUE:
             return stepped
         checks = self._of_exits(abnormal=True)
@@ -119,14 +121,34 @@ class LoopBounds:
 
     @cached_property
     def _stays(self) -> list[Cond]:
+        return list(map(self._tosses, self._own_stays)) if self._tosses else self._own_stays
+
+    @cached_property
+    def _steps(self) -> list[Recurrence]:
+        if (tosses := self._tosses) is None:
+            return self._own_steps
+        return [replace(step, successor=step.successor.map(tosses)) for step in self._own_steps]
+
+    @cached_property
+    def _on_backedge(self) -> Facts:
+        facts, entry = self._guards.on_backedge(self._loop), self._guards.on_entry(self._loop)
+        return entry.assume(*map(self._tosses, facts.since(entry))) if self._tosses else facts
+
+    @cached_property
+    def _tosses(self) -> Substitution | None:
+        """An inner loop's guard has to stay as it is, since totals are about it."""
+        return None if self._loop.children else coin_tosses(self.exits, self._own_steps, self._own_stays)
+
+    @cached_property
+    def _own_stays(self) -> list[Cond]:
         """These are the negated exit tests, which all hold on a back edge."""
         return [~test for edge in self._consulted if (test := self.exits.test(edge)) is not None]
 
     @cached_property
-    def _steps(self) -> list[Recurrence]:
+    def _own_steps(self) -> list[Recurrence]:
         """These are of the variables without a closed form that exits or inner loops depend on."""
         exits, work = self.exits, budget()
-        pending = [variable for stay in self._stays for variable in exits.varying(stay)]
+        pending = [variable for stay in self._own_stays for variable in exits.varying(stay)]
         pending = list(dict.fromkeys([*pending, *self._wanted]))
         steps: list[Recurrence] = []
         for variable in pending:
@@ -142,11 +164,11 @@ class LoopBounds:
 
     @cached_property
     def state(self) -> State:
-        return self._state(self._guards.on_backedge(self._loop) if self._steps else NOTHING)
+        return self._state(self._on_backedge if self._steps else NOTHING)
 
     @cached_property
     def _as_written(self) -> State:
-        return self._state(self._guards.on_backedge(self._loop), simplifies=False)
+        return self._state(self._on_backedge, simplifies=False)
 
     def _state(self, repeats: Facts, simplifies: bool = True) -> State:
         tested = self._guards.branched_on(self._loop.header) if self._steps else set()
@@ -184,7 +206,7 @@ class LoopBounds:
 
     @cached_property
     def _repeats(self) -> Facts:
-        return self._guards.on_backedge(self._loop).assume(*self._stays, *self._inner_facts)
+        return self._on_backedge.assume(*self._stays, *self._inner_facts)
 
     @cached_property
     def _inner_facts(self) -> list[Cond]:
