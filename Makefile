@@ -37,6 +37,7 @@ picture: $(VENV)/installed
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -e .
+	$(BIN)/python -m compileall -q tripcount
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed

@@ -8,9 +8,8 @@ The result is for reading. The analysis prefers guards, from which the prover le
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from tripcount.arith import fold
+from tripcount.arith.budget import Size
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.simplify import divide
@@ -43,22 +42,29 @@ def _plain(choice: Select) -> Term | None:
 
 def _vanishing(term: Term, test: Cond) -> Term | None:
     """Return a term that equals `term` where the test holds, and is 0 elsewhere."""
+    if not term.parts:
+        return None
+    if isinstance(test, Ge) and test.term.parts:
+        for factor in (test.term + 1, test.term):
+            if (quotient := _quotient(term, factor)) is not None:
+                return fold.maximum(factor, 0) * quotient
+    if term.constant or term.size > Size.CONDITION or not test.variables <= term.variables:
+        return None
     yes, no = NOTHING.assume(test), NOTHING.assume(~test)
-    sums = [atom for atom in atoms(term) if isinstance(atom, Sum) and atom.variables <= term.variables]
-    empty: dict[Atom, Term] = {each: ZERO for each in sums if no.proves(fold.le(each.count), briefly=True)}
-    if empty and all(any(f in empty for f in atom.factors) for atom, _ in term.parts) and not term.constant:
-        return term
-    for factor in _factors(term, test):
-        quotient, rest = divide(term, factor)
-        if rest is not ZERO or any(isinstance(atom, Power) for atom in atoms(quotient)):
+    for shared in term.parts[0][0].factors:
+        if not all(shared in atom.factors for atom, _ in term.parts):
             continue
-        if yes.proves(fold.ge(factor), briefly=True) and no.proves(fold.le(factor), briefly=True):
-            return fold.maximum(factor, 0) * quotient
+        if isinstance(shared, Sum):
+            if no.proves(fold.le(shared.count), briefly=True):
+                return term
+        elif test.variables <= shared.variables and (quotient := _quotient(term, shared.term)) is not None:
+            signs = (no, fold.le(shared.term)), (yes, fold.ge(shared.term))
+            if all(facts.proves(sign, briefly=True) for facts, sign in signs):
+                return fold.maximum(shared.term, 0) * quotient
     return None
 
 
-def _factors(term: Term, test: Cond) -> Iterator[Term]:
-    if isinstance(test, Ge) and test.term.parts:
-        yield from (test.term + 1, test.term)
-    if term.parts and not term.constant:
-        yield from (f.term for f in term.parts[0][0].factors if all(f in a.factors for a, _ in term.parts))
+def _quotient(term: Term, factor: Term) -> Term | None:
+    """Without its guard, a power could be too large to work out."""
+    quotient, rest = divide(term, factor)
+    return quotient if rest is ZERO and not any(isinstance(atom, Power) for atom in atoms(quotient)) else None
