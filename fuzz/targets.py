@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from fuzz import border
-from fuzz.c import compiler, kernels, programs
+from fuzz.c import arrays, compiler, kernels, programs
 from fuzz.c.counts import check_counts
 from fuzz.c.plans import check_plans
 from fuzz.claims import Failure
@@ -43,5 +43,6 @@ def _in_c(generate: Callable[[int], str], check: Callable[[str, Counter[str]], F
 TARGETS = {
     "c-counts": _in_c(programs.generate, check_counts),
     "c-plans": _in_c(kernels.generate, check_plans),
+    "c-arrays": _in_c(arrays.generate, check_plans),
     "sympy": Target(lambda seed: "\n".join(map(str, border.counts(seed)[1:])), border.check_border),
 }

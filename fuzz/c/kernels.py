@@ -16,6 +16,10 @@ _PRELUDE = """\
 void *malloc(unsigned long), *memcpy(void *, const void *, unsigned long), free(void *), abort(void);
 void *memmove(void *, const void *, unsigned long), *memset(void *, int, unsigned long);
 double sin(double), cos(double), tanh(double), sqrt(double), fabs(double), fmax(double, double);
+double cblas_ddot(int, const double *, int, const double *, int);
+void cblas_dscal(int, double, double *, int);
+void cblas_dgemv(int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
+int printf(const char *, ...);
 struct Point { double u, v; };
 struct Tagged { double value; long tag; };
 struct Body { struct Point at; double mass; long steps; };
@@ -166,6 +170,7 @@ class _Function:
             (self._copy, 2),
             (self._call, 4 * (bool(self._callees) and len(self._counters) < 2)),
             (self._branch, 2),
+            (self._library, 1),
         ]
         return self._rng.choices([kind for kind, _ in kinds], [weight for _, weight in kinds])[0]()
 
@@ -187,6 +192,20 @@ class _Function:
         for type in ("struct Point", "struct Tagged", "struct Body", "union Cell"):
             for name in self._objects.get(type, ()):
                 forms.append(f"{{ {type} copy = {self._argument(type)}; {name} = copy; }}")
+        return rng.choice(forms)
+
+    def _library(self) -> str:
+        rng, n = self._rng, self._size()
+        a, b = rng.choices(self._arrays, k=2)
+        product = (
+            f"{rng.choice((101, 102))}, {rng.choice((111, 112))}, 2, 2, 0.3 * {self._place()}, {a}, 3, {b}, 1"
+        )
+        forms = (
+            f"{self._place()} = sin(cblas_ddot({n}, {a}, 1, {b}, {rng.choice((1, 2, -1))}));",
+            f"cblas_dscal({n}, sin({self._place()}), {a}, {rng.choice((1, 2))});",
+            f"{{ double out[2] = {{0}}; cblas_dgemv({product}, 0, out, 1); {self._place()} = sin(out[1]); }}",
+            f'printf("%g", {self._place()});',
+        )
         return rng.choice(forms)
 
     def _call(self) -> str:

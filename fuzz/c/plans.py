@@ -35,6 +35,8 @@ def check_plans(ir: str, tally: Counter[str]) -> Failure | None:
             tally["skipped for what the reference cannot run"] += 1
         else:
             tally["gradient claims"] += 1
+            tally["plans that share slots"] += any(field.shares for field in plan.plan.fields)
+            tally["plans with replicas"] += bool(plan.plan.replicas)
             if not holds:
                 what = f"n = {n}, sizes = {sizes}, y {'is' if is_shared else 'is not'} x, options {options}"
                 return Failure("gradient", f"a tape of {plan.bytes} bytes gives a wrong gradient with {what}")

@@ -1,7 +1,10 @@
 import random
 import re
 
+import pytest
+
 import tripcount
+from fuzz.c import compiler
 from reference.reverse.inputs import ir_call
 from reference.reverse.proof import Proof
 
@@ -38,6 +41,16 @@ def loop(body, before="", after="", rest="", parameters=PARAMETERS):
           ret void
         }}
         {rest}""")["f"]
+
+
+def in_c(body, level="-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops", restrict="restrict"):
+    """Compile a function of `x`, `y`, `n` and `a`, which may use the counters `i`, `j` and `t`."""
+    if compiler.CLANG is None:
+        pytest.skip("needs clang")
+    declared = "double sin(double), cos(double); void *malloc(unsigned long), free(void *);"
+    head = f"void f(double *{restrict} x, double *{restrict} y, long n, double a)"
+    source = f"{declared} {head} {{ long i, j, t; {body} }}"
+    return tripcount.analyze(compiler.to_ir(source, f"{level} -fno-discard-value-names"))["f"]
 
 
 def size(report, n=80, **options):

@@ -80,6 +80,7 @@ def test_a_temporary_array_is_gone_by_the_time_of_the_reverse_pass():
     @numba.njit
     def kernel(x):
         squares = x * x
+        x[0] = 0.0
         total = 0.0
         for i in range(x.size):
             total += np.sin(squares[i])
@@ -87,7 +88,7 @@ def test_a_temporary_array_is_gone_by_the_time_of_the_reverse_pass():
 
     report = tripcount.analyze_kernel(kernel, v(9))
     plan = report.cache_plan()
-    assert "free" in plan.entries[0].kept
+    assert any("free" in entry.kept for entry in plan.entries)
     assert Proof(plan, kernel_call(report, v(9))).holds()
 
 

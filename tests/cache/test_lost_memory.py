@@ -71,7 +71,7 @@ AGAIN = """define void @again(ptr %p, i1 %c) {
     [
         ("call void @unseen(ptr %other)", 640, 640),
         ("call void @unseen(ptr null)", 640, 640),
-        ("call void @again(ptr %other, i1 1)", 640, 640),
+        ("call void @again(ptr %other, i1 1)", 640, 0),
         ("call void @unseen(ptr %other) memory(argmem: readwrite)", 640, 0),
         ("call void @unseen(ptr %other) nofree", 0, 0),
         ("call void @unseen(ptr %other) memory(read)", 0, 0),

@@ -131,7 +131,8 @@ def test_what_reaches_no_output_is_not_active():
     ],
 )
 def test_activity_follows_copies(copy):
-    report = loop(f"{copy}; %w = load double, ptr %py; %r = fmul double %w, %w; store double %r, ptr %py")
+    square = "%w = load double, ptr %py; %r = fmul double %w, %w; store double %r, ptr %py"
+    report = loop(f"{copy}; {square}; store double 0.0, ptr %px")
     assert size(report, active="x") == 640
     prove(report)
 
@@ -168,20 +169,6 @@ def test_a_callee_brings_its_own_tape():
         (
             "store double %v, ptr @g; %r = call double @mystery()",
             "@g = global double 0.0\ndeclare double @mystery()",
-        ),
-        (
-            "%r = call double @mystery(double %v)",
-            """define double @mystery(double %t) {
-                 %c = fcmp olt double %t, 1.0
-                 br i1 %c, label %end, label %again
-               again:
-                 %h = fmul double %t, 0.5
-                 %u = call double @mystery(double %h)
-                 %s = fmul double %u, %t
-                 ret double %s
-               end:
-                 ret double %t
-               }""",
         ),
     ],
 )

@@ -42,6 +42,13 @@ def test_plans_of_c_functions_give_their_gradients():
     assert passing("c-plans", range(24))["gradient claims"] >= 50
 
 
+@needs_clang
+def test_plans_of_sweeps_over_arrays_give_their_gradients():
+    tally = passing("c-arrays", range(12))
+    assert tally["gradient claims"] >= 30
+    assert tally["plans that share slots"] and tally["plans with replicas"]
+
+
 def test_sympy_forms_agree_with_evaluate_in_any_order_of_substitution():
     assert passing("sympy", range(600))["sympy claims"] == 3600
 

@@ -86,6 +86,16 @@ class Budget:
             self._allowance, self._ample = allowance, ample
             self._reserve -= (self.spent - start) * (steps > 0)
 
+    @contextmanager
+    def aside(self, steps: int) -> Iterator[None]:
+        """Allow `steps` within the block, and count none of them. The caller limits how often it asks."""
+        before = self.spent, self.exhaustions, self._allowance, self._ample
+        self._ample = self._allowance = self.spent + steps * self.effort
+        try:
+            yield
+        finally:
+            self.spent, self.exhaustions, self._allowance, self._ample = before
+
     @property
     def is_spent(self) -> bool:
         return self.spent >= self._allowance

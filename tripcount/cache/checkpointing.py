@@ -69,7 +69,7 @@ def busiest_loop(plan: Plan, evaluate: Evaluate) -> NaturalLoop | None:
     """Return the outermost loop that has most of the tape."""
     shares: Counter[NaturalLoop] = Counter()
     for field in plan.fields:
-        if field.scope is not None:
+        if field.scope is not None and field.shares is None:
             shares[field.scope.outermost] += evaluate(field.bytes, "the size of an entry")
     return shares.most_common(1)[0][0] if shares.total() else None
 
@@ -91,7 +91,7 @@ def fit(
         snapshot_bytes = sum(evaluate(part.bytes, what) for part in state.snapshot)
     once = sum(evaluate(part.bytes, what) for part in state.once if part.bytes.term or not is_vouched)
     steps = evaluate(state.steps, f"the count of {loop.header}")
-    inside = [field for field in plan.fields if field.scope and field.scope.outermost is loop]
+    inside = [f for f in plan.fields if f.scope and f.scope.outermost is loop and f.shares is None]
     step = sum(_step_bytes(field, steps, evaluate) for field in inside)
     share = sum(evaluate(field.bytes, "the size of an entry") for field in inside)
     fixed = evaluate(plan.bytes, "the size of the tape") - share + once

@@ -89,6 +89,17 @@ class Control:
         """Return the step that an edge leads to, or None if it ends the iteration."""
         return None if scope is not None and edge[1] == scope.header else self.step(edge[1], scope)
 
+    def leads_to(self, start: Step | None, goal: Step) -> bool:
+        """Say whether one iteration can get from a step to another of its level, or they are the same."""
+        last, scope = self.flow.position[first_block(goal)], self.scope(goal)
+        seen, pending = {start}, [start]
+        while pending and goal not in seen:
+            if (step := pending.pop()) is not None and self.flow.position[first_block(step)] < last:
+                fresh = {self.after(edge, scope) for edge in self.out_edges(step)} - seen
+                seen |= fresh
+                pending += fresh
+        return goal in seen
+
     def common_dominator(self, a: str, b: str) -> str:
         if self.flow.position[a] > self.flow.position[b]:
             a, b = b, a

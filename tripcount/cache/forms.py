@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from tripcount.arith.fold import residue
+from tripcount.arith.budget import PER_PROOF, Breadth
+from tripcount.arith.context import budget
+from tripcount.arith.facts import Facts
+from tripcount.arith.fold import le, residue
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import Term, Var, by_key
+from tripcount.arith.terms import Cond, Term, Var, by_key
 from tripcount.cache.body import Body
-from tripcount.cache.control import Scope
+from tripcount.cache.control import Scope, enclosing
 from tripcount.cache.unswitching import Unswitching
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Instruction, Value
 from tripcount.scev.symbols import Role
 
 GIVEN = (Role.ARGUMENT, Role.ADDRESS, Role.REGISTER)
+LONGEST_RUN = 1 << 44  # more iterations of one loop than any run gets through
 Sources = Mapping[Var, Instruction | NaturalLoop]  # the value that a symbol equals, or the loop it indexes
 
 
@@ -23,6 +27,8 @@ class Forms:
     def __init__(self, body: Body) -> None:
         self._body, self._control = body, body.control
         self._known: dict[tuple[Value, str], Term] = {}
+        self._facts: dict[str, Facts] = {}
+        self._questions = 0
 
     @cached_property
     def _unswitching(self) -> Unswitching:
@@ -47,6 +53,29 @@ class Forms:
         if not all(isinstance(factor, Var) for atom, _ in term.parts for factor in atom.factors):
             term = simplify(term, self._body.analysis.scev.facts_at(block))
         return residue(term, 1 << value.type.bits)
+
+    def facts(self, block: str) -> Facts:
+        """Return what holds in a block in a normal run, with the limits of its loops' indices."""
+        if block not in self._facts:
+            scev = self._body.analysis.scev
+            scope = self._control.scope(block)
+            counts = [scev.backedge_taken_count(loop) for loop in enclosing(scope)]
+            ended = [count.term for count in counts if count.is_certain and count.term is not None]
+            short = (
+                le(each, LONGEST_RUN) for each in (*ended, *(scev.index(e).term for e in enclosing(scope)))
+            )
+            self._facts[block] = scev.facts_at(block).assume(*scev.index_limits(scope), *short)
+        return self._facts[block]
+
+    def proves(self, facts: Facts, goal: Cond) -> bool:
+        """These proofs only make a tape smaller, so they take nothing from those that give it a size."""
+        if facts.is_evident(goal):
+            return True
+        self._questions += 1
+        if not budget().allows(self._questions, Breadth.SUBPROBLEMS):
+            return False
+        with budget().aside(4 * PER_PROOF):
+            return facts.proves(goal)
 
     def sources(self, term: Term, blocks: Sequence[str], user: Instruction | None = None) -> Sources | None:
         """Find where each symbol that is not given comes from. That must run before the blocks and `user`."""

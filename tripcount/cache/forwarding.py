@@ -8,13 +8,16 @@ from functools import cached_property
 
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
-from tripcount.arith.terms import Term
+from tripcount.arith.fold import residue
+from tripcount.arith.rewrite import substitute
+from tripcount.arith.terms import ZERO, Term
 from tripcount.cache.body import Body
 from tripcount.cache.forms import Forms
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.ir.model import Instruction, Type, Value
+from tripcount.ir.model import Aggregate, Instruction, Integer, Type, Value
 from tripcount.memory.addresses import is_plain
 
+_Read = tuple[Term, list[Instruction]]
 _Group = tuple[Type, frozenset[Value] | None]  # what is accessed, and in which objects if they are known
 
 
@@ -40,6 +43,64 @@ class Forwarding:
         if load.opcode != "load" or analysis.symbols.varying(self._forms.address(load), loop):
             return False
         return analysis.scev.values.contents.changes_in(load, loop) is not loop
+
+    def carried(self, phi: Instruction) -> Instruction | None:
+        """Return the value of its own loop that a header's phi takes on every back edge."""
+        control = self._control
+        if phi.opcode != "phi" or (loop := control.flow.loop_at.get(phi.block or "")) is None:
+            return None
+        sources = {value for (block, _), value in control.incoming(phi).items() if block in loop.blocks}
+        if len(sources) != 1 or not isinstance(source := sources.pop(), Instruction):
+            return None
+        return source if source.block is not None and control.scope(source.block) is loop else None
+
+    def origin(self, value: Instruction) -> Instruction:
+        """Return what a value comes from, by way of earlier iterations and of splices of vectors."""
+        for _ in range(Breadth.MANY):
+            source = value.operands[1] if is_splice(value) else self.carried(value)
+            if not isinstance(source, Instruction):
+                break
+            value = source
+        return value
+
+    def as_load(self, value: Value, depth: int = 0) -> _Read | None:
+        """Return the address that a value was read from, and the loads that may have read it.
+
+        The value is a load, or what an optimiser makes of one that reads what the last iteration read.
+        """
+        if not isinstance(value, Instruction) or depth > Breadth.MANY:
+            return None
+        if value.opcode == "load":
+            return (self._forms.address(value), [value]) if is_plain(value) else None
+        if not is_splice(value):
+            return self._delayed(value, depth, 0)
+        (phi, later, _), lane = value.operands, value.type.elements[0].bits // 8
+        assert isinstance(phi, Instruction)
+        last = self._delayed(phi, depth, value.type.count - 1)
+        if last is None or (rest := self.as_load(later, depth + 1)) is None:
+            return None
+        return (last[0], last[1] + rest[1]) if rest[0] - last[0] is Term(lane) else None
+
+    def _delayed(self, phi: Instruction, depth: int, lane: int) -> _Read | None:
+        """Do as `as_load` for a phi, or if `lane` is not 0, for that lane of it."""
+        if (source := self.carried(phi)) is None or (found := self.as_load(source, depth + 1)) is None:
+            return None
+        (address, loads), symbols = found, self._body.analysis.symbols
+        index = symbols.index(loop := self._control.flow.loop_at[phi.block or ""])
+        first, *others = (v for (a, _), v in self._control.incoming(phi).items() if a not in loop.blocks)
+        if lane:
+            match first:
+                case Instruction(opcode="insertelement", operands=(_, item, Integer(value=at))) if at == lane:
+                    first, address = item, address + lane * item.type.bits // 8
+                case _:
+                    return None
+        if others or not isinstance(first, Instruction) or first.opcode != "load" or not is_plain(first):
+            return None
+        if symbols.varying(address, loop) != [index] or first.operands[0].type != loads[0].operands[0].type:
+            return None
+        address = substitute(address, {index: index.term - 1})
+        gap = substitute(address, {index: ZERO}) - self._forms.address(first)
+        return (address, [*loads, first]) if residue(gap, 1 << first.operands[0].type.bits) is ZERO else None
 
     def _candidates(self, load: Instruction) -> list[Instruction]:
         """Return the last few accesses with the load's address and type that have always run before it."""
@@ -74,3 +135,13 @@ class Forwarding:
         roots = self._body.aliasing.roots(access.operands[-1])
         type = (access.operands[0] if access.opcode == "store" else access).type
         return type, None if any(map(self._body.regions.is_opaque, roots)) else roots
+
+
+def is_splice(value: Instruction) -> bool:
+    """Say whether a shuffle puts the last lane of a phi before all but the last of another vector."""
+    match value.opcode, value.operands:
+        case "shufflevector", (Instruction(opcode="phi") as phi, _, Aggregate(elements=mask)):
+            lanes = [each.value if isinstance(each, Integer) else None for each in mask]
+            count, bits = phi.type.count, phi.type.elements[0].bits
+            return count > 1 and bits in (8, 16, 32, 64) and lanes == list(range(count - 1, 2 * count - 1))
+    return False

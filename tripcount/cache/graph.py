@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tripcount.cache.control import Control
+from tripcount.cache.methods import Recipe
 from tripcount.cache.needs import Demand, Need, block_of
-from tripcount.cache.recipes import Recipe
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,10 @@ from tripcount.cache.footprints import NoAlias
 from tripcount.cache.forms import GIVEN
 from tripcount.cache.needs import Cursor, Frame, Need, Size, Start
 from tripcount.cache.plan import Field, Plan, PlannedCall, Sized
+from tripcount.cache.rows import Row
+from tripcount.cache.sharing import share_slots
 from tripcount.cache.slots import ONCE, Numbering, Slots
+from tripcount.counts.executions import Level
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Instruction, Type, integer_type
 from tripcount.scev.entry_memory import provenances
@@ -49,14 +52,14 @@ class Kept:
     block: str  # the last at which it can be written
     needed: str
     reason: str  # why it is not recomputed
-    run: Run | None = None  # where it goes, unless it takes one slot each time that it is written
+    run: Run | Row | None = None  # where it goes, unless it takes one slot each time that it is written
     assumed: tuple[NoAlias, ...] = ()
 
 
 class Layout:
-    def __init__(self, body: Body, costs: Costs) -> None:
+    def __init__(self, body: Body, costs: Costs, by_steps: bool) -> None:
         self._body, self._control, self._costs, self._position = body, body.control, costs, body.flow.position
-        self._slots = Slots(body)
+        self._slots, self._by_steps = Slots(body), by_steps
         self.calls: dict[Instruction, PlannedCall] = {}
 
     def arrange(
@@ -70,7 +73,7 @@ class Layout:
 
         The `recursive` calls have the plan that is being made, whose recipes hold only if `needs` does.
         """
-        fields = [self._field(each) for each in kept]
+        fields = self._fields(kept)
         fields += self._cursors(fields)
         for call, callee in callees.items():
             self.calls[call] = PlannedCall(callee)
@@ -81,6 +84,7 @@ class Layout:
                     self._frame(call, partial(self._size_of, call, callee), callee.alignment, callee.weight)
                 )
         placed = sorted((field for field in fields if field.sized is not Sized.GROWS), key=self._order)
+        placed = _grouped(placed)
         growing = [field for field in fields if field.sized is Sized.GROWS]
         if recursive and (fields or needs is not TRUE):
             frames = self._recursive_frames(placed, growing, recursive, needs)
@@ -97,34 +101,55 @@ class Layout:
         within = rank[field.content.call] if isinstance(field.content, Frame) else len(rank)
         return self._position[first_block(field.site)], within, -field.alignment
 
-    def _field(self, kept: Kept) -> Field:
+    def _fields(self, kept: Sequence[Kept]) -> list[Field]:
+        found = {each.need: self._field(each) for each in kept}
+        single = {
+            each.need: found[each.need]
+            for each in kept
+            if each.run is None and not found[each.need][0].type.scalable
+        }
+        fields = {need: field for need, (field, _) in found.items()}
+        fields |= zip(single, share_slots(self._control, single, self._by_steps), strict=True)
+        owners: dict[Row, Need] = {}
+        for each in kept:
+            if isinstance(each.run, Row) and (owner := owners.setdefault(each.run, each.need)) != each.need:
+                fields[each.need] = replace(fields[each.need], shares=owner)
+        return [replace(each, weight=0) if each.shares else each for each in fields.values()]
+
+    def _field(self, kept: Kept) -> tuple[Field, Sequence[Level]]:
         datum, scope, costs = kept.need.datum, kept.need.scope, self._costs
         site, type = self._control.step(kept.block, scope), costs.type_of(datum)
-        bits, run = costs.bits(type), kept.run
-        if bits is not None and type.scalable:
-            run = Run(site, Estimate(Kind.EXACT, self._body.analysis.scev.values.vscale() * type.count))
-        if bits is None:
+        run, slot, weight = kept.run, type, costs(kept.need)
+        if isinstance(run, Row):
+            assert isinstance(datum, Instruction) and run.numbering.index is not None
+            found = replace(run.numbering, index=run.numbering.index + run.places[datum])
+            slot, weight = run.slot, run.weight
+        elif costs.bits(type) is None:
             found = Numbering(Estimate.unknown(f"the size of {type} is not a constant"))
-        elif run is None:
-            found = self._slots.single(site)
+        elif run is not None:
+            found = self._slots.several(run.step, run.length, f"each copy that {kept.block} makes")
+            weight = costs(Need(datum, self._control.scope(run.step)))
+        elif type.scalable:
+            lanes = Estimate(Kind.EXACT, self._body.analysis.scev.values.vscale() * type.count)
+            found = self._slots.several(site, lanes, f"each vector that {kept.block} keeps")
         else:
-            found = self._slots.several(run.step, run.length, f"what each run of {kept.block} keeps")
-        is_rewritten = run is not None and self._control.scope(run.step) is not scope
-        weight = costs(Need(datum, scope if run is None else self._control.scope(run.step)))
+            found = self._slots.single(site)
+        bits, alignment = costs.bits(slot) or 0, costs.alignment(slot)
         field = Field(
             datum,
             scope,
             site,
             type,
-            bits or 0,
-            costs.alignment(type),
+            bits,
+            alignment,
             found.total,
             found.index,
             kept.needed,
             kept.reason,
             weight,
         )
-        return replace(self._numbered(field, found), is_rewritten=is_rewritten)
+        is_rewritten = isinstance(run, Row) or (run is not None and run.step != site)
+        return replace(self._numbered(field, found), is_rewritten=is_rewritten), found.levels
 
     def _numbered(self, field: Field, found: Numbering) -> Field:
         portion = found.levels[-1] if found.levels else None
@@ -206,14 +231,16 @@ class Layout:
         """Yield entries for the symbols of offsets and indices, which the reverse pass cannot read again."""
         variables: set[Var] = set()
         is_lost = False  # the offsets so far are sums over memory on entry
+        last = next((field for field in reversed(placed) if field.shares is None), None)
+        has_start = False  # an entry that shares slots comes straight after the one that has them
         for field in placed:
-            if is_lost:
+            if has_start := is_lost if field.shares is None else has_start:
                 yield _scalar(
                     Start(field.content, field.scope), WORD, "it was worked out from memory on entry"
                 )
             if field.index is not None and field.index.variables:
                 variables |= field.index.variables - self._slots.indices(field.scope)
-            if field is not placed[-1] and field.slots.term is not None and not is_lost:
+            if field is not last and field.shares is None and field.slots.term is not None and not is_lost:
                 is_lost = bool(provenances(field.slots.term, self._body.analysis.symbols))
                 variables |= set() if is_lost else field.slots.term.variables
         for variable in sorted(variables, key=by_key):
@@ -258,9 +285,21 @@ def _scalar(content: Cursor | Size | Start, type: Type, needed: str) -> Field:
     )
 
 
-def _place(fields: list[Field]) -> tuple[list[Field], Estimate]:
-    placed, end = [], Estimate(Kind.EXACT, ZERO, facts=NOTHING)
+def _grouped(fields: list[Field]) -> list[Field]:
+    """Put each entry that shares slots straight after the one that has them."""
+    groups: dict[object, list[Field]] = {(f.content, f.scope): [f] for f in fields if f.shares is None}
     for field in fields:
+        if field.shares is not None:
+            groups[field.shares.datum, field.shares.scope].append(field)
+    return [field for group in groups.values() for field in group]
+
+
+def _place(fields: list[Field]) -> tuple[list[Field], Estimate]:
+    placed, end = list[Field](), Estimate(Kind.EXACT, ZERO, facts=NOTHING)
+    for field in fields:
+        if field.shares is not None:
+            placed.append(replace(field, offset=placed[-1].offset))
+            continue
         size = field.bytes
         assert end.term is not None and size.term is not None
         start = _units(end.term, field.alignment) * field.alignment

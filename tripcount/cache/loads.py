@@ -13,10 +13,9 @@ from functools import cached_property
 
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
-from tripcount.arith.fold import residue
-from tripcount.arith.rewrite import affine
 from tripcount.cache.body import Body
-from tripcount.cache.control import first_block
+from tripcount.cache.control import Step, first_block
+from tripcount.cache.dependence import Dependence
 from tripcount.cache.forms import Forms
 from tripcount.cache.interface import CallContext
 from tripcount.cfg.success import is_numba_function
@@ -24,8 +23,6 @@ from tripcount.ir.model import Argument, Global, Instruction, Value
 from tripcount.memory.addresses import is_plain
 from tripcount.memory.alias import Overlap
 from tripcount.scev.obstacles import quote
-
-_LONGEST_STRIDE = 1 << 20  # so that no run is long enough to take an address full circle
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +41,8 @@ def _is_complete(assumed: Sequence[Instruction]) -> bool:
 class Loads:
     def __init__(self, body: Body, forms: Forms, no_overlap: bool, context: CallContext | None) -> None:
         """A callee has a `context`, which says what its callers do later and which buffers are apart."""
-        self._body, self._control, self._regions, self._forms = body, body.control, body.regions, forms
+        self._body, self._control, self._regions = body, body.control, body.regions
+        self._dependence = Dependence(body, forms)
         self._aliasing, self._flow = body.aliasing, body.flow
         self._no_overlap, self._context = no_overlap, context
         self._known: dict[tuple[Instruction, Instruction, bool], Availability] = {}
@@ -59,6 +57,14 @@ class Loads:
         if (key := (load, reader or load, from_start)) not in self._known:
             self._known[key] = self._availability(*key)
         return self._known[key]
+
+    def handed(self, pointer: Value, call: Instruction, from_start: bool) -> Availability:
+        """Say what becomes of all the memory that a call can read through a pointer."""
+        found = [
+            self.availability(self._regions.load_from(r), call, from_start) for r in self._regions.of(pointer)
+        ]
+        assumed = tuple(dict.fromkeys(writer for each in found for writer in each.assumed))
+        return next((each for each in found if each.clobber), Availability(None, assumed))
 
     def may_assume_apart(self, written: Value, read: Value) -> bool:
         """Say whether two objects may be taken to be apart."""
@@ -82,6 +88,23 @@ class Loads:
                 elif verdict is not Overlap.NO:
                     return None
         return tuple(assumed)
+
+    def writers_between(
+        self, load: Instruction, start: Instruction, last: Step
+    ) -> tuple[Instruction, ...] | None:
+        """Do as `writers_within`, from `start` to the end of a later step, or to the load if it is in it.
+
+        If `start` is in a loop that does not contain the step, all the rest of that loop counts too.
+        """
+        flow, rank, harmless = self._flow, self._control.rank, {start}
+        first = self._control.step(start.block or "", self._control.scope(last))
+        for step, end, sign in ((first, start, -1), (last, load, 1)):
+            own = (
+                flow.function.blocks[step].instructions if step == end.block and isinstance(step, str) else ()
+            )
+            harmless.update(each for each in own if sign * (rank[each] - rank[end]) > 0)
+        past = flow.position[first_block(last)] + (1 if isinstance(last, str) else len(last.blocks))
+        return self.writers_within(load, set(flow.order[flow.position[first_block(first)] : past]), harmless)
 
     def _availability(self, load: Instruction, reader: Instruction, from_start: bool) -> Availability:
         if load.opcode == "load" and not is_plain(load):
@@ -118,7 +141,9 @@ class Loads:
                         overlapping = overlapping or writer
                 elif verdict is Overlap.MAY and self._aliasing.releases(writer):
                     return Availability(f"{quote(writer)} may free its memory")
-                elif verdict is Overlap.MAY and not (load is reader and self._is_independent(writer, load)):
+                elif verdict is Overlap.MAY and not (
+                    load is reader and self._dependence.misses_later(writer, load)
+                ):
                     return Availability(f"{quote(writer)} may overwrite it later")
         if overlapping is not None:
             return Availability(f"{quote(overlapping)} overwrites it later if the two buffers overlap")
@@ -172,28 +197,3 @@ class Loads:
                 break
             if self._control.may_follow(reader, writer) or (from_start and writer is reader):
                 yield writer
-
-    def _is_independent(self, store: Instruction, load: Instruction) -> bool:
-        """Say whether every later execution of a store is past the load, as in `x[i] = f(x[i - 1])`."""
-        loop = self._control.scope(load.block or "")
-        if (store.opcode, load.opcode) != ("store", "load") or self._control.scope(
-            store.block or ""
-        ) is not loop:
-            return False
-        written, read = map(self._body.module.layout.store_size, (store.operands[0].type, load.type))
-        if written is None or read is None or (loop is not None and loop.parent is not None):
-            return False
-        address, modulus = self._forms.address(load), 1 << load.operands[0].type.bits
-        if (gap := residue(self._forms.address(store) - address, modulus).value) is None:
-            return False
-        if loop is None:
-            return not -written < gap < read
-        symbols = self._body.analysis.symbols
-        line = affine(address, symbols.index(loop))
-        if line is None or symbols.varying(line[0], loop):
-            return False
-        if (stride := line[1].value) is None or abs(stride) > _LONGEST_STRIDE:
-            return False
-        if self._control.rank[store] > self._control.rank[load] and -written < gap < read:
-            return False
-        return (stride >= 0 and gap + stride >= read) or (stride <= 0 and gap + stride <= -written)

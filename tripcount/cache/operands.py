@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Term
@@ -10,7 +10,7 @@ from tripcount.cache.body import Body
 from tripcount.cache.control import Step, enclosing
 from tripcount.cache.footprints import NoAlias
 from tripcount.cache.forms import Forms
-from tripcount.cache.loads import Availability, Loads
+from tripcount.cache.loads import Loads
 from tripcount.cache.needs import Operand
 from tripcount.counts.operands import number_at, shape_at
 from tripcount.ir.model import Instruction, Value
@@ -30,16 +30,6 @@ class Operands:
 
     def pointer(self, operand: Operand) -> Value:
         return operand.call.operands[self.binding(operand).positions[operand.name]]
-
-    def availability(self, operand: Operand) -> Availability:
-        found = list(self._availabilities(operand))
-        assumed = tuple(dict.fromkeys(writer for each in found for writer in each.assumed))
-        return next((each for each in found if each.clobber), Availability(None, assumed))
-
-    def _availabilities(self, operand: Operand) -> Iterator[Availability]:
-        regions = self._body.regions
-        for root in regions.of(self.pointer(operand)):
-            yield self._loads.availability(regions.load_from(root), operand.call, not operand.is_new)
 
     def assumptions(self, operand: Operand, writers: Iterable[Instruction]) -> tuple[NoAlias, ...]:
         return tuple(NoAlias(operand.call, Access(self.pointer(operand), None), each) for each in writers)

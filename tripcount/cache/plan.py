@@ -10,8 +10,8 @@ from tripcount.arith.estimate import Estimate
 from tripcount.arith.fold import ceiling
 from tripcount.arith.terms import Term, Var
 from tripcount.cache.control import Scope, Step
+from tripcount.cache.methods import Recipe
 from tripcount.cache.needs import Cursor, Datum, Frame, Need, Size, Start
-from tripcount.cache.recipes import Recipe
 from tripcount.cache.requests import Request
 from tripcount.cache.rules import RoutineCall
 from tripcount.counts.executions import Level

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
@@ -21,11 +21,13 @@ from tripcount.cache.graph import Graph, Use, explore, find_uses
 from tripcount.cache.interface import CallContext, Interface, actuals
 from tripcount.cache.layout import Kept, Layout, Run
 from tripcount.cache.loads import Loads
+from tripcount.cache.methods import Method, Premises, Recipe
 from tripcount.cache.needs import Choice, Datum, Demand, Need, Operand, block_of, find_demands, need_of
 from tripcount.cache.plan import Field, Plan
-from tripcount.cache.recipes import Premises, Recipe, Recipes
+from tripcount.cache.recipes import Recipes
 from tripcount.cache.regions import describe
 from tripcount.cache.requests import Request, plain_name
+from tripcount.cache.rows import Row, Rows
 from tripcount.cache.rules import holds_floats
 from tripcount.cfg.returns import Returns
 from tripcount.cfg.success import is_numba_function
@@ -56,6 +58,8 @@ class Planner:
         self._costs = Costs(body)
         self._loads = Loads(body, forms, request.no_overlap, context)
         self.recipe_for = Recipes(body, forms, self._loads)
+        self._rows = Rows(body, forms, self._loads, self._costs, self.recipe_for, request.by_steps)
+        self._members: dict[Need, Row] = {}  # those that may be kept in a row
         contexts = {call: context_of(body, self._activity, self._loads, call) for call in body.followed}
         self.contexts = {call: found for call, found in contexts.items() if found is not None}
 
@@ -101,7 +105,7 @@ class Planner:
             self._control, activity, work, {call: each.arguments for call, each in callees.items()}
         )
         kept, recipes = self._choose(demands)
-        layout = Layout(body, self._costs)
+        layout = Layout(body, self._costs, self.request.by_steps)
         conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
         recursive = [call for call in callees if self.contexts[call] == self._context]
         fields, size = layout.arrange(kept, callees, recursive, both(*conditions))
@@ -113,6 +117,7 @@ class Planner:
             conditions.append(self.footprints.apart(assumed, activity.taken_as_apart if named else ()))
             size = replace(size, condition=both(size.condition, *conditions))
         data = [*(each.need.datum for each in kept), *(need.datum for need in recipes)]
+        replicas = self.recipe_for.book.replicas
         values = [each.call if isinstance(each, Choice | Operand) else each for each in data]
         return replace(
             plan,
@@ -120,6 +125,9 @@ class Planner:
             fields=tuple(fields),
             recipes=MappingProxyType(recipes),
             calls=MappingProxyType(layout.calls),
+            replicas=MappingProxyType(
+                {v: replicas[v] for v in data if isinstance(v, Instruction) and v in replicas}
+            ),
             arguments=frozenset((*arguments, *self._arguments(recipes, fields))),
             reloaded=frozenset(self._reloaded(recipes, callees)),
             labels=MappingProxyType({v: plain_name(body, v) for v in values if isinstance(v, Instruction)}),
@@ -166,16 +174,45 @@ class Planner:
             graph = self._explore(demands)
         forced = [need for need in graph.order if need.datum in self.request.keep]
         wanted = {*(demand.need for demand in demands), *forced}
-        chosen = cheapest_cut(graph, wanted, self._costs, self._barred(graph)).union(forced)
+        rows = {row.need: row.weight for row in self._members.values()}
+
+        def cost(need: Need) -> int:
+            return rows.get(need) or self._costs(need)
+
+        chosen = cheapest_cut(graph, wanted, cost, self._barred(graph)).union(forced)
         uses = find_uses(self._control, graph, demands, chosen)
         uses |= {
             need: Use(block_of(need.datum), self._requested(need.datum))
             for need in forced
             if need not in uses
         }
-        used = [need for need in graph.order if need in uses]
-        kept = [self._with_home(_kept(graph, need, uses[need])) for need in used if need in chosen]
-        return kept, {need: graph.recipes[need] for need in used if need not in chosen}
+        used = [need for need in graph.order if need in uses and need not in rows]
+        kept = {
+            need: self._kept(graph, need, uses[need], chosen)
+            for need in used
+            if need in chosen or need in self._members
+        }
+        return list(kept.values()), {need: graph.recipes[need] for need in used if need not in kept}
+
+    def _kept(self, graph: Graph, need: Need, use: Use, chosen: Container[Need]) -> Kept:
+        indirectly = "" if use.demand.need.datum == need.datum else ", by way of what is recomputed from it"
+        kept = Kept(need, use.block, use.demand.why + indirectly, self._why_kept(graph, need))
+        if need in chosen:
+            return self._with_home(kept)
+        assert isinstance(need.datum, Instruction)
+        row = self._members[need]
+        return replace(kept, run=row, assumed=row.assumed.get(need.datum, ()))
+
+    def _why_kept(self, graph: Graph, need: Need) -> str:
+        origin = need
+        while origin not in self._members and origin not in graph.obstacles:
+            origin = next(each for each in graph.inputs(origin) if each in graph.origins)
+        why = graph.obstacles.get(origin) or self.recipe_for(origin)
+        why = why if isinstance(why, str) else "it has a lane of the iteration before"
+        if (datum := origin.datum) == need.datum:
+            return why
+        source = quote(datum) if isinstance(datum, Instruction) else f"the course of {block_of(datum)}"
+        return f"it is the cheapest to keep of what comes from {source}, which is lost: {why}"
 
     def _with_home(self, kept: Kept) -> Kept:
         """An array that a loop hands to a routine again and again, unchanged, is kept once for each visit."""
@@ -193,11 +230,19 @@ class Planner:
     def _explore(self, demands: list[Demand]) -> Graph:
         request, wanted = self.request, dict.fromkeys(demand.need for demand in demands)
 
+        rows: set[Need] = set()
+
         def recipe_for(need: Need) -> Recipe | str:
             if need.datum in request.keep:
                 return _REQUESTED
             if request.keep_everything and need in wanted and need.datum not in request.recompute:
                 return "everything is kept by request"
+            if need in rows:
+                return "it is a row"
+            if need.datum not in request.recompute and (row := self._rows.of(need)):
+                self._members[need] = row
+                rows.add(row.need)
+                return Recipe(Method.COPY, (row.need,))
             return self.recipe_for(need)
 
         return explore(wanted, recipe_for)
@@ -208,7 +253,7 @@ class Planner:
             if need in graph.obstacles and isinstance(need.datum, Instruction):
                 cause = f"cannot recompute {quote(need.datum)}: {graph.obstacles[need]}"
                 raise InputError(cause, self.body.module.file)
-        return set(barred)
+        return {*barred, *(need for need in graph.order if need.datum in self.recipe_for.book.replicas)}
 
     # What the reverse pass relies on
 
@@ -228,7 +273,7 @@ class Planner:
         return [port for pointer in pointers for port in self.body.regions.ports(pointer)]
 
     def _premises(self, recipes: Mapping[Need, Recipe]) -> list[Premises]:
-        return [self.recipe_for.premises[need] for need in recipes if need in self.recipe_for.premises]
+        return list(filter(None, map(self.recipe_for.book.premises.get, recipes)))
 
     def _assumed(
         self, kept: Sequence[Kept], recipes: Mapping[Need, Recipe], callees: Mapping[Instruction, Plan]
@@ -276,20 +321,3 @@ class Planner:
 def _without_size(unknown: Mapping[Instruction, str]) -> Estimate:
     """The reason gives the first few causes. `Plan.unknown` has them all."""
     return Estimate.unknown("; ".join(list(dict.fromkeys(unknown.values()))[:3]))
-
-
-def _kept(graph: Graph, need: Need, use: Use) -> Kept:
-    indirectly = "" if use.demand.need.datum == need.datum else ", by way of what is recomputed from it"
-    return Kept(need, use.block, use.demand.why + indirectly, _why_kept(graph, need))
-
-
-def _why_kept(graph: Graph, need: Need) -> str:
-    origin = graph.origins[need]
-    if origin.datum == need.datum:
-        return graph.obstacles[origin]
-    source = (
-        quote(origin.datum)
-        if isinstance(origin.datum, Instruction)
-        else f"the course of {block_of(origin.datum)}"
-    )
-    return f"it is the cheapest to keep of what comes from {source}, which is lost: {graph.obstacles[origin]}"

@@ -74,7 +74,8 @@ class Slots:
             return Numbering(each)
         if scope is None:
             return Numbering(analysis.total(block, each, repeats), (), ZERO)
-        if any(analysis.symbols.varies(variable, scope.outermost) for variable in each.variables):
+        varies = any(analysis.symbols.varies(variable, scope.outermost) for variable in each.variables)
+        if varies or (not repeats and self._executions(site).estimate.is_certain):  # its guards say more
             shares = analysis.shares(block, each, repeats)
             return Numbering(shares.estimate, shares.levels, shares.position)
         runs = self._executions(site)

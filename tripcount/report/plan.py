@@ -12,10 +12,11 @@ from typing import Any
 
 from tripcount.arith.context import Context
 from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.terms import Var
+from tripcount.arith.terms import ZERO, Var
 from tripcount.cache.body import Body
 from tripcount.cache.checkpointing import Checkpointing, busiest_loop, fit
 from tripcount.cache.control import first_block
+from tripcount.cache.methods import Method
 from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.cache.requests import Request, block_spellings, spelling
@@ -82,6 +83,7 @@ class Entry:
     sized: Sized
     sized_when: str
     callee: PlanView | None = None  # the plan of what a `call` entry holds
+    shares: str | None = None  # the entry whose slots it uses. Its own `bytes` is then 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,9 +130,15 @@ class PlanView:
     def recomputed(self) -> tuple[Recomputed, ...]:
         found = {}
         for need, recipe in self.plan.recipes.items():
+            if need.datum in self.plan.replicas:
+                continue
             label, type = self._label(need.datum), str(self.plan.types[need.datum])
+            is_replayed = recipe.method is Method.COPY and any(
+                n.datum in self.plan.replicas for n in recipe.inputs
+            )
+            how = "as it was made before" if is_replayed else recipe.method.value
             found[need.datum] = Recomputed(
-                self._spelt(label.name), type, label.location, self._spelt(label.text), recipe.method.value
+                self._spelt(label.name), type, label.location, self._spelt(label.text), how
             )
         return tuple(found.values())
 
@@ -211,7 +219,7 @@ class PlanView:
             text=self._spelt(label.text),
             block=None if field.site is None else first_block(field.site),
             slots=self._count(field.slots),
-            bytes=self._count(field.bytes),
+            bytes=self._count(field.bytes if field.shares is None else Estimate(Kind.EXACT, ZERO)),
             offset=self._count(field.offset),
             index=None if index is None else self._count(index),
             needed=self._spelt(field.needed),
@@ -219,6 +227,7 @@ class PlanView:
             sized=field.sized,
             sized_when=self._spelt(self._sized_when(field)),
             callee=callee,
+            shares=self._spelt(self._label(field.shares.datum).name) if field.shares else None,
         )
 
     def _sized_when(self, field: Field) -> str:

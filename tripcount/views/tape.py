@@ -124,9 +124,12 @@ def _entry(page: Page, legend: Legend, entry: Entry, tape: Tape, is_last: bool) 
     where = (f"  {phrases.place(entry.location)}", Style.FAINT)
     page.add((entry.name, Style.LABEL), f"  {entry.type}", where, lead=lead, hang=guide)
     page.row(guide, "is", entry.text)
-    if len(entry.slots.text or "") <= LONG and entry.callee is None:  # or else it only repeats the bytes
-        page.row(guide, "slots", *_spans(legend, entry.slots, tape))
-    page.row(guide, "bytes", *_spans(legend, entry.bytes, tape, is_size=True))
+    if entry.shares is not None:
+        page.row(guide, "slots", "those of ", (entry.shares, Style.LABEL))
+    else:
+        if len(entry.slots.text or "") <= LONG and entry.callee is None:  # or else it only repeats the bytes
+            page.row(guide, "slots", *_spans(legend, entry.slots, tape))
+        page.row(guide, "bytes", *_spans(legend, entry.bytes, tape, is_size=True))
     if entry.sized is not Sized.ENTRY:
         page.row(guide, "sized", (entry.sized_when, Style.BOUND))
     page.row(guide, "needed", entry.needed)
@@ -225,6 +228,7 @@ def _entry_json(entry: Entry, at: Mapping[str, float], callees: Mapping[PlanView
         "sized": entry.sized.value,
         "sized_when": entry.sized_when,
         "callee": entry.callee and callees[entry.callee],
+        "shares": entry.shares,
     }
 
 
