@@ -9,7 +9,7 @@ import numpy as np
 
 from reference.memory import Memory
 from tripcount.arith.terms import TRUE, Term
-from tripcount.ir.model import Instruction
+from tripcount.ir.model import VOID, Instruction
 from tripcount.ops.routines import RESULT, Binding, Storage, Structure
 from tripcount.ops.values import Concrete, signed
 
@@ -20,6 +20,8 @@ _FUNCTIONS = {
     "conj": np.conj,
     "dot": np.vdot,
     "solve": np.linalg.solve,
+    **{name: getattr(np.linalg, name) for name in ("inv", "det", "slogdet", "cholesky")},
+    "half": lambda a: np.tril(a) - np.diag(np.diag(a)) / 2,
     "norm": np.linalg.norm,
     "sign": lambda a: np.sign(a.real) + 1j * np.sign(a.imag),
     "asum": lambda a: (abs(a.real) + abs(a.imag)).sum(),
@@ -36,6 +38,7 @@ class Problem:
         for name in binding.integers:
             type = binding.in_memory.get(name, call.operands[binding.positions[name]].type)
             self._integers[name] = signed(read(name), type.bits)
+        self._status = None if call.type == VOID else 0
         self.is_empty = any(self._integers[name] <= 0 for name in self.routine.positive)
 
     @staticmethod
@@ -69,7 +72,7 @@ class Problem:
             for rank, scalar in self.stored(name, found[name]).items() if offsets else ():
                 memory.put(binding.real, operands[binding.positions[name]] + offsets[rank], scalar)
         if binding.written:
-            return None
+            return self._status
         if not routine.adjoints:  # an index, which Fortran counts from 1
             return int(found[RESULT]) + (binding.has_letters and not self.is_empty)
         first, *rest = self.stored(RESULT, found[RESULT]).values()

@@ -268,7 +268,7 @@ def test_stencils_ufuncs_and_jitclasses_can_be_called():
 
     report = analyze_kernel(kernel, floats(3))
     assert totals(report, floats(9))[-3:] == [7, 9, 10]
-    assert len(report.unseen_calls) == 1
+    assert not report.unseen_calls
 
 
 # Binding

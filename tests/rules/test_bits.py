@@ -77,6 +77,7 @@ UNARY = {
     "abs poison": (partial(bits.absolute, least_is_poison=True), machine.with_flag("abs", 1)),
     "ctlz": (bits.leading_zeros, machine.with_flag("ctlz", 0)),
     "cttz": (bits.trailing_zeros, machine.with_flag("cttz", 0)),
+    "power": (partial(bits.power, 3), lambda width, a: 0 if a >> width - 1 else 3**a % (1 << width)),
     "without promises": (bits.Bits.without_promises, lambda _, a: a),
     "map that changes nothing": (lambda a: a.map(lambda term: term), lambda _, a: a),
     "map to equal terms": (lambda a: a.map(disguised), lambda _, a: a),

@@ -59,10 +59,11 @@ def test_allocation_tuples_and_items_of_arrays():
     assert generated.ok and generated.checked > 50
 
 
-def test_a_kernel_that_needs_the_interpreter_is_refused():
+def test_a_kernel_that_holds_an_address_in_this_process_is_refused():
+    table = np.zeros(200_000)
+
     def kernel(n):
-        for i in range(n):
-            print(i)
+        return table[n]
 
     with pytest.raises(tripcount.InputError, match="cannot run"):
         tripcount.analyze_kernel(kernel, 3).verify(3)

@@ -54,6 +54,7 @@ from tripcount.scev import ScalarEvolution
 from tripcount.scev.backedges import NEVER_LEFT, iterations_reaching, over_budget
 from tripcount.scev.entry_memory import EntryMemory, provenances
 from tripcount.scev.obstacles import TOO_LARGE, blame, too_many_branches
+from tripcount.scev.plain import with_plain_arithmetic
 
 _TOO_LARGE = Estimate.unknown(TOO_LARGE)
 
@@ -102,6 +103,7 @@ class Totals:
 
     def summed(self, block: str, each: Estimate, repeats: bool = True) -> Executions:
         """Sum `each`, which may depend on the enclosing loops, over the executions of `block`."""
+        each = with_plain_arithmetic(each, self._evolution)
         if each.term is not None and each.term.size > Size.BRIEF and not budget().offer(1):
             return Executions(_TOO_LARGE)
         return self._within_budget(block, counted_in(self._flow, block, repeats), each)

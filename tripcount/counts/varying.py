@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from tripcount.arith.budget import Breadth
@@ -10,12 +10,18 @@ from tripcount.arith.context import budget
 from tripcount.arith.estimate import USEFUL_LIMIT, Estimate, Kind
 from tripcount.arith.fold import (
     le,
+    maximum,
+    minimum,
 )
 from tripcount.arith.rewrite import substitute
 from tripcount.arith.terms import (
     ZERO,
     Cond,
     Ge,
+    Max,
+    Min,
+    Node,
+    Select,
     Term,
 )
 from tripcount.cfg.flow import NaturalLoop
@@ -54,9 +60,12 @@ def _invariants(scev: ScalarEvolution, loop: NaturalLoop, term: Term) -> Sequenc
 
 
 def _guesses(scev: ScalarEvolution, loop: NaturalLoop, term: Term) -> list[Term]:
-    """Guess bounds on `term`: its first value, its values at the loop's limits, and its maximum."""
+    """Guess bounds on `term`: from its minima, its first value, the loop's limits, and its range."""
     bounds, repeats = scev.bounds(loop), scev.guards.on_backedge(loop)
     exits, guesses = bounds.exits, [bounds.state.first(term)]
+    ceiling = _by_shape(term, lambda node: all(v is exits.index for v in exits.varying(node)))
+    if ceiling is not None and (ceiling.parts or ceiling.constant < USEFUL_LIMIT):
+        guesses.insert(0, ceiling)
     for variable in exits.varying(term):
         for fact in (*_invariants(scev, loop, term), *repeats.mentioning(variable)):
             if not isinstance(fact, Ge) or abs(fact.term.constant) >= USEFUL_LIMIT:
@@ -67,3 +76,20 @@ def _guesses(scev: ScalarEvolution, loop: NaturalLoop, term: Term) -> list[Term]
         *budget().first(guesses, Breadth.SEVERAL),
         *([Term(int(term.high))] if term.high < USEFUL_LIMIT else []),
     ]
+
+
+def _by_shape(term: Term, is_fixed: Callable[[Node], bool]) -> Term | None:
+    """Bound `term`, by dropping what is not fixed from its minima and taking each choice's larger arm."""
+    bound = Term(term.constant)
+    for atom, factor in term.parts:
+        if is_fixed(atom):
+            bound += atom.term * factor
+            continue
+        if factor < 0 or not isinstance(atom, Select | Max | Min):
+            return None
+        operands = (atom.then, atom.otherwise) if isinstance(atom, Select) else atom.operands
+        known = [each for operand in operands if (each := _by_shape(operand, is_fixed)) is not None]
+        if not known or (len(known) < len(operands) and not isinstance(atom, Min)):
+            return None
+        bound += (minimum if isinstance(atom, Min) else maximum)(*known) * factor
+    return bound

@@ -8,9 +8,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
+from numba.core import types
+from numba.cpython import numbers
+
+from tripcount.kernels.arrays.rules import Rule
+from tripcount.kernels.opaque import usually
 
 _QUOTIENTS, _REMAINDERS = (operator.floordiv, operator.ifloordiv), (operator.mod, operator.imod)
 
@@ -23,9 +29,7 @@ def without_promises(builder: Any, result: Any) -> Any:
         result.flags = []
     elif result.opname in ("shl", "ashr", "lshr") and builder.block.instructions[-1:] == [result]:
         amount, width = result.operands[1], result.type(result.type.width)
-        anything = ir.Instruction(builder.block, result.type, "freeze", [result])
-        builder._insert(anything)
-        return builder.select(builder.icmp_unsigned("<", amount, width), result, anything)
+        return usually(builder, builder.icmp_unsigned("<", amount, width), result, result)
     return result
 
 
@@ -34,14 +38,18 @@ def ufunc_loop(loop: Callable[..., Any]) -> Callable[..., Any]:
     return lambda context, builder, *rest: without_promises(builder, loop(context, builder, *rest))
 
 
-def is_binary_division(op: Any, signature: Any, divisor: object) -> bool:
-    """Say whether a signed integer is divided by a constant power of two."""
-    is_power = type(divisor) is int and divisor > 0 and divisor.bit_count() == 1
-    return is_power and op in (*_QUOTIENTS, *_REMAINDERS) and signature.return_type.name == "int64"
-
-
-def divide(builder: Any, op: Any, dividend: Any, divisor: Any) -> Any:
+def _divide(op: Any, context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """A shift or a mask rounds as Python does, without Numba's cases for the signs."""
-    if op in _QUOTIENTS:
-        return builder.ashr(dividend, dividend.type(divisor.bit_length() - 1))
-    return builder.and_(dividend, dividend.type(divisor - 1))
+    divisor, is_quotient = getattr(values[1], "constant", None), op in _QUOTIENTS
+    if not isinstance(divisor, int) or divisor <= 0 or divisor.bit_count() != 1:
+        general = numbers.int_floordiv_impl if is_quotient else numbers.int_rem_impl
+        return general(context, builder, signature, values)
+    if is_quotient:
+        return builder.ashr(values[0], values[0].type(divisor.bit_length() - 1))
+    return builder.and_(values[0], values[0].type(divisor - 1))
+
+
+RULES = tuple(
+    Rule((op,), lambda a, b: a == b == types.int64, partial(_divide, op))
+    for op in (*_QUOTIENTS, *_REMAINDERS)
+)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -38,8 +39,8 @@ class Recording(codegen.CodeLibrary):  # type: ignore[misc]
         return list(order)
 
     def add_ir_module(self, ir_module: Any) -> None:
-        for function in ir_module.functions:
-            _straighten_scalar_ufuncs(function)
+        for block in (block for function in ir_module.functions for block in function.blocks):
+            block.instructions = [part for each in block.instructions for part in _by_scalars(each)]
         self.texts.append(cgutils.normalize_ir_text(str(ir_module)))
 
     def add_llvm_module(self, module: Any) -> None:
@@ -63,27 +64,34 @@ class Recording(codegen.CodeLibrary):  # type: ignore[misc]
         raise NotImplementedError("this library is never compiled")
 
 
-def _straighten_scalar_ufuncs(function: Any) -> None:
-    """Numba lowers `np.sin(1.0)` as `for index in range(1)`, which would make its result loop-carried."""
-    for header in function.blocks:
-        match header.instructions:
-            case [ir.PhiInstr() as index, ir.ICMPInstr() as test, ir.ConditionalBranch() as branch] if (
-                header.name.startswith("for.cond") and _counts_to_one(index, test)
-            ):
-                latch, (_, body, end) = index.incomings[1][1], branch.operands
-                if list(latch.terminator.operands) == [header] and not _has_phis(end):
-                    del index.incomings[1]
-                    header.replace(branch, ir.Branch(header, "br", [body]))
-                    latch.terminator.replace_usage(header, end)
+def _by_scalars(step: Any) -> Iterator[Any]:
+    """Yield instructions that do what `step` does, and put or take one scalar of an aggregate at a time.
+
+    LLVM's simplifier follows a value through `insertvalue` only then. Otherwise an array's shape is never
+    seen to be constant, and half of a kernel's instructions only pass such values on.
+    """
+    if isinstance(step, ir.ExtractValue):
+        step.aggregate, step.indices = _source(step.aggregate, list(step.indices))
+    elif (
+        isinstance(step, ir.InsertValue)
+        and isinstance(step.value.type, ir.ArrayType)
+        and step.value.type.count
+    ):
+        whole, path = step.value, list(step.indices)
+        for place in range(whole.type.count):
+            yield (member := ir.ExtractValue(step.parent, *_source(whole, [place])))
+            if place == whole.type.count - 1:
+                step.value, step.indices = member, [*path, place]
+            else:
+                step.aggregate = ir.InsertValue(step.parent, step.aggregate, member, [*path, place])
+                yield step.aggregate
+    yield step
 
 
-def _counts_to_one(index: Any, test: Any) -> bool:
-    values = [value for value, _ in index.incomings]
-    return len(values) == 2 and values[0] == index.type(0) and list(test.operands) == [index, index.type(1)]
-
-
-def _has_phis(block: Any) -> bool:
-    return any(isinstance(instruction, ir.PhiInstr) for instruction in block.instructions[:1])
+def _source(aggregate: Any, path: list[int]) -> tuple[Any, list[int]]:
+    while isinstance(aggregate, ir.ExtractValue):
+        aggregate, path = aggregate.aggregate, [*aggregate.indices, *path]
+    return aggregate, path
 
 
 class RecordingCodegen(codegen.JITCPUCodegen):  # type: ignore[misc]

@@ -15,12 +15,12 @@ import llvmlite.binding as llvm
 from tripcount.ir.demangle import demangle
 from tripcount.ir.tokens import unquote
 from tripcount.kernels.library import AGAIN
-from tripcount.kernels.shapes import declare_effects
 
 _DEFINITION = re.compile(r'^define [^@\n]*@("[^"]*")', re.MULTILINE)
 _CALL = re.compile(r' call [^@\n]*@("[^"]*")\(')
 _RECURSION = re.compile(rf'^declare [^@\n]*@"([^"]*){re.escape(AGAIN)}"\(.*\n', re.MULTILINE)
 _NO_OWNER = re.compile(r"^  call void @NRT_(?:in|de)cref\(ptr null\).*\n", re.MULTILINE)
+_NOT_CONSTANT = re.compile(r"call i1 @llvm\.is\.constant\.i64\(.*\)")  # LLVM has folded those that are
 _VERSION_FLAG = '!"Debug Info Version"'
 _DEBUG_INFO = re.compile(
     r',? !dbg !\d+|^!llvm\.(?:dbg\.cu|module\.flags) .*|^.*@"llvm\.dbg\..*', re.MULTILINE
@@ -42,7 +42,7 @@ def link(name: str, kernel: str, texts: Sequence[str]) -> str:
         _always_inline(outermost)
         _simplify(module)
         module.name = name
-        return _NO_OWNER.sub("", str(module))
+        return _NOT_CONSTANT.sub("icmp ne i1 0, 0", _NO_OWNER.sub("", str(module)))
 
 
 def _internalise(module: Any, name: str, kept: Collection[str]) -> None:
@@ -58,7 +58,6 @@ def _internalise(module: Any, name: str, kept: Collection[str]) -> None:
 
 
 def _parse(text: str, context: Any) -> Any:
-    text = declare_effects(text)
     if _VERSION_FLAG in text:
         # With debug info, LLVM ends the process on an invalid module, such as a user's intrinsic may make.
         with llvm.parse_assembly(_DEBUG_INFO.sub("", text), context) as plain:
@@ -121,6 +120,7 @@ def _simplify(module: Any) -> None:
         passes.add_sccp_pass()
         passes.add_jump_threading_pass()
         passes.add_dead_code_elimination_pass()
+    passes.add_refprune_pass()
     passes.add_strip_dead_prototype_pass()
     passes.run(
         module, llvm.create_pass_builder(_machine(), llvm.create_pipeline_tuning_options(speed_level=0))

@@ -6,14 +6,16 @@
 from __future__ import annotations
 
 import itertools
-import operator
+from functools import cached_property
 from typing import Any
 
 from llvmlite import ir as llvm
 from numba.core import cgutils, debuginfo, lowering, types
-from numba.cpython.numbers import static_power_impl
 
-from tripcount.kernels import integers, marks
+from tripcount.kernels import marks
+from tripcount.kernels.arrays import indexing
+from tripcount.kernels.arrays.origins import Origins
+from tripcount.kernels.arrays.table import rule_for
 from tripcount.kernels.source_loops import find_loops, is_users
 
 WHILE_TESTS = "tripcount.while_tests"  # in the compiler's metadata
@@ -97,21 +99,41 @@ class MarkingLower(lowering.Lower):  # type: ignore[misc]
         for kind, number in self._marks.get(block, ()):
             marks.plant(self.builder, kind, number)
 
+    def loadvar(self, name: str) -> Any:
+        """An integer that typing has shown to be constant is one, so that rules can see an exponent."""
+        if isinstance(type_ := self.typeof(name), types.IntegerLiteral):
+            return self.context.get_constant(type_.literal_type, type_.literal_value)
+        return super().loadvar(name)
+
     def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
-        """`x ** 2` is a product. Numba's general form loops over the exponent's bits, for LLVM to fold."""
+        """Numba's way would compile its own version of an operator that a rule replaces."""
         signature = self.fndesc.calltypes[expr]
-        exponent = getattr(self.typeof(expr.rhs.name), "literal_value", None)
-        if integers.is_binary_division(op, signature, exponent):
-            dividend = self._cast_var(expr.lhs, signature.return_type)
-            result = integers.divide(self.builder, op, dividend, exponent)
-            return self.context.cast(self.builder, result, signature.return_type, resty)
-        is_small_power = op in (operator.pow, operator.ipow) and type(exponent) is int and 0 <= exponent <= 64
-        if not is_small_power or signature.args[0] not in types.integer_domain | types.real_domain:
+        if (rule := rule_for(op, signature)) is None:
             return super().lower_binop(resty, expr, op)
-        base = self._cast_var(expr.lhs, signature.args[0])
-        constant = signature.return_type(signature.args[0], types.Omitted(exponent))
-        power = static_power_impl(self.context, self.builder, constant, (base, exponent))
-        return self.context.cast(self.builder, power, signature.return_type, resty)
+        values = list(map(self._cast_var, (expr.lhs, expr.rhs), signature.args))
+        result = rule.lower(self.context, self.builder, signature, values)
+        return self.context.cast(self.builder, result, signature.return_type, resty)
+
+    def lower_getitem(self, resty: Any, expr: Any, value: Any, index: Any, signature: Any) -> Any:
+        if not indexing.can_get(*signature.args):
+            return super().lower_getitem(resty, expr, value, index, signature)
+        values = list(map(self._cast_var, (value, index), signature.args))
+        view = indexing.get(self.context, self.builder, signature, values, self._origins.windows(index))
+        return self.context.cast(self.builder, view, signature.return_type, resty)
+
+    def lower_setitem(self, target_var: Any, index_var: Any, value_var: Any, signature: Any) -> Any:
+        variables, origins = (target_var, index_var, value_var), self._origins
+        if not indexing.can_set(*signature.args):
+            return super().lower_setitem(*variables, signature)
+        if origins.is_written_back(*variables):
+            return None
+        values = list(map(self._cast_var, variables, signature.args))
+        windows, may_overlap = origins.windows(index_var), origins.may_overlap(target_var, value_var)
+        return indexing.assign(self.context, self.builder, signature, values, windows, may_overlap)
+
+    @cached_property
+    def _origins(self) -> Origins:
+        return Origins(self.func_ir, self.fndesc.typemap)
 
     def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
         super().storevar(value, name, argidx)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from llvmlite.ir import Instruction
 from numba.core import cgutils, ir
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
@@ -24,6 +25,18 @@ def opaque(_: Any, value: Any) -> Any:
         return impl_ret_borrowed(context, builder, signature.return_type, loaded)
 
     return value(value), lower
+
+
+def freeze(builder: Any, value: Any) -> Any:
+    """Build the instruction of that name, for which llvmlite has no method."""
+    frozen = Instruction(builder.block, value.type, "freeze", [value])
+    builder._insert(frozen)
+    return frozen
+
+
+def usually(builder: Any, is_usual: Any, usual: Any, unusual: Any) -> Any:
+    """Choose between two values, so that a count is written for the first, on the condition `is_usual`."""
+    return builder.select(is_usual, usual, freeze(builder, unusual))
 
 
 def pass_through(block: Any, step: Any, function: Any) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 
+from tripcount.kernels import routines
 from tripcount.kernels.lowered import Lowered
 from tripcount.kernels.parameters import Part
 
 
-def load_runtime() -> str:
-    """Makes Numba's C functions known to LLVM, and gives the IR of the rest of its runtime."""
+def load_runtime(text: str) -> str:
+    """Make Numba's C functions known to LLVM, and return the IR of the rest that the module `text` calls."""
     from numba.core import registry
     from numba.core.compiler_lock import global_compiler_lock
     from numba.core.runtime import nrtdynmod, rtsys
@@ -17,7 +18,7 @@ def load_runtime() -> str:
     with global_compiler_lock:
         context = registry.cpu_target.target_context
         rtsys.initialize(context)
-        return str(nrtdynmod.create_nrt_module(context)[0])
+        return str(nrtdynmod.create_nrt_module(context)[0]) + routines.define(text)
 
 
 def obstacle(lowered: Lowered) -> str | None:
@@ -27,7 +28,7 @@ def obstacle(lowered: Lowered) -> str | None:
     if re.search(r'^@"?numba\.dynamic\.globals', lowered.text, re.MULTILINE):
         return "the kernel holds an address in this process, of a large global array or a foreign function"
     if re.search(r'^@"?_ZN08NumbaEnv', lowered.text, re.MULTILINE) and _is_read(lowered.text):
-        return "the kernel calls into the interpreter, as `print` does"
+        return "the kernel calls into the interpreter, as Numba's code for some types does"
     if missing := re.search(r'^declare [^@\n]*@"?_ZN[^(]*', lowered.text, re.MULTILINE):
         return f"the kernel calls compiled code that has no IR here: {missing[0].partition('@')[2][:60]}"
     return None

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from types import FunctionType
 from typing import Any
 
@@ -19,7 +19,8 @@ from numba.core.typing.context import CallFrame, CallStack
 from numba.np.ufunc.ufunc_base import UfuncBase
 from numba.stencils.stencil import StencilFunc, StencilFuncLowerer
 
-from tripcount.kernels import integers, odometers, shapes
+from tripcount.kernels import integers, iterators
+from tripcount.kernels.arrays import elementwise, table
 from tripcount.kernels.bytecode import normalise
 from tripcount.kernels.convention import MarkingConvention
 from tripcount.kernels.earlier import Earlier, compiled_as_overload, forget_overloads
@@ -70,7 +71,8 @@ class _Typing(typing.Context):  # type: ignore[misc]
             return registry.cpu_target.typing_context.resolve_value_type(val)
 
     def resolve_function_type(self, func: Any, args: Any, kws: Any) -> Any:
-        return super().resolve_function_type(self.private_type(func), args, kws)
+        own = table.signature_of(func, args, kws)
+        return own or super().resolve_function_type(self.private_type(func), args, kws)
 
     def private_type(self, type_: Any) -> Any:
         if type(type_) is types.Dispatcher and isinstance(type_.dispatcher, registry.CPUDispatcher):
@@ -91,13 +93,24 @@ class _Typing(typing.Context):  # type: ignore[misc]
                 copy.disable_compile()
         return self.copies[original]
 
+    def core_of(self, ufunc: Any, compiled: Any) -> Any:
+        """Lower the function inside a result of `numba.vectorize`, as that has `compiled` it."""
+        if ufunc not in self.copies:
+            inner = ufunc._dispatcher
+            self.copies[ufunc] = Copy(
+                inner.py_func, inner.locals, inner.targetoptions | {"error_model": "numpy"}
+            )
+        copy, signature = self.copies[ufunc], compiled.signature
+        copy.earlier[signature.args] = Earlier(compiled)
+        copy.compile(signature)
+        return copy.overloads[signature.args]
+
 
 class _Lowering(cpu.CPUContext):  # type: ignore[misc]
-    _reshaped_axes: int | None = None  # of the result of the `reshape` that is being lowered
-
     def init(self) -> None:
         self.is32bit = registry.cpu_target.target_context.is32bit
         self._internal_codegen = RecordingCodegen(_NAME)
+        self.special_ops["arrayexpr"] = elementwise.lower_expression
 
     def load_additional_registries(self) -> None:
         from numba.core.runtime import rtsys
@@ -117,18 +130,17 @@ class _Lowering(cpu.CPUContext):  # type: ignore[misc]
         """The methods of a jitclass are typed through their own dispatchers, so their copies may be new."""
         if (private := self.typing_context.private_type(fn)) is not fn:
             private.dispatcher.get_call_template(sig.args, {})
-        if isinstance(fn, types.BoundFunction) and fn.typing_key == "array.reshape":
-            self._reshaped_axes = sig.return_type.ndim
-        if _firstcall:
-            self._borrow(private)
-        implementation = super().get_function(private, sig, _firstcall)
         if not _firstcall:
-            return implementation
+            return super().get_function(private, sig, _firstcall)
+        if (rule := table.rule_for(fn, sig)) is not None:
+            return lambda builder, values, loc=None: rule.lower(self, builder, sig.as_function(), values)
+        self._borrow(private)
+        implementation = super().get_function(private, sig, _firstcall)
         if isinstance(sig.return_type, types.Integer):
-            return lambda builder, *rest, **named: integers.without_promises(
-                builder, implementation(builder, *rest, **named)
-            )
-        return odometers.adapt(self, fn, sig, implementation)
+            return _followed(implementation, integers.without_promises)
+        if iterators.starts_odometer(fn, sig.return_type):
+            return _followed(implementation, partial(iterators.with_counter, self, sig.return_type))
+        return implementation
 
     def get_ufunc_info(self, ufunc_key: Any) -> Any:
         return {
@@ -155,24 +167,9 @@ class _Lowering(cpu.CPUContext):  # type: ignore[misc]
         implementation = super().get_getattr(typ, attr)
         if attr != "flat" or not isinstance(typ, types.Array) or typ.layout == "C":
             return implementation
-
-        def start(context: Any, builder: Any, *rest: Any) -> Any:
-            iterator = implementation(context, builder, *rest)
-            return odometers.counted(context, builder, types.NumpyFlatType(typ), iterator)
-
-        return start
-
-    def compile_internal(self, builder: Any, impl: Any, sig: Any, args: Any, locals: Any = None) -> Any:
-        from numba.np import arrayobj, npyimpl
-
-        if impl is npyimpl._broadcast_onto:
-            return shapes.broadcast_onto(builder, *args)
-        if impl is arrayobj.normalize_reshape_value and self._reshaped_axes is not None:
-            shape = self.make_helper(builder, sig.args[1], args[1]).data
-            shapes.complete_shape(self, builder, args[0], shape, self._reshaped_axes)
-            self._reshaped_axes = None
-            return self.get_dummy_value()
-        return super().compile_internal(builder, impl, sig, args, locals)
+        return lambda context, builder, *rest: iterators.with_counter(
+            context, types.NumpyFlatType(typ), builder, implementation(context, builder, *rest)
+        )
 
     def call_internal(self, builder: Any, fndesc: Any, sig: Any, args: Any) -> Any:
         if fndesc is self.fndesc:
@@ -187,6 +184,10 @@ class _Lowering(cpu.CPUContext):  # type: ignore[misc]
         with cgutils.if_unlikely(builder, status.is_error):
             convention.return_status_propagate(builder, status)
         return result
+
+
+def _followed(implementation: Any, change: Callable[[Any, Any], Any]) -> Any:
+    return lambda builder, *rest, **named: change(builder, implementation(builder, *rest, **named))
 
 
 class _Descriptor(registry.CPUTarget):  # type: ignore[misc]

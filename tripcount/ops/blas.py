@@ -169,7 +169,7 @@ _MIXED = {
     "nrm2": ("sc dz", RESULT),
     "asum": ("sc dz", RESULT),
 }
-_FLOAT, _DOUBLE = Type(TypeKind.FLOAT, "float", 32), Type(TypeKind.FLOAT, "double", 64)
+REALS = Type(TypeKind.FLOAT, "float", 32), Type(TypeKind.FLOAT, "double", 64)
 
 
 def _variants() -> Iterator[tuple[str, tuple[Routine, Type, frozenset[str]]]]:
@@ -184,7 +184,7 @@ def _variants() -> Iterator[tuple[str, tuple[Routine, Type, frozenset[str]]]]:
         if name in _MIXED:
             kinds.append((_MIXED[name][0], floats.difference(_MIXED[name][1].split())))
         for prefixes, complex in kinds:
-            for prefix, real in zip(prefixes.split(), (_FLOAT, _DOUBLE), strict=True):
+            for prefix, real in zip(prefixes.split(), REALS, strict=True):
                 yield index + prefix + name, (routine, real, complex)
 
 

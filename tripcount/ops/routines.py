@@ -11,6 +11,8 @@ Formulas are Python expressions on matrices, of which a vector is one column:
     T(a), H(a)        the transpose, and the conjugate transpose
     dot(a, b)         the sum of conj(a) * b over all entries
     solve(a, b)       the inverse of `a`, times `b`
+    inv, det, slogdet, cholesky         as in NumPy
+    half(a)           the lower triangle of `a`, with half of its diagonal
     conj, norm, sign, asum, amax        `sign` and `asum` take the two halves of a complex number apart
 """
 
@@ -112,11 +114,11 @@ class Routine:
         return [word for word in words if word.removeprefix(NEW) in (*self.arrays, *self.scalars)]
 
 
-_CBLAS_FLAGS = {
-    "layout": {"R": 101},
+CBLAS_FLAGS = {
+    "layout": {"R": 101, "C": 102},
     "trans": {"N": 111, "T": 112, "C": 113},
-    "uplo": {"U": 121},
-    "diag": {"U": 132},
+    "uplo": {"U": 121, "L": 122},
+    "diag": {"N": 131, "U": 132},
     "side": {"L": 141, "R": 142},
 }
 
@@ -148,7 +150,7 @@ class Binding:
             return FALSE
         if self.has_letters:
             return either(*(eq(numbers(flag), ord(each)) for each in (letter, letter.lower())))
-        return eq(numbers(flag), _CBLAS_FLAGS[flag.rstrip("ab")][letter])
+        return eq(numbers(flag), CBLAS_FLAGS[flag.rstrip("ab")][letter])
 
     def dimension(self, dimension: Dimension, numbers: Numbers) -> Term:
         if isinstance(dimension, str):

@@ -17,6 +17,7 @@ from tripcount.ops import (
     floats,
     integers,
     julia,
+    kernels,
     libm,
     memory,
     runtime,
@@ -39,7 +40,9 @@ INTRINSICS: Mapping[str, Operation] = MappingProxyType(
 )
 LIBRARY: Mapping[str, Operation] = MappingProxyType(
     libm.LIBRARY
-    | _by_name(integers.LIBRARY, julia.LIBRARY, runtime.LIBRARY, allocators.LIBRARY, streams.LIBRARY)
+    | _by_name(
+        integers.LIBRARY, julia.LIBRARY, kernels.LIBRARY, runtime.LIBRARY, allocators.LIBRARY, streams.LIBRARY
+    )
 )
 
 

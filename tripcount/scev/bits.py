@@ -161,6 +161,11 @@ def shift(opcode: str, a: Bits, b: Bits, flags: frozenset[str] = NO_FLAGS) -> Bi
     return make(a.width, a.term * scale, signed, a.unsigned * scale if "nuw" in flags else None)
 
 
+def power(base: int, exponent: Bits) -> Bits:
+    """Raise a constant of at least 2 to a signed power, rounding down."""
+    return make(exponent.width, fold.select(fold.ge(exponent.signed), fold.power(base, exponent.signed), 0))
+
+
 def bitwise(opcode: str, a: Bits, b: Bits, flags: frozenset[str] = NO_FLAGS) -> Bits:
     """Apply and, or or xor. With c = a & b, a | b is a + b - c and a ^ b is a + b - 2c, in any reading."""
     if a.width == 1:

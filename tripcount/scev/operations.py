@@ -8,6 +8,7 @@ from tripcount.arith.fold import choose, lt
 from tripcount.arith.terms import ZERO, Cond, Term
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Undefined, Value
+from tripcount.ops.kernels import POWER
 from tripcount.ops.table import operation_of
 from tripcount.scev import bits, vectors
 from tripcount.scev.bits import Bits
@@ -99,6 +100,9 @@ class Operations:
                 return value(operand)
         if (operation := operation_of(call)) is not None and operation.is_identity:
             return value(operands[0])
+        if operation is not None and operation.name == POWER:
+            base = value(operands[0]).signed.value or 0
+            return bits.power(base, value(operands[1])) if base >= 2 else None
         match _intrinsic_name(call):
             case "sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat" as name:
                 return bits.saturate(name[1:4], name[0] == "s", *map(value, operands))

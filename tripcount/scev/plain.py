@@ -8,9 +8,9 @@ from tripcount.arith.budget import Size
 from tripcount.arith.estimate import Estimate, without_overflow
 from tripcount.arith.floats import Op
 from tripcount.arith.fold import both, within
-from tripcount.arith.rewrite import atoms
-from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import FloatOp, Mod, Product
+from tripcount.arith.rewrite import Substitution, atoms
+from tripcount.arith.simplify import cases, simplify
+from tripcount.arith.terms import FALSE, FloatOp, Mod, Product, Select, Var
 from tripcount.ir.model import Instruction
 from tripcount.scev.bits import limits
 from tripcount.scev.evolution import Evolution
@@ -20,21 +20,13 @@ _SMALL = 1 << 10  # a larger factor may be that of a hash, which is meant to wra
 
 
 def with_plain_arithmetic(estimate: Estimate, evolution: Evolution) -> Estimate:
-    """Take nothing to overflow and no shift to be oversized, if the front end's hints ask for that."""
-    if not evolution.values.hints.plain_arithmetic:
+    """Take nothing to overflow and each choice to go the usual way, if the front end's hints ask for that."""
+    if not evolution.values.hints.plain_arithmetic or estimate.term is None:
         return estimate
     for variable in evolution.symbols.in_order(estimate.variables):
-        match evolution.symbols[variable].value:
-            case Instruction(
-                opcode="freeze", operands=[Instruction(opcode="shl" | "lshr" | "ashr") as shift]
-            ):
-                amount = evolution.value_at(shift.operands[1], shift.block or "").signed
-                fits = within(amount, 0, shift.type.bits - 1)
-                assert estimate.term is not None
-                facts = estimate.facts.assume(fits)
-                term, condition = simplify(estimate.term, facts), simplify(estimate.condition, facts)
-                if variable not in term.variables and fits.variables and fits.variables <= estimate.variables:
-                    estimate = replace(estimate, term=term, condition=both(fits, condition))
+        frozen = evolution.symbols[variable].value
+        if isinstance(frozen, Instruction) and frozen.opcode == "freeze":
+            estimate = _without_frozen(estimate, variable, frozen, evolution)
     return without_overflow(_with_floats_in_range(estimate))
 
 
@@ -49,6 +41,25 @@ def without_long_wraps(total: Estimate, symbols: Symbols) -> Estimate:
 
     is_long = total.term is not None and Size.BRIEF < total.term.size <= Size.CONDITION
     return without_overflow(total, is_of_sizes) if is_long else total
+
+
+def _without_frozen(estimate: Estimate, variable: Var, frozen: Instruction, evolution: Evolution) -> Estimate:
+    """A front end writes `usual ? x : freeze(y)` where `y` is undefined, or is not worth a formula."""
+    block = evolution.flow.function.blocks[frozen.block or ""]
+    if estimate.term is None or not any(
+        i.opcode == "select" and i.operands[2] is frozen for i in block.instructions
+    ):
+        return estimate
+    term, condition = estimate.term, estimate.condition
+    for choice in (*atoms(term), *atoms(condition)):
+        if isinstance(choice, Select) and variable not in choice.condition.variables:
+            for is_unusual, arm in cases(choice):
+                if arm.atom is variable and is_unusual.variables <= estimate.variables:
+                    usual = Substitution({}, {is_unusual: FALSE})
+                    term, condition = usual(term), both(~is_unusual, usual(condition))
+    if variable in term.variables | condition.variables:
+        return estimate
+    return replace(estimate, term=simplify(term, estimate.facts.assume(condition)), condition=condition)
 
 
 def _with_floats_in_range(estimate: Estimate) -> Estimate:

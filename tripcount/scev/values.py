@@ -30,6 +30,7 @@ from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Aliasing
 from tripcount.scev import bits, ranges, vectors
 from tripcount.scev.bits import Bits
+from tripcount.scev.broadcasts import Broadcasts
 from tripcount.scev.cofactors import by_commonest_choice
 from tripcount.scev.contents import Contents
 from tripcount.scev.derived import derived_phi
@@ -67,6 +68,7 @@ class Values:
         self.grants: dict[Instruction, Grant] = {}  # by the call that asks for a vector length
         self._outside: Values | None = None
         self._operations = Operations(self.module.layout, self, self.vscale)
+        self._broadcasts = Broadcasts(self.flow, self, lambda loop: symbols.index(loop).term)
         self._known: dict[Value, Bits] = {}
         self._branches: dict[Edge, Cond] = {}
         self._regions: dict[tuple[str, tuple[Edge, ...]], Region] = {}
@@ -136,6 +138,8 @@ class Values:
         match value.opcode:
             case "phi":
                 return self._phi(value)
+            case "select" if joined := self._broadcasts.join(value):
+                return joined
             case "load":
                 return self.contents.load(value)
             case "fptosi" | "fptoui":
@@ -295,6 +299,8 @@ class Values:
         if (loop := self.flow.loop_at.get(phi.block)) is not None:
             if (derived := derived_phi(phi, loop, self.flow.function, self)) is not None:
                 return derived
+            if (settling := self._broadcasts.settling(phi, loop)) is not None:
+                return settling
             description = f"the latest value of %{phi.name}"
             origin = Origin(Role.CARRIED, phi.name or "", description, phi.type.bits, phi, loop, phi.block)
             variable = self.symbols.declare(phi, origin, *self.range_of(phi))

@@ -67,7 +67,7 @@ def verify(
 
 def _kernel_calls(
     report: AnalysedFunction, arguments: Sequence[Any] | None, at: Mapping[str, Any], runs: int
-) -> tuple[list[Call], Callable[[], str]]:
+) -> tuple[list[Call], Callable[[str], str]]:
     from tripcount.kernels import runtime
     from tripcount.kernels.report import AnalysedKernel
     from tripcount.verify.kernel_calls import kernel_calls
@@ -89,7 +89,7 @@ def _check_target(module: Module) -> None:
         raise InputError("only IR with 64-bit pointers and little-endian data can be run", module.file)
 
 
-def _program(module: Module, text: str, counters: int, runtime: Callable[[], str] | None) -> Program:
+def _program(module: Module, text: str, counters: int, runtime: Callable[[str], str] | None) -> Program:
     declared = set(module.functions) - set(module.defined)
     never_return = {
         n for n in declared if "noreturn" in module.functions[n].attributes and "longjmp" not in n

@@ -42,7 +42,7 @@ class Program:
     counters: int  # words
     never_return: Collection[str]  # declared functions
     variables: Mapping[str, int]  # the sizes of the declared ones
-    runtime: Callable[[], str] | None = None  # run in the child; gives IR to link in
+    runtime: Callable[[str], str] | None = None  # run in the child; given `text`, it gives IR to link in
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ class _Executable:
         context = llvm.create_context()
         module = llvm.parse_assembly(program.text, context)
         if program.runtime is not None:
-            module.link_in(llvm.parse_assembly(program.runtime(), context))
+            module.link_in(llvm.parse_assembly(program.runtime(program.text), context))
         # Without optimisation, the loops that run are the ones that were analysed.
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
             llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt=0, jit=True

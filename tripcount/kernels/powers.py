@@ -1,0 +1,73 @@
+"""Powers without Numba's loop over the exponent's bits, which would carry the result and fill a tape."""
+
+# mypy: disable-error-code="attr-defined"
+# Numba's stubs lack most of its types.
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.cpython import numbers
+
+from tripcount.kernels.arrays.rules import Rule
+from tripcount.ops.kernels import POWER
+
+_LONGEST_PRODUCT = 64
+
+
+def _has_whole_exponent(base: Any, exponent: Any) -> bool:
+    return isinstance(base, types.Integer | types.Float) and isinstance(exponent, types.Integer)
+
+
+def _whole_power(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    result, known = signature.return_type, getattr(values[1], "constant", None)
+    if (
+        isinstance(known, int)
+        and -_LONGEST_PRODUCT * isinstance(result, types.Float) <= known <= _LONGEST_PRODUCT
+    ):
+        constant = result(signature.args[0], types.Omitted(known))
+        return numbers.static_power_impl(context, builder, constant, (values[0], known))
+    if (result != types.int64 and not isinstance(result, types.Float)) or not signature.args[1].signed:
+        return numbers.int_power_impl(context, builder, signature, values)
+    base = context.cast(builder, values[0], signature.args[0], result)
+    exponent = context.cast(builder, values[1], signature.args[1], types.int64)
+    with cgutils.if_unlikely(
+        builder, builder.and_(cgutils.is_scalar_zero(builder, base), cgutils.is_neg_int(builder, exponent))
+    ):
+        context.error_model.fp_zero_division(builder, ("0 cannot be raised to a negative power",))
+    if result == types.int64:
+        type_ = ir.FunctionType(base.type, [base.type] * 2)
+        return builder.call(cgutils.get_or_insert_function(builder.module, type_, POWER), [base, exponent])
+    is_zero = cgutils.is_null(builder, exponent)  # kept from `pow`, whose derivative at 0**0 is not a number
+    real = builder.sitofp(builder.select(is_zero, exponent.type(1), exponent), base.type)
+    power = builder.call(builder.module.declare_intrinsic("llvm.pow", [base.type]), [base, real])
+    return builder.select(is_zero, base.type(1), power)
+
+
+def _by_polar_form(a: complex, b: complex) -> complex:
+    """This is the formula of the C function that Numba calls, whose body the analysis would not see."""
+    if b == 2:
+        return a * a
+    if b == 0:
+        return 1 + 0j
+    if a == 0:
+        return complex(math.nan, math.nan) if b.imag != 0 or b.real < 0 else 0j
+    size, angle = math.hypot(a.real, a.imag), math.atan2(a.imag, a.real)
+    length = size**b.real * math.exp(-angle * b.imag)
+    phase = angle * b.real + b.imag * math.log(size)
+    return complex(length * math.cos(phase), length * math.sin(phase))
+
+
+def _complex_power(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return context.compile_internal(builder, _by_polar_form, signature, values)
+
+
+_KEYS = (operator.pow, operator.ipow, pow)
+RULES = (
+    Rule(_KEYS, _has_whole_exponent, _whole_power),
+    Rule(_KEYS, lambda a, b: isinstance(a, types.Complex) and isinstance(b, types.Complex), _complex_power),
+)
