@@ -12,11 +12,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reference.blas import Problem
+from reference.lanes import accessed_type, lane_addresses
 from reference.memory import ARBITRARY, Memory
 from tripcount.ir import model
 from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind, Value
 from tripcount.ops.evaluate import Evaluator, evaluator
-from tripcount.ops.operation import NO_MEMORY, MemoryEffects, Return
+from tripcount.ops.operation import NO_MEMORY, MemoryEffects, Operation, Return
 from tripcount.ops.table import operation_of
 from tripcount.ops.values import Concrete, UndefinedBehaviour, filled, unpack
 
@@ -173,6 +174,8 @@ class Interpreter:
             raise Aborted
         if operation is None or (effects := operation.memory) is None:
             raise NotImplementedError(call.text)
+        if effects.lanes:
+            return self._by_lanes(call, operation, operands)
         if operation.binding is not None:
             return Problem.at(operation.binding, call, operands, self.memory).run(operands, self.memory)
         if effects.length is not None and effects.stores_allocation:
@@ -188,6 +191,23 @@ class Interpreter:
             return None if operation.is_intrinsic else self.memory.free(operands[0])
         if effects != NO_MEMORY or call.type.kind is not TypeKind.VOID:
             raise NotImplementedError(call.text)
+        return None
+
+    def _by_lanes(self, call: Instruction, operation: Operation, operands: list[Concrete]) -> Concrete:
+        assert operation.memory is not None
+        addresses, lane = (
+            lane_addresses(call, operation, operands.__getitem__),
+            accessed_type(call).elements[0],
+        )
+        data = [None] * len(addresses) if operation.memory.data is None else operands[operation.memory.data]
+        pairs = list(zip(addresses, data, strict=True))
+        if operation.memory.reads:
+            return tuple(
+                item if address is None else self.memory.get(lane, address) for address, item in pairs
+            )
+        for address, item in pairs:
+            if address is not None:
+                self.memory.put(lane, address, item)
         return None
 
     def _sized(self, effects: MemoryEffects, length: int | None, operands: list[Concrete]) -> Concrete:

@@ -151,6 +151,10 @@ class Reader:
                 return number % (1 << datum.type.bits) if isinstance(datum, Instruction) else number
             case Method.COPY, _:
                 return self.value(recipe.constant, scope) if recipe.constant else self.get(recipe.inputs[0])
+            case Method.RELOAD, Instruction(opcode="call") as masked:
+                return self.machine.call_declared(
+                    masked, [self.value(each, scope) for each in masked.operands]
+                )
             case Method.RELOAD, Instruction() as load:
                 return self.memory.get(load.type, self.value(load.operands[0], scope))
             case Method.MERGE, Instruction(block=str(join)) as phi:

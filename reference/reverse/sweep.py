@@ -11,13 +11,15 @@ from functools import partial
 from operator import eq
 
 from reference.formulas import formula_value
+from reference.lanes import lane_addresses
 from reference.reverse.reader import Path, Reader
 from reference.reverse.routines import reverse_routine
 from tripcount.cache.control import Scope
 from tripcount.cache.needs import Choice, Need, Trips
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.ir.model import Instruction, Type, Value
-from tripcount.ops.operation import Own, Read
+from tripcount.ops.operation import Operation, Own, Read
+from tripcount.ops.predicated import is_on
 from tripcount.ops.table import operation_of
 from tripcount.ops.values import Concrete
 
@@ -32,6 +34,10 @@ def _add(a: Concrete, b: Concrete) -> Concrete:
 
 def _lane(count: int, index: int, adjoint: Concrete) -> Concrete:
     return tuple(adjoint if lane == index else None for lane in range(count))
+
+
+def _only(lanes: Sequence[bool], adjoint: Concrete) -> Concrete:
+    return tuple(item if is_kept else None for is_kept, item in zip(lanes, adjoint, strict=True))
 
 
 class Sweep:
@@ -112,7 +118,22 @@ class Sweep:
             self._write(name, operands, read)
             return
         adjoint = self.adjoints.pop(instruction, None)
-        if name == "load":
+        if operation.memory is not None and operation.memory.lanes:
+            self._by_lanes(instruction, operation, adjoint, read)
+            return
+        if operation.lanes and adjoint is not None:
+            on = [
+                is_on(n, *map(read, operation.lanes)) for n in range(operands[operation.lanes[0]].type.count)
+            ]
+            if name in ("vp.select", "vp.merge"):
+                self._credit(operands[2], _only([not each for each in on], adjoint))
+            elif name == "vp.reduce.fadd":
+                self._credit(operands[0], adjoint)
+                adjoint = (adjoint,) * len(on)
+            adjoint = _only(on, adjoint)
+        if name in ("vp.select", "vp.merge", "vp.reduce.fadd"):
+            self._credit(operands[1], adjoint)
+        elif name == "load":
             self._scatter(instruction.type, read(0), adjoint)
         elif rule and all(each.formula for each in rule.values()):
             for position, each in rule.items():
@@ -133,6 +154,25 @@ class Sweep:
         if name != "memset" and operands[source] in self.plan.shadowed:
             for at, adjoint in moved:
                 self.shadow[read(source) + at] = _add(self.shadow.get(read(source) + at), adjoint)
+
+    def _by_lanes(self, access: Instruction, operation: Operation, adjoint: Concrete, read: _Read) -> None:
+        """Reverse a masked load, whose other lanes pass an operand through, or a masked store."""
+        effects = operation.memory
+        assert effects is not None
+        is_shadowed = access.operands[(*effects.reads, *effects.writes)[0]] in self.plan.shadowed
+        addresses = lane_addresses(
+            access, operation, lambda n: read(n) if is_shadowed or n in effects.lanes else 0
+        )
+        if effects.writes:  # of two lanes with one address, the later one is stored
+            taken = [None if each is None else self.shadow.pop(each, None) for each in reversed(addresses)]
+            adjoint = tuple(reversed(taken))
+        elif adjoint is not None:
+            for address, item in zip(addresses, adjoint, strict=True):
+                if address is not None and is_shadowed:
+                    self.shadow[address] = _add(self.shadow.get(address), item)
+            adjoint = _only([each is None for each in addresses], adjoint)
+        if effects.data is not None:
+            self._credit(access.operands[effects.data], adjoint)
 
     def _gather(self, type: Type, address: int) -> Concrete:
         if type.elements:

@@ -57,7 +57,7 @@ def call_of(declaration):
         ("<4 x float> @__svml_expf4(<4 x float>)", "exp", False),
         ("float @__nv_fast_logf(float)", "log", False),
         ("double @__ocml_sincos_f64(double, ptr)", "sincos", False),
-        ("double @lgamma(double)", "lgamma", False),
+        ("double @lgamma(double)", "lgamma", True),
         ("double @numba_lgamma(double)", "lgamma", True),
         ("void @_ZdlPvm(ptr, i64)", "_ZdlPvm", True),
         ("double @sin(ptr)", None, False),

@@ -60,7 +60,9 @@ def rule_of(instruction: Instruction) -> Rule | None:
         or not (operation.derivative or operation.repeatable)
     ):
         return None
-    return {position: partial.reads for position, partial in operation.derivative.items()}
+    return {
+        position: (*partial.reads, *operation.lanes) for position, partial in operation.derivative.items()
+    }
 
 
 def _is_replication(product: Instruction) -> bool:

@@ -10,6 +10,7 @@ from operator import and_, or_
 from tripcount.cfg.returns import has_attribute, returns_twice
 from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind
 from tripcount.memory.streams import Streams
+from tripcount.ops.libm import SIGN_OF_GAMMA
 from tripcount.ops.operation import MemoryEffects, Operation
 from tripcount.ops.routines import Binding
 from tripcount.ops.streams import WIDEN
@@ -82,6 +83,8 @@ class Calls:
             operation = WIDEN if fits_signature(WIDEN, call) else None
         if operation is None or (effects := operation.memory) is None:
             return operation
+        if operation.name == "lgamma" and SIGN_OF_GAMMA in self._module.variables:
+            return replace(operation, memory=None, repeatable=False)
         if effects.takes_list and self.streams.may_store_count(call.operands[effects.format or 0]):
             return replace(operation, memory=None)
         is_output = effects.stream is not None or effects.format is not None

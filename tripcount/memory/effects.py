@@ -106,7 +106,7 @@ class Effects:
     def _keeps(self, call: Instruction, position: int, summaries: _Summaries | None) -> bool:
         if known := self.calls.known(call):
             # A masked access may also move a vector of pointers.
-            return call.callee_name.startswith("llvm.masked.") and position not in known.reads + known.writes
+            return bool(known.lanes) and position not in known.reads + known.writes
         if not self.calls.may_keep(call, position):
             return False
         summary = self._summary(call, summaries)

@@ -156,8 +156,8 @@ _ONLY_INTRINSICS = """powi fmuladd canonicalize arithmetic.fence minnum maxnum m
 _ALSO_INTRINSICS = """sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 exp10 log log2 log10 pow sqrt
     fma ldexp fabs copysign floor ceil trunc round roundeven rint nearbyint lround llround lrint llrint sincos
     frexp modf"""
-# Not every C library has the first seven, and the last two write the global `signgam`.
-_EFFECTS_UNKNOWN = "sinpi cospi rsqrt isnan isinf finite signbit lgamma gamma"
+_EFFECTS_UNKNOWN = "sinpi cospi rsqrt isnan isinf finite signbit gamma"  # not every C library has them
+SIGN_OF_GAMMA = "signgam"  # `lgamma` also writes this global, which its entry leaves out
 
 
 def _in_c(function: Operation) -> Operation:

@@ -127,6 +127,7 @@ class Operation:
     # operation that moves data it is also None, since the derivative is moved as `memory` says.
     derivative: Mapping[int, Partial] | None = None
     choice: str | None = None  # the formula of `Own.CHOICE`
+    lanes: tuple[int, ...] = ()  # the operands that turn lanes off. Every derivative reads them too
     binding: Binding | None = None  # of a routine of linear algebra, which has its derivatives there
 
     @property

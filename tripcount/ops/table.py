@@ -20,6 +20,7 @@ from tripcount.ops import (
     kernels,
     libm,
     memory,
+    predicated,
     runtime,
     streams,
     vector_lengths,
@@ -36,7 +37,7 @@ _TOPICS = (integers, floats, aggregates, memory, control, vector_lengths)
 # The three opcodes that call have no entry, because a call is described by its callee's.
 OPCODES: Mapping[str, Operation] = MappingProxyType(_by_name(*(topic.OPCODES for topic in _TOPICS)))
 INTRINSICS: Mapping[str, Operation] = MappingProxyType(
-    _by_name(libm.INTRINSICS, *(topic.INTRINSICS for topic in _TOPICS))
+    _by_name(libm.INTRINSICS, predicated.INTRINSICS, *(topic.INTRINSICS for topic in _TOPICS))
 )
 LIBRARY: Mapping[str, Operation] = MappingProxyType(
     libm.LIBRARY

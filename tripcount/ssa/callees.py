@@ -177,7 +177,7 @@ class Callees:
         return self._obstacles.of_call(call)
 
     def _copied_types(self, call: Instruction) -> dict[int, Type] | None:
-        """Find the types of the byval arguments of `call`. Attributes are text, so uses are searched."""
+        """Find the types of the byval arguments of `call`. One without a name is sought among their uses."""
         callee = self._module.functions[call.callee_name]
         wanted = {
             each.position: each.attributes["byval"] for each in callee.arguments if "byval" in each.attributes
@@ -185,7 +185,8 @@ class Callees:
         if not wanted:
             return {}
         users = (*call.operands, *callee.instructions)
-        seen = (user.element or user.type for user in users if isinstance(user, Instruction))
+        seen = [user.element or user.type for user in users if isinstance(user, Instruction)]
+        seen += filter(None, map(self._module.types.get, wanted.values()))
         types = {
             _squeezed(type.text): type for type in seen if self._module.layout.alloc_size(type) is not None
         }
