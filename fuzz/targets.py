@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from fuzz import border
+from fuzz import border, rewrites
 from fuzz.c import arrays, compiler, kernels, programs
 from fuzz.c.counts import check_counts
 from fuzz.c.plans import check_plans
 from fuzz.claims import Failure
+from fuzz.generate import generate as generate_program
+from fuzz.lower import lower
 from fuzz.trial import guarded
 
 
@@ -40,9 +42,15 @@ def _in_c(generate: Callable[[int], str], check: Callable[[str, Counter[str]], F
     return Target(show, lambda seed, tally: check(to_ir(seed), tally), to_ir)
 
 
+def _in_ir(seed: int) -> str:
+    return lower(generate_program(seed))
+
+
 TARGETS = {
     "c-counts": _in_c(programs.generate, check_counts),
     "c-plans": _in_c(kernels.generate, check_plans),
     "c-arrays": _in_c(arrays.generate, check_plans),
+    "c-rewrite": _in_c(programs.generate, rewrites.check_program),
+    "rewrite": Target(_in_ir, lambda seed, tally: rewrites.check_function(_in_ir(seed), tally)),
     "sympy": Target(lambda seed: "\n".join(map(str, border.counts(seed)[1:])), border.check_border),
 }

@@ -21,6 +21,7 @@ LAYERS = [
     "counts",
     "symbolic",
     "summaries",
+    "rewrite",
     "cache",
     "report",
     "kernels",

@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from tripcount.api.module import ModuleReport, analyze
     from tripcount.api.plans import CachePlan
     from tripcount.api.reports import FunctionReport
+    from tripcount.api.rewriting import rewrite_for_enzyme
     from tripcount.arith.estimate import Kind
     from tripcount.ir.model import Location
     from tripcount.report.loops import Exit, Loop
+    from tripcount.rewrite.outcomes import Rewrite
     from tripcount.summaries.inputs import Input
     from tripcount.symbolic.count import Count
     from tripcount.symbolic.parse import read_expression
@@ -32,10 +34,12 @@ _HOMES = {
     "Location": "ir.model",
     "Loop": "report.loops",
     "ModuleReport": "api.module",
+    "Rewrite": "rewrite.outcomes",
     "analyze": "api.module",
     "analyze_kernel": "api.kernels",
     "load_report": "views.from_json",
     "read_expression": "symbolic.parse",
+    "rewrite_for_enzyme": "api.rewriting",
 }
 
 __all__ = [
@@ -49,11 +53,13 @@ __all__ = [
     "Location",
     "Loop",
     "ModuleReport",
+    "Rewrite",
     "__version__",
     "analyze",
     "analyze_kernel",
     "load_report",
     "read_expression",
+    "rewrite_for_enzyme",
 ]
 
 

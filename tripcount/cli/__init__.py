@@ -16,6 +16,7 @@ from tripcount.cli.emit import emit
 from tripcount.cli.graph import graph
 from tripcount.cli.interpreter import tune, with_room_for_frames
 from tripcount.cli.output import OutputError, Status, complain, flush, internal_error, standard_output
+from tripcount.cli.rewrite import rewrite
 from tripcount.cli.verify import verify
 from tripcount.errors import InputError
 from tripcount.version import __version__
@@ -77,5 +78,5 @@ def main() -> None:
     tune()
 
 
-for _command in (analyze, cache, emit, verify, graph, diff):
+for _command in (analyze, cache, emit, verify, graph, diff, rewrite):
     main.add_command(_command)

@@ -37,6 +37,13 @@ class Request:
     effort: float = 1
 
 
+effort_option = click.option(
+    "--effort",
+    type=float,
+    default=1,
+    metavar="FACTOR",
+    help="Multiply the work that each function may take (default 1). 0 allows cheap reasoning only.",
+)
 _OPTIONS = (
     click.option(
         "-f", "--function", "functions", metavar="NAME", multiple=True,
@@ -55,10 +62,7 @@ _OPTIONS = (
         "--signature", metavar="TYPES",
         help="A Numba kernel's argument types, such as '(float64[:, ::1], int64)'.",
     ),
-    click.option(
-        "--effort", type=float, default=1, metavar="FACTOR",
-        help="Multiply the work that each function may take (default 1). 0 allows cheap reasoning only.",
-    ),
+    effort_option,
 )  # fmt: skip
 
 at_option = click.option(

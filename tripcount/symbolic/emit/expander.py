@@ -64,6 +64,10 @@ def _fits_unsigned(node: Term | Atom) -> bool:
     return node.low >= 0 and node.high < _WORD
 
 
+def _fits_65_bits(term: Term) -> bool:
+    return term.low >= -_WORD and term.high < _WORD
+
+
 def _is_signed_wrap(atom: Atom) -> bool:
     """Say whether `atom` is like Mod(x + 2**63, 2**64), which is small only after 2**63 is taken off."""
     if not isinstance(atom, t.Mod) or atom.divisor.value != _WORD:
@@ -183,16 +187,16 @@ class Expander:
             result = machine.with_overflow("sadd" if factor > 0 else "ssub", result, piece)
         return result, offset
 
-    def _unsigned(self, term: Term) -> Checked:
+    def unsigned(self, term: Term) -> Checked:
         """Return `term` as an unsigned `i64`, wherever it is not negative."""
         return self.wrapped(term) if term.high < _WORD else self.signed(term)
 
     def _saturated(self, term: Term) -> Checked:
-        """Do as `_unsigned`, but where it is cheap to, give 2**64 - 1 for more than that and no fault."""
+        """Do as `unsigned`, but where it is cheap to, give 2**64 - 1 for more than that and no fault."""
         factors = [factor for atom, _ in term.parts for factor in atom.factors]
         grows = term.constant >= 0 and all(k > 0 for _, k in term.parts) and all(a.low >= 0 for a in factors)
         if term.high < _WORD or not grows:
-            return self._unsigned(term)
+            return self.unsigned(term)
 
         def step(operation: str, left: Checked, right: Checked) -> Checked:
             exact = self.machine.with_overflow(operation, Checked(left.value), Checked(right.value))
@@ -204,7 +208,7 @@ class Expander:
         def read(atom: Atom) -> Checked:
             if isinstance(atom, t.Select):
                 return self._select(atom.condition, atom.then, atom.otherwise, self._saturated)
-            return self._unsigned(atom.term)
+            return self.unsigned(atom.term)
 
         pieces = (
             reduce(partial(step, "umul"), map(read, atom.factors), self._number(min(factor, _WORD - 1)))
@@ -256,6 +260,9 @@ class Expander:
                     return self._compare(sign + predicate, self.wrapped(a), self.wrapped(b))
         if isinstance(gap.low, int) and _fits_unsigned(gap - gap.low):
             return self._compare("uge", self.wrapped(gap - gap.low), self._number(-gap.low))
+        if all(factor < 0 for _, factor in gap.parts):
+            is_less = self._at_least(-gap, t.ONE)
+            return Checked(self.machine.negation(is_less.value), is_less.faults)
         part, offset = self._with_offset(gap)
         if not ~LARGEST <= -offset <= LARGEST:
             return Checked(TRUE if offset > 0 else FALSE, part.faults)
@@ -350,43 +357,53 @@ class Expander:
         return self.machine.choose(wins, read(first), read(other))
 
     def _quotient(self, dividend: Term, divisor: Term, *, is_checked: bool) -> Checked:
-        """Return the floor of the quotient modulo 2**64, or with `is_checked` as a signed value."""
-        if divisor.low >= 0:
-            return self._by_positive(dividend, divisor, is_checked)
-        return self.machine.choose(
-            self._at_least(divisor, ZERO),
-            self._by_positive(dividend, divisor, is_checked),
-            self._by_positive(-dividend, -divisor, is_checked),
-        )
+        """Return the floor of the quotient modulo 2**64, or with `is_checked` as a signed value.
 
-    def _by_positive(self, dividend: Term, divisor: Term, is_checked: bool) -> Checked:
-        """Divide by max(divisor, 1). For x < 0, x // d is ~(~x // d), so 65 bits of x are no trouble."""
-        machine, constant = self.machine, divisor.value
+        For x < 0 < d, x // d is ~(~x // d), so an unsigned division does for 65 bits of x.
+        """
+        constant = divisor.value
+        if divisor.high < 0:
+            return self._quotient(-dividend, -divisor, is_checked=is_checked)
         if constant is not None and constant >= _WORD:
-            part, offset = self._with_offset(dividend)
-            quotient = (offset + LARGEST) // constant  # the greater of the two that it can be
-            least = quotient * constant - offset
-            is_less = FALSE if least <= ~LARGEST else machine.compare("slt", part.value, least)
-            result = machine.select(is_less, machine.constant(quotient - 1), machine.constant(quotient))
-            return Checked(result, part.faults).unless(TRUE if abs(quotient) >= LARGEST else FALSE)
-        is_small = dividend.low >= -_WORD and dividend.high < _WORD
-        if is_checked or not is_small or _fits_signed(dividend):
-            top = self.signed(dividend)
-            sign = self._number(0) if dividend.low >= 0 else self._apply("ashr", top, self._number(63))
-        else:
-            top = self.wrapped(dividend)
-            sign = machine.choose(self._at_least(dividend, ZERO), self._number(0), self._number(-1))
+            return self._by_huge_constant(dividend, constant)
+        if constant and not is_checked and not _fits_65_bits(dividend):
+            for step in (1, -1):  # rounding up often takes a difference of two words just out of range
+                if _fits_65_bits(moved := dividend - step * constant):
+                    return self._apply(
+                        "add", self._quotient(moved, divisor, is_checked=False), self._number(step)
+                    )
+        operands: tuple[Checked, ...] = (*self._with_sign(dividend, is_checked), self._divisor(divisor))
+        if divisor.low < 0:
+            negated = (*self._with_sign(-dividend, is_checked), self._divisor(-divisor))
+            choose = partial(self.machine.choose, self._at_least(divisor, ZERO))
+            operands = tuple(map(choose, operands, negated))
+        top, sign, bottom = operands
+        opcode = "udiv"
         if constant is not None and constant.bit_count() == 1:
             opcode, bottom = "lshr", self._number(constant.bit_length() - 1)
-        else:
-            opcode, bottom = "udiv", self._divisor(divisor)
         return self._apply("xor", self._apply(opcode, self._apply("xor", top, sign), bottom), sign)
+
+    def _with_sign(self, term: Term, is_checked: bool) -> tuple[Checked, Checked]:
+        """Return the low 64 bits of `term`, and -1 or 0 for all the bits above those."""
+        if is_checked or _fits_signed(term) or not _fits_65_bits(term):
+            bits = self.signed(term)
+            return bits, self._number(0) if term.low >= 0 else self._apply("ashr", bits, self._number(63))
+        sign = self.machine.choose(self._at_least(term, ZERO), self._number(0), self._number(-1))
+        return self.wrapped(term), sign
+
+    def _by_huge_constant(self, dividend: Term, divisor: int) -> Checked:
+        machine, (part, offset) = self.machine, self._with_offset(dividend)
+        quotient = (offset + LARGEST) // divisor  # the greater of the two that it can be
+        least = quotient * divisor - offset
+        is_less = FALSE if least <= ~LARGEST else machine.compare("slt", part.value, least)
+        result = machine.select(is_less, machine.constant(quotient - 1), machine.constant(quotient))
+        return Checked(result, part.faults).unless(TRUE if abs(quotient) >= LARGEST else FALSE)
 
     def _divisor(self, divisor: Term) -> Checked:
         """Return `divisor` with 1 for 0. Its range cannot be trusted here, since a fault leaves any value."""
         if divisor.value is not None:
             return self._number(divisor.value % _WORD or 1)
-        bottom, one = self._unsigned(divisor), self._number(1)
+        bottom, one = self.unsigned(divisor), self._number(1)
         return self.machine.choose(self._compare("ugt", bottom, one), bottom, one)
 
     def _remainder(self, dividend: Term, divisor: Term) -> Checked:
@@ -404,7 +421,7 @@ class Expander:
         return self.machine.choose(self._equality("eq", divisor), self._number(0), result)
 
     def _power(self, exponent: Term, base: int) -> Checked:
-        machine, steps, one = self.machine, self._unsigned(exponent), self._number(1)
+        machine, steps, one = self.machine, self.unsigned(exponent), self._number(1)
         is_small = Checked(TRUE) if exponent.high < 64 else self._compare("ult", steps, self._number(64))
         if base == 2:
             shifted = self._apply("shl", one, self._apply("and", steps, self._number(63)))
@@ -417,7 +434,7 @@ class Expander:
         return result.unless(*steps.faults, machine.negation(is_small.value))
 
     def _digits(self, operand: Term, base: int) -> Checked:
-        machine, number = self.machine, self._unsigned(operand)
+        machine, number = self.machine, self.unsigned(operand)
         if base == 2:
             zeros = Checked(machine.intrinsic("llvm.ctlz.i64", I64, number.value, FALSE), number.faults)
             return self._apply("sub", self._number(64), zeros)
@@ -429,7 +446,7 @@ class Expander:
 
     def _root(self, operand: Term, degree: int) -> Checked:
         """Find the root bit by bit. A square root starts one below a double's, which is within one."""
-        machine, number = self.machine, self._unsigned(operand)
+        machine, number = self.machine, self.unsigned(operand)
         most = t.Root.apply(int(min(operand.high, _WORD - 1)), degree)
         result, steps = self._number(0), [1 << bit for bit in reversed(range(most.bit_length()))]
         if degree == 2:

@@ -85,15 +85,20 @@ def _start(name: str, arguments: Mapping[str, Argument]) -> tuple[FunctionBuilde
     return build, {argument.name: argument for argument in build.arguments}
 
 
+def declaration(intrinsic: Function) -> str:
+    parameters = ", ".join(each.type.text for each in intrinsic.arguments)
+    return f"declare {intrinsic.return_type} @{intrinsic.name}({parameters})"
+
+
 def _text(functions: list[tuple[str, Function, str]]) -> str:
     """Spell functions, each with its linkage and attributes, in text that can be pasted into a module."""
     by_name = {function.name: function for _, function, _ in functions}
     values, lines = ValueWriter(Module("", _LAYOUT, "", by_name, (), {}, "")), []
     for linkage, function, effects in functions:
-        head = f"{function.return_type} @{function.name}"
         if not function.blocks:
-            lines.append(f"declare {head}({', '.join(each.type.text for each in function.arguments)})")
+            lines.append(declaration(function))
             continue
+        head = f"{function.return_type} @{function.name}"
         writer, names = InstructionWriter(function, values), values.local_names(function)
         lines.append(f"define {linkage}{head}({values.typed_list(function.arguments, names)}) {effects} {{")
         for label, block in function.blocks.items():

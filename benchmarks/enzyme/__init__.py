@@ -1,0 +1,1 @@
+"""Enzyme's gradients of C kernels, with and without `tripcount rewrite`."""
