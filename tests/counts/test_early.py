@@ -70,3 +70,9 @@ def test_the_exact_total_is_stored_and_shown():
     stored = tripcount.load_report(module.to_json())
     assert stored["f"].loops[0].late_trips.text == module["f"].loops[0].late_trips.text == "Mod(call, 8)"
     assert "known later" in str(module["f"])
+
+
+def test_a_late_value_wider_than_64_bits_keeps_its_whole_range():
+    body = "for (__int128 v = *(volatile __int128 *)buffer; v > 0; v >>= 1) work(0);"
+    (loop,) = tripcount.analyze(compiled(PROGRAM.format(body), "-O1"))["f"].loops
+    assert loop.total_iterations.evaluate() == 127

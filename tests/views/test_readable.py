@@ -57,6 +57,33 @@ def test_an_overlap_test_is_said_in_words(body, said):
     assert f"provided {said}" in " ".join(str(tripcount.analyze(compiled(source, "-O1"))["f"]).split())
 
 
+@pytest.mark.parametrize(
+    ("source", "is_about_overflow"),
+    [
+        (
+            """void f(unsigned first_item, unsigned last_item, unsigned stride_of_items) {
+              for (unsigned i = first_item; i < last_item; i += stride_of_items)
+                for (unsigned j = 0; j < first_item; j += stride_of_items) sink = j; }""",
+            True,
+        ),
+        (
+            """void f(const int *start, int rows) {
+              for (int r = 0; r < rows; r++) for (unsigned k = 0; k < start[r]; k += 7) sink = k; }""",
+            True,
+        ),
+        (
+            """void f(double start_time, double end_time, double time_step) {
+              for (double t = start_time; t < end_time; t += time_step / 4) sink = 0; }""",
+            False,
+        ),
+    ],
+)
+def test_only_a_limit_of_an_integer_type_is_called_overflow(source, is_about_overflow):
+    report = tripcount.analyze(compiled(f"volatile short sink; {source}", "-O1"))["f"]
+    assert report.loops[-1].total_trips.condition_text != "True"
+    assert ("no integer overflows" in " ".join(str(report).split())) == is_about_overflow
+
+
 def test_a_guard_that_only_says_a_factor_is_positive_is_left_out():
     source = """volatile int sink; void f(const int *restrict size, int rows, int repeats) {
       for (int r = 0; r < rows; r++) for (int k = 0; k < (r < 3 ? 1 : repeats); k++)

@@ -193,8 +193,7 @@ class EarlyTotals:
                 limit = variable.term + fact.term * side
                 if limit.parts and abs(limit.constant) < USEFUL_LIMIT and not self._late(limit, loop):
                     return limit
-        end = facts.range(variable.term)[side > 0]
-        return Term(int(max(-(1 << 64), min(end, 1 << 64))))
+        return Term(int(facts.range(variable.term)[side > 0]))
 
 
 def _for_small_inputs(term: Term) -> Limit:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from tripcount.arith.fold import both, conjuncts, disjuncts
-from tripcount.arith.rewrite import atoms, literals
-from tripcount.arith.terms import TRUE, Cond, Extreme, Ge, Select, Sum, Term, Var
+from tripcount.arith.rewrite import atoms, float_variables, literals, replace_elements, substitute
+from tripcount.arith.terms import TRUE, Cond, Element, Extreme, Ge, Select, Sum, Term, Var
 from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.parts import LONG
 
 _HUGE = 1 << 30
+_SMALL = 16
 _NO_OVERFLOW = "no integer overflows"
 
 
@@ -91,7 +92,8 @@ def _rising(term: Term, sign: int) -> set[Var]:
 
 def _limits_a_size(test: Cond) -> bool:
     """Say whether the test holds wherever some number is within the range of a wide type."""
-    return any(isinstance(way, Ge) and way.term.constant >= _HUGE for way in disjuncts(test))
+    limits = (way for way in disjuncts(test) if isinstance(way, Ge) and way.term.constant >= _HUGE)
+    return any(map(_holds_of_small_numbers, limits))
 
 
 def _is_over_items(test: Cond) -> bool:
@@ -99,4 +101,18 @@ def _is_over_items(test: Cond) -> bool:
     bodies = [atom.body for atom in atoms(test) if isinstance(atom, Sum)]
     choices = [atom for body in bodies for atom in atoms(body) if isinstance(atom, Select)]
     inner = [each for choice in choices for each in literals(choice.condition)]
-    return bool(inner) and all(abs(each.term.constant) >= _HUGE for each in inner)
+    is_of_limits = bool(inner) and all(abs(each.term.constant) >= _HUGE for each in inner)
+    return is_of_limits and _holds_of_small_numbers(test)
+
+
+def _holds_of_small_numbers(test: Cond) -> bool:
+    """A huge constant is also in a test of a float's precision, and in any comparison of a wrapped value."""
+    if float_variables(test):
+        return False
+
+    def small(atom: Var | Element) -> Term:
+        low = max(atom.low, 0)
+        return Var(f"#small {atom.key}", low, max(low, min(atom.high, _SMALL))).term
+
+    test = substitute(test, {variable: small(variable) for variable in test.variables})
+    return replace_elements(test, small) is TRUE
