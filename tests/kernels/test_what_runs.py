@@ -252,3 +252,30 @@ def test_sympy_takes_the_bindings_of_an_integer_array():
     report = analyze_kernel(kernel, *arguments)
     count, bindings = last(report), report.bind(*arguments)
     assert count.expr.subs(bindings).doit() == count.evaluate(bindings) == 10
+
+
+@njit
+def branches_on_a_conversion_in_a_loop(x):
+    count = 0
+    for _ in range(3):
+        if int(x) < 0:
+            for _ in range(3):
+                count += 1
+    return count
+
+
+@njit
+def converts_to_32_bits(x):
+    count = 0
+    for _ in range(np.int32(x) & 7):
+        count += 1
+    return count
+
+
+@pytest.mark.parametrize(
+    ("kernel", "outside"), [(branches_on_a_conversion_in_a_loop, 1e30), (converts_to_32_bits, 3e9 + 5)]
+)
+def test_a_float_must_fit_the_integer_that_it_is_converted_to(kernel, outside):
+    report = analyze_kernel(kernel, 0.0)
+    said = [last(report).evaluate(report.bind(x)) for x in (-2.5, outside, np.nan)]
+    assert said == [kernel(-2.5), None, None]

@@ -26,7 +26,7 @@ from tripcount.arith.terms import (
 from tripcount.cfg.flow import Edge
 from tripcount.scev import ScalarEvolution
 from tripcount.scev.obstacles import quote, source_of, too_many_branches
-from tripcount.scev.plain import with_plain_arithmetic, without_long_wraps
+from tripcount.scev.plain import with_floats_in_range, with_plain_arithmetic, without_long_wraps
 from tripcount.scev.regions import OUTSIDE, Paths, Region
 
 
@@ -65,7 +65,7 @@ class WholeCall:
             return TRUE if late else literal
 
         if reached is TRUE:
-            return each
+            return with_floats_in_range(each, evolution)
         guard = map_literals(reached or TRUE, weaken)
         condition = simplify(either(~guard, each.condition), facts)
         worth = _with_positive_divisors(each.term, each.facts)

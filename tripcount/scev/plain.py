@@ -27,7 +27,26 @@ def with_plain_arithmetic(estimate: Estimate, evolution: Evolution) -> Estimate:
         frozen = evolution.symbols[variable].value
         if isinstance(frozen, Instruction) and frozen.opcode == "freeze":
             estimate = _without_frozen(estimate, variable, frozen, evolution)
-    return without_overflow(_with_floats_in_range(estimate))
+    return without_overflow(with_floats_in_range(estimate, evolution))
+
+
+def with_floats_in_range(estimate: Estimate, evolution: Evolution) -> Estimate:
+    """Take each float to fit the integer that it is converted to, if the front end's hints ask for that.
+
+    `Trunc` stops at the ends of 64 bits, where a real conversion gives any number. It does not say which
+    conversion it stands for, so the narrowest in the function sets the range.
+    """
+    if not evolution.values.hints.plain_arithmetic or estimate.term is None:
+        return estimate
+    parts = (*atoms(estimate.term), *atoms(estimate.condition))
+    whole = [a.term for a in parts if isinstance(a, FloatOp) and a.name == Op.TRUNC]
+    instructions = evolution.flow.function.instructions if whole else ()
+    widths = [each.type.bits for each in instructions if each.opcode == "fptosi" and each.type.bits >= 32]
+    if not widths:
+        return estimate
+    low, high = limits(min(widths), True)
+    fits = [within(each, low + 1, high - 1) for each in whole if each.variables <= estimate.variables]
+    return replace(estimate, condition=both(estimate.condition, *fits))
 
 
 def without_long_wraps(total: Estimate, symbols: Symbols) -> Estimate:
@@ -60,12 +79,3 @@ def _without_frozen(estimate: Estimate, variable: Var, frozen: Instruction, evol
     if variable in term.variables | condition.variables:
         return estimate
     return replace(estimate, term=simplify(term, estimate.facts.assume(condition)), condition=condition)
-
-
-def _with_floats_in_range(estimate: Estimate) -> Estimate:
-    """`Trunc` stops at the ends of the range, where a real conversion gives any number."""
-    assert estimate.term is not None
-    low, high = limits(64, True)
-    whole = (a for a in atoms(estimate.term) if isinstance(a, FloatOp) and a.name == Op.TRUNC)
-    fits = [within(a.term, low + 1, high - 1) for a in whole if a.term.variables <= estimate.variables]
-    return replace(estimate, condition=both(estimate.condition, *fits)) if fits else estimate
