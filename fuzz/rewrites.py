@@ -74,11 +74,13 @@ class _Watcher(Machine):
         self.addresses, self.fuel = inputs.globals, fuel
         self._random, self._noise = random.Random(repr(inputs.arguments)), random.Random(fuel)
         self._calls: list[tuple[str, tuple[Concrete, ...]]] = []
-        way, result = "returned", None
+        function, way, result = self.module.functions[name], "returned", None
         try:
-            result = self.call(Frame(self.module.functions[name], ()), inputs.arguments)
+            result = self.call(Frame(function, ()), inputs.arguments)
         except tuple(_WAYS) as error:
             way = next(word for kind, word in _WAYS.items() if isinstance(error, kind))
+        if way == "endless" and "mustprogress" in function.attributes and not self._calls:
+            way = "undefined"
         return Ending(way, result, self._calls, sorted(memory.written.items()))
 
     def on_edge(self, frame: Frame, source: str | None, target: str | None) -> None:

@@ -182,16 +182,20 @@ class Analysis:
             return scev, self._jumped_into
         estimate, nest = ask(scev), loop.outermost
         if estimate.kind is not Kind.EXACT and self._is_hidden_by_overlap(scev, estimate, nest):
-            if (scev, nest) not in self._checks:
-                apart = scev.assuming_no_overlap(nest)
-                self._checks[scev, nest] = RuntimeChecks(apart, apart.values.contents.assumed, nest)
-            checks = self._checks[scev, nest]
+            checks = self.runtime_checks(scev, nest)
             if _RANK[(better := ask(checks.scev)).kind] > _RANK[estimate.kind]:
                 # What else was learnt there may rest on the checks too, so the facts are left behind.
                 condition = both(better.condition, checks.condition())
                 if condition is not FALSE:
                     scev, estimate = checks.scev, replace(better, condition=condition, facts=NOTHING)
         return scev, self._with_final_values(scev, estimate, loop)
+
+    def runtime_checks(self, scev: ScalarEvolution, nest: NaturalLoop) -> RuntimeChecks:
+        """Return `nest` solved again for buffers that are apart, with the condition that says they are."""
+        if (scev, nest) not in self._checks:
+            apart = scev.assuming_no_overlap(nest)
+            self._checks[scev, nest] = RuntimeChecks(apart, apart.values.contents.assumed, nest)
+        return self._checks[scev, nest]
 
     def _is_hidden_by_overlap(self, scev: ScalarEvolution, estimate: Estimate, nest: NaturalLoop) -> bool:
         """Say whether `estimate` is inexact because of a load in `nest` that a write may alias."""

@@ -44,8 +44,12 @@ class _Driver:
         self._skipped: dict[str, str] = {}
         for name in self._scope():
             function = self._text.function(name)
-            if reason := "it has been rewritten before" if function.is_rewritten else function.obstacle:
-                self._skipped[name] = reason
+            if function.is_rewritten:
+                self._skipped[name] = "it has been rewritten before"
+            elif Returns(module).calls_setjmp(function.function):
+                self._skipped[name] = "it calls setjmp"
+            elif function.obstacle:
+                self._skipped[name] = function.obstacle
 
     def run(self) -> Rewrite:
         for last in reversed(range(_INLINING_ROUNDS)):
@@ -119,6 +123,8 @@ class _Driver:
                 try:
                     if reason := preparer.obstacles.of_call(call) or self._skipped.get(call.callee_name):
                         raise CannotEditError(reason)
+                    if preparer.graph.is_recursive(call.callee_name):
+                        raise CannotEditError("it is recursive")
                     if place is None:
                         raise CannotEditError("it is called through a cast")
                     inlining.check_inlinable(caller, callee, call, aliasing)

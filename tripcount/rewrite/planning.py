@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -11,6 +11,7 @@ from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.summation.bounds import greatest
 from tripcount.arith.terms import (
+    FALSE,
     ONE,
     TRUE,
     ZERO,
@@ -34,6 +35,7 @@ from tripcount.rewrite.execution import Execution
 from tripcount.rewrite.hoisting import Hoisting
 from tripcount.rewrite.outcomes import Action
 from tripcount.rewrite.quantities import Placer, Quantity, loops_around
+from tripcount.scev import ScalarEvolution
 from tripcount.summaries.function import Variant
 from tripcount.summaries.names import Namer
 from tripcount.summaries.program import Program
@@ -82,7 +84,7 @@ class Planner:
     def plan(self, loop: NaturalLoop) -> Plan:
         if loop.header not in self._returning:
             return Plan(loop, Action.UNCHANGED, "no run that enters it returns")
-        exits = [edge for edge in loop.exits if edge[1] in self._returning]
+        exits = self._exits(loop)
         limits = enzyme.plain_limits(self._flow, loop, exits)
         seen = None if limits is None else enzyme.outermost_with(self._flow, loop, limits)
         if seen is loop.outermost:
@@ -99,7 +101,7 @@ class Planner:
             return plan
         if sum(len(self._flow.function.blocks[label].instructions) for label in loop.blocks) > _LARGEST_LOOP:
             return plan if level else replace(plan, detail="it is too large to copy")
-        bounded = self._bounded(loop, exits)
+        bounded = self._bounded(loop)
         if level is None or (bounded.count is not None and bounded.count.level.depth < level.depth):
             return replace(bounded, is_plain=seen is not None)
         return plan
@@ -108,46 +110,69 @@ class Planner:
 
     def _exact(self, loop: NaturalLoop, exits: Sequence[Edge]) -> Plan:
         """Use the count of the edges that can lead to a `ret`, which also holds if the run then aborts."""
-        analysis = self._analysis
-        prepared, returning = analysis.flow.loop_at[loop.header], leading_to_return(analysis.flow)
-        images = [edge for edge in prepared.exits if edge[1] in returning]
-        if not images or not self._keeps_exits(images, exits):
+        if not (images := self._images(loop)):
             return Plan(loop, Action.UNCHANGED)
-        count, scev = analysis.backedges_by(prepared, images), analysis.on_every_path
-        if count.kind is not Kind.EXACT or count.term is None:
-            return Plan(loop, Action.UNCHANGED)
-        if scev.exit_count(prepared, images).kind is not Kind.EXACT:  # it rests on buffers being apart
-            scev = analysis.deciding(prepared)[0]
-            if scev.values.contents.nest is None:
-                return Plan(loop, Action.UNCHANGED)
         needed_by = [*loop.latches, *(source for source, _ in exits)]
-        must_leave = self._must_leave(loop, exits)
+        must_leave = self._must_leave(loop)
         for level in reversed(list(loops_around(loop))):
-            # A count is nonsense if the loop is not entered or not left, and Enzyme allocates for it anyway.
-            term = count.term if level is loop and must_leave else fold.maximum(count.term, 0)
-            if placed := self._placer.at(level, term, count.condition, needed_by, scev):
-                is_left = must_leave or self._is_proved_to_leave(loop, exits, images, count)
-                return Plan(
-                    loop, Action.COUNTED, _with_passes(self._text(count), level), placed, None, is_left
-                )
+            for scev, count in self._exact_counts(loop, images, with_checks=level.parent is None):
+                assert count.term is not None
+                # A count is nonsense if the loop is not entered or not left, yet Enzyme allocates for it.
+                term = count.term if level is loop and must_leave else fold.maximum(count.term, 0)
+                if placed := self._placer.at(level, term, count.condition, needed_by, scev):
+                    is_left = must_leave or self._is_proved_to_leave(loop, images, count)
+                    detail = _with_passes(self._text(count), level)
+                    return Plan(loop, Action.COUNTED, detail, placed, is_left_at_count=is_left)
         return Plan(loop, Action.UNCHANGED)
 
-    def _keeps_exits(self, images: Sequence[Edge], exits: Sequence[Edge]) -> bool:
-        """Say whether each of `exits` is among `images`. Inlining can show that one leads to no `ret`."""
-        blocks = self._analysis.function.blocks
-        return {(blocks[source].origin or source, target) for source, target in images} == set(exits)
+    def _exact_counts(
+        self, loop: NaturalLoop, images: Sequence[Edge], *, with_checks: bool
+    ) -> Iterator[tuple[ScalarEvolution, Estimate]]:
+        """Yield the count as it is, and then as it is if the nest's writes miss what it reads."""
+        analysis, scev = self._analysis, self._analysis.on_every_path
+        prepared = analysis.flow.loop_at[loop.header]
+        if scev.exit_count(prepared, images).kind is Kind.EXACT:
+            yield scev, analysis.backedges_by(prepared, images)
+        nest = prepared.outermost
+        if not with_checks or not any(load.block in nest.blocks for load in scev.values.contents.overlapped):
+            return
+        # The checks cover the writes only as far as the counts of the outer loops.
+        if all(map(self._stays_within_count, list(loops_around(loop))[1:])):
+            checks = analysis.runtime_checks(scev, nest)
+            count = checks.scev.exit_count(prepared, images)
+            condition = fold.both(count.condition, checks.condition()) if count.kind is Kind.EXACT else FALSE
+            if condition is not FALSE:
+                yield checks.scev, Estimate(Kind.EXACT, count.term, condition)
 
-    def _must_leave(self, loop: NaturalLoop, exits: Sequence[Edge]) -> bool:
-        """Say whether every visit to `loop` ends by one of `exits`."""
-        return len(exits) == len(loop.exits) and Execution(self._aliasing).passes(loop.blocks)
+    def _exits(self, loop: NaturalLoop) -> list[Edge]:
+        return [edge for edge in loop.exits if edge[1] in self._returning]
 
-    def _is_proved_to_leave(
-        self, loop: NaturalLoop, exits: Sequence[Edge], images: Sequence[Edge], count: Estimate
-    ) -> bool:
+    def _images(self, loop: NaturalLoop) -> list[Edge]:
+        """Return `_exits` in the prepared function, or none if inlining has changed which edges those are."""
+        flow, prepared = self._analysis.flow, self._analysis.flow.loop_at.get(loop.header)
+        returning, blocks = leading_to_return(flow), flow.function.blocks
+        images = [edge for edge in prepared.exits if edge[1] in returning] if prepared else []
+        is_same = {(blocks[source].origin or source, target) for source, target in images} == set(
+            self._exits(loop)
+        )
+        return images if is_same else []
+
+    def _must_leave(self, loop: NaturalLoop) -> bool:
+        """Say whether every visit to `loop` ends by an edge that can lead to a `ret`."""
+        return len(self._exits(loop)) == len(loop.exits) and Execution(self._aliasing).passes(loop.blocks)
+
+    def _stays_within_count(self, loop: NaturalLoop) -> bool:
+        if self._must_leave(loop):
+            return True
+        images = self._images(loop)
+        counts = self._exact_counts(loop, images, with_checks=False) if images else ()
+        return any(count.is_certain and self._is_proved_to_leave(loop, images, count) for _, count in counts)
+
+    def _is_proved_to_leave(self, loop: NaturalLoop, images: Sequence[Edge], count: Estimate) -> bool:
         """A count is known only of visits that end. This says whether no visit goes on past it."""
         scev, prepared = self._analysis.on_every_path, self._analysis.flow.loop_at[loop.header]
         assert count.term is not None
-        if not enzyme.has_one_test(self._flow, loop, exits):
+        if not enzyme.has_one_test(self._flow, loop, self._exits(loop)):
             facts = scev.guards.on_backedge(prepared)
         elif len(images) == 1 and scev.exit_limits(prepared).runs_every_iteration(source := images[0][0]):
             (stay,) = (target for target in scev.flow.successors[source] if target != images[0][1])
@@ -161,7 +186,7 @@ class Planner:
 
     # Bounds. The rewritten loop is right whatever these are, so they need not be true.
 
-    def _bounded(self, loop: NaturalLoop, exits: Sequence[Edge]) -> Plan:
+    def _bounded(self, loop: NaturalLoop) -> Plan:
         count = self._analysis.backedges(self._analysis.flow.loop_at[loop.header])
         if count.term is None:
             return Plan(loop, Action.UNCHANGED, f"it has no bound: {count.reason}")
