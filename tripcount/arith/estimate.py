@@ -11,10 +11,11 @@ from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import both, within
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import TRUE, Atom, Cond, Mod, Term, Var
+from tripcount.arith.terms import TRUE, Atom, Cond, Limit, Mod, Term, Var
 
 # A larger limit on a value only tells the width of its type, and makes a bound that nobody could allocate.
 USEFUL_LIMIT = 1 << 24
+_SMALL_INPUT = 4
 
 
 class Kind(StrEnum):
@@ -51,6 +52,12 @@ class Estimate:
     def variables(self) -> frozenset[Var]:
         """These are the variables of the term and of its condition."""
         return frozenset() if self.term is None else self.term.variables | self.condition.variables
+
+
+def for_small_inputs(term: Term) -> Limit:
+    """Return the most that `term` is when all its variables are small, which tells how useful it is."""
+    small = {v: Term(int(max(v.low, min(v.high, _SMALL_INPUT)))) for v in term.variables}
+    return substitute(term, small).high
 
 
 def without_overflow(estimate: Estimate, is_wanted: Callable[[Mod], bool] = lambda _: True) -> Estimate:

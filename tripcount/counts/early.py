@@ -13,13 +13,13 @@ from collections.abc import Iterator
 
 from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
-from tripcount.arith.estimate import USEFUL_LIMIT, Estimate, Kind
+from tripcount.arith.estimate import USEFUL_LIMIT, Estimate, Kind, for_small_inputs
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import both, either, gt, le, maximum, minimum, select
 from tripcount.arith.rewrite import substitute
 from tripcount.arith.simplify import simplify
 from tripcount.arith.summation import bound_sum, greatest
-from tripcount.arith.terms import INFINITY, ONE, TRUE, ZERO, Cond, Ge, Limit, Node, Term, TooLargeError, Var
+from tripcount.arith.terms import INFINITY, ONE, TRUE, ZERO, Cond, Ge, Node, Term, TooLargeError, Var
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.analysis import Analysis
 from tripcount.scev import bits
@@ -30,7 +30,6 @@ from tripcount.scev.recurrence import assignment
 from tripcount.scev.symbols import Role
 
 _OFFSET = Var("#offset", 0, INFINITY)
-_SMALL_INPUT = 4
 _WIDE = 1 << 16  # a bound that is this large for small inputs comes from the range of a type
 
 
@@ -72,7 +71,7 @@ class EarlyTotals:
             return None
         term = simplify(select(gt(visits.term), maximum(term, 0), 0), visits.facts)
         condition = both(visits.condition, either(le(visits.term), condition))
-        if self._late(term, None) or self._late(condition, None) or _for_small_inputs(term) >= USEFUL_LIMIT:
+        if self._late(term, None) or self._late(condition, None) or for_small_inputs(term) >= USEFUL_LIMIT:
             return None
         return Estimate(Kind.BOUND, term, condition, reason, visits.facts)
 
@@ -141,7 +140,7 @@ class EarlyTotals:
 
     def _is_range_of_a_type(self, bound: Term, count: Term, loop: NaturalLoop) -> bool:
         """Say whether `bound` is large even for small inputs, or about as large as a late value can be."""
-        size = _for_small_inputs(bound)
+        size = for_small_inputs(bound)
         spans = [v.high - v.low for v in self._late(count, loop) if v.high - v.low > 1]
         return size >= _WIDE or any(4 * size >= span for span in spans)
 
@@ -193,9 +192,5 @@ class EarlyTotals:
                 limit = variable.term + fact.term * side
                 if limit.parts and abs(limit.constant) < USEFUL_LIMIT and not self._late(limit, loop):
                     return limit
-        return Term(int(facts.range(variable.term)[side > 0]))
-
-
-def _for_small_inputs(term: Term) -> Limit:
-    small = {v: Term(int(max(v.low, min(v.high, _SMALL_INPUT)))) for v in term.variables}
-    return substitute(term, small).high
+        end = facts.range(variable.term)[side > 0]  # which may be infinite for a very wide integer
+        return Term(int(max(variable.low, min(end, variable.high))))

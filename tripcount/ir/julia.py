@@ -10,8 +10,8 @@ from __future__ import annotations
 import re
 
 PASTE_NOTE = (
-    "Julia's function was completed to a module for a 64-bit target; nothing is assumed of the globals, "
-    "functions, attribute groups and metadata that the text does not declare"
+    "Julia's function was completed to a module for a 64-bit target; undeclared functions are known only "
+    "by their names, and nothing is assumed of missing globals, attribute groups and metadata"
 )
 
 # LLVM's default layout aligns an i64 to 4 bytes, which would move the fields of Julia's structs.
