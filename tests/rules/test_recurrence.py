@@ -129,6 +129,11 @@ DIRECTED = {
         for c in (1, 2, 3)
         for d in (0, 1, 2)
     ],
+    "narrow signed counters": lambda: [
+        closed(lambda x, by=by, shift=shift: op("ashr", op("shl", op("add", x, by), shift), shift))
+        for by in (1, -3, B, K)
+        for shift in (1, 2)
+    ],
     "rings": lambda: [
         closed(lambda x, o=o, r=r, m=m: op(r, op(o, x, 1), m))
         for o in flagged("add")

@@ -70,7 +70,8 @@ def assignment(variable: Var, value: Bits) -> Mapping[Atom, Term]:
 def closed_form(step: Recurrence, index: Var, is_fixed: Callable[[Term], bool]) -> ClosedForm | None:
     """Solve `step` in terms of `index`. `is_fixed` says whether only the index varies in a term."""
     rules = _Rules(step, index, is_fixed)
-    for rule in (rules.added, rules.delayed, rules.peeled, rules.cycled, rules.multiplied, rules.divided):
+    wrapping = (rules.cycled, rules.narrowed)
+    for rule in (rules.added, rules.delayed, rules.peeled, *wrapping, rules.multiplied, rules.divided):
         if (value := rule()) is not None:
             return ClosedForm(value)
     return None
@@ -191,6 +192,21 @@ class _Rules:
                     else bits.select(eq(self._k), step.start, later)
                 )
         return None
+
+    def narrowed(self) -> Bits | None:
+        """Solve x' = (x + c) mod 2*h - h, a `short` or a `signed char` that is kept sign-extended."""
+        step = self._step
+        following, first = step.successor.signed, step.start.signed
+        half, ring = -following.constant, (following - following.constant).atom
+        if not isinstance(ring, Mod) or ring.divisor.value != 2 * half or not 0 < half < 1 << self._width - 1:
+            return None
+        if not self._is_constant(c := ring.dividend - step.current.signed):
+            return None
+        value = fold.mod(first + half + (c - half) * self._k, ring.divisor) - half
+        later = bits.from_reading(self._width, value, True)
+        return (
+            later if -half <= first.low and first.high < half else bits.select(eq(self._k), step.start, later)
+        )
 
     def multiplied(self) -> Bits | None:
         """Solve x' = c*x + d, in which (c - 1)*x + d is multiplied by c."""
