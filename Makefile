@@ -16,7 +16,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 
 # Runs until it is interrupted, or as in: make fuzz FUZZ="--seed 5000 --seconds 600"
-# The other targets are c-counts and c-plans, which need clang, and sympy: make fuzz FUZZ="--target sympy"
+# The other targets are c-counts, c-plans and c-rewrite, which need clang, rewrite and sympy: make fuzz FUZZ="--target sympy"
 fuzz: $(VENV)/installed
 	$(BIN)/python -m fuzz $(FUZZ)
 
