@@ -170,3 +170,11 @@ def test_checkpoints_save_an_argument_that_is_a_copy(attribute, bytes):
 def test_a_step_with_a_volatile_load_is_not_run_again():
     with pytest.raises(tripcount.InputError, match="cannot be done twice"):
         stepping(flag="volatile").checkpointing(4096, {"n": 100_000})
+
+
+@pytest.mark.parametrize(("variable", "bytes"), [("", 0), ("@signgam = external global i32", 640)])
+def test_lgamma_overwrites_nothing_unless_its_sign_is_named(variable, bytes):
+    body = "%g = call double @lgamma(double 2.5); %r = fmul double %v, %v; store double %r, ptr %py"
+    rest = f"declare double @lgamma(double)\n{variable}"
+    report = loop(body, rest=rest, parameters="ptr %x, ptr noalias %y, i64 %n")
+    assert size(report) == bytes

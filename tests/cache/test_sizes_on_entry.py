@@ -3,7 +3,7 @@
 import pytest
 
 import tripcount
-from tests.cache.helper import prove, reals
+from tests.cache.helper import in_c, prove, reals
 from tests.counts.helper import LEVELS, compiled
 
 ROWS = """
@@ -30,3 +30,36 @@ def test_time_steps_fit_their_bound(level):
     report = tripcount.analyze(compiled(source, level))["f"]
     plan = prove(report, [1.01], [0.99], 0.55, 0.1, tight=False, active=["x", "y"])
     assert plan.bytes.kind == "bound" and set(plan.inputs) == {"end", "dt"}
+
+
+@pytest.mark.parametrize("row", ["rows[t]", "w"])
+def test_a_vectorisers_test_of_addresses_leaves_a_size_on_entry(row):
+    """The row is loaded anew in each step, or is a buffer that only the call itself makes."""
+    start = "double **rows = (double **)y, *w = malloc(8 * n); rows[0] = rows[1] = w;"
+    start += "__builtin_memcpy(w, x, 8 * n);"
+    body = f"{start} for (t = 0; t < 2 + (n & 1); t++) for (i = 0; i < n; i++) x[i] *= {row}[i];"
+    plan = in_c(body, "-O2 -fno-strict-aliasing", restrict="").cache_plan()
+    assert all(entry.sized == "entry" for entry in plan.entries)
+    assert 8 * 2 * 100 <= plan.bytes.evaluate({"n": 100}) <= 8 * 10 * 100
+
+
+def test_a_byval_struct_is_inlined_though_no_instruction_names_its_type():
+    text = """
+    %struct.S = type { double, double, double }
+    define double @g(ptr byval(%struct.S) %s) noinline {
+      %v = load double, ptr %s
+      %r = fmul double %v, %v
+      ret double %r
+    }
+    define double @f(ptr %p) {
+      %r = call double @g(ptr byval(%struct.S) %p)
+      ret double %r
+    }"""
+    assert tripcount.analyze(text)["f"].cache_plan().bytes.kind == "exact"
+
+
+def test_a_remainder_that_does_not_run_does_not_falsify_the_overlap_test():
+    report = in_c("for (unsigned long k = 1; k < (unsigned long)n; k++) y[k] = sin(x[k]);", "-O2", "")
+    size = report.cache_plan(no_overlap=True).bytes
+    assert None not in [size.evaluate(report.bind(1 << 20, 1 << 30, n, None)) for n in range(20)]
+    assert size.evaluate(report.bind(1 << 20, (1 << 20) + 80, 19, None)) is None

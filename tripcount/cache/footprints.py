@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
-from tripcount.arith.budget import Breadth, Size
+from tripcount.arith.budget import PER_PROOF, Breadth, Size
 from tripcount.arith.context import budget
-from tripcount.arith.fold import both, eq
+from tripcount.arith.fold import both, conjuncts, either, eq, ge, le, select
 from tripcount.arith.rewrite import Substitution
-from tripcount.arith.terms import ZERO, Cond, Var
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Term, Var
 from tripcount.cache.body import Body
 from tripcount.cache.forms import Forms
 from tripcount.cache.interface import Interface, actuals, is_named
@@ -56,7 +56,7 @@ class Footprints:
             return None
         start = self._forms.at(access.pointer, block) - self._forms.at(base, block)
         once = Extent(start + once.first, start + once.past, once.condition)
-        return self._if_known_on_entry(swept(self._body.analysis.scev, once, block))
+        return self._if_known_on_entry(swept(self._body.analysis.scev, once, block, is_normal=True))
 
     def summary(self) -> Footprint:
         """Return the function's own footprint, for its callers."""
@@ -77,24 +77,29 @@ class Footprints:
         test, writers = OverlapTest(), Counter((each.reader, each.read) for each in assumed)
         is_complete = budget().allows(max(writers.values(), default=0), Breadth.SEVERAL)
         is_brief = is_complete and budget().allows(len(assumed) + len(objects), Size.BRIEF)
-        if is_brief and all(self._separate(test, each) for each in assumed) and self._disjoin(test, objects):
+        pairs = self._extents(assumed) if is_brief else None
+        for read, written in _with_neighbours_joined(pairs or ()):
+            test.separate(read, written)
+        if pairs is not None and self._disjoin(test, objects) and both(*test.conditions) is not FALSE:
             return both(*test.conditions)
         why = "their addresses have no bound" if is_brief else "they are too many to test in the work budget"
         return eq(_apart_flag(self._body.analysis.symbols, why).term, 1)
 
-    def _separate(self, test: OverlapTest, each: NoAlias) -> bool:
-        regions = self._body.regions
-        writes = (each.written,) if each.written else self._body.aliasing.written(each.writer)
-        if writes is None or (read := self._addresses(each.reader, each.read, False)) is None:
-            return False
-        for access in writes:
-            pairs = [(a, b) for a in regions.of(access.pointer) for b in regions.of(each.read.pointer)]
-            if any(regions.overlap(*pair) is not Overlap.NO for pair in pairs):
-                written = self._addresses(each.writer, access, True)
-                if written is None or access.pointer.type != each.read.pointer.type:  # another address space
-                    return False
-                test.separate(read, written)
-        return True
+    def _extents(self, assumed: Sequence[NoAlias]) -> list[tuple[Extent, Extent]] | None:
+        """Return each read with each write that it must miss, or None unless all have bounds."""
+        regions, found = self._body.regions, []
+        for each in assumed:
+            writes = (each.written,) if each.written else self._body.aliasing.written(each.writer)
+            if writes is None or (read := self._addresses(each.reader, each.read, False)) is None:
+                return None
+            for access in writes:
+                pairs = [(a, b) for a in regions.of(access.pointer) for b in regions.of(each.read.pointer)]
+                if any(regions.overlap(*pair) is not Overlap.NO for pair in pairs):
+                    written = self._addresses(each.writer, access, True)
+                    if written is None or access.pointer.type != each.read.pointer.type:  # another space
+                        return None
+                    found.append((read, written))
+        return found
 
     def _disjoin(self, test: OverlapTest, objects: Sequence[tuple[Value, Value]]) -> bool:
         extents: dict[Value, list[Extent | None]] = {root: [] for pair in objects for root in pair}
@@ -113,9 +118,34 @@ class Footprints:
     def _addresses(self, user: Instruction, access: Access, writing: bool) -> Extent | None:
         if (once := self._offsets(user, access, writing)) is None:
             return None
-        return self._if_known_on_entry(
-            covered(self._body.analysis.scev, access.pointer, once, user.block or "")
-        )
+        scev, block = self._body.analysis.scev, user.block or ""
+        extent = covered(scev, access.pointer, once, block, is_normal=True)
+        if extent is not None and any(_is_remote(end) for end in (extent.first, extent.past)):
+            extent = self._modular(access.pointer, once, block) or extent
+        extent = self._if_known_on_entry(extent)
+        return extent and self._where_it_runs(extent, block)
+
+    def _modular(self, pointer: Value, once: Extent, block: str) -> Extent | None:
+        """Sweep an address modulo 2**width, where a signed index that may wrap would be put at its limits."""
+        scev, address = self._body.analysis.scev, self._forms.at(pointer, block)
+        once = Extent(address + once.first, address + once.past, once.condition)
+        if (found := swept(scev, once, block, is_normal=True)) is None:
+            return None
+        fits = both(ge(found.first), le(found.past, 1 << pointer.type.bits))
+        return replace(found, condition=both(found.condition, fits))
+
+    def _where_it_runs(self, extent: Extent, block: str) -> Extent:
+        """Excuse a condition in calls that never get to a block, such as a remainder with nothing left."""
+        if extent.condition is TRUE:
+            return extent
+        analysis = self._body.analysis
+        runs, facts = analysis.executions(block).estimate, analysis.scev.guards.at(block)
+        with budget().aside(4 * PER_PROOF):
+            left = both(*(part for part in conjuncts(extent.condition) if not facts.proves(part)))
+        if runs.term is None or any(analysis.symbols[v].block for v in runs.variables):
+            return replace(extent, condition=left)
+        is_idle = both(runs.condition, le(runs.term))
+        return Extent(extent.first, select(is_idle, extent.first, extent.past), either(is_idle, left))
 
     def _if_known_on_entry(self, extent: Extent | None) -> Extent | None:
         symbols = self._body.analysis.symbols
@@ -147,6 +177,22 @@ class Footprints:
             return None
         actual = Substitution(dict(bindings.items()))
         return Extent(actual(extent.first), actual(extent.past), actual(extent.condition))
+
+
+def _with_neighbours_joined(pairs: Sequence[tuple[Extent, Extent]]) -> list[tuple[Extent, Extent]]:
+    """Reads that differ only by constants, as those of an unrolled loop do, need one test between them."""
+
+    def kind(read: Extent) -> tuple[Term, Term]:
+        return read.first - read.first.constant, read.past - read.past.constant
+
+    hulls: dict[tuple[Term, Term], Extent] = {}
+    for read, _ in pairs:
+        hulls[kind(read)] = hulls.get(kind(read), read).hull(read)
+    return [(hulls[kind(read)], written) for read, written in pairs]
+
+
+def _is_remote(address: Term) -> bool:
+    return abs(address.constant) >= 1 << 62
 
 
 def _hull(extents: Sequence[Extent | None]) -> Extent | None:

@@ -32,6 +32,10 @@ class InlineCost:
         """Say whether inlining everything adds so little that it is always affordable."""
         return self._budget.allows(self._growth(name)[0], Breadth.SLIGHTLY_INLINED)
 
+    def is_bearable(self, name: str) -> bool:
+        """Say whether inlining everything is worth trying where summaries give no plan at all."""
+        return self._budget.allows(self._growth(name)[0], Breadth.FEW * Breadth.INLINED)
+
     def copies_an_argument(self, name: str) -> bool:
         """Say whether the function calls one that takes a struct by value, which no summary describes."""
         callees = map(self._module.functions.__getitem__, self._called(name))

@@ -254,7 +254,9 @@ class Rows:
         extents = []
         for member, place in members.items():
             once = Extent(place, place + _width(member, slot))
-            if (extent := swept(self._body.analysis.scev, once, member.block or "", loop)) is None:
+            if (
+                extent := swept(self._body.analysis.scev, once, member.block or "", loop, is_normal=True)
+            ) is None:
                 return None
             extents.append(extent)
         first, past = minimum(*(each.first for each in extents)), maximum(*(each.past for each in extents))

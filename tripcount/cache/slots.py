@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from tripcount.arith.budget import Breadth, Size
+from tripcount.arith.context import budget
 from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.terms import ONE, ZERO, Term, TooLargeError, Var
+from tripcount.arith.simplify import simplify
+from tripcount.arith.terms import ONE, ZERO, Node, Term, TooLargeError, Var
 from tripcount.cache.body import Body
 from tripcount.cache.control import Scope, Step, enclosing, first_block
 from tripcount.counts.executions import Executions, Level
+from tripcount.counts.varying import by_cases
 from tripcount.scev.entry_memory import provenances
 from tripcount.scev.obstacles import TOO_LARGE
 
@@ -37,11 +41,25 @@ class Slots:
             tried.append(Numbering(runs.estimate, runs.levels, runs.position if is_indexed else None))
             if is_indexed and self._is_early(runs.estimate):
                 return tried[-1]  # a few spare slots are better than a size that comes late
+        if (early := self._whichever_way(tried[-1].total)) is not None:
+            return Numbering(early, tried[-1].levels)
         if indexed := [each for each in tried if each.index is not None]:
             return indexed[0]
         return tried[-1] if tried[-1].total.term else replace(tried[-1], levels=tried[0].levels)
 
-    def _is_early(self, slots: Estimate) -> bool:
+    def _whichever_way(self, slots: Estimate) -> Estimate | None:
+        """Bound a size that waits only for tests of addresses, such as a vectoriser's of a new buffer."""
+        symbols = self._body.analysis.symbols
+        late = [symbols[variable] for variable in slots.variables if symbols[variable].block]
+        if slots.term is None or not late or not all(each.is_pointer for each in late):
+            return None
+        most = by_cases(slots.term, self._is_early, Breadth.FEW) if self._is_early(slots.condition) else None
+        if most is None or not budget().fits(most := simplify(most, slots.facts), Size.COUNT):
+            return None
+        reason = slots.reason or "which loop runs depends on an address that is not known on entry"
+        return replace(slots, kind=Kind.BOUND, term=most, reason=reason)
+
+    def _is_early(self, slots: Estimate | Node) -> bool:
         return all(self._body.analysis.symbols[variable].block is None for variable in slots.variables)
 
     def several(self, site: Step, each: Estimate, what: str) -> Numbering:

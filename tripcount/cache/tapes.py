@@ -73,6 +73,15 @@ class Tapes:
                 if inline_all or not planner.has_unknown_calls or self._cost.is_slight(variant.name):
                     self._plan_callees(planner)
                     return self._finish(planner, inlined, lambda: program.summary(variant).names)
+        elif has_calls:
+            plan = self._plan_as_reported(variant, request)
+            # A summary merges all that pointers in memory lead to, so it may take a size for a float's bits.
+            is_confused = plan.unknown and all(each.callee is None for each in plan.unknown)
+            return (
+                self.plan(variant, request, True)
+                if is_confused and self._cost.is_bearable(variant.name)
+                else plan
+            )
         return self._plan_as_reported(variant, request)
 
     def _plan_as_reported(self, variant: Variant, request: Callable[[Body], Request]) -> Plan:

@@ -77,7 +77,12 @@ def reach(scev: ScalarEvolution, access: Access, block: str) -> Extent | None:
 
 
 def covered(
-    scev: ScalarEvolution, pointer: Value, offsets: Extent, block: str, scope: NaturalLoop | None = None
+    scev: ScalarEvolution,
+    pointer: Value,
+    offsets: Extent,
+    block: str,
+    scope: NaturalLoop | None = None,
+    is_normal: bool = False,
 ) -> Extent | None:
     """Return the addresses at `offsets` from a pointer, over one visit to `scope` or the whole call."""
     if block in scev.flow.in_irreducible:
@@ -85,15 +90,20 @@ def covered(
     value = scev.value_at(pointer, block)
     address = simplify(value.as_unsigned or value.term, scev.guards.at(block))
     once = Extent(address + offsets.first, address + offsets.past, offsets.condition)
-    extent = swept(scev, once, block, scope)
+    extent = swept(scev, once, block, scope, is_normal)
     if extent is None or value.as_unsigned is not None:
         return extent
     fits = both(ge(extent.first), le(extent.past, 1 << value.width))  # nothing says that it does not wrap
     return replace(extent, condition=both(extent.condition, fits))
 
 
-def swept(scev: ScalarEvolution, once: Extent, block: str, scope: NaturalLoop | None = None) -> Extent | None:
-    """Return the hull of `once`, an extent in `block`, over one visit to `scope` or the whole call."""
+def swept(
+    scev: ScalarEvolution, once: Extent, block: str, scope: NaturalLoop | None = None, is_normal: bool = False
+) -> Extent | None:
+    """Return the hull of `once`, an extent in `block`, over one visit to `scope` or the whole call.
+
+    If it `is_normal`, the hull need only hold in normal runs.
+    """
     below, past, condition = -once.first, once.past, once.condition
     loop = scev.flow.loop_of.get(block)
     while loop is not None and (scope is None or scope.contains(loop)):
@@ -101,6 +111,9 @@ def swept(scev: ScalarEvolution, once: Extent, block: str, scope: NaturalLoop | 
         below, past = (_clamped(scev, end, loop) for end in (below, past))
         if index in below.variables | past.variables:
             iterations = iterations_reaching(scev.bounds(loop), block)
+            count = scev.backedge_taken_count(loop)
+            if is_normal and iterations.condition is not TRUE and count.is_certain and count.term is not None:
+                iterations = replace(count, term=count.term + 1)
             if iterations.term is None:
                 return None
             facts = iterations.facts.assume(iterations.condition)

@@ -13,7 +13,7 @@ from tripcount.arith.fold import (
     maximum,
     minimum,
 )
-from tripcount.arith.rewrite import substitute
+from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.terms import (
     ZERO,
     Cond,
@@ -22,6 +22,7 @@ from tripcount.arith.terms import (
     Min,
     Node,
     Select,
+    Sum,
     Term,
 )
 from tripcount.cfg.flow import NaturalLoop
@@ -45,11 +46,30 @@ def at_most(scev: ScalarEvolution, loop: NaturalLoop, block: str, each: Estimate
     unknown = [v for node in (each.term, each.condition) for v in exits.varying(node) if v is not index]
     reason = blame(scev.evolution, unknown[0], f"the count of {block}").reason
     if is_known(scev, loop, replace(each, term=ZERO)):
+        if (largest := by_cases(each.term, lambda node: not set(exits.varying(node)) - {index})) is not None:
+            return replace(each, kind=Kind.BOUND, term=largest, reason=each.reason or reason)
         facts = each.facts.assume(*_invariants(scev, loop, each.term), each.condition)
         for guess in _guesses(scev, loop, each.term):
             if all(v is index for v in exits.varying(guess)) and facts.proves(le(each.term, guess)):
                 return replace(each, kind=Kind.BOUND, term=guess, reason=each.reason or reason)
     return Estimate.unknown(reason, each.causes)
+
+
+def by_cases(term: Term, is_fixed: Callable[[Node], bool], splits: int = 2) -> Term | None:
+    """Bound `term` where all that varies is which way a few choices go, such as a vectoriser's checks."""
+    if is_fixed(term):
+        return term
+    choice = next(
+        (a for a in reversed(atoms(term)) if isinstance(a, Select) and not is_fixed(a.condition)), None
+    )
+    if choice is None or not splits or any(isinstance(atom, Sum) for atom in atoms(term)):
+        return None
+    arms = [
+        by_cases(substitute(term, {choice: arm}), is_fixed, splits - 1)
+        for arm in (choice.then, choice.otherwise)
+    ]
+    first, second = arms
+    return None if first is None or second is None else maximum(first, second)
 
 
 def _invariants(scev: ScalarEvolution, loop: NaturalLoop, term: Term) -> Sequence[Cond]:
