@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -32,6 +32,10 @@ class Recipe:
     constant: Value | None = None  # of a copy that has no input: a constant or an argument
     condition: Cond = TRUE
     arguments: tuple[Argument, ...] = ()  # those that it reads, other than in `term`
+
+    def replays(self, replicas: Container[object]) -> bool:
+        """Say whether it is equal to a replica: something that an earlier iteration computed or loaded."""
+        return self.method is Method.COPY and any(each.datum in replicas for each in self.inputs)
 
 
 @dataclass(frozen=True, slots=True)

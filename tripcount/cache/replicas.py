@@ -17,9 +17,9 @@ from tripcount.arith.terms import Term
 from tripcount.cache.body import Body
 from tripcount.cache.forms import Forms
 from tripcount.cache.methods import Cookbook, Method, Premises, Recipe
-from tripcount.cache.needs import Need, computed, need_of
+from tripcount.cache.needs import Need, need_of
 from tripcount.cache.producers import Iteration
-from tripcount.ir.model import Instruction, Value, integer_type
+from tripcount.ir.model import Global, Instruction, Value, integer_type
 
 
 class Unrepeatable(Exception):
@@ -86,7 +86,7 @@ class Replicator:
             elif recipe.inputs[0] != need_of(self._control, value, self._scope):  # as its loop left it
                 raise Unrepeatable
             return self._add(replace(value), value, self._book.copy(source, self._scope), premises)
-        if value.callee is not None and computed(value.callee):
+        if not isinstance(value.callee, Global | None):
             raise Unrepeatable
         operands = tuple(self.value(each, iteration, recipe_for) for each in value.operands)
         recipe = self._book.from_values(recipe.method, operands, self._scope)

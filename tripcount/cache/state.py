@@ -11,6 +11,7 @@ from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.fold import maximum
 from tripcount.arith.terms import Term
 from tripcount.cache.graph import explore
+from tripcount.cache.methods import Recipe
 from tripcount.cache.needs import Need, computed
 from tripcount.cache.plan import Plan
 from tripcount.cache.planner import Planner
@@ -104,13 +105,22 @@ class _StateFinder:
 
     def _carried(self) -> list[Part]:
         """Return the header's phis that must be saved. One with a closed form follows from the iteration."""
-        recipe_for = self._planner.recipe_for
-        return [self._value(phi) for phi in self._phis if isinstance(recipe_for(Need(phi, self._loop)), str)]
+        return [
+            self._value(phi) for phi in self._phis if isinstance(self._recipe(Need(phi, self._loop)), str)
+        ]
+
+    def _recipe(self, need: Need) -> Recipe | str:
+        """A value is saved rather than replayed, which may assume what the plan does not."""
+        recipes = self._planner.recipe_for
+        found = recipes(need)
+        return (
+            "it is replayed" if isinstance(found, Recipe) and found.replays(recipes.book.replicas) else found
+        )
 
     def _lost_values(self) -> list[Part]:
         operands = computed(*[operand for each in self._inside for operand in each.operands])
         used = dict.fromkeys(Need(value, None) for value in operands if self._is_before(value))
-        lost = explore(used, self._planner.recipe_for).origins
+        lost = explore(used, self._recipe).origins
         return [
             self._value(need.datum) for need in used if need in lost and isinstance(need.datum, Instruction)
         ]

@@ -46,12 +46,12 @@ def at_most(scev: ScalarEvolution, loop: NaturalLoop, block: str, each: Estimate
     unknown = [v for node in (each.term, each.condition) for v in exits.varying(node) if v is not index]
     reason = blame(scev.evolution, unknown[0], f"the count of {block}").reason
     if is_known(scev, loop, replace(each, term=ZERO)):
-        if (largest := by_cases(each.term, lambda node: not set(exits.varying(node)) - {index})) is not None:
-            return replace(each, kind=Kind.BOUND, term=largest, reason=each.reason or reason)
         facts = each.facts.assume(*_invariants(scev, loop, each.term), each.condition)
         for guess in _guesses(scev, loop, each.term):
             if all(v is index for v in exits.varying(guess)) and facts.proves(le(each.term, guess)):
                 return replace(each, kind=Kind.BOUND, term=guess, reason=each.reason or reason)
+        if (largest := by_cases(each.term, lambda node: not set(exits.varying(node)) - {index})) is not None:
+            return replace(each, kind=Kind.BOUND, term=largest, reason=each.reason or reason)
     return Estimate.unknown(reason, each.causes)
 
 

@@ -16,7 +16,6 @@ from tripcount.arith.terms import ZERO, Var
 from tripcount.cache.body import Body
 from tripcount.cache.checkpointing import Checkpointing, busiest_loop, fit
 from tripcount.cache.control import first_block
-from tripcount.cache.methods import Method
 from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.cache.requests import Request, block_spellings, spelling
@@ -133,10 +132,7 @@ class PlanView:
             if need.datum in self.plan.replicas:
                 continue
             label, type = self._label(need.datum), str(self.plan.types[need.datum])
-            is_replayed = recipe.method is Method.COPY and any(
-                n.datum in self.plan.replicas for n in recipe.inputs
-            )
-            how = "as it was made before" if is_replayed else recipe.method.value
+            how = "as it was made before" if recipe.replays(self.plan.replicas) else recipe.method.value
             found[need.datum] = Recomputed(
                 self._spelt(label.name), type, label.location, self._spelt(label.text), how
             )
