@@ -202,3 +202,23 @@ def test_a_deep_call_tree_costs_what_its_functions_cost(monkeypatch, calls):
     assert {loop.total_trips.evaluate({"n": 7}) for loop in report.callee_loops} == {7}
     assert solved == {f"f{k}": 1 for k in range(31)}
     assert len(report.callee_loops) == 30 if calls == 1 else "budget" in report.unseen_calls[0][1]
+
+
+@pytest.mark.parametrize(
+    ("callee", "unseen"),
+    [
+        ("%p", [("an unknown function", "it was called through a pointer")]),
+        ("@other", [("other", "it is an alias or an ifunc")]),
+        ("@declared", []),
+        ("@defined", []),
+        ('asm "", ""', []),
+    ],
+)
+def test_a_call_that_names_no_function_is_unseen(callee, unseen):
+    module = tripcount.analyze(f"""
+        @other = alias void (), ptr @defined
+        declare void @declared()
+        define void @defined() {{ ret void }}
+        define void @g(ptr %p) {{ call void {callee}()  ret void }}
+        define void @f(ptr %p) {{ call void @g(ptr %p)  call void @g(ptr %p)  ret void }}""")
+    assert [module[name].unseen_calls for name in "fg"] == [unseen, unseen]

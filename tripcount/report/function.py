@@ -86,7 +86,7 @@ class AnalysedFunction:
 
     @property
     def unseen_calls(self) -> list[tuple[str, str]]:
-        """Defined functions whose loops `callee_loops` lacks, each with the reason."""
+        """The callees, defined or behind pointers, whose loops `callee_loops` lacks, each with the reason."""
         return list(self.scope.tree.unseen)
 
     # Control flow

@@ -16,7 +16,7 @@ from tripcount.cfg.returns import Returns
 from tripcount.cfg.success import success_values
 from tripcount.counts.analysis import Analysis
 from tripcount.counts.procedure import Procedure
-from tripcount.ir.model import Instruction, Module
+from tripcount.ir.model import InlineAssembly, Instruction, Module
 from tripcount.scev.symbols import NO_HINTS, Hints
 from tripcount.ssa.draft import CALLS_SETJMP, THROUGH_POINTER
 from tripcount.ssa.prepare import Inline, Preparer
@@ -186,6 +186,7 @@ class Program:
             for call, each in called.items()
             if call not in recursive
         }
+        callees |= self._indirect_calls(summary.procedure)
         context, analysis = self._suspended.pop(variant, None) or (Context(self.options.effort), None)
         is_needed = recursive or any(getattr(each, "loops", ()) for each in callees.values())
         if analysis is None and summary.loops and is_needed:
@@ -194,6 +195,18 @@ class Program:
         with context:
             analyse = fresh if analysis is None else lambda: analysis
             return call_tree(variant, summary, callees, recursive, analyse)
+
+    def _indirect_calls(self, procedure: Procedure) -> dict[Instruction, str]:
+        """Return the calls that name no function, and so may run any loops, each with the reason."""
+        found, blocks = {}, procedure.function.blocks
+        for call in (each for label in procedure.flow.order for each in blocks[label].instructions):
+            if call.callee is None or isinstance(call.callee, InlineAssembly):
+                continue
+            if call.callee_name in self.module.aliases:
+                found[call] = "it is an alias or an ifunc"
+            elif not call.callee_name and self.effects.calls.operation(call) is None:
+                found[call] = THROUGH_POINTER.reason
+        return found
 
     def _as_callee(self, variant: Variant) -> CallTree | str:
         tree = self._trees.get(variant)

@@ -29,6 +29,7 @@ from tripcount.summaries.recursion import Recursion
 _TOO_LATE = "it depends on values that are not known on entry, by a formula too large for the work budget"
 _LATE_GUARD = "whether the loop is reached depends on values that its caller works out as it runs"
 _TOO_MANY = "it has too many loops, or lies too deep, for the work budget"
+_UNNAMED = "an unknown function"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -144,7 +145,7 @@ def _choose(
     unseen: dict[tuple[str, str], None] = {}
     for call, found in callees.items():
         if isinstance(found, str) or call in refused:
-            unseen[call.callee_name, found if isinstance(found, str) else _TOO_MANY] = None
+            unseen[call.callee_name or _UNNAMED, found if isinstance(found, str) else _TOO_MANY] = None
         else:
             unseen.update(dict.fromkeys(found.unseen))
     return {call: tree for call, tree in trees.items() if call not in refused}, tuple(unseen)
