@@ -12,7 +12,9 @@ from tripcount.cache.rules import rule_of, transfer_of
 from tripcount.counts.analysis import Analysis
 from tripcount.ir.model import Instruction, TypeKind
 from tripcount.memory.alias import Access, Aliasing
+from tripcount.memory.calls import has_effective_bundle
 from tripcount.memory.effects import Effects
+from tripcount.ops.allocators import REPLACEABLE
 from tripcount.ops.table import operation_of
 from tripcount.summaries.names import Names
 
@@ -60,7 +62,8 @@ class Body:
             return callee.frees
         if writer.callee is None or self.calls.is_numba_runtime(writer):
             return False
-        if not self.aliasing.releases(writer):
+        may_do_more = writer.callee_name in REPLACEABLE or has_effective_bundle(writer)  # than its entry says
+        if not self.aliasing.releases(writer) and not may_do_more:
             operation = self.calls.operation(writer)
             is_known = self.calls.known(writer) or (
                 operation is not None and operation.derivative is not None

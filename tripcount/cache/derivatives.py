@@ -31,7 +31,7 @@ from tripcount.cache.rules import (
     rule_of,
     transfer_of,
 )
-from tripcount.ir.model import VOID, Global, GlobalVariable, Instruction, Type, TypeKind, Value
+from tripcount.ir.model import VOID, Aggregate, Global, GlobalVariable, Instruction, Type, TypeKind, Value
 from tripcount.memory.calls import Mode
 from tripcount.ops.routines import Binding
 from tripcount.ops.table import operation_of
@@ -260,8 +260,21 @@ class DerivativeGraph:
                     names.append(each.callee_name)
                 pointers = (p for p in pointers_in(each.operands) if getattr(p, "block", None) is None)
                 found |= {root: None for pointer in pointers for root in self._regions.of(pointer)}
-        variables = {root: module.variables.get(root.name) for root in found if isinstance(root, Global)}
+        named = self._regions.ordered(closure(found, self._named_by))
+        variables = {root: module.variables.get(root.name) for root in named if isinstance(root, Global)}
         return [root for root, variable in variables.items() if variable and _may_lead_to_floats(variable)]
+
+    def _named_by(self, value: Value) -> Iterable[Value]:
+        """Return the constants that an alias, a constant global or a constant expression is made of."""
+        if isinstance(value, Global) and (alias := self._body.module.aliases.get(value.name)):
+            return [alias.target]
+        if isinstance(value, Global) and (variable := self._body.module.variables.get(value.name)):
+            if not variable.constant or not _holds_pointers(variable.value_type):
+                return ()
+            return filter(None, (variable.initializer, variable.replaceable_initializer))
+        if isinstance(value, Aggregate):
+            return value.elements
+        return value.operands if isinstance(value, Instruction) else ()
 
     def _connect_aliases(self) -> None:
         for first, *others in self._regions.aliases(list(self.objects)):
@@ -339,7 +352,7 @@ def _may_lead_to_floats(variable: GlobalVariable) -> bool:
     """A pointer that is only declared here, such as `stderr`, belongs to a library."""
     if variable.constant:
         return False
-    is_own = variable.initializer is not None
+    is_own = (variable.initializer or variable.replaceable_initializer) is not None
     return holds_floats(variable.value_type) or (is_own and _holds_pointers(variable.value_type))
 
 

@@ -14,7 +14,7 @@ from tripcount.memory.alias import Aliasing, Overlap
 from tripcount.memory.constants import is_constant_global
 
 _BYTE = integer_type(8)
-_PASSED_BY_VALUE = frozenset({"byval", "inalloca", "preallocated", "dead_on_return"})
+_PASSED_BY_VALUE = frozenset({"byval", "inalloca", "preallocated", "dead_on_return", "swifterror"})
 
 
 class Regions:

@@ -6,13 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tripcount.ir.model import Instruction, Integer, Opaque, Type, TypeKind, Value, integer_type
-from tripcount.memory.calls import Calls
+from tripcount.memory.calls import Calls, has_effective_bundle
 from tripcount.ops.operation import Own as Own
 from tripcount.ops.operation import Read
 from tripcount.ops.routines import Binding
 from tripcount.ops.table import operation_of
 
 Rule = Mapping[int, tuple[Read, ...]]  # for each operand that has a derivative, what that derivative reads
+
+# These are `memory(none)`, but their results depend on the frame, or on what the optimiser sees around them.
+_TIED_TO_PLACE = (
+    *("llvm.frameaddress", "llvm.returnaddress", "llvm.addressofreturnaddress", "llvm.sponentry"),
+    *("llvm.localaddress", "llvm.objectsize", "llvm.eh.", "llvm.coro.", "llvm.experimental.gc."),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,12 +103,14 @@ def transfer_of(instruction: Instruction) -> Transfer | None:
 
 def is_repeatable(call: Instruction, calls: Calls) -> bool:
     """Say whether a call has no effect, and gives the same result for the same arguments at any time."""
-    if isinstance(call.callee, Opaque) or calls.has(call, "convergent"):
+    if isinstance(call.callee, Opaque) or calls.has(call, "convergent") or has_effective_bundle(call):
+        return False
+    if call.callee_name.startswith(_TIED_TO_PLACE):
         return False
     if (operation := calls.operation(call)) is not None and operation.repeatable:
         return True
-    if any("byval" in calls.of_argument(call, n) for n in range(len(call.operands))):
-        return False  # the call reads the memory that it copies, whatever its callee does
+    if calls.copies_an_argument(call):
+        return False
     callee = calls.callee(call)
     effects = (each.attributes.get("memory") for each in (call, callee) if each is not None)
     return not call.bundles and any(text in ("none", "errnomem: write") for text in effects)

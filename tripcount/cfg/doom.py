@@ -30,6 +30,7 @@ from tripcount.ir.opcodes import CALLS
 
 _TRACKED = 10  # values that one block makes demands on
 _REVISIONS = 8  # times that a block's demands are weakened before they are dropped
+_SUSPENSIONS = ("llvm.coro.end", "llvm.coro.suspend")  # some coroutines return there, and have no `ret`
 
 
 class Doom:
@@ -112,6 +113,10 @@ class _Search:
             self.dead_ends[label] = Fate.calling(stop)
         elif terminator.opcode == "ret":
             self._classify_return(label, terminator)
+        elif terminator.opcode == "unreachable" and any(
+            call.callee_name.startswith(_SUSPENSIONS) for call in calls
+        ):
+            self.goals[label] = {}
         elif not terminator.labels:
             self.dead_ends[label] = Fate.ending(block)
 

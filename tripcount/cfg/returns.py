@@ -18,10 +18,27 @@ def has_attribute(module: Module, call: Instruction, attribute: str) -> bool:
     return attribute in call.attributes or (callee is not None and attribute in callee.attributes)
 
 
+def is_builtin(module: Module, call: Instruction) -> bool:
+    """Say whether a call may be taken to do what the name of its callee says."""
+    if "builtin" in call.attributes or call.callee_name.startswith("llvm."):
+        return True
+    return not has_attribute(module, call, "nobuiltin")
+
+
 def returns_twice(module: Module, call: Instruction, operation: Operation | None) -> bool:
     """`operation` is the table's entry for the call, if it has one."""
     is_setjmp = operation is not None and operation.returns is Return.TWICE
     return is_setjmp or has_attribute(module, call, "returns_twice")
+
+
+def runs_as_written(function: Function) -> bool:
+    """Say whether a call of the function is one run of the blocks that it has here, up to a `ret`."""
+    return function.has_final_body and not function.is_coroutine and "naked" not in function.attributes
+
+
+def _sure_callee(call: Instruction) -> str:
+    """Return the name of the callee, or "" if the linker may take the call out."""
+    return "" if any(tag == "deactivation-symbol" for tag, _ in call.bundles) else call.callee_name
 
 
 class Returns:
@@ -46,7 +63,7 @@ class Returns:
         return self._known[function_name]
 
     def call_can_return(self, call: Instruction) -> bool:
-        return not self._stops(call) and self.can_return(call.callee_name)
+        return not self._stops(call) and self.can_return(_sure_callee(call))
 
     def calls_setjmp(self, function: Function) -> bool:
         """Say whether control can come back into `function` along an edge that its graph does not have."""
@@ -62,7 +79,7 @@ class Returns:
         """Say whether the call shows, without the callee's body or attributes, that control ends there."""
         if "noreturn" in call.attributes:
             return True
-        if "nobuiltin" in call.attributes or (operation := operation_of(call, self._defined)) is None:
+        if (operation := operation_of(call, self._defined)) is None or not is_builtin(self.module, call):
             return False
         tested = (call.operands[position] for position in operation.undefined_if_zero)
         return operation.returns is Return.NEVER or any(
@@ -75,7 +92,7 @@ class Returns:
             function = self.module.functions.get(name)
             if function is not None and "noreturn" in function.attributes:
                 self._known[name] = False
-            elif function is None or not function.has_final_body or "naked" in function.attributes:
+            elif function is None or not runs_as_written(function):
                 self._known[name] = True
         return self._known.get(name)
 
@@ -100,7 +117,7 @@ class Returns:
                 elif instruction.opcode in ("call", "invoke"):
                     for label in instruction.labels[1:]:
                         visit(name, label)
-                    callee = instruction.callee_name
+                    callee = _sure_callee(instruction)
                     returns = False if self._stops(instruction) else self._settled(callee)
                     if instruction.labels:
                         rest = self._jump_to(instruction.labels[0])

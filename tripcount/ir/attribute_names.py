@@ -40,6 +40,8 @@ KEYWORDS = RETURN_KEYWORDS | frozenset(
     sspreq sspstrong strictfp swiftasync swifterror swiftself uwtable vscale_range willreturn writable
     writeonly""".split()  # noqa: SIM905
 )
+# These let the compiler change the results of floating-point operations. The first is from before LLVM 22.
+LOOSE_MODES = frozenset({"unsafe-fp-math", "less-precise-fpmad"})
 _CALLING_CONVENTION = re.compile(r"cc\d+|\w+cc|aarch64_(?:\w+_pcs|sme_preserve\w+)|(?:amdgpu|ptx|spir)_\w+")
 
 
@@ -73,6 +75,16 @@ def function_attributes(attributes: Attributes) -> Attributes:
         for name, value in attributes.items()
         if not _is_on_result(name) and not is_calling_convention(name)
     }
+
+
+def float_modes(attributes: Attributes) -> frozenset[str]:
+    """Name the attributes by which a function's floating-point arithmetic departs from IEEE 754."""
+    return frozenset(
+        name
+        for name, value in attributes.items()
+        if (name.startswith("denormal-fp-math") and ("zero" in value or "sign" in value))
+        or (name in LOOSE_MODES and value == "true")
+    )
 
 
 def _is_on_result(name: str) -> bool:

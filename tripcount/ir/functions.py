@@ -14,6 +14,7 @@ from tripcount.ir.tokens import NAME, Cursor, unquote
 _LOCAL = re.compile(rf'%{NAME}|"[^"]*"')
 # LLVM spreads switch, invoke, callbr and landingpad over several lines.
 _CONTINUATION = re.compile(r"\n(?:    +(?![ #])|  (?=\]))")
+_NEVER_BUILTIN = ("llvm.", "__kmpc_")  # the compiler itself makes these calls
 
 
 def read_function(name: str, text: FunctionText, tables: Tables) -> Function:
@@ -26,12 +27,24 @@ def read_function(name: str, text: FunctionText, tables: Tables) -> Function:
         # An entry block without a label has the first number that no argument has.
         entry = f"%{sum(spelling[1:].isdigit() for spelling in spellings)}"
         _read_body(function, text.body, entry, reader, tables)
+        _mark_calls_that_are_not_builtin(function)
     if renumbered := text.renumbered:
         for instruction in function.instructions:
             instruction.text = _LOCAL.sub(
                 lambda m: f"%{renumbered[m[0]]}" if m[0] in renumbered else m[0], instruction.text
             )
     return function
+
+
+def _mark_calls_that_are_not_builtin(function: Function) -> None:
+    """Repeat a function's "no-builtins" on its calls, as clang does, so that it survives inlining."""
+    attributes = function.attributes
+    if any(name.startswith("no-builtin") for name in attributes):
+        for call in function.instructions:
+            name = call.callee_name
+            is_covered = "no-builtins" in attributes or f"no-builtin-{name}" in attributes
+            if name and is_covered and not name.startswith(_NEVER_BUILTIN):
+                call.attributes = {"nobuiltin": "", **call.attributes}
 
 
 def _read_header(name: str, cursor: Cursor, tables: Tables) -> tuple[Function, list[str]]:

@@ -294,7 +294,13 @@ class Function:
     def has_final_body(self) -> bool:
         """Say whether the body is here and the linker cannot put a different one in its place."""
         is_weak = self.linkage in ("weak", "linkonce", "extern_weak", "common")
-        return bool(self.blocks) and not is_weak and not self.is_preemptible
+        is_replaceable = self.is_preemptible or "loader-replaceable" in self.attributes
+        return bool(self.blocks) and not is_weak and not is_replaceable
+
+    @property
+    def is_coroutine(self) -> bool:
+        """Say whether it returns wherever it suspends, and goes on later with the arguments that it had."""
+        return "presplitcoroutine" in self.attributes
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -345,3 +351,4 @@ class Module:
     named_metadata: Mapping[str, tuple[Metadata, ...]] = field(default_factory=dict)  # "llvm.module.flags"...
     assembly: tuple[str, ...] = ()  # the lines of `module asm`
     source_filename: str = ""
+    null_is_valid: bool = False  # in some function, to which the others may hand it, or which they may inline

@@ -88,7 +88,8 @@ def read_module(printed: str, file: str, written: str | None, notes: tuple[str, 
     types = TypeTable(layout, named_types)
     constants = Constants(types, names, texts)
     metadata = MetadataTable(text, constants)
-    attributes = AttributeTable(dict(_GROUP.findall(text, tail, tail_end)))
+    groups = dict(_GROUP.findall(text, tail, tail_end))
+    attributes = AttributeTable(groups)
     interposes = _INTERPOSITION.search(text, tail_end) is not None
     tables = Tables(types, constants, attributes, metadata, DebugInfo(metadata), interposes)
 
@@ -125,6 +126,7 @@ def read_module(printed: str, file: str, written: str | None, notes: tuple[str, 
         named_metadata=_OnDemand(dict(_NAMED_METADATA.findall(text, tail, tail_end)), listed_nodes, tables),
         assembly=tuple(map(unquote, _ASSEMBLY.findall(head))),
         source_filename=settings.get("source_filename", ""),
+        null_is_valid=any("null_pointer_is_valid" in group for group in groups.values()),
     )
 
 

@@ -256,12 +256,16 @@ class Aliasing:
 
     def _is_immutable(self, root: Value) -> bool:
         if isinstance(root, Argument):
-            return "noalias" in root.attributes and "readonly" in root.attributes
+            return self._is_restricted(root) and "readonly" in root.attributes
         return is_constant_global(self.module, root)
 
     def _is_private(self, root: Value) -> bool:
         """Say whether every access to an object must go through a pointer that comes from `root`."""
-        return self.is_local(root) or (isinstance(root, Argument) and "noalias" in root.attributes)
+        return self.is_local(root) or (isinstance(root, Argument) and self._is_restricted(root))
+
+    def _is_restricted(self, argument: Argument) -> bool:
+        """`noalias` lasts until the function returns, which a coroutine does when it first suspends."""
+        return "noalias" in argument.attributes and not self.flow.function.is_coroutine
 
     def _is_exposed(self, root: Value, to: Instruction) -> bool:
         """Say whether the instruction `to` can reach `root` without being handed a pointer into it."""

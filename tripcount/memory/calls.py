@@ -7,15 +7,19 @@ from enum import Flag
 from functools import cached_property, reduce
 from operator import and_, or_
 
-from tripcount.cfg.returns import has_attribute, returns_twice
+from tripcount.cfg.returns import has_attribute, is_builtin, returns_twice
 from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind
 from tripcount.memory.streams import Streams
+from tripcount.ops.allocators import REPLACEABLE
 from tripcount.ops.libm import SIGN_OF_GAMMA
 from tripcount.ops.operation import MemoryEffects, Operation
 from tripcount.ops.routines import Binding
 from tripcount.ops.streams import WIDEN
 from tripcount.ops.table import LIBRARY, fits_signature, operation_of
 from tripcount.ops.values import lane_type
+
+# Any other operand bundle may read and write all memory. Julia's only keeps objects alive.
+INERT_BUNDLES = frozenset({"funclet", "kcfi", "ptrauth", "convergencectrl", "jl_roots"})
 
 
 class Mode(Flag):
@@ -56,6 +60,11 @@ def holds_pointers(type: Type) -> bool:
     return lane_type(type).kind is TypeKind.POINTER
 
 
+def has_effective_bundle(call: Instruction) -> bool:
+    """Say whether a call has an operand bundle that may do something of its own."""
+    return call.callee_name != "llvm.assume" and any(tag not in INERT_BUNDLES for tag, _ in call.bundles)
+
+
 class Calls:
     def __init__(self, module: Module) -> None:
         self._module, self.streams = module, Streams(module)
@@ -72,13 +81,15 @@ class Calls:
         return self._module.functions.get(call.callee_name)
 
     def operation(self, call: Instruction) -> Operation | None:
-        """Return the table's entry for the callee, unless the module has its own function of that name."""
+        """Return the table's entry for the callee, unless the program has its own function of that name."""
         if call not in self._operations:
             self._operations[call] = self._operation(call)
         return self._operations[call]
 
     def _operation(self, call: Instruction) -> Operation | None:
         operation = operation_of(call, self._defined)
+        if operation is not None and not is_builtin(self._module, call):
+            return replace(operation, memory=None) if operation.name in REPLACEABLE else None
         if isinstance(call.callee, Instruction) and self.streams.is_standard(call.callee):
             operation = WIDEN if fits_signature(WIDEN, call) else None
         if operation is None or (effects := operation.memory) is None:
@@ -96,7 +107,7 @@ class Calls:
     def known(self, call: Instruction) -> MemoryEffects | None:
         """Return what the table says that a call does to memory, or None if only its attributes can tell."""
         operation = self.operation(call)
-        if operation is None or ("nobuiltin" in call.attributes and "builtin" not in call.attributes):
+        if operation is None or has_effective_bundle(call):
             return None
         if operation.repeatable and any(holds_pointers(each.type) for each in call.operands):
             return None  # it rearranges a vector of pointers, which therefore live on in its result
@@ -114,7 +125,7 @@ class Calls:
         return has_attribute(self._module, call, attribute)
 
     def returns_twice(self, call: Instruction) -> bool:
-        return returns_twice(self._module, call, self.operation(call))
+        return returns_twice(self._module, call, operation_of(call, self._defined))
 
     def allocates(self, call: Instruction) -> bool:
         """Say whether the result is an object that nothing else points to yet."""
@@ -128,9 +139,16 @@ class Calls:
         return next((n for n in range(len(call.operands)) if "returned" in self.of_argument(call, n)), None)
 
     def permission(self, call: Instruction) -> Permission:
-        if any(tag not in ("funclet", "kcfi", "ptrauth", "convergencectrl") for tag, _ in call.bundles):
+        if has_effective_bundle(call):
             return Permission()
-        return reduce(and_, [_permission(attributes.get("memory")) for attributes in self._attributes(call)])
+        allowed = reduce(and_, [_permission(each.get("memory")) for each in self._attributes(call)])
+        if Mode.READ not in allowed.arguments and self.copies_an_argument(call):
+            return replace(allowed, arguments=allowed.arguments | Mode.READ)
+        return allowed
+
+    def copies_an_argument(self, call: Instruction) -> bool:
+        """Say whether a call passes memory by value. It then reads that memory, whatever its callee does."""
+        return any("byval" in self.of_argument(call, n) for n in range(len(call.operands)))
 
     def of_argument(self, call: Instruction, position: int) -> Attributes:
         callee = self.callee(call)

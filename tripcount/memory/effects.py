@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from tripcount.cfg.calls import CallGraph
 from tripcount.cfg.dominators import search
 from tripcount.cfg.flow import Flow
+from tripcount.cfg.returns import runs_as_written
 from tripcount.ir.model import Argument, Function, Global, Instruction, Integer, Module, Value
 from tripcount.memory.addresses import allocated_size
 from tripcount.memory.calls import Calls, Mode, holds_pointers
@@ -207,7 +208,7 @@ class Effects:
 
     def _is_open(self, name: str) -> bool:
         callee = self._module.functions[name]
-        if not callee.has_final_body or callee.variadic or "naked" in callee.attributes:
+        if not runs_as_written(callee) or callee.variadic:
             return False
         return not self._graph.is_mutually_recursive(name)
 

@@ -25,7 +25,7 @@ class Objects:
         """`keeps` says whether a call may keep the pointer that it is given at a position."""
         self.offsets = Offsets(module.layout)
         self._flow, self._calls, self._keeps = flow, calls, keeps
-        self._null_is_valid = "null_pointer_is_valid" in flow.function.attributes
+        self._null_is_valid = module.null_is_valid
         self._roots: dict[Value, frozenset[Value]] = {}
         self._derived: dict[Instruction, Sequence[Value]] = {}
         self._escaped: dict[tuple[Value, str], bool] = {}

@@ -32,6 +32,8 @@ _NEW = _spellings(("_Znw", "_Zna"), _SIZE, *_OPTIONS, ("", "12__hot_cold_t"))
 _NEW += " " + _spellings(("??2@", "??_U@"), ("YAPEAX_K", "YAPAXI"), *_MSVC_OPTIONS)
 _DELETE = _spellings(("_ZdlPv", "_ZdaPv"), ("", *_SIZE), *_OPTIONS)
 _DELETE += " " + _spellings(("??3@", "??_V@"), ("YAXPEAX", "YAXPEAX_K", "YAXPAX", "YAXPAXI"), *_MSVC_OPTIONS)
+# A program's own version of one of these may have side effects, but must still allocate or free.
+REPLACEABLE = frozenset(f"{_NEW} {_DELETE}".split())
 
 LIBRARY = (
     *_allocators("malloc valloc _aligned_malloc __rust_alloc __rust_alloc_zeroed", 0),

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from tripcount.ir.model import Instruction, Integer
+from tripcount.ir.model import Instruction, Integer, TypeKind
 from tripcount.ops.operation import Operation, Site, partials, pure
-from tripcount.ops.values import UndefinedBehaviour, fits, limits, signed
+from tripcount.ops.values import UndefinedBehaviour, fits, lane_type, limits, signed
 
 Arithmetic = Callable[[int, int], int]
 _RING: dict[str, Arithmetic] = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
@@ -64,6 +65,9 @@ def _or(at: Site, a: int, b: int) -> int | None:
 
 
 def _compare(at: Site, a: int, b: int) -> int | None:
+    if (type := lane_type(at.instruction.operands[0].type)).kind is TypeKind.POINTER:
+        bits = at.layout.index_bits(type.address_space)  # only the address is compared
+        at, a, b = replace(at, widths=(bits, bits)), a % (1 << bits), b % (1 << bits)
     if "samesign" in at.instruction.flags and (a ^ b) >> at.widths[0] - 1:
         return None
     predicate = at.instruction.predicate

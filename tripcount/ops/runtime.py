@@ -42,6 +42,7 @@ _NRT = """MemInfo_alloc_dtor MemInfo_alloc_dtor_safe MemInfo_call_dtor MemInfo_n
 
 # Families of functions through which no derivative passes. The name of each is a pattern for its members,
 # and is open-ended only where the language reserves the names. Fortran adds an underscore to OpenMP's.
+# OpenMP's runtime is listed in full, since `__kmpc_for_static_loop_4` and its like call the loop's body.
 FAMILIES = (
     Operation(f"omp_get_({'|'.join(_OMP_QUERIES.split())})_?", signature="[ip]?>i", derivative={}),
     Operation("omp_get_w(time|tick)_?", signature=">f", derivative={}),
@@ -49,7 +50,8 @@ FAMILIES = (
     Operation(f"NRT_({'|'.join(_NRT.split())})", signature="[ip]*>[pv]", derivative={}),
     *each(
         r"""numba_rnd_(shuffle|init) numba_get_(py|np|internal)_random_state numba_gil_(ensure|release)
-        __kmpc_(for_static|dispatch|barrier|global)\w* _ZSt\d+__throw_\w+""",
+        __kmpc_(for_static|dispatch)_(init|next|fini|deinit)(_[48]u?)? __kmpc_global_(thread_num|num_threads)
+        __kmpc_barrier(_master|_master_nowait|_simple_spmd|_simple_generic)? _ZSt\d+__throw_\w+""",
         signature="[ip]*>[ipv]",
         derivative={},
     ),

@@ -12,7 +12,6 @@ from tripcount.ops.evaluate import Evaluator, evaluator
 from tripcount.ops.table import OPCODES
 from tripcount.ops.values import Concrete
 from tripcount.scev.closed_forms import ClosedForms
-from tripcount.scev.floats import HARMLESS_FLAGS
 from tripcount.scev.symbols import Role
 
 _FOLLOWED = frozenset(("fadd", "fsub", "fmul", "fdiv", "fpext", "fptrunc", "fcmp"))
@@ -74,7 +73,7 @@ class ConstantRun:
         result: Concrete = value.value if isinstance(value, Float) else None
         if (
             isinstance(value, Instruction)
-            and value.flags <= HARMLESS_FLAGS
+            and self._forms.values.floats.is_as_written(value)
             and value.block in self._loop.blocks
         ):
             result = self._computed(value, point, depth + 1)

@@ -16,6 +16,7 @@ from tripcount.arith.floats import Op
 from tripcount.arith.fold import choose, le, lt
 from tripcount.arith.terms import Term, Var
 from tripcount.cfg.flow import Edge
+from tripcount.ir.attribute_names import LOOSE_MODES, float_modes
 from tripcount.ir.model import Float, Instruction, Type, TypeKind, Value
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Aliasing
@@ -26,7 +27,7 @@ from tripcount.scev.symbols import Carried, Origin, Role
 
 PRECISIONS = {"float": 24, "double": 53}  # binary digits
 # The other fast-math flags let the compiler change a result.
-HARMLESS_FLAGS = frozenset(("nnan", "ninf", "nsz", "nneg", "tail", "notail"))
+_HARMLESS_FLAGS = frozenset(("nnan", "ninf", "nsz", "nneg", "tail", "notail"))
 _OPERATIONS = {
     "fadd": Op.ADD,
     "fsub": Op.SUBTRACT,
@@ -62,10 +63,18 @@ class Floats:
         self._known: dict[Value, Term | None] = {}
         self._depth = 0
         attributes = self._flow.function.attributes
-        modes = (mode for name, mode in attributes.items() if "denormal" in name)
-        self.is_ieee = "strictfp" not in attributes and not any(
-            "zero" in m or "sign" in m or "dynamic" in m for m in modes
-        )
+        modes = float_modes(attributes)
+        is_dynamic = any("dynamic" in mode for name, mode in attributes.items() if "denormal" in name)
+        self.is_ieee = "strictfp" not in attributes and not is_dynamic and not modes
+        self._is_unsafe = not modes.isdisjoint(LOOSE_MODES)
+
+    def is_as_written(self, instruction: Instruction, *allowed: str) -> bool:
+        """Say whether the compiler may not change a result, except as the `allowed` flags let it."""
+        if self._is_unsafe or "fpmath" in instruction.metadata:
+            return False
+        if instruction.opcode == "fdiv" and "nsz" in instruction.flags:
+            return False  # a quotient by zero may be either infinity
+        return instruction.flags.difference(allowed) <= _HARMLESS_FLAGS
 
     def term(self, value: Value) -> Term | None:
         """Return a `float` or a `double` as a term, or None for any other type."""
@@ -106,7 +115,7 @@ class Floats:
         order, type = test.predicate[1:], test.operands[0].type.text
         if order not in ORDERS or type not in PRECISIONS:
             return None
-        if not self.is_ieee or not test.flags <= HARMLESS_FLAGS or test.block not in self._flow.loop_of:
+        if not self.is_ieee or not self.is_as_written(test) or test.block not in self._flow.loop_of:
             return None
         conversion, other = test.operands if converted[0] else test.operands[::-1]
         assert isinstance(conversion, Instruction)
@@ -148,7 +157,7 @@ class Floats:
             return found.term if (found := self.contents.load(value)) else None
         if value.opcode == "phi":
             return self._phi(value)
-        if not self.is_ieee or not value.flags <= HARMLESS_FLAGS:
+        if not self.is_ieee or not self.is_as_written(value):
             return None
         if value.opcode in ("sitofp", "uitofp"):
             return self._converted(value)

@@ -47,6 +47,10 @@ class Operations:
                 return None
             case _ if opcode in _BINARY:
                 return _BINARY[opcode](opcode, value(operands[0]), value(operands[1]), flags)
+            case "icmp" if (type := operands[0].type).kind is TypeKind.POINTER and (
+                self._layout.index_bits(type.address_space) != type.bits
+            ):
+                return None  # it compares only the address bits
             case "icmp":
                 return bits.from_truth(self._compare(instruction))
             case "zext" | "sext" | "trunc":

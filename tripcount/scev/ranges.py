@@ -75,7 +75,7 @@ def declared_intervals(value: Value, module: Module) -> list[Interval]:
 
 def is_nonnull(pointer: Value, module: Module, function: Function) -> bool:
     """Say whether a pointer is an object's address, or comes from such only by in-bounds steps."""
-    if pointer.type.address_space or "null_pointer_is_valid" in function.attributes:
+    if pointer.type.address_space or "null_pointer_is_valid" in function.attributes or module.null_is_valid:
         return False
     seen, pending = {pointer}, [pointer]
     while pending:
@@ -97,7 +97,9 @@ def is_nonnull(pointer: Value, module: Module, function: Function) -> bool:
 def _declared_nonnull(value: Value, module: Module) -> bool:
     if isinstance(value, Global):
         symbol = module.variables.get(value.name) or module.functions.get(value.name)
-        return symbol is not None and symbol.linkage != "extern_weak"
+        if symbol is None or symbol.linkage == "extern_weak":
+            return False
+        return all(kind != "absolute_symbol" for kind, _ in symbol.properties.metadata)
     if isinstance(value, Instruction) and (value.opcode == "alloca" or "nonnull" in value.metadata):
         return True
     return any("nonnull" in found or "dereferenceable" in found for found in _attributes(value, module))

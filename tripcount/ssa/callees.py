@@ -9,6 +9,7 @@ from enum import Enum
 from tripcount.cfg.calls import CallGraph
 from tripcount.cfg.dominators import search
 from tripcount.cfg.returns import Returns
+from tripcount.ir.attribute_names import float_modes
 from tripcount.ir.model import Function, Instruction, Module, Type
 from tripcount.memory.addresses import is_opcode
 from tripcount.ops.table import is_reserved
@@ -56,6 +57,8 @@ class Obstacles:
             return "the linker may replace it"
         if not self._returns.can_return(callee.name):
             return "it does not return"
+        if callee.is_coroutine:
+            return "it is a coroutine"
         if "naked" in callee.attributes or self._returns.calls_setjmp(callee):
             return "its body cannot be moved"
         is_mutual = self._graph.is_mutually_recursive(callee.name)
@@ -174,6 +177,9 @@ class Callees:
             return "its arguments are not those that it declares"
         if call.opcode == "invoke" and any(map(_is_tied, caller.blocks[call.labels[1]].instructions)):
             return _UNUSUAL
+        modes = float_modes(self._module.functions[call.callee_name].attributes)
+        if not modes <= float_modes(caller.attributes):
+            return "its floating-point mode is not its caller's"
         return self._obstacles.of_call(call)
 
     def _copied_types(self, call: Instruction) -> dict[int, Type] | None:

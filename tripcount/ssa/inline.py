@@ -32,6 +32,7 @@ from tripcount.ir.model import (
     Value,
     integer_type,
 )
+from tripcount.ops.table import operation_of
 from tripcount.ssa.draft import Draft, Skipped, clone, incoming, set_incoming, substitute
 
 # Scopes are promises about one call of the callee. Copied into a loop, they would be about all of them.
@@ -247,6 +248,6 @@ class _Copy:
         return parts
 
     def _may_throw(self, call: Instruction) -> bool:
-        return not call.callee_name.startswith("llvm.") and not has_attribute(
-            self._returns.module, call, "nounwind"
-        )
+        operation = operation_of(call)  # an intrinsic that was made here may have no declaration
+        is_known = operation is not None and operation.is_intrinsic
+        return not is_known and not has_attribute(self._returns.module, call, "nounwind")

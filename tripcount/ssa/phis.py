@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
+from collections.abc import Callable
+from functools import cache
 
 from tripcount.ir.model import Instruction, Integer, Undefined, Value
 from tripcount.ssa.draft import Draft
@@ -31,11 +33,12 @@ def _one_at_a_time(draft: Draft, phis: list[Instruction]) -> None:
     for phi in phis:
         for operand in dict.fromkeys(phi.operands):
             users[operand].append(phi)
+    freezes = cache(lambda: any(each.opcode == "freeze" for each in draft.instructions()))
     pending, queued = deque(phis), set(phis)
     while pending:
         phi = pending.popleft()
         queued.remove(phi)
-        if draft.resolve(phi) is phi and (value := _only_value(draft, phi)) is not None:
+        if draft.resolve(phi) is phi and (value := _only_value(draft, phi, freezes)) is not None:
             draft.replace(phi, value)
             affected = [user for user in dict.fromkeys(users.pop(phi, ())) if draft.resolve(user) is user]
             users[value] += affected
@@ -43,7 +46,7 @@ def _one_at_a_time(draft: Draft, phis: list[Instruction]) -> None:
             queued.update(affected)
 
 
-def _only_value(draft: Draft, phi: Instruction) -> Value | None:
+def _only_value(draft: Draft, phi: Instruction, freezes: Callable[[], bool]) -> Value | None:
     only, undefined = None, False
     for operand in map(draft.resolve, phi.operands):
         if isinstance(operand, Undefined):
@@ -54,12 +57,15 @@ def _only_value(draft: Draft, phi: Instruction) -> Value | None:
             only = operand
     if only is None:
         return Undefined(phi.type)
-    return only if not undefined or _can_stand_for_undef(draft, only, phi) else None
+    return only if not undefined or _can_stand_for_undef(draft, only, phi, freezes) else None
 
 
-def _can_stand_for_undef(draft: Draft, value: Value, phi: Instruction) -> bool:
-    """Say whether `value` may replace undef in `phi`. An unset variable may hold any existing value."""
-    if phi in draft.originals or phi.block is None:
+def _can_stand_for_undef(draft: Draft, value: Value, phi: Instruction, freezes: Callable[[], bool]) -> bool:
+    """Say whether `value` may replace undef in `phi`.
+
+    To branch on an unset variable is undefined unless it is frozen, so it may hold any existing value.
+    """
+    if phi in draft.originals or phi.block is None or freezes():
         return False
     if not isinstance(value, Instruction) or value.block is None:
         return True

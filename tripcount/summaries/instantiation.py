@@ -132,7 +132,9 @@ class Binder:
         intact: dict[Var, Cond | str] = {}
         for variable in variables:
             origin = self._symbols[variable]
-            if origin.role is Role.REGISTER:
+            if origin.role is Role.REGISTER and origin.name == "vscale":
+                bindings[variable] = self._values.vscale()  # the callee's range holds only if it is called
+            elif origin.role is Role.REGISTER:
                 identity = Role.REGISTER, origin.name
                 bindings[variable] = self._analysis.symbols.declare(
                     identity, replace(origin, value=None), variable.low, variable.high

@@ -29,7 +29,7 @@ from tripcount.ir.model import Instruction
 from tripcount.scev import bits
 from tripcount.scev.bounds.ranking import MaxCount
 from tripcount.scev.exit_limits import ExitLimits
-from tripcount.scev.floats import HARMLESS_FLAGS, ORDERS, PRECISIONS, rounded
+from tripcount.scev.floats import ORDERS, PRECISIONS, rounded
 
 _SLACK = {"float": 16, "double": 1 << 16}  # D
 _LEAST_STEP = {"float": 1e-30, "double": 1e-290}
@@ -158,10 +158,7 @@ def _fused(exits: ExitLimits, following: Term) -> FloatOp | None:
     result = reals.symbols[variables[0]].value if len(variables) == 1 else None
     if not isinstance(result, Instruction) or reals.term(result) is not following:
         return None
-    if (
-        not result.flags <= HARMLESS_FLAGS | {"contract"}
-        or reals.symbols[variables[0]].loop is not exits.loop
-    ):
+    if not reals.is_as_written(result, "contract") or reals.symbols[variables[0]].loop is not exits.loop:
         return None
     name, operands = reals.operation(result), list(filter(None, map(reals.term, result.operands)))
     if name in ("fmuladd", "fma"):
