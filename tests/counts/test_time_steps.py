@@ -128,3 +128,18 @@ def test_a_double_that_is_rounded_to_a_float_stalls_as_a_float_does():
     report, count = count_of(STEPPER.format("double", "t < end", "t = (float)(t + dt)"))
     assert count.evaluate(report.bind(0, 1, 0.1)) >= 10
     assert count.evaluate(report.bind(1, 1 + 1e-6, 1e-8)) is None
+    assert count.evaluate(report.bind(-1e300, 0, 1e299)) is None  # the first step gives minus infinity
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "void f(int n) { for (int i = 0; i < n; i++) for (double t = 0; t < i; t += 0.5) sink = 1; }",
+        """__attribute__((noinline)) void g(float end) { for (float t = 0; t < end; t += 0.5f) sink = 1; }
+        void f(int n) { for (int i = 0; i < n; i++) g(i); }""",
+    ],
+)
+def test_a_limit_may_be_the_counter_of_an_outer_loop(source):
+    report, count = count_of(f"volatile int sink; {source}")
+    bindings = report.bind(10)
+    assert 90 <= count.evaluate(bindings) == count.expr.subs(bindings).doit() <= 115

@@ -83,3 +83,13 @@ def test_buffers_that_swap_between_contexts_have_no_size():
     double f(double *restrict x, double *restrict y, int n) { return g(x, y, n); }"""
     plan = tripcount.analyze(compiled(source, "-O1"))["f"].cache_plan(active=["x"])
     assert plan.bytes.kind != "unknown" or plan.unknown_calls
+
+
+@pytest.mark.parametrize(("levels", "kind"), [(10, "bound"), (50, "unknown"), (1 << 40, "unknown")])
+def test_a_generous_cap_on_the_depth_is_no_bound(levels, kind):
+    source = f"""double g(double *x, long levels) {{ for (int i = 0; i < 3; i++) x[i] *= x[i];
+      return levels > 0 && x[0] > 1 ? g(x, levels - 1) * g(x + 1, levels - 1) : 1; }}
+    double f(double *x) {{ return g(x, {levels}); }}"""
+    report = tripcount.analyze(compiled(source, "-O0"))["f"]
+    assert report.callee_loops[0].total_trips.kind == report.cache_plan().bytes.kind == kind
+    assert tripcount.load_report(report.to_json())["f"].callee_loops[0].total_trips.kind == kind

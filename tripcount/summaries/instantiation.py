@@ -12,12 +12,24 @@ from dataclasses import dataclass, field, replace
 
 from tripcount.arith.budget import Size
 from tripcount.arith.context import budget
-from tripcount.arith.estimate import Estimate, Kind
+from tripcount.arith.estimate import Estimate, Kind, for_small_inputs
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.fold import both, conjuncts, maximum, minimum
-from tripcount.arith.rewrite import Substitution, substitute
+from tripcount.arith.rewrite import Substitution, atoms, substitute
 from tripcount.arith.summation import greatest
-from tripcount.arith.terms import FALSE, INFINITY, ONE, TRUE, ZERO, Cond, Term, TooLargeError, Var, by_key
+from tripcount.arith.terms import (
+    FALSE,
+    INFINITY,
+    ONE,
+    TRUE,
+    ZERO,
+    Cond,
+    Power,
+    Term,
+    TooLargeError,
+    Var,
+    by_key,
+)
 from tripcount.counts.analysis import Analysis
 from tripcount.counts.dead import unless_false
 from tripcount.counts.runtime_checks import by_flag
@@ -37,6 +49,9 @@ from tripcount.scev.entry_memory import EntryMemory, declare_provenance, item
 from tripcount.scev.obstacles import TOO_LARGE, quote
 from tripcount.scev.symbols import Origin, Role, Symbols
 from tripcount.summaries.objects import Objects
+
+_HIGH_EXPONENT = 32
+_ASTRONOMICAL = {Kind.BOUND: 1 << 40, Kind.EXACT: 1 << 128}
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -77,7 +92,21 @@ class Instantiation:
             return Estimate.unknown("the call's arguments fail the condition that the count rests on")
         if not budget().fits(term, Size.COUNT) or not budget().fits(condition, Size.COUNT):
             return Estimate.unknown(TOO_LARGE)
+        if _is_astronomical(estimate, substitution):
+            return Estimate.unknown("it grows exponentially, and is too large to use at this call")
         return Estimate(estimate.kind, term, condition, estimate.reason, NOTHING)
+
+
+def _is_astronomical(estimate: Estimate, at_call: Substitution) -> bool:
+    """Say whether a call makes an exponential number too large to allocate, or even to write down.
+
+    Adaptive bisection with a cap of 50 levels is bounded by 2**50, and is better off with a tape that grows.
+    """
+    assert estimate.term is not None
+    powers = (a for a in atoms(estimate.term) if isinstance(a, Power) and a.variables <= estimate.variables)
+    if not any(at_call(power.operand).low >= _HIGH_EXPONENT for power in powers):
+        return False
+    return for_small_inputs(at_call(estimate.term)) >= _ASTRONOMICAL[estimate.kind]
 
 
 def _whatever_the_items(estimate: Estimate, provenances: Sequence[Var], reason: str) -> Estimate:
@@ -145,7 +174,8 @@ class Binder:
                 else:
                     bindings[variable], intact[variable] = items.provenance.term, items.condition
             elif origin.is_float:
-                bindings |= {variable: real} if (real := self._float(origin)) else {}
+                if (real := self._float(origin)) is not None:
+                    bindings[variable] = self._scev.evolution.close(real, self._block)
             elif not _is_copy(origin) and (actual := self._actual(variable)) is not None:
                 reading = self._scev.evolution.close(actual.bits.read(not origin.is_pointer), self._block)
                 bindings[variable] = _within_range(reading, variable, origin)

@@ -42,6 +42,7 @@ class _Counter:
     first: Term
     step: Term
     rounds_twice: bool
+    is_narrowed: bool  # it is a `double` that each step rounds to a `float`
     values: tuple[Term, Term]  # in this iteration and in the next
 
 
@@ -87,11 +88,14 @@ def _bound(exits: ExitLimits, low: Term, high: Term, stay: Cond) -> MaxCount | N
     tested, end = (low, high) if rises else (high, low)
     if tested not in counter.values or exits.varying(end):
         return None
-    first, slack = counter.first, _SLACK[counter.type]
-    stride = counter.step if rises else apply(Op.NEGATE, counter.step)
+    close, header = exits.evolution.close, exits.loop.header
+    first, end, step = (close(term, header) for term in (counter.first, end, counter.step))
+    slack, stride = _SLACK[counter.type], step if rises else apply(Op.NEGATE, step)
     distance = apply(Op.SUBTRACT, *((end, first) if rises else (first, end)))
     sizes = [apply(Op.ABS, each) for each in (first, end) if each is not _ZERO] or [_ZERO]
     span = sizes[0] if len(sizes) == 1 else apply(Op.ADD, *sizes)
+    if counter.is_narrowed:  # a first value too large for a `float` would become infinite, and stay so
+        span = apply(Op.SINGLE, span)
     least = floats.constant(_LEAST_STEP[counter.type]) if counter.rounds_twice else _ZERO
     condition = both(
         gt(apply(Op.SIGN, apply(Op.SUBTRACT, stride, least))),
@@ -148,7 +152,8 @@ def _counter(exits: ExitLimits, variable: Var) -> _Counter | None:
         return None
     size = negation.operands[0] if (negation := _unrounded(step)) and negation.name == Op.NEGATE else step
     rounds_twice = is_fused or is_narrowed or rounded(size, source.type) is not size
-    return _Counter("float" if is_narrowed else source.type.text, first, step, rounds_twice, (now, following))
+    type = "float" if is_narrowed else source.type.text
+    return _Counter(type, first, step, rounds_twice, is_narrowed, (now, following))
 
 
 def _fused(exits: ExitLimits, following: Term) -> FloatOp | None:
