@@ -145,3 +145,9 @@ def test_a_volatile_local_counts_if_the_caller_vouches_for_it(level):
 def test_a_volatile_local_whose_address_is_known_has_no_count(before, body):
     report = tripcount.analyze(compiled(VOLATILE.format(before, body), "-O1"))["f"]
     assert report.loops[0].backedge_taken.kind == "unknown"
+
+
+def test_a_walk_of_the_limits_own_object_that_has_no_bound_is_not_left_to_the_caller():
+    source = """int get(void) __attribute__((pure));
+    void f(char *s) { for (long i = 0, j = 8; i < s[0]; i++) s[j += get()] = 1; }"""
+    assert "apart" not in tripcount.analyze(compiled(source, "-O1"))["f"].loops[0].backedge_taken.symbol_names

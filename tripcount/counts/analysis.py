@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -23,7 +23,7 @@ from tripcount.memory.alias import Aliasing
 from tripcount.memory.effects import Effects
 from tripcount.scev import ScalarEvolution, bits
 from tripcount.scev.bits import Bits
-from tripcount.scev.obstacles import quote, source_of
+from tripcount.scev.obstacles import quote
 from tripcount.scev.symbols import Role
 
 _Question = Callable[[ScalarEvolution], Estimate]
@@ -53,7 +53,7 @@ class Analysis:
         self._assumed = assumed
         self._rejoining = frozenset(edge for edge in self.doom.edges if edge[1] not in self.doom.blocks)
         self._totals: dict[ScalarEvolution, Totals] = {}
-        self._checks: dict[tuple[ScalarEvolution, NaturalLoop], RuntimeChecks] = {}
+        self._checks: dict[tuple[ScalarEvolution, NaturalLoop, bool], RuntimeChecks] = {}
         self.scev = self._solved(self._rejoining if self._rejoins_before_a_loop() else frozenset())
 
     def _solved(self, never_taken: frozenset[Edge]) -> ScalarEvolution:
@@ -181,8 +181,11 @@ class Analysis:
         if self._landings and any(i.callee for b in loop.blocks for i in blocks[b].instructions):
             return scev, self._jumped_into
         estimate, nest = ask(scev), loop.outermost
-        if estimate.kind is not Kind.EXACT and self._is_hidden_by_overlap(scev, estimate, nest):
-            checks = self.runtime_checks(scev, nest)
+        contents, plain = scev.values.contents, scev
+        for boldly, loads in ((False, contents.overlapped), (True, contents.doubted)):
+            if scev is not plain or estimate.kind is Kind.EXACT or not self._is_hidden(estimate, loads, nest):
+                continue
+            checks = self.runtime_checks(scev, nest, boldly)
             if _RANK[(better := ask(checks.scev)).kind] > _RANK[estimate.kind]:
                 # What else was learnt there may rest on the checks too, so the facts are left behind.
                 condition = both(better.condition, checks.condition())
@@ -190,20 +193,19 @@ class Analysis:
                     scev, estimate = checks.scev, replace(better, condition=condition, facts=NOTHING)
         return scev, self._with_final_values(scev, estimate, loop)
 
-    def runtime_checks(self, scev: ScalarEvolution, nest: NaturalLoop) -> RuntimeChecks:
+    def runtime_checks(self, scev: ScalarEvolution, nest: NaturalLoop, boldly: bool = False) -> RuntimeChecks:
         """Return `nest` solved again for buffers that are apart, with the condition that says they are."""
-        if (scev, nest) not in self._checks:
-            apart = scev.assuming_no_overlap(nest)
-            self._checks[scev, nest] = RuntimeChecks(apart, apart.values.contents.assumed, nest)
-        return self._checks[scev, nest]
+        if (key := (scev, nest, boldly)) not in self._checks:
+            apart = scev.assuming_no_overlap(nest, boldly)
+            self._checks[key] = RuntimeChecks(apart, apart.values.contents.assumed, nest)
+        return self._checks[key]
 
-    def _is_hidden_by_overlap(self, scev: ScalarEvolution, estimate: Estimate, nest: NaturalLoop) -> bool:
-        """Say whether `estimate` is inexact because of a load in `nest` that a write may alias."""
-        contents = scev.values.contents
-        causes = [self.symbols[v].reader or source_of(scev.evolution, v) for v in estimate.causes]
+    def _is_hidden(self, estimate: Estimate, loads: Collection[Instruction], nest: NaturalLoop) -> bool:
+        """Say whether `estimate` is inexact because of one of the `loads` that is in `nest`."""
+        causes = {self.symbols[v].reader or self.symbols[v].value for v in estimate.causes}
         if any(self._is_float_test(variable) for variable in estimate.causes):
-            causes += [load for load in contents.overlapped if not load.type.is_scalar]
-        return any(load in contents.overlapped and load.block in nest.blocks for load in causes if load)
+            causes.update(load for load in loads if not load.type.is_scalar)
+        return any(load in causes and load.block in nest.blocks for load in loads)
 
     def _is_float_test(self, variable: Var) -> bool:
         value = self.symbols[variable].value

@@ -12,11 +12,11 @@ from collections.abc import Collection
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.fold import both, eq
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import TRUE, Cond
+from tripcount.arith.terms import FALSE, TRUE, Cond
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.extents import Extent, OverlapTest, covered, reach
 from tripcount.ir.model import Instruction
-from tripcount.memory.alias import Access
+from tripcount.memory.alias import Access, Overlap
 from tripcount.scev import ScalarEvolution
 from tripcount.scev.obstacles import quote
 from tripcount.scev.symbols import Origin, Role
@@ -58,13 +58,16 @@ class RuntimeChecks:
         if writer is load:
             self._test.require(_is_quiet(self.scev, load))
             return
-        accesses = self.scev.evolution.values.aliasing.written(writer)
+        aliasing = self.scev.evolution.values.aliasing
+        accesses = aliasing.written(writer)
         place = self._extent(load, Access(load.operands[0], load.type.bits // 8))
         extents = [extent for access in accesses or () if (extent := self._extent(writer, access))]
         # Addresses in different address spaces cannot be compared.
         is_comparable = all(access.pointer.type == load.operands[0].type for access in accesses or ())
         if place is None or accesses is None or len(extents) < len(accesses) or not is_comparable:
-            self._test.require(by_flag(self.scev, writer, load))
+            # A caller can vouch that two buffers are apart, but not for two parts of what may be one.
+            is_distinct = aliasing.may_overwrite(writer, load) is not Overlap.MAY
+            self._test.require(by_flag(self.scev, writer, load) if is_distinct else FALSE)
             return
         for extent in extents:
             self._test.separate(place, extent)

@@ -70,6 +70,9 @@ class Contents:
 
     `assumed` lists those pairs, for whoever makes the run-time checks. `overlapped` has the loads for
     which such an assumption would have made a difference.
+
+    If it is `bold`, it also assumes that of a store which walks the place's own object, and that a volatile
+    local holds what was last stored. `doubted` has the loads that would need this.
     """
 
     def __init__(self, values: Registers, aliasing: Aliasing) -> None:
@@ -79,6 +82,8 @@ class Contents:
         self.outside: Contents | None = None  # it has the loads that are not in the nest
         self.assumed: dict[tuple[Instruction, Instruction], None] = {}  # (writer, load), in order
         self.overlapped: dict[Instruction, None] = {}
+        self.bold = False
+        self.doubted: dict[Instruction, None] = {}
         self.loads: dict[Var, list[Instruction]] = {}  # those that give a place's symbol
         self._positions: dict[int, list[int]] = {}  # for each list of suspects, which `Aliasing` keeps alive
         self._readers: dict[Var, list[Instruction]] = {}  # those whose result depends on it
@@ -88,6 +93,7 @@ class Contents:
         """Return a search for values of another kind, which makes the same assumptions."""
         other = Contents(values, self._aliasing)
         other.nest, other.assumed, other.overlapped = self.nest, self.assumed, self.overlapped
+        other.bold, other.doubted = self.bold, self.doubted
         return other
 
     def is_in_nest(self, value: Value) -> bool:
@@ -161,11 +167,12 @@ class Contents:
             return False
         if load.block not in self._flow.loop_of or not self._aliasing.is_hidden_from(load, load.operands[0]):
             return False
-        if self.is_in_nest(load):
+        is_assumed = self.bold and self.is_in_nest(load)
+        if is_assumed:
             self.assumed[load, load] = None
         else:
-            self.overlapped[load] = None
-        return self.is_in_nest(load)
+            self.doubted[load] = None
+        return is_assumed
 
     def _note(self, variable: Var, load: Instruction, is_equal: bool) -> None:
         """Record that `load` depends on `variable`, and find a load that equals it at all its uses."""
@@ -404,7 +411,7 @@ class Contents:
             address = closed(pointer, writer.block or "") if closed else self._values(pointer).term
             gap = (address - place.address).value
             if gap is None and closed is None and self._sweeps(writer, address):
-                return self._is_assumed_apart(writer, place)
+                return self._is_assumed_apart(writer, place, boldly=True)
             if gap is None or -access.size < gap < place.size:
                 return False
         return True
@@ -426,16 +433,16 @@ class Contents:
         """Say whether `writer` uses the address space of `place`. Addresses compare only within one."""
         return all(access.pointer.type == place.space for access in self._aliasing.written(writer) or ())
 
-    def _is_assumed_apart(self, writer: Instruction, place: _Place) -> bool:
+    def _is_assumed_apart(self, writer: Instruction, place: _Place, boldly: bool = False) -> bool:
         shared, loop = None, self._flow.loop_of.get(place.load.block or "")
         while loop is not None and not self._symbols.varying(place.address, loop):
             shared, loop = loop, loop.parent
         if shared is None or writer.block is None or self._is_same_place(writer, place):
             return False
         inside = writer.block in shared.blocks
-        if self.nest is None or not self.nest.contains(shared):
+        if self.nest is None or not self.nest.contains(shared) or (boldly and not self.bold):
             if inside:
-                self.overlapped[place.load] = None
+                (self.doubted if boldly else self.overlapped)[place.load] = None
             return False
         if not inside and self._flow.in_cycle(writer.block):
             return False

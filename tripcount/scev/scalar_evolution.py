@@ -75,9 +75,9 @@ class ScalarEvolution:
         values = Values(aliasing, paths, Symbols() if symbols is None else symbols, hints)
         return ScalarEvolution(Evolution(values, NOTHING.assume(*assumed)), doom, aliasing.flow.loops)
 
-    def assuming_no_overlap(self, nest: NaturalLoop) -> ScalarEvolution:
+    def assuming_no_overlap(self, nest: NaturalLoop, boldly: bool = False) -> ScalarEvolution:
         """Solve `nest` again, assuming that distinct buffers do not overlap. See `Contents.assumed`."""
-        evolution = Evolution(self.values.assuming_no_overlap(nest), NOTHING, self.evolution)
+        evolution = Evolution(self.values.assuming_no_overlap(nest, boldly), NOTHING, self.evolution)
         evolution.guards.confine(nest, self.guards)
         return ScalarEvolution(evolution, self.doom, self.flow.loops_in(nest))
 

@@ -77,11 +77,11 @@ class Values:
         self._started: set[Value] = set()
         self._depth = 0
 
-    def assuming_no_overlap(self, nest: NaturalLoop) -> Values:
+    def assuming_no_overlap(self, nest: NaturalLoop, boldly: bool) -> Values:
         """Return a copy that assumes distinct buffers do not overlap within `nest`: see `Contents`."""
         other = Values(self.aliasing, self.paths, self.symbols, self.hints)
         other._outside, other.contents.nest, other.carried = self, nest, ChainMap({}, self.carried)
-        other.contents.outside = self.contents
+        other.contents.outside, other.contents.bold = self.contents, boldly
         return other
 
     @cached_property
