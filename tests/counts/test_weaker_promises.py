@@ -159,7 +159,8 @@ def as_coroutine(report, attribute):
 def test_anything_may_happen_while_a_coroutine_waits(attribute, kind):
     wait = "call i8 @llvm.coro.suspend(token none, i1 false)"
     loaded = counted("%limit = load i64, ptr %p", "ptr noalias readonly %p", body=wait)
-    assert as_coroutine(loaded, attribute).kind == kind
+    asked = counted("%limit = call i64 @thread()", body=wait, rest="declare i64 @thread() memory(none)")
+    assert [as_coroutine(each, attribute).kind for each in (loaded, asked)] == [kind, kind]
 
 
 @pytest.mark.parametrize(("attribute", "total"), [("", 0), ("presplitcoroutine", 6)])

@@ -125,7 +125,8 @@ class Contents:
         """Return what `call` may access, or everything if more than memory may affect its result."""
         calls = self._aliasing.calls
         is_opaque = calls.callee(call) is None or call.bundles or calls.has(call, "convergent")
-        return Permission() if is_opaque else calls.permission(call)
+        # A coroutine may wake up in another thread, where even `memory(none)` gives other answers.
+        return Permission() if is_opaque or self._flow.function.is_coroutine else calls.permission(call)
 
     @cached_property
     def _writing_calls(self) -> list[Instruction]:
