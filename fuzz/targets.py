@@ -13,6 +13,7 @@ from fuzz.c.counts import check_counts
 from fuzz.c.plans import check_plans
 from fuzz.claims import Failure
 from fuzz.generate import generate as generate_program
+from fuzz.gradients import check_gradients
 from fuzz.lower import lower
 from fuzz.trial import guarded
 
@@ -50,6 +51,8 @@ TARGETS = {
     "c-counts": _in_c(programs.generate, check_counts),
     "c-plans": _in_c(kernels.generate, check_plans),
     "c-arrays": _in_c(arrays.generate, check_plans),
+    "c-gradients": _in_c(kernels.generate, check_gradients),
+    "c-array-gradients": _in_c(arrays.generate, check_gradients),
     "c-rewrite": _in_c(programs.generate, rewrites.check_program),
     "rewrite": Target(_in_ir, lambda seed, tally: rewrites.check_function(_in_ir(seed), tally)),
     "sympy": Target(lambda seed: "\n".join(map(str, border.counts(seed)[1:])), border.check_border),

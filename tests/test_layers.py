@@ -23,6 +23,7 @@ LAYERS = [
     "summaries",
     "rewrite",
     "cache",
+    "gradients",
     "report",
     "kernels",
     "verify",

@@ -9,6 +9,7 @@ from tripcount.errors import InputError
 from tripcount.version import __version__
 
 if TYPE_CHECKING:
+    from tripcount.api.gradients import grad, value_and_grad, vjp
     from tripcount.api.kernels import analyze_kernel
     from tripcount.api.module import ModuleReport, analyze
     from tripcount.api.plans import CachePlan
@@ -37,9 +38,12 @@ _HOMES = {
     "Rewrite": "rewrite.outcomes",
     "analyze": "api.module",
     "analyze_kernel": "api.kernels",
+    "grad": "api.gradients",
     "load_report": "views.from_json",
     "read_expression": "symbolic.parse",
     "rewrite_for_enzyme": "api.rewriting",
+    "value_and_grad": "api.gradients",
+    "vjp": "api.gradients",
 }
 
 __all__ = [
@@ -57,9 +61,12 @@ __all__ = [
     "__version__",
     "analyze",
     "analyze_kernel",
+    "grad",
     "load_report",
     "read_expression",
     "rewrite_for_enzyme",
+    "value_and_grad",
+    "vjp",
 ]
 
 

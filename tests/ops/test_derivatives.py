@@ -7,6 +7,7 @@ import operator
 import random
 
 import pytest
+import scipy.special
 
 from reference.formulas import formula_value
 from tripcount.ops.libm import FUNCTIONS
@@ -27,7 +28,11 @@ def from_libm(name):
 
 # The functions to which the table gives no value, and the opcodes.
 INDEPENDENT = {
-    **{name: from_libm(name) for name in ("j0", "j1", "jn", "y0", "y1", "yn", "nextafter")},
+    **{
+        name: from_libm(name)
+        for name in ("j0", "j1", "jn", "y0", "y1", "yn", "nextafter", "lgamma", "tgamma")
+    },
+    "digamma": scipy.special.digamma,
     "sinpi": lambda a: math.sin(math.pi * a),
     "cospi": lambda a: math.cos(math.pi * a),
     "fadd": operator.add,

@@ -13,6 +13,7 @@ from tripcount.cli.analyze import analyze
 from tripcount.cli.cache import cache
 from tripcount.cli.diff import diff
 from tripcount.cli.emit import emit
+from tripcount.cli.grad import grad
 from tripcount.cli.graph import graph
 from tripcount.cli.interpreter import tune, with_room_for_frames
 from tripcount.cli.output import OutputError, Status, complain, flush, internal_error, standard_output
@@ -78,5 +79,5 @@ def main() -> None:
     tune()
 
 
-for _command in (analyze, cache, emit, verify, graph, diff, rewrite):
+for _command in (analyze, cache, emit, verify, graph, diff, rewrite, grad):
     main.add_command(_command)

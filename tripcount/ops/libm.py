@@ -112,7 +112,9 @@ _ALL = (
     *_function("hypot", real(math.hypot), "a / hypot(a, b)", "b / hypot(a, b)"),
     *_function("erf", real(math.erf), "2 / sqrt(pi) * exp(-a * a)"),
     *_function("erfc", real(math.erfc), "-2 / sqrt(pi) * exp(-a * a)"),
-    *_function("tgamma lgamma gamma", None, (0,)),  # the digamma function is not in libm
+    *_function("lgamma", None, "digamma(a)"),  # which is not in libm
+    *_function("tgamma", None, "r * digamma(a)"),
+    *_function("gamma", None, (0,)),  # either of those two, depending on the C library
     *_function("j0", None, "-j1(a)"),
     *_function("y0", None, "-y1(a)"),
     *_function("j1", None, "(j0(a) - jn(2, a)) / 2"),
@@ -183,7 +185,7 @@ LIBRARY = {
     if name not in f"{_ONLY_INTRINSICS} {_EFFECTS_UNKNOWN}".split()
     for precision in ("", "f", "l")
 } | {
-    f"numba_{name}{precision}": replace(FUNCTIONS[name], speculatable=False)
+    f"numba_{name}{precision}": replace(FUNCTIONS["tgamma" if name == "gamma" else name], speculatable=False)
     for name in ("gamma", "lgamma", "erf", "erfc", "ldexp")
     for precision in ("", "f")
 }

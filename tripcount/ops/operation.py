@@ -81,7 +81,8 @@ class Partial:
     """The derivative of a result with respect to one operand.
 
     `formula` is the factor in each lane, as a Python expression in `FORMULA_NAMES`, `pi` and the functions
-    of `libm.FUNCTIONS`. An integer operand stands for its signed value, and an i1 for 0 or 1. The formula
+    of `libm.FUNCTIONS`, with `digamma`.
+    An integer operand stands for its signed value, and an i1 for 0 or 1. The formula
     is None where no such factor exists, as when lanes are rearranged or there are several results.
     """
 

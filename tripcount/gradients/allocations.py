@@ -1,0 +1,79 @@
+"""The shadows of the objects that a forward pass makes, on the stack and on the heap."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tripcount.cache.plan import Plan
+from tripcount.gradients.code import NULL, POINTER, Code, constant
+from tripcount.gradients.context import CAPACITY, HEADER, REFERENCES, Failure, Pool
+from tripcount.gradients.program import Program
+from tripcount.gradients.refusal import refusal
+from tripcount.gradients.shadows import is_somewhere
+from tripcount.ir.model import Instruction, Integer, Value
+from tripcount.symbolic.emit.machine import I64
+
+_NUMBA_ALLOCATORS = tuple(f"NRT_MemInfo_alloc{kind}" for kind in ("", "_safe", "_aligned", "_safe_aligned"))
+
+
+class Allocations:
+    def __init__(self, code: Code, program: Program, plan: Plan, context: Value) -> None:
+        self._code, self._program, self._plan, self._context = code, program, plan, context
+
+    def is_array(self, call: Instruction) -> bool:
+        """Say whether a call is one of Numba's allocations, for which the pool stands in."""
+        if not self._program.setting.owns_arrays or call.callee_name not in _NUMBA_ALLOCATORS:
+            return False
+        return call.block not in self._plan.procedure.doom.blocks and call not in self._program.raised
+
+    def array(self, size: Value, is_shadowed: bool) -> tuple[Value, Value]:
+        """Return a MemInfo, which is null if there is no memory, and the shadow of its data."""
+        code, pool = self._code, Pool.SHADOWED_ARRAYS if is_shadowed else Pool.ARRAYS
+        block = self._program.context.take(code, self._context, pool, size)
+        exists = code.compare("ne", block, NULL)
+        capacity = code.provided(exists, lambda: code.load(I64, code.offset(block, CAPACITY)))
+        shadow = code.offset(code.offset(block, HEADER), capacity)
+        return code.select(exists, code.offset(block, REFERENCES), NULL), shadow
+
+    def shadow(self, allocation: Instruction, operands: Sequence[Value]) -> Value:
+        code, context = self._code, self._program.context
+        if allocation.opcode == "alloca":
+            assert allocation.element is not None
+            if (size := code.layout.alloc_size(allocation.element)) is None:
+                raise refusal(allocation, "its size is not a constant")
+            count = operands[0] if operands else constant(1)
+            if isinstance(count, Integer) and not self._plan.procedure.flow.in_cycle(allocation.block or ""):
+                return context.reserve(code, self._context, (self._plan, allocation), size * count.value)
+            return self._checked(context.keep(code, self._context, code.op("mul", code.resize(count), size)))
+        effects = self._program.calls.known(allocation)
+        if allocation.callee_name == "calloc" and effects is not None:
+            # Nothing clears the adjoints of its zeros, so its shadow cannot serve an earlier object too.
+            return self._checked(context.keep(code, self._context, code.op("mul", operands[0], operands[1])))
+        if effects is None or effects.length is None or effects.reads:
+            raise refusal(
+                allocation, "derivatives pass through the memory that it gives, whose size is not known"
+            )
+        length = code.resize(operands[effects.length])
+        return code.offset(self._checked(context.take(code, self._context, Pool.SHADOWS, length)), HEADER)
+
+    def _checked(self, block: Value) -> Value:
+        is_null = self._code.compare("eq", block, NULL)
+        self._program.context.fail_if(self._code, self._context, is_null, Failure.MEMORY)
+        return block
+
+    def is_freeing(self, call: Instruction) -> bool:
+        """Say whether a call surely frees an object whose shadow is a block of the pool."""
+        effects = self._program.calls.known(call) if call.callee else None
+        if effects is None or not effects.releases or call.callee_name.startswith(("llvm.", "NRT_")):
+            return False
+        found = self._program.objects.of(self._plan, call.operands[0])
+        return bool(found) and all(
+            isinstance(each, Instruction) and each.opcode != "alloca" and each.callee_name != "calloc"
+            for each in found
+        )
+
+    def free(self, shadow: Value) -> None:
+        code = self._code
+        is_block = code.compare("ne", shadow, Integer(POINTER, HEADER))
+        with code.when(code.all_of((is_block, is_somewhere(code, shadow)))):
+            code.store(constant(1), code.offset(shadow, REFERENCES - HEADER))

@@ -1,0 +1,91 @@
+"""The reverse of the operations that have no formula, since they move lanes about or combine them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+
+from tripcount.gradients.code import Code, constant, mangled, zero
+from tripcount.gradients.formulas import PRODUCT, SUM
+from tripcount.ir.model import Aggregate, Instruction, Integer, Type, Value, Zero
+from tripcount.ops.operation import Read
+
+_EXTREMES = tuple(f"vector.reduce.{name}" for name in ("fmin", "fmax", "fminimum", "fmaximum"))
+
+
+def share(
+    code: Code, name: str, user: Instruction, position: int, adjoint: Value, read: Callable[[Read], Value]
+) -> Value | None:
+    """Return what the operand at `position` gets of an adjoint, or None if there is no rule."""
+    type = user.operands[position].type
+    if type.scalable:
+        return None
+    match name, position:
+        case "bitcast", _:
+            return code.cast("bitcast", adjoint, type)
+        case "extractvalue", _:
+            return code.insert(zero(type), adjoint, *user.indices)
+        case "insertvalue", 0:
+            return code.insert(adjoint, zero(user.operands[1].type), *user.indices)
+        case "insertvalue", 1:
+            return code.extract(adjoint, *user.indices)
+        case "extractelement", _:
+            return code.add(type, "insertelement", zero(type), adjoint, read(1))
+        case "insertelement", 0:
+            return code.add(type, "insertelement", adjoint, zero(type.elements[0]), read(2))
+        case "insertelement", 1:
+            return code.add(type, "extractelement", adjoint, read(2))
+        case "shufflevector", _:
+            return _unshuffled(code, user, position, adjoint)
+        case "vector.reverse", _:
+            return code.external(f"llvm.vector.reverse.{mangled(type)}", type, adjoint)
+        case "vector.reduce.fadd", _:
+            return _vector(code, type, [adjoint] * type.count) if position else adjoint
+        case "vector.reduce.fmul", _:
+            factors = [read(0), *_lanes(code, read(1))]
+            shares = [
+                reduce(lambda a, b: code.op("fmul", a, b, *PRODUCT), factors[:n] + factors[n + 1 :], adjoint)
+                for n in (range(1, len(factors)) if position else [0])
+            ]
+            return _vector(code, type, shares) if position else shares[0]
+    return _to_winner(code, user, adjoint, read(0)) if name in _EXTREMES else None
+
+
+def _lanes(code: Code, vector: Value) -> list[Value]:
+    return [
+        code.add(vector.type.elements[0], "extractelement", vector, constant(n))
+        for n in range(vector.type.count)
+    ]
+
+
+def _vector(code: Code, type: Type, lanes: list[Value]) -> Value:
+    result = zero(type)
+    for n, lane in enumerate(lanes):
+        result = code.add(type, "insertelement", result, lane, constant(n))
+    return result
+
+
+def _unshuffled(code: Code, shuffle: Instruction, position: int, adjoint: Value) -> Value | None:
+    type, mask = shuffle.operands[position].type, shuffle.operands[2]
+    picks = (
+        mask.elements
+        if isinstance(mask, Aggregate)
+        else [constant(0)] * mask.type.count * isinstance(mask, Zero)
+    )
+    shares: dict[int, Value] = {}
+    for pick, lane in zip(picks, _lanes(code, adjoint), strict=False):
+        if isinstance(pick, Integer) and pick.value // type.count == position:
+            if (n := pick.value % type.count) in shares and lane.type.is_scalar:
+                return None  # integers cannot be added lane by lane
+            shares[n] = code.op("fadd", shares[n], lane, *SUM) if n in shares else lane
+    return _vector(code, type, [shares.get(n) or zero(type.elements[0]) for n in range(type.count)])
+
+
+def _to_winner(code: Code, reduction: Instruction, adjoint: Value, vector: Value) -> Value:
+    """Give the adjoint to the first lane that equals the result."""
+    result, nothing, shares = code.copy(reduction, [vector], metadata={}), zero(adjoint.type), []
+    for lane in _lanes(code, vector):
+        wins = code.compare("oeq", lane, result)
+        shares.append(code.select(wins, adjoint, nothing))
+        adjoint = code.select(wins, nothing, adjoint)
+    return _vector(code, vector.type, shares)

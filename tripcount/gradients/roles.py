@@ -1,0 +1,115 @@
+"""Which pointers the reverse pass needs for their shadows, and which for what they point to.
+
+A plan has one entry for an address. If only its shadow is needed, the slot holds the shadow's address.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from tripcount.arith.terms import Var
+from tripcount.cache.control import Scope
+from tripcount.cache.needs import Need, computed, need_of
+from tripcount.cache.plan import Plan
+from tripcount.cache.recipes import Method, Recipe
+from tripcount.gradients.addresses import Address, split, variables
+from tripcount.gradients.objects import Objects, based_on, has_pointers
+from tripcount.ir.model import Argument, Instruction, TypeKind, Value
+
+Wanted = Need | Value  # a value here is an argument or a constant
+
+
+class Roles:
+    def __init__(self, plan: Plan, objects: Objects, callees: Mapping[Plan, Roles]) -> None:
+        self._plan, self._objects, self._control = plan, objects, objects.controls[plan]
+        self._addresses: dict[Need, Address | None] = {}
+        self.shadows: dict[Wanted, None] = {}
+        self.primals: dict[Wanted, None] = {}
+        pending = list(self._demands(callees))
+        while pending:
+            wanted, is_shadow = pending.pop()
+            found = self.shadows if is_shadow else self.primals
+            if wanted not in found:
+                found[wanted] = None
+                if isinstance(wanted, Need) and (recipe := plan.recipes.get(wanted)) is not None:
+                    pending += self._inputs(wanted, recipe, is_shadow)
+
+    def address(self, need: Need) -> Address | None:
+        """Take apart the formula of a need, if that is a pointer."""
+        if need not in self._addresses:
+            recipe, datum, found = self._plan.recipes[need], need.datum, None
+            if isinstance(datum, Instruction) and datum.type.kind is TypeKind.POINTER and recipe.term:
+                own = self._objects.of(self._plan, datum)
+
+                def is_base(variable: Var) -> bool:
+                    source = self._source(recipe, variable)
+                    value = source.datum if isinstance(source, Need) else source
+                    if not isinstance(value, Value) or value.type.kind is not TypeKind.POINTER:
+                        return False
+                    return not own.keys().isdisjoint(self._objects.of(self._plan, value))
+
+                found = split(recipe.term, is_base)
+            self._addresses[need] = found
+        return self._addresses[need]
+
+    def _source(self, recipe: Recipe, variable: Var) -> Wanted | None:
+        return recipe.symbols.get(variable) or self._plan.procedure.symbols[variable].value
+
+    def _wanted(self, value: Value, scope: Scope) -> Wanted:
+        found = computed(value)
+        return need_of(self._control, found[0], scope) if found else value
+
+    def _demands(self, callees: Mapping[Plan, Roles]) -> Iterator[tuple[Wanted, bool]]:
+        plan = self._plan
+        for user in (each for each in self._control.instructions if each in plan.work):
+            scope = self._control.scope(user.block or "")
+            if user in plan.calls:
+                callee = plan.calls[user].plan
+                for formal, actual in zip(callee.procedure.function.arguments, user.operands, strict=True):
+                    for found, is_shadow in (
+                        (callees[callee].shadows, True),
+                        (callees[callee].primals, False),
+                    ):
+                        if formal in found:
+                            yield self._wanted(actual, scope), is_shadow
+            else:
+                yield from ((self._wanted(each, scope), True) for each in addresses_of(plan, user))
+        for need in plan.recipes:
+            if not isinstance(need.datum, Instruction) or not has_pointers(need.datum.type):
+                yield need, False
+        yield from ((each, False) for each in plan.arguments if not has_pointers(each.type))
+        for field in plan.fields:
+            for term in filter(None, (field.index, field.offset.term)):
+                values = (plan.procedure.symbols[variable].value for variable in term.variables)
+                yield from ((each, False) for each in values if isinstance(each, Argument))
+
+    def _inputs(self, need: Need, recipe: Recipe, is_shadow: bool) -> Iterator[tuple[Wanted, bool]]:
+        datum = need.datum
+        if recipe.term is not None:
+            address = self.address(need)
+            uses = variables(address) if address else ((each, False) for each in recipe.term.variables)
+            for variable, is_base in uses:
+                if (source := self._source(recipe, variable)) is not None:
+                    yield source, is_base and is_shadow
+        elif not is_shadow or not isinstance(datum, Instruction):
+            yield from ((each, False) for each in recipe.inputs)
+            yield from ((each, False) for each in recipe.arguments)
+        elif recipe.method in (Method.COPY, Method.MERGE):
+            yield from ((each, True) for each in recipe.arguments)
+            yield from ((each, isinstance(each.datum, Instruction)) for each in recipe.inputs)
+        else:
+            positions = [0] if recipe.method is Method.RELOAD else based_on(datum, self._objects.calls) or []
+            for position, operand in enumerate(datum.operands):
+                yield self._wanted(operand, need.scope), position in positions
+
+
+def addresses_of(plan: Plan, user: Instruction) -> list[Value]:
+    """Return the operands whose shadows the reverse of an instruction accesses."""
+    if user.opcode == "store":
+        return [user.operands[1]]
+    if (routine := plan.routines.get(user)) is not None:
+        names = filter(routine.binding.in_memory.__contains__, (*routine.active, *routine.cleared))
+        return [user.operands[routine.binding.positions[name]] for name in names]
+    if user.opcode in ("load", "atomicrmw", "call", "invoke"):
+        return [each for each in user.operands if each in plan.shadowed]
+    return []

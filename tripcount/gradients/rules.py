@@ -1,0 +1,173 @@
+"""The reverse of each instruction, by its entry in the table of operations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from tripcount.cache.control import Scope
+from tripcount.cache.floats import closure
+from tripcount.cache.needs import Choice, computed
+from tripcount.cache.rules import holds_floats, holds_integers
+from tripcount.gradients import passes, rearrangements
+from tripcount.gradients.adjoints import Adjoints
+from tripcount.gradients.algebra.routines import Routine
+from tripcount.gradients.code import Code, zero
+from tripcount.gradients.entries import Entries
+from tripcount.gradients.formulas import Formulas, convert
+from tripcount.gradients.program import Program
+from tripcount.gradients.recall import Recall
+from tripcount.gradients.refusal import refusal
+from tripcount.gradients.transfers import Transfers
+from tripcount.ir.model import Instruction, TypeKind, Undefined, Value
+from tripcount.ops.libm import FUNCTIONS
+from tripcount.ops.memory import COPY, FILL
+from tripcount.ops.operation import Operation, Own, Read
+from tripcount.ops.table import operation_of
+from tripcount.ops.values import lane_type
+
+
+class Rules:
+    def __init__(
+        self,
+        code: Code,
+        program: Program,
+        entries: Entries,
+        recall: Recall,
+        adjoints: Adjoints,
+        passes_of: passes.PassesOf,
+        context: Value,
+        seed: Value,
+    ) -> None:
+        self._code, self._program, self._entries, self._plan = code, program, entries, entries.plan
+        self._recall, self._adjoints, self._passes_of = recall, adjoints, passes_of
+        self._context, self._seed = context, seed
+        self._transfers = Transfers(code, program, self._plan, recall, adjoints)
+
+    def reverse(self, instruction: Instruction, scope: Scope) -> None:
+        transfers, operation = self._transfers, operation_of(instruction)
+        effects = operation and operation.memory
+        if instruction.opcode == "phi":
+            self._adjoints.arrive(instruction)
+        elif instruction.opcode == "ret":
+            self._adjoints.credit(instruction.operands[0], self._seed, instruction)
+        elif instruction in self._plan.calls:
+            self._call(instruction, scope)
+        elif instruction in self._plan.routines:
+            shared = self._code, self._program, self._plan, self._recall, self._adjoints, self._context
+            Routine(*shared, instruction, scope).reverse()
+        elif instruction.opcode == "load":
+            transfers.load(instruction, scope)
+        elif instruction.opcode == "store":
+            transfers.store(instruction, scope)
+        elif instruction.opcode == "atomicrmw" and instruction.predicate in ("fadd", "fsub", "xchg"):
+            transfers.update(instruction, scope)
+        elif effects and (effects.reads, effects.writes, effects.length) == (
+            COPY.reads,
+            COPY.writes,
+            COPY.length,
+        ):
+            transfers.copy(instruction, scope)
+        elif effects and (effects.writes, effects.data, effects.length) == (
+            FILL.writes,
+            FILL.data,
+            FILL.length,
+        ):
+            transfers.fill(instruction, scope)
+        elif operation is not None and operation.derivative:
+            self._operation(instruction, operation, scope)
+        else:
+            raise refusal(instruction, "it has no derivative rule")
+
+    def _call(self, call: Instruction, scope: Scope) -> None:
+        code, recall, callee = self._code, self._recall, self._plan.calls[call].plan
+        function, roles = callee.procedure.function, self._program.shadows.roles[callee]
+
+        def passed(wanted: object, get: Callable[[Value, Scope], Value], position: int) -> Value:
+            actual = call.operands[position]
+            return get(actual, scope) if wanted else Undefined(actual.type, poison=True)
+
+        arguments = [
+            passed(each in roles.primals, recall.value, each.position) for each in function.arguments
+        ]
+        shadows = [
+            passed(each in roles.shadows, recall.shadow, each.position)
+            for each in passes.with_pointers(function)
+        ]
+        seed = (
+            self._adjoints.take(call)
+            if call in self._plan.active and call.type.kind is not TypeKind.VOID
+            else zero(passes.seed_type(function))
+        )
+        reverse = passes.passes_at(self._entries, call, self._passes_of).reverse
+        found = code.call(reverse, self._context, recall.frame(call, scope), seed, *arguments, *shadows)
+        code.leave_if(code.negation(code.extract(found, 0)), zero(code.result))
+        for n, formal in enumerate(passes.with_adjoints(callee), 1):
+            self._adjoints.credit(call.operands[formal.position], code.extract(found, n), call)
+
+    def _read(self, instruction: Instruction, scope: Scope, what: Read) -> Value:
+        if what is Own.CHOICE:
+            return self._recall.datum(Choice(instruction), scope)
+        return self._recall.value(instruction if what is Own.RESULT else instruction.operands[what], scope)
+
+    def _operation(self, instruction: Instruction, operation: Operation, scope: Scope) -> None:
+        code, read = self._code, partial(self._read, instruction, scope)
+        name = operation.name.removeprefix("llvm.").removeprefix("experimental.constrained.")
+        if name == "sincos":
+            self._sine_and_cosine(instruction, scope)
+            return
+        if instruction.type.kind is TypeKind.VOID or any(
+            each in self._plan.shadowed for each in instruction.operands
+        ):
+            raise refusal(instruction, "it gives its results through pointers")
+        adjoint = self._adjoints.take(instruction)
+        for position, rule in (operation.derivative or {}).items():
+            if (operand := instruction.operands[position]) not in self._plan.active:
+                continue
+            if rule.formula is None:
+                share = rearrangements.share(code, name, instruction, position, adjoint, read)
+            elif name in ("fpext", "fptrunc"):
+                share = convert(code, adjoint, operand.type)
+            elif lane_type(adjoint.type).kind is TypeKind.FLOAT or name in ("select", "freeze"):
+                share = Formulas(code, instruction, adjoint.type, read).scaled(
+                    adjoint, rule.formula, instruction in self._selected
+                )
+            else:
+                share = None
+            is_packed = name in ("extractvalue", "insertvalue") and holds_integers(
+                (instruction if name == "extractvalue" else operand).type
+            )
+            if share is None or (
+                is_packed and not holds_floats((instruction if name == "extractvalue" else operand).type)
+            ):
+                is_bits = holds_integers(instruction.type)
+                raise refusal(
+                    instruction, "it works on the bits of a float" if is_bits else "it has no formula"
+                )
+            self._adjoints.credit(operand, share, instruction)
+
+    @cached_property
+    def _selected(self) -> set[Value]:
+        """These values are worked out for a `select`, which may then pass them over."""
+
+        def operands(value: Value) -> list[Instruction]:
+            is_made = isinstance(value, Instruction) and value.opcode not in ("phi", "load")
+            return computed(*value.operands) if isinstance(value, Instruction) and is_made else []
+
+        selects = (each for each in self._plan.work if each.opcode == "select")
+        return closure([arm for each in selects for arm in each.operands[1:]], operands)
+
+    def _sine_and_cosine(self, call: Instruction, scope: Scope) -> None:
+        angle, *places = call.operands
+        if places:
+            adjoints = [
+                self._transfers.take_from(call, each, angle.type, scope) for each in reversed(places)
+            ][::-1]
+        else:
+            pair = self._adjoints.take(call)
+            adjoints = [self._code.extract(pair, n) for n in range(2)]
+        if angle in self._plan.active:
+            formulas = Formulas(self._code, call, angle.type, partial(self._read, call, scope))
+            for name, adjoint in zip(("sin", "cos"), adjoints, strict=True):
+                formula = (FUNCTIONS[name].derivative or {})[0].formula or ""
+                self._adjoints.credit(angle, formulas.scaled(adjoint, formula, False), call)

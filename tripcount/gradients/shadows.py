@@ -1,0 +1,251 @@
+"""Where the shadow of each object is, and which shadow addresses the forward pass must work out.
+
+A shadow has the layout of its object, with an adjoint in place of each float, and in place of each pointer
+the address of that pointer's shadow. An object that needs none has the address `NOWHERE`, which is tested for
+only where a pointer may point to objects of both kinds.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from tripcount.cache.needs import Need
+from tripcount.cache.plan import Plan
+from tripcount.cache.regions import describe
+from tripcount.gradients.code import POINTER, Code
+from tripcount.gradients.objects import Behind, Object, Objects, Untraced, based_on, has_pointers, is_external
+from tripcount.gradients.refusal import refusal
+from tripcount.gradients.roles import Roles, addresses_of
+from tripcount.ir.model import (
+    Aggregate,
+    Argument,
+    Global,
+    Instruction,
+    Integer,
+    Type,
+    TypeKind,
+    Undefined,
+    Value,
+)
+from tripcount.ops.values import members
+from tripcount.scev.obstacles import quote
+from tripcount.symbolic.emit.machine import I64, TRUE
+
+# No process has addresses near this one, so an offset from it is still recognised by its top bits.
+NOWHERE = Integer(POINTER, 0x4080_8000_0000_0000)
+
+
+class Shadows:
+    def __init__(
+        self,
+        plans: Sequence[Plan],
+        objects: Objects,
+        given: Mapping[Value, None],
+        can_add: Callable[[Argument], bool],
+    ) -> None:
+        """`plans` has callers before callees. The caller supplies the shadows of the `given` objects.
+
+        It supplies that of any other argument for which `can_add` is true, if it is in `workspaces`.
+        """
+        self._plans, self.objects, self._given = plans, objects, given
+        self.roles: dict[Plan, Roles] = {}
+        for plan in reversed(plans):
+            self.roles[plan] = Roles(plan, objects, self.roles)
+        self.workspaces = dict(self._workspaces(can_add))
+        self.kept: set[tuple[Plan, Need]] = set()  # the entries that hold the addresses of shadows
+        self.tracked: defaultdict[Plan, set[Value]] = defaultdict(set)  # in the forward pass
+        self.returned: set[Plan] = set()  # the callees that give back the shadow of their result
+        self.mirrored: defaultdict[Plan, set[Instruction]] = defaultdict(set)  # stores of pointers
+        self._holders: set[Object] = set()
+        for plan in plans:
+            self._track_needs(plan)
+
+    def has_shadow(self, found: Object) -> bool:
+        if isinstance(found, Behind):
+            return found.holder in self._given
+        return isinstance(found, Instruction) or found in self._given or found in self.workspaces
+
+    def is_nowhere(self, plan: Plan, pointer: Value) -> bool:
+        return not any(map(self.has_shadow, self.objects.of(plan, pointer)))
+
+    def may_be_nowhere(self, plan: Plan, pointer: Value) -> bool:
+        return not all(map(self.has_shadow, self.objects.of(plan, pointer)))
+
+    def exists(self, code: Code, plan: Plan, pointer: Value, shadow: Value) -> Value:
+        """Return whether `shadow`, which is that of `pointer`, may be accessed."""
+        return is_somewhere(code, shadow) if self.may_be_nowhere(plan, pointer) else TRUE
+
+    def anchor(self, plan: Plan, pointer: Value) -> Value | None:
+        """Return the one argument or global whose shadow gives that of a pointer, by their distance."""
+        found = list(self.objects.of(plan, pointer))
+        if plan is not self._plans[0] or pointer.type.kind is not TypeKind.POINTER or len(found) != 1:
+            return None
+        return found[0] if isinstance(found[0], Argument | Global) else None
+
+    def of_constant(self, code: Code, value: Value, of_global: Callable[[Global], Value]) -> Value:
+        """Return the shadow of a constant that holds pointers."""
+        if isinstance(value, Global):
+            return of_global(value) if self.has_shadow(value) else NOWHERE
+        if isinstance(value, Instruction) and value.opcode == "getelementptr":
+            base = self.of_constant(code, value.operands[0], of_global)
+            return code.copy(value, [base, *value.operands[1:]], flags=frozenset())
+        if not isinstance(value, Aggregate):
+            return NOWHERE if value.type.kind is TypeKind.POINTER else value
+        whole: Value = value
+        for n, part in enumerate(value.elements):
+            if has_pointers(part.type):
+                shadow = self.of_constant(code, part, of_global)
+                if value.type.kind is TypeKind.VECTOR:
+                    whole = code.add(value.type, "insertelement", whole, shadow, Integer(I64, n))
+                else:
+                    whole = code.insert(whole, shadow, n)
+        return whole
+
+    # Objects that were not named
+
+    def _workspaces(self, can_add: Callable[[Argument], bool]) -> Iterator[tuple[Object, None]]:
+        """Yield the objects that were not named as active, but that derivatives pass through."""
+        read: set[Object] = set()
+        written: dict[Object, Instruction] = {}
+        for plan in self._plans:
+            for user in self.objects.controls[plan].instructions:
+                for pointer in (
+                    addresses_of(plan, user) if user in plan.work and user not in plan.calls else ()
+                ):
+                    found = self._traced(plan, user, pointer)
+                    is_read, is_written = self._flows(plan, user, pointer)
+                    read.update(found if is_read else ())
+                    written.update(dict.fromkeys(found if is_written else (), user))
+        for each, writer in written.items():
+            holder = each.holder if isinstance(each, Behind) else each
+            if each not in read or not is_external(each) or holder in self._given:
+                continue
+            assert isinstance(holder, Argument | Global)
+            if not (isinstance(each, Global) or (isinstance(each, Argument) and can_add(each))):
+                cause = f"what it writes through {describe(holder)} is read again, so that must be active too"
+                raise refusal(writer, cause)
+            yield each, None
+
+    def _flows(self, plan: Plan, user: Instruction, pointer: Value) -> tuple[bool, bool]:
+        """Say whether a derivative may come out of the memory at a pointer, and whether one may go in."""
+        if user.opcode == "load":
+            return True, False
+        if user.opcode == "store":
+            return False, user.operands[0] in plan.active
+        if (effects := self.objects.calls.known(user) if user.callee else None) is None:
+            return True, True
+        operands = user.operands
+        has_source = any(e in plan.active for e in operands) or any(
+            operands[n] in plan.shadowed for n in effects.reads
+        )
+        is_read, is_written = (
+            any(operands[n] is pointer for n in each) for each in (effects.reads, effects.writes)
+        )
+        return is_read, is_written and has_source
+
+    def _traced(self, plan: Plan, user: Instruction, pointer: Value) -> list[Object]:
+        found = list(self.objects.of(plan, pointer))
+        for each in found:
+            if isinstance(each, Untraced):
+                raise refusal(user, f"its address comes from {quote(each.source)}, which has no known shadow")
+        if pointer.type.address_space:
+            raise refusal(user, "its address is not in the default address space")
+        return found
+
+    # Shadow addresses in the forward pass
+
+    def _track_needs(self, plan: Plan) -> None:
+        roles = self.roles[plan]
+        for need in roles.shadows:
+            if not isinstance(need, Need) or not isinstance(pointer := need.datum, Instruction):
+                continue
+            if pointer in plan.replicas:
+                raise refusal(pointer, "it is a pointer that the plan makes again, which gives no shadow")
+            if self.is_nowhere(plan, pointer):
+                continue
+            if need in plan.recipes:
+                if pointer.opcode == "load":
+                    self.track(self._through(plan, pointer))
+            elif self.anchor(plan, pointer) is None:
+                if need in roles.primals:
+                    raise refusal(
+                        pointer, "the tape has one slot for this address, and its shadow needs another"
+                    )
+                self.kept.add((plan, need))
+                self.track([(plan, pointer)])
+
+    def track(self, pointers: Sequence[tuple[Plan, Value]]) -> None:
+        """Have the forward pass work out the shadows of these pointers."""
+        pending = list(pointers)
+        while pending:
+            plan, pointer = pending.pop()
+            if pointer not in self.tracked[plan] and has_pointers(pointer.type):
+                self.tracked[plan].add(pointer)
+                pending += self._sources(plan, pointer)
+
+    def mirror(self, holder: Object) -> None:
+        """Have the forward pass put into an object's shadow the shadows of the pointers that it stores."""
+        self.track(self._stores_into(holder))
+
+    def _sources(self, plan: Plan, pointer: Value) -> list[tuple[Plan, Value]]:
+        if isinstance(pointer, Argument):
+            return [
+                (caller, call.operands[pointer.position])
+                for caller in self._plans
+                for call, planned in caller.calls.items()
+                if planned.plan is plan
+            ]
+        if not isinstance(pointer, Instruction) or pointer.block is None or self.is_nowhere(plan, pointer):
+            return []
+        if pointer in plan.calls:
+            callee = plan.calls[pointer].plan
+            self.returned.add(callee)
+            returns = (each for each in self.objects.controls[callee].instructions if each.opcode == "ret")
+            return [(callee, each.operands[0]) for each in returns]
+        if pointer.opcode == "load":
+            return [(plan, pointer.operands[0]), *self._through(plan, pointer)]
+        if pointer.opcode == "phi":
+            return [(plan, each) for each in self.objects.controls[plan].incoming(pointer).values()]
+        return [(plan, pointer.operands[n]) for n in based_on(pointer, self.objects.calls) or ()]
+
+    def _through(self, plan: Plan, load: Instruction) -> list[tuple[Plan, Value]]:
+        """Return what must be tracked so that the shadow of a loaded pointer is in its holder's shadow."""
+        found = []
+        for holder in self._traced(plan, load, load.operands[0]):
+            if not self.has_shadow(holder) or holder in self.workspaces:
+                raise refusal(load, "it may give a pointer to active memory, from memory that is not active")
+            if (writer := self._obscure_writers.get(holder)) is not None:
+                raise refusal(load, f"{quote(writer)} may move the pointer that it gives, but not its shadow")
+            found += self._stores_into(holder)
+        return found
+
+    @cached_property
+    def _obscure_writers(self) -> dict[Object, Instruction]:
+        return self.objects.obscure_writers()
+
+    def _stores_into(self, holder: Object) -> list[tuple[Plan, Value]]:
+        if holder in self._holders:
+            return []
+        self._holders.add(holder)
+        found: list[tuple[Plan, Value]] = []
+        for plan in self._plans:
+            for store in self.objects.controls[plan].instructions:
+                is_candidate = store.opcode == "store" and has_pointers(store.operands[0].type)
+                if is_candidate and holder in self.objects.of(plan, store.operands[1]):
+                    self.mirrored[plan].add(store)
+                    found += [(plan, each) for each in store.operands]
+        return found
+
+
+def is_somewhere(code: Code, shadow: Value) -> Value:
+    top = code.op("lshr", code.cast("ptrtoint", shadow, I64), 48)
+    return code.compare("ne", top, NOWHERE.value >> 48)
+
+
+def nowhere(type: Type) -> Value:
+    """Return the shadow of a value of this type whose pointers have none."""
+    if not type.elements:
+        return NOWHERE if type.kind is TypeKind.POINTER else Undefined(type)
+    return Aggregate(type, tuple(map(nowhere, members(type))))

@@ -1,0 +1,144 @@
+"""The reverse of what moves floats to and from memory: adjoints go the other way, through shadows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tripcount.cache.control import Scope
+from tripcount.cache.plan import Plan
+from tripcount.gradients.adjoints import Adjoints
+from tripcount.gradients.code import POINTER, Code, leaves, zero
+from tripcount.gradients.formulas import SUM
+from tripcount.gradients.program import Program
+from tripcount.gradients.recall import Recall
+from tripcount.gradients.refusal import refusal
+from tripcount.ir.model import VOID, Instruction, Type, TypeKind, Value
+from tripcount.ops.values import lane_type
+from tripcount.symbolic.emit.machine import I64
+
+
+class Transfers:
+    def __init__(self, code: Code, program: Program, plan: Plan, recall: Recall, adjoints: Adjoints) -> None:
+        self._code, self._program, self._plan, self._recall, self._adjoints = (
+            code,
+            program,
+            plan,
+            recall,
+            adjoints,
+        )
+
+    @contextmanager
+    def _shadow(self, pointer: Value, scope: Scope) -> Iterator[Value]:
+        """Give the shadow of a pointer, to code that runs only if there is one."""
+        shadow = self._recall.shadow(pointer, scope)
+        with self._code.when(self._program.shadows.exists(self._code, self._plan, pointer, shadow)):
+            yield shadow
+
+    def _has_shadow(self, pointer: Value) -> bool:
+        return pointer in self._plan.shadowed and not self._program.shadows.is_nowhere(self._plan, pointer)
+
+    def _parts(
+        self, access: Instruction, type: Type, pointer: Value, shadow: Value
+    ) -> Iterator[tuple[tuple[int, ...], Type, Value, dict[str, Any]]]:
+        """Yield the path, type, address and fields of each access. An aggregate has one for each float."""
+        code, metadata = self._code, self._program.updating(self._plan, pointer)
+        if lane_type(type).kind is TypeKind.POINTER or type.scalable:
+            raise refusal(access, f"it has derivatives in a value of type {type}")
+        is_whole = type.kind not in (TypeKind.STRUCT, TypeKind.ARRAY)
+        for path, part in [((), type)] if is_whole else leaves(type, TypeKind.FLOAT):
+            address = code.member(shadow, type, path)
+            # A shadow is aligned for its floats, though perhaps not for the vectors that its object is.
+            alignment = (
+                1 if type.packed else min(access.alignment or 8, code.layout.alignment(lane_type(part)), 8)
+            )
+            yield path, part, address, {"alignment": alignment, "metadata": metadata}
+
+    def load(self, load: Instruction, scope: Scope) -> None:
+        self.add_to(load, load.operands[0], load, self._adjoints.take(load), scope)
+
+    def add_to(self, user: Instruction, pointer: Value, value: Value, adjoint: Value, scope: Scope) -> None:
+        code = self._code
+        if self._has_shadow(pointer):
+            with self._shadow(pointer, scope) as shadow:
+                for path, type, address, fields in self._parts(user, adjoint.type, pointer, shadow):
+                    old = code.load(type, address, **fields)
+                    code.store(
+                        self._adjoints.sum(old, code.extract(adjoint, *path), value, user), address, **fields
+                    )
+
+    def store(self, store: Instruction, scope: Scope) -> None:
+        value, pointer = store.operands
+        self._adjoints.credit(value, self.take_from(store, pointer, value.type, scope), store)
+
+    def take_from(
+        self, user: Instruction, pointer: Value, type: Type, scope: Scope, clears: bool = True
+    ) -> Value:
+        """Return the adjoint of what is at a pointer, and clear it."""
+        code, adjoint = self._code, self._code.variable(type, "stored")
+        code.set(adjoint, zero(type))
+        if self._has_shadow(pointer):
+            with self._shadow(pointer, scope) as shadow:
+                for path, part, address, fields in self._parts(user, type, pointer, shadow):
+                    code.set(
+                        adjoint, code.insert(code.get(adjoint), code.load(part, address, **fields), *path)
+                    )
+                    if clears:
+                        code.store(zero(part), address, **fields)
+        return code.get(adjoint)
+
+    def update(self, update: Instruction, scope: Scope) -> None:
+        """Reverse an `atomicrmw`. The reverse pass has one thread, so its own accesses are plain."""
+        pointer, value = update.operands
+        adjoint = self.take_from(update, pointer, value.type, scope, clears=update.predicate == "xchg")
+        if update.predicate == "fsub":
+            adjoint = self._code.add(adjoint.type, "fneg", adjoint)
+        self._adjoints.credit(value, adjoint, update)
+        self.add_to(update, pointer, update, self._adjoints.take(update), scope)
+
+    def fill(self, call: Instruction, scope: Scope) -> None:
+        target, byte, length = call.operands[:3]
+        if byte in self._plan.active:
+            raise refusal(call, "it fills memory with a part of a float")
+        self._clear(target, self._code.resize(self._recall.value(length, scope)), scope)
+
+    def _clear(self, target: Value, length: Value, scope: Scope) -> None:
+        if self._has_shadow(target):
+            with self._shadow(target, scope) as shadow:
+                self._code.clear(shadow, length, metadata=self._program.updating(self._plan, target))
+
+    def copy(self, call: Instruction, scope: Scope) -> None:
+        code, (target, source) = self._code, call.operands[:2]
+        length = code.resize(self._recall.value(call.operands[2], scope))
+        if not self._has_shadow(source) or not self._has_shadow(target):
+            self._clear(target, length, scope)
+            return
+        real, back = self._program.lanes.of(self._plan, target, call), self._recall.shadow(source, scope)
+        parameters = {"target": POINTER, "source": POINTER, "bytes": I64}
+        helper = code.output.helper(f"uncopy.{real}", VOID, parameters, lambda *given: _uncopy(real, *given))
+        exists = self._program.shadows.exists(code, self._plan, source, back)
+        with self._shadow(target, scope) as shadow:
+            with code.when(exists):
+                code.call(helper, shadow, back, length)
+            with code.when(code.negation(exists)):
+                code.clear(shadow, length)
+
+
+def _uncopy(real: Type, code: Code, target: Value, source: Value, length: Value) -> None:
+    """Move adjoints from `target` to `source`, in the order that is right even if the two overlap."""
+    count = code.op("udiv", length, code.layout.alloc_size(real) or 1)
+
+    def move(index: Value) -> None:
+        here, there = code.offset(target, index, real), code.offset(source, index, real)
+        adjoint = code.load(real, here, alignment=1)
+        code.store(zero(real), here, alignment=1)
+        code.store(code.op("fadd", code.load(real, there, alignment=1), adjoint, *SUM), there, alignment=1)
+
+    is_ahead = code.all_of(
+        (code.compare("ult", target, source), code.compare("ult", source, code.offset(target, length)))
+    )
+    with code.when(code.negation(is_ahead)), code.each(count) as index:
+        move(index)
+    with code.when(is_ahead), code.each(count) as index:
+        move(code.op("sub", code.op("sub", count, 1), index))

@@ -1,0 +1,125 @@
+"""The transformation: from the plan of a function to its two passes, and those of its callees."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from tripcount.arith.terms import ZERO
+from tripcount.cache.needs import Frame
+from tripcount.cache.plan import Plan
+from tripcount.cfg.success import success_values
+from tripcount.errors import InputError
+from tripcount.gradients import passes, tape
+from tripcount.gradients.code import NULL, Code, Output, constant, zero
+from tripcount.gradients.context import Failure
+from tripcount.gradients.entries import Entries
+from tripcount.gradients.forward import Forward
+from tripcount.gradients.passes import Passes
+from tripcount.gradients.program import Program, Setting
+from tripcount.gradients.reverse import Reverse
+from tripcount.gradients.shadows import nowhere
+from tripcount.gradients.terms import Terms
+from tripcount.ir.model import Argument, TypeKind, Value
+from tripcount.memory.calls import Calls
+from tripcount.symbolic.emit.machine import TRUE
+
+
+class Transformation:
+    """It adds the passes to `output`. A front end writes its own functions, which call them by its methods.
+
+    Use it inside an `arith` context.
+    """
+
+    def __init__(self, plan: Plan, calls: Calls, setting: Setting, output: Output) -> None:
+        function, module = plan.procedure.function, plan.procedure.module
+        if module.layout.pointer_bits() != 64 or module.layout.big_endian:
+            raise InputError("gradients need a little-endian target with 64-bit pointers", module.file)
+        if function.variadic:
+            raise InputError(f"cannot differentiate {function.name}: it is variadic", module.file)
+        self.plan, self.function = plan, function
+        self.program = program = Program(plan, calls, setting, output)
+        self.context = program.context
+        self._passes: dict[tuple[Plan, bool], Passes] = {}
+        wanted: dict[Plan, dict[bool, Entries]] = {plan: {True: Entries(plan, True)}}
+        for caller in program.plans:
+            for entries in wanted[caller].values():
+                for call, planned in caller.calls.items():
+                    has_block = (
+                        Frame(call),
+                        caller.procedure.flow.loop_of.get(call.block or ""),
+                    ) in entries.placed
+                    variants = wanted.setdefault(planned.plan, {})
+                    variants[has_block] = variants.get(has_block) or Entries(planned.plan, has_block)
+        for each in reversed(program.plans):
+            for has_block, entries in wanted[each].items():
+                forward = Forward(program, entries, self._passes_of).write()
+                reverse = Reverse(program, entries, self._passes_of).write()
+                self._passes[each, has_block] = Passes(entries, forward, reverse)
+        self._top = self._passes[plan, True]
+
+    def _passes_of(self, plan: Plan, has_block: bool) -> Passes:
+        return self._passes[plan, has_block]
+
+    @property
+    def has_block(self) -> bool:
+        return self._top.entries.size is not ZERO
+
+    @property
+    def entries(self) -> Entries:
+        return self._top.entries
+
+    def size(self, code: Code, arguments: Sequence[Value]) -> Value:
+        """Return the bytes of the block, or -1 if the plan's condition is false or they need over 63 bits."""
+        terms = Terms(code, self.plan, arguments, self.program.setting.shapes)
+        measured = tape.measure(code, terms, self._top.entries, with_condition=True)
+        terms.finish()
+        return code.select(
+            measured.is_valid, code.select(measured.is_possible, measured.size, constant(0)), constant(-1)
+        )
+
+    def forward(
+        self,
+        code: Code,
+        memory: Sequence[Value],
+        arguments: Sequence[Value],
+        shadows: Mapping[Argument, Value],
+    ) -> Value:
+        """Call the forward pass. `memory` has a zeroed context, the block, and the bytes of that."""
+        return code.call(self._top.forward, *memory, NULL, *arguments, *self._shadows(shadows))
+
+    def is_normal(self, code: Code, result: Value, success: int | None) -> Value:
+        """Return whether a forward pass that gave `result` may be reversed."""
+        if (values := success_values(self.function, success)) is None:
+            return TRUE
+        number = (
+            code.cast("ptrtoint", result, constant(0).type)
+            if result.type.kind is TypeKind.POINTER
+            else result
+        )
+        return code.any_of(
+            code.compare("ule", code.op("sub", number, low), high - low - 1) for low, high in values.spans
+        )
+
+    def reverse(
+        self,
+        code: Code,
+        memory: Sequence[Value],
+        arguments: Sequence[Value],
+        shadows: Mapping[Argument, Value],
+        seed: Value | None,
+    ) -> tuple[Value, dict[Argument, Value]]:
+        """Call the reverse pass. Return whether it got to its end, and the adjoints of active scalars."""
+        context, block = memory[:2]
+        self.context.rewind(code, context)
+        seed = seed or zero(passes.seed_type(self.function))
+        found = code.call(self._top.reverse, context, block, seed, *arguments, *self._shadows(shadows))
+        scalars = enumerate(passes.with_adjoints(self.plan), 1)
+        return code.extract(found, 0), {each: code.extract(found, n) for n, each in scalars}
+
+    def why_stopped(self, code: Code, context: Value) -> Value:
+        """Return the `Failure` of a reverse pass that did not get to its end."""
+        failure = self.context.failure(code, context)
+        return code.select(code.compare("eq", failure, 0), constant(Failure.OVERFLOW), failure)
+
+    def _shadows(self, given: Mapping[Argument, Value]) -> list[Value]:
+        return [given.get(each) or nowhere(each.type) for each in passes.with_pointers(self.function)]

@@ -1,0 +1,73 @@
+"""`Gradient`, which is called as its kernel is, from Python or from other compiled code."""
+
+from __future__ import annotations
+
+import inspect
+import operator
+from functools import cached_property
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import registry
+
+from tripcount.errors import InputError
+from tripcount.kernels.gradients.dispatch import NO_TAPE, Differentiated
+
+_KEPT = "_tripcount_gradients"  # the attribute of a kernel that keeps them for as long as it lives
+
+
+def differentiated(kernel: Any, argnums: Any) -> tuple[Differentiated, tuple[int, ...] | int]:
+    """Check a request. Return what is compiled for it, and `argnums` without negative numbers."""
+    function = kernel.py_func if isinstance(kernel, registry.CPUDispatcher) else kernel
+    if not inspect.isfunction(function):
+        raise InputError(f"a kernel is a function or a result of numba.njit, not {type(kernel).__name__}")
+    count = len(inspect.signature(function).parameters)
+    try:
+        is_several = isinstance(argnums, tuple | list | range)
+        numbers = [operator.index(each) for each in (argnums if is_several else [argnums])]
+    except TypeError:
+        raise InputError(f"argnums must be an integer or a tuple of integers, not {argnums!r}") from None
+    if not numbers or not all(-count <= each < count for each in numbers):
+        raise InputError(f"argnums is {argnums!r}, and {function.__name__} has {count} parameters")
+    chosen = tuple(each % count for each in numbers)
+    if len(set(chosen)) < len(chosen):
+        raise InputError(f"argnums names an argument twice: {argnums!r}")
+    kept, positions = vars(kernel).setdefault(_KEPT, {}), tuple(sorted(chosen))
+    if positions not in kept or kept[positions].kernel is not kernel:  # `functools.wraps` copies attributes
+        kept[positions] = Differentiated(kernel, positions)
+    return kept[positions], chosen if is_several else chosen[0]
+
+
+class Gradient:
+    def __init__(self, kernel: Any, argnums: Any, with_value: bool, tape: Any) -> None:
+        self._made, argnums = differentiated(kernel, argnums)
+        self._run = self._made.gradient(with_value, argnums)
+        self._tape = tape  # which must outlive every call
+        self._place = (0, NO_TAPE) if tape is None else _place_of(tape)
+        self.__name__ = self._run.__name__
+        self.__signature__ = self._made.parameters
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._run(*self._place, *arguments, **keywords)
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        """Numba asks for this when compiled code names the gradient."""
+        leading = ", ".join(map(str, self._place))
+        dispatcher = self._made.wrapper("", f"_run({leading}, *{{}})", {"_run": self._run, "_owner": self})
+        vars(self)["_dispatcher"] = dispatcher  # a type holds it only weakly
+        return numba.typeof(dispatcher)
+
+    def __repr__(self) -> str:
+        return f"<gradient of {self._made.function.__qualname__}>"
+
+
+def _place_of(tape: Any) -> tuple[int, int]:
+    if not isinstance(tape, np.ndarray) or tape.dtype != np.uint8:
+        raise InputError(
+            f"a tape is a NumPy array of uint8, not {getattr(tape, 'dtype', type(tape).__name__)}"
+        )
+    if not tape.flags.c_contiguous or not tape.flags.writeable:
+        raise InputError("a tape must be contiguous and writable")
+    return tape.ctypes.data, tape.size

@@ -1,0 +1,186 @@
+"""The IR of a kernel's gradient, with the four functions that Numba's code calls.
+
+    i64 bytes(tape, tape_bytes, arguments...)        the size of the tape, or -1 - n for `refusals[n]`
+    i32 forward(context, tape, bytes, arguments..., shadows...)
+    i32 reverse(context, tape, scalars, arguments..., shadows...)
+    void release(context)
+
+The arguments are those of the lowered kernel. There is a shadow for its result, and one for each array in
+`shadowed`. A status is one of Numba's, or `FAILED` plus a `Failure`. The adjoint of each active scalar goes
+to eight bytes of `scalars`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tripcount.arith.context import Context
+from tripcount.cache.plan import Plan
+from tripcount.gradients.code import I32, POINTER, Code, Output, constant, zero
+from tripcount.gradients.program import Setting
+from tripcount.gradients.transformation import Transformation
+from tripcount.ir.model import VOID, Argument, Type, Value
+from tripcount.ir.types import float_type
+from tripcount.ir.writer import write
+from tripcount.kernels.entry import _may_hold_arrays
+from tripcount.kernels.gradients.extents import Extent, may_overlap, may_repeat
+from tripcount.kernels.parameters import Leaf, Part, Slot
+from tripcount.kernels.report import AnalysedKernel
+from tripcount.symbolic.emit.machine import I64
+
+FAILED = -100
+
+
+@dataclass(frozen=True, slots=True)
+class GradientModule:
+    text: str
+    names: dict[str, str]  # of the four functions
+    shadowed: tuple[Leaf, ...]  # the arrays that are active, or that derivatives pass through
+    scalars: tuple[Slot, ...]
+    refusals: tuple[str, ...]
+    context_bytes: int
+    alignment: int  # of the tape
+
+
+def real_type(type_: Any) -> Type | None:
+    """Return the floats that a number or an array is made of, if it is made of floats."""
+    item = getattr(type_, "dtype", type_)
+    return {"float32": float_type("float"), "float64": float_type("double")}.get(
+        str(getattr(item, "underlying_float", item))
+    )
+
+
+def build(
+    report: AnalysedKernel,
+    plan: Plan,
+    active: Sequence[Leaf],
+    sizes: dict[Leaf, int],
+    prefix: str,
+    condition: str,
+) -> GradientModule:
+    """`sizes` has the bytes of an item of each array, and `condition` is the text of the plan's."""
+    with Context():
+        return _Builder(report, plan, active, sizes, prefix).build(condition)
+
+
+class _Builder:
+    def __init__(
+        self, report: AnalysedKernel, plan: Plan, active: Sequence[Leaf], sizes: dict[Leaf, int], prefix: str
+    ) -> None:
+        self._report, self._sizes, self._function = report, sizes, plan.procedure.function
+        self._result, _, *formals = self._function.arguments
+        self._formals = dict(zip(report.lowered.slots, formals, strict=True))
+        self._data = {slot.leaf: formal for slot, formal in self._formals.items() if slot.part is Part.DATA}
+        shapes = {
+            formal.name: [
+                own.name
+                for slot, own in self._formals.items()
+                if slot.leaf is leaf and slot.part is Part.SHAPE
+            ]
+            for leaf, formal in self._data.items()
+        }
+        setting = Setting(
+            [self._result, *(self._data[leaf] for leaf in active if leaf.is_array)],
+            shapes=shapes,
+            items={formal: real for leaf, formal in self._data.items() if (real := real_type(leaf.type))},
+            owns_arrays=not any(
+                s.part is Part.OPAQUE and _may_hold_arrays(s.leaf.type) for s in self._formals
+            ),
+            results=[self._result],
+        )
+        self._output = Output(plan.procedure.module, prefix)
+        self._made = Transformation(plan, report.program.effects.calls, setting, self._output)
+        self._shadowed = [
+            leaf for leaf, formal in self._data.items() if self._made.program.shadows.has_shadow(formal)
+        ]
+        self._scalars = [slot for slot in self._formals if slot.leaf in active and not slot.leaf.is_array]
+        self._names: dict[str, str] = {}
+
+    def build(self, condition: str) -> GradientModule:
+        refusals = self._bytes(condition)
+        self._forward()
+        self._reverse()
+        code = self._code("release", VOID, ("context", POINTER))
+        self._made.context.release(code, code.arguments[0])
+        code.leave()
+        code.define()
+        return GradientModule(
+            write(self._output.finish()),
+            self._names,
+            tuple(self._shadowed),
+            tuple(self._scalars),
+            tuple(refusals),
+            self._made.context.size,
+            self._made.plan.alignment,
+        )
+
+    def _code(self, name: str, result: Type, *parameters: tuple[str, Type]) -> Code:
+        self._names[name] = self._output.fresh(name)
+        return Code(self._output, self._names[name], result, parameters)
+
+    def _pass(self, name: str, third: Type) -> tuple[Code, Sequence[Value], dict[Argument, Value]]:
+        own = [(each.name, each.type) for each in self._function.arguments]
+        shadowed = [self._result, *map(self._data.__getitem__, self._shadowed)]
+        shadows = [(f"{each.name}.shadow", POINTER) for each in shadowed]
+        code = self._code(name, I32, ("context", POINTER), ("tape", POINTER), ("more", third), *own, *shadows)
+        return (
+            code,
+            code.arguments[3 : 3 + len(own)],
+            dict(zip(shadowed, code.arguments[3 + len(own) :], strict=True)),
+        )
+
+    def _bytes(self, condition: str) -> list[str]:
+        own = [(each.name, each.type) for each in self._function.arguments]
+        code = self._code("bytes", I64, ("tape", POINTER), ("tape.bytes", I64), *own)
+        tape, room, *arguments = code.arguments
+        refusals = [
+            f"these arguments fail the condition of the tape's size, or make it overflow: {condition}"
+        ]
+
+        def refuse(test: Value, why: str) -> None:
+            code.leave_if(test, constant(-1 - len(refusals)))
+            refusals.append(why)
+
+        values = dict(zip(self._formals, arguments[2:], strict=True))
+        extents = {leaf: Extent.of(code, leaf, self._sizes[leaf], values) for leaf in self._data}
+        for pair in self._report.apart:
+            written, other = pair.written, pair.other
+            why = f"{written.name} and {other.name} may overlap, and {written.name} is written; pass a copy"
+            refuse(may_overlap(code, extents[written], extents[other]), why)
+        for leaf in (leaf for leaf in self._shadowed if leaf.type.layout == "A"):
+            refuse(
+                may_repeat(code, extents[leaf]),
+                f"{leaf.name} may have one item at several indices; pass a copy",
+            )
+        block = Extent(code.cast("ptrtoint", tape, I64), room, (), code.compare("sle", room, 0))
+        spans = [Extent(each.low, each.width(code), (), each.is_empty) for each in extents.values()]
+        refuse(code.any_of(may_overlap(code, block, each) for each in spans), "the tape overlaps an argument")
+        alignment = self._made.plan.alignment
+        is_askew = code.compare("ne", code.op("and", block.low, alignment - 1), 0)
+        refuse(
+            code.all_of((is_askew, code.negation(block.is_empty))),
+            f"the tape is not aligned to {alignment} bytes",
+        )
+        code.leave(self._made.size(code, arguments))
+        code.define()
+        return refusals
+
+    def _forward(self) -> None:
+        made, (code, arguments, shadows) = self._made, self._pass("forward", I64)
+        code.clear(context := code.arguments[0], constant(made.context.size))
+        status = made.forward(code, code.arguments[:3], arguments, shadows)
+        failure = code.resize(made.context.failure(code, context), I32)
+        has_failed = code.all_of((made.is_normal(code, status, None), code.compare("ne", failure, 0)))
+        code.leave(code.select(has_failed, code.op("add", failure, FAILED), status))
+        code.define()
+
+    def _reverse(self) -> None:
+        code, arguments, shadows = self._pass("reverse", POINTER)
+        is_finished, adjoints = self._made.reverse(code, code.arguments[:2], arguments, shadows, None)
+        for n, formal in enumerate(map(self._formals.__getitem__, self._scalars)):
+            code.store(adjoints.get(formal) or zero(formal.type), code.offset(code.arguments[2], 8 * n))
+        failure = code.resize(self._made.why_stopped(code, code.arguments[0]), I32)
+        code.leave(code.select(is_finished, constant(0, I32), code.op("add", failure, FAILED)))
+        code.define()
