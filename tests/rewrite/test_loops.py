@@ -303,6 +303,30 @@ def test_an_inner_count_may_use_the_outer_iteration_number():
     assert actions(rewrite) == ["static", "counted"] and "each pass of outer" in rewrite.outcomes[1].detail
 
 
+def test_an_exit_from_an_inner_loop_is_not_the_last_word_on_the_outer_one():
+    """Peeling the inner loop moves its exit into the outer one, where the run may pass it and abort."""
+    leaves = """br label %inner
+
+inner:
+  %j = phi i8 [ 0, %head ], [ %j.next, %inner.latch ]
+  %is_last = icmp sge i8 %i, %n
+  br i1 %is_last, label %early, label %inner.latch
+
+inner.latch:
+  %j.next = add nsw i8 %j, 1
+  %again = icmp slt i8 %j.next, %m
+  br i1 %again, label %inner, label %after
+
+after:
+  """ + at_random("fail")
+    text = loop("add nsw i8 %i, 1", "icmp eq i8 0, 0", body=leaves, attributes="mustprogress")
+    text = text.replace("br i1 %more, label %head, label %end", "br label %head").replace(
+        ", [ %total, %latch ]\n  ret", "\n  ret"
+    )
+    rewrite = rewritten(text, ways=("returned", "aborted"))
+    assert actions(rewrite) == ["counted", "counted"] and "tripcount.last.head" in rewrite.text
+
+
 # Paths that abort
 
 FATAL = "define internal void @die() {\n  call void @abort()\n  unreachable\n}\n"

@@ -198,7 +198,14 @@ def _carry_out(text: FunctionText, planner: Planner, plans: list[Plan]) -> list[
                 loops.bound(text, header, counters.of(header), limit.value, is_plain=plan.is_plain)
             else:
                 is_certain = limit.always_holds and plan.is_left_at_count
-                loops.count_exactly(text, header, counters.of(header), limit.value, is_certain=is_certain)
+                loops.count_exactly(
+                    text,
+                    header,
+                    counters.of(header),
+                    limit.value,
+                    is_certain=is_certain,
+                    had_one_test=plan.has_one_test,
+                )
     return list(done.values())
 
 

@@ -50,10 +50,16 @@ class Counters:
         return self._names[header]
 
 
-def count_exactly(text: FunctionText, header: str, counter: str, limit: str, *, is_certain: bool) -> None:
-    """Make `counter == limit` the only exit that returns. If `is_certain`, no run stays beyond that."""
+def count_exactly(
+    text: FunctionText, header: str, counter: str, limit: str, *, is_certain: bool, had_one_test: bool
+) -> None:
+    """Make `counter == limit` the only exit that returns. If `is_certain`, no run stays beyond that.
+
+    The edit of an inner loop can leave this one with a single test. But unless it `had_one_test`, a run may
+    pass that test in the last iteration, and then abort.
+    """
     exits = _normal_exits(text, header)
-    if not has_one_test(text.flow, text.flow.loop_at[header], exits):
+    if not had_one_test or not has_one_test(text.flow, text.flow.loop_at[header], exits):
         _peel_last_iteration(text, header, counter, limit, is_certain)
         return
     source, target = text.blocks[exits[0][0]], exits[0][1]

@@ -23,6 +23,7 @@ from tripcount.arith.terms import (
     Root,
     Select,
     Term,
+    TooLargeError,
     Var,
     total,
 )
@@ -56,6 +57,7 @@ class Plan:
     count: Quantity | None = None  # of back edges: exact if the action is COUNTED, and a guess if BOUNDED
     smaller: Quantity | None = None  # the guess for where the condition of `count` is false
     is_left_at_count: bool = False  # no run that gets to the last test of an exact count stays in the loop
+    has_one_test: bool = False
     is_plain: bool = False  # Enzyme counts it rightly as it is
 
 
@@ -101,7 +103,10 @@ class Planner:
             return plan
         if sum(len(self._flow.function.blocks[label].instructions) for label in loop.blocks) > _LARGEST_LOOP:
             return plan if level else replace(plan, detail="it is too large to copy")
-        bounded = self._bounded(loop)
+        try:
+            bounded = self._bounded(loop)
+        except TooLargeError:
+            bounded = Plan(loop, Action.UNCHANGED, "its bound is too large a formula")
         if level is None or (bounded.count is not None and bounded.count.level.depth < level.depth):
             return replace(bounded, is_plain=seen is not None)
         return plan
@@ -113,7 +118,7 @@ class Planner:
         if not (images := self._images(loop)):
             return Plan(loop, Action.UNCHANGED)
         needed_by = [*loop.latches, *(source for source, _ in exits)]
-        must_leave = self._must_leave(loop)
+        must_leave, has_one_test = self._must_leave(loop), enzyme.has_one_test(self._flow, loop, exits)
         for level in reversed(list(loops_around(loop))):
             for scev, count in self._exact_counts(loop, images, with_checks=level.parent is None):
                 assert count.term is not None
@@ -122,7 +127,7 @@ class Planner:
                 if placed := self._placer.at(level, term, count.condition, needed_by, scev):
                     is_left = must_leave or self._is_proved_to_leave(loop, images, count)
                     detail = _with_passes(self._text(count), level)
-                    return Plan(loop, Action.COUNTED, detail, placed, is_left_at_count=is_left)
+                    return Plan(loop, Action.COUNTED, detail, placed, None, is_left, has_one_test)
         return Plan(loop, Action.UNCHANGED)
 
     def _exact_counts(
