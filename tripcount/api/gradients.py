@@ -9,19 +9,24 @@ from tripcount.kernels.gradients.functions import Gradient, differentiated
 from tripcount.kernels.gradients.pullback import Pullback
 
 
-def grad(kernel: Any, argnums: int | Sequence[int] = 0, tape: Any = None) -> Callable[..., Any]:
+def grad(
+    kernel: Any, argnums: int | Sequence[int] = 0, tape: Any = None, budget: int | None = None
+) -> Callable[..., Any]:
     """Return a function that takes a Numba kernel's arguments, and gives the gradient of its result.
 
     An integer `argnums` gives one gradient, and a tuple gives a tuple. The function runs the kernel once, and
     may be called from compiled code. It allocates its tape before each call, unless `tape` is a `uint8` array
-    that is large enough. What cannot be differentiated raises `InputError`.
+    that is large enough. `budget` is the most bytes for the tape and snapshots together: if the tape does not
+    fit, a loop is checkpointed. What cannot be differentiated raises `InputError`.
     """
-    return Gradient(kernel, argnums, False, tape)
+    return Gradient(kernel, argnums, False, tape, budget)
 
 
-def value_and_grad(kernel: Any, argnums: int | Sequence[int] = 0, tape: Any = None) -> Callable[..., Any]:
+def value_and_grad(
+    kernel: Any, argnums: int | Sequence[int] = 0, tape: Any = None, budget: int | None = None
+) -> Callable[..., Any]:
     """Do as `grad`, but have the function give the kernel's result and then the gradient."""
-    return Gradient(kernel, argnums, True, tape)
+    return Gradient(kernel, argnums, True, tape, budget)
 
 
 def vjp(kernel: Any, *arguments: Any, argnums: int | Sequence[int] = 0) -> tuple[Any, Callable[[Any], Any]]:

@@ -90,7 +90,7 @@ class Layout:
             frames = self._recursive_frames(placed, growing, recursive, needs)
             placed += [frame for frame in frames if frame.sized is not Sized.GROWS]
             growing += [frame for frame in frames if frame.sized is Sized.GROWS]
-        placed, end = _place([*self._sizes(placed), *placed])
+        placed, end = place([*self._sizes(placed), *placed])
         return placed + growing, growing[0].slots if growing else end
 
     def _order(self, field: Field) -> tuple[int, int, int]:
@@ -173,7 +173,7 @@ class Layout:
 
         for _ in range(Breadth.FEW):  # the frames may be written in symbols that need entries of their own
             unit = max((field.alignment for field in (*sizes, *placed, *growing)), default=1)
-            own = Estimate.unknown(growing[0].slots.reason or "") if growing else _place([*sizes, *placed])[1]
+            own = Estimate.unknown(growing[0].slots.reason or "") if growing else place([*sizes, *placed])[1]
             units = own.term and _units(own.term, unit)
             below = recursion.below(replace(own, term=units, condition=both(own.condition, needs)))
             found = frames(replace(below, term=below.term and below.term * unit), unit)
@@ -294,7 +294,7 @@ def _grouped(fields: list[Field]) -> list[Field]:
     return [field for group in groups.values() for field in group]
 
 
-def _place(fields: list[Field]) -> tuple[list[Field], Estimate]:
+def place(fields: list[Field]) -> tuple[list[Field], Estimate]:
     placed, end = list[Field](), Estimate(Kind.EXACT, ZERO, facts=NOTHING)
     for field in fields:
         if field.shares is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 
@@ -24,6 +24,7 @@ from tripcount.ir.model import Instruction, Value
 from tripcount.ir.opcodes import ORDERINGS
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Access, Overlap
+from tripcount.memory.calls import Calls
 from tripcount.scev.obstacles import quote
 
 _Accesses = dict[Value, list[tuple[Instruction, Access]]]  # by object
@@ -44,6 +45,19 @@ class State:
 
 def loop_state(planner: Planner, plan: Plan, loop: NaturalLoop) -> State:
     return _StateFinder(planner, loop).state(plan)
+
+
+def side_effects(calls: Calls, instructions: Iterable[Instruction]) -> Iterator[tuple[Instruction, str]]:
+    """Yield the instructions that must not be run again, each with the reason."""
+    for call in instructions:
+        if call.opcode == "va_arg" or not call.flags.isdisjoint(("volatile", "atomic", *ORDERINGS)):
+            yield call, f"{quote(call)} cannot be done twice"
+        if call.callee is None or is_repeatable(call, calls):
+            continue
+        if (known := calls.known(call)) and not known.library_state and not (known.moves and known.allocates):
+            continue
+        if not call.callee_name.startswith("llvm.experimental.noalias") and not calls.is_numba_runtime(call):
+            yield call, f"{quote(call)} may have side effects"
 
 
 class _StateFinder:
@@ -86,22 +100,8 @@ class _StateFinder:
         return self._regions.overlap(written, read) > harmless
 
     def _effects(self) -> Iterator[Part]:
-        calls = self._body.calls
-        for call in self._inside:
-            if call.opcode == "va_arg" or not call.flags.isdisjoint(("volatile", "atomic", *ORDERINGS)):
-                yield Part(self._name(call), Estimate.unknown(f"{quote(call)} cannot be done twice"))
-            if call.callee is None or is_repeatable(call, calls):
-                continue
-            if (
-                (known := calls.known(call))
-                and not known.library_state
-                and not (known.moves and known.allocates)
-            ):
-                continue
-            if not call.callee_name.startswith("llvm.experimental.noalias") and not calls.is_numba_runtime(
-                call
-            ):
-                yield Part(self._name(call), Estimate.unknown(f"{quote(call)} may have side effects"))
+        for call, why in side_effects(self._body.calls, self._inside):
+            yield Part(self._name(call), Estimate.unknown(why))
 
     def _carried(self) -> list[Part]:
         """Return the header's phis that must be saved. One with a closed form follows from the iteration."""

@@ -13,23 +13,16 @@ from tripcount.gradients.shadows import is_somewhere
 from tripcount.ir.model import Instruction, Integer, Value
 from tripcount.symbolic.emit.machine import I64
 
-_NUMBA_ALLOCATORS = tuple(f"NRT_MemInfo_alloc{kind}" for kind in ("", "_safe", "_aligned", "_safe_aligned"))
-
 
 class Allocations:
     def __init__(self, code: Code, program: Program, plan: Plan, context: Value) -> None:
         self._code, self._program, self._plan, self._context = code, program, plan, context
 
-    def is_array(self, call: Instruction) -> bool:
-        """Say whether a call is one of Numba's allocations, for which the pool stands in."""
-        if not self._program.setting.owns_arrays or call.callee_name not in _NUMBA_ALLOCATORS:
-            return False
-        return call.block not in self._plan.procedure.doom.blocks and call not in self._program.raised
-
-    def array(self, size: Value, is_shadowed: bool) -> tuple[Value, Value]:
+    def array(self, call: Instruction, size: Value, is_shadowed: bool) -> tuple[Value, Value]:
         """Return a MemInfo, which is null if there is no memory, and the shadow of its data."""
         code, pool = self._code, Pool.SHADOWED_ARRAYS if is_shadowed else Pool.ARRAYS
-        block = self._program.context.take(code, self._context, pool, size)
+        era = self._program.checkpointed and self._program.checkpointed.era(call)
+        block = self._program.context.take(code, self._context, pool, size, era)
         exists = code.compare("ne", block, NULL)
         capacity = code.provided(exists, lambda: code.load(I64, code.offset(block, CAPACITY)))
         shadow = code.offset(code.offset(block, HEADER), capacity)

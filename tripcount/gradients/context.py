@@ -18,7 +18,7 @@ from tripcount.ir.model import VOID, Value
 from tripcount.symbolic.emit.machine import FALSE, I64
 
 ALIGNMENT = 16  # of the context, and what malloc gives
-_BINS = 64  # one for each bit length of a size
+BINS = 64  # one for each bit length of a size
 
 # The header of a block. From REFERENCES on it is a MemInfo of Numba's, so that NRT_incref and NRT_decref work
 # on it. The pool holds one reference itself: a block with no other is free, and Numba never destroys one.
@@ -35,12 +35,14 @@ class Failure(IntEnum):
     MEMORY = 1
     CONDITION = 2  # the plan's is false
     OVERFLOW = 3  # a formula of the plan's needs more than 64 bits
+    BUDGET = 4  # not even one snapshot fits
 
 
 class Pool(Enum):
     """This says what the blocks of a pool hold."""
 
     SHADOWS = "shadows"
+    SCRATCH = "scratch"  # of the reverse pass
     ARRAYS = "arrays"
     SHADOWED_ARRAYS = "shadowed_arrays"  # the shadow starts `CAPACITY` bytes after the data
 
@@ -52,6 +54,7 @@ class Context:
         self.size = 0
         self._offsets: dict[Hashable, int] = {}
         self._lists: list[Hashable] = []
+        self._pools: dict[Hashable, None] = {}
 
     def reserve(self, code: Code, context: Value, key: Hashable, size: int) -> Value:
         """Return the address of the member `key`."""
@@ -94,7 +97,11 @@ class Context:
 
     # The heap
 
-    def take(self, code: Code, context: Value, pool: Pool, size: Value) -> Value:
+    def bins(self, code: Code, context: Value, pool: Pool, era: Hashable) -> Value:
+        self._pools[pool, era] = None
+        return self.reserve(code, context, (pool, era), 8 * BINS)
+
+    def take(self, code: Code, context: Value, pool: Pool, size: Value, era: Hashable = None) -> Value:
         """Return the header of a free block, or null if there is no memory."""
         take = code.output.helper(
             "take", POINTER, {"bins": POINTER, "size": I64, "copies": I64, "shadows": I64}, _take
@@ -102,22 +109,26 @@ class Context:
         copies = constant(2 if pool is Pool.SHADOWED_ARRAYS else 1)
         return code.call(
             take,
-            self.reserve(code, context, pool, 8 * _BINS),
+            self.bins(code, context, pool, era),
             size,
             copies,
-            constant(pool is not Pool.ARRAYS),
+            constant(pool in (Pool.SHADOWS, Pool.SHADOWED_ARRAYS)),
         )
 
-    def keep(self, code: Code, context: Value, size: Value) -> Value:
-        """Return zeroed memory that is never reused, or null if there is none."""
+    def keep(self, code: Code, context: Value, size: Value, is_zeroed: bool = True) -> Value:
+        """Return memory that is never reused, or null if there is none."""
         keep = code.output.helper("keep", POINTER, {"head": POINTER, "size": I64}, _keep)
-        return code.call(keep, self.reserve(code, context, "kept", 8), size)
+        memory = code.call(keep, self.reserve(code, context, "kept", 8), size)
+        if is_zeroed:
+            with code.when(code.compare("ne", memory, NULL)):
+                code.clear(memory, size)
+        return memory
 
     def release(self, code: Code, context: Value) -> None:
         """Free all that the passes allocated."""
         for key in self._lists:
             code.external("free", VOID, code.load(POINTER, self.list(code, context, key)))
-        for key, count in (("kept", 1), *((pool, _BINS) for pool in Pool)):
+        for key, count in (("kept", 1), *((pool, BINS) for pool in self._pools)):
             if self.has(key):
                 release = code.output.helper("release", VOID, {"heads": POINTER, "count": I64}, _release)
                 code.call(release, self.reserve(code, context, key, 0), constant(count))
@@ -178,7 +189,6 @@ def _keep(code: Code, head: Value, size: Value) -> Value:
     code.leave_if(code.compare("ugt", size, 1 << 60), NULL)
     block = code.external("malloc", POINTER, code.op("add", size, ALIGNMENT))
     code.leave_if(code.compare("eq", block, NULL), NULL)
-    code.clear(code.offset(block, ALIGNMENT), size)
     code.store(code.load(POINTER, head), block)
     code.store(block, head)
     return code.offset(block, ALIGNMENT)

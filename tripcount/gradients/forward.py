@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from tripcount.cache.control import enclosing
 from tripcount.cache.needs import Choice, Direction
-from tripcount.cfg.flow import Edge
+from tripcount.cache.plan import Field
+from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.gradients import passes
 from tripcount.gradients.allocations import Allocations
 from tripcount.gradients.code import POINTER, Code, leaves
@@ -31,7 +32,15 @@ _PROMISES = ("noalias", "nonnull", "noundef", "align", "dereferenceable", "range
 
 
 class Forward:
-    def __init__(self, program: Program, entries: Entries, passes_of: passes.PassesOf) -> None:
+    def __init__(
+        self,
+        program: Program,
+        entries: Entries,
+        passes_of: passes.PassesOf,
+        fields: Sequence[Field],
+        may_fail: bool,
+    ) -> None:
+        """It writes `fields`. If it `may_fail`, it checks that each slot is there."""
         self._program, self._entries, self._passes_of = program, entries, passes_of
         self._plan = plan = entries.plan
         self._function = function = plan.procedure.function
@@ -47,7 +56,9 @@ class Forward:
         for formal, argument in zip(function.arguments, code.arguments[4:], strict=False):
             argument.attributes = {key: value for key, value in formal.attributes.items() if key in _PROMISES}
         code.arguments[1].attributes = {"noalias": ""}
-        self._recording = Recording(code, program, entries, arguments, (self._context, block, room))
+        self._recording = Recording(
+            code, program, entries, arguments, (self._context, block, room), fields, may_fail
+        )
         self._allocations = Allocations(code, program, plan, self._context)
         self._tracked, self._deciding = program.shadows.tracked[plan], deciding(plan)
         self._labels = {label: code.new_label(f"at.{label}") for label in self._flow.order}
@@ -55,16 +66,23 @@ class Forward:
         self._phis: list[tuple[Instruction, Instruction, bool]] = []
 
     def write(self) -> Function:
-        code, function = self._code, self._function
-        code.jump(self._labels[self._flow.entry])
-        for label in self._flow.order:
-            code.start(self._labels[label])
+        self._code.jump(self._labels[self._flow.entry])
+        self._write_blocks(self._flow.order)
+        return self._define()
+
+    def _write_blocks(self, labels: Sequence[str]) -> None:
+        for label in labels:
+            self._code.start(self._labels[label])
             self._block(label)
         for old, new, is_shadow in self._phis:
             self._complete(old, new, is_shadow)
+
+    def _define(self) -> Function:
         self._recording.terms.finish()
-        attributes = passes.target_attributes(function)
-        return code.define(linkage="internal", attributes=attributes, personality=function.personality)
+        attributes = passes.target_attributes(self._function)
+        return self._code.define(
+            linkage="internal", attributes=attributes, personality=self._function.personality
+        )
 
     # Values
 
@@ -121,7 +139,7 @@ class Forward:
             phis.append(rest[0])
             self._values[rest[0]] = code.copy(rest[0], rest.pop(0).operands)
         if (loop := self._flow.loop_at.get(label)) is not None:
-            self._recording.iterate(loop)
+            self._iterate(loop)
         for each in phis:
             self._note(each)
         for instruction in rest:
@@ -130,6 +148,9 @@ class Forward:
             if instruction is not block.terminator or instruction.callee is not None:
                 self._instruction(instruction)
         self._terminate(label, block.terminator)
+
+    def _iterate(self, loop: NaturalLoop) -> None:
+        self._recording.iterate(loop)
 
     def _complete(self, old: Instruction, new: Instruction, is_shadow: bool) -> None:
         incoming = dict(zip(old.labels, old.operands, strict=True))
@@ -152,7 +173,7 @@ class Forward:
         targets = terminator.labels[:1] if is_call else terminator.labels
         for target in dict.fromkeys(targets):
             if (loop := self._flow.loop_at.get(target)) is not None and label not in loop.blocks:
-                recording.approach(loop)
+                recording.approach(loop, Integer(I64, 0))
         if terminator.opcode == "ret":
             recording.end(None)
             if self._plan in self._program.shadows.returned:
@@ -177,13 +198,16 @@ class Forward:
             self._ends[edge] += [end] * copies
             return self._labels[edge[1]]
         code.start(way := code.new_label("exit"))
-        for loop in left:
-            if edge in (edges := self._control.out_edges(loop)):
-                recording.note(Direction(loop), Integer(I64, edges.index(edge)))
-            recording.end(loop)
+        self._leave(edge, left)
         self._ends[edge].append(code.label)
         code.jump(self._labels[edge[1]])
         return way
+
+    def _leave(self, edge: Edge, loops: Sequence[NaturalLoop]) -> None:
+        for loop in loops:
+            if edge in (edges := self._control.out_edges(loop)):
+                self._recording.note(Direction(loop), Integer(I64, edges.index(edge)))
+            self._recording.end(loop)
 
     # Instructions
 
@@ -199,9 +223,9 @@ class Forward:
             self._recording.operands(instruction, operands, scope, is_new=False)
             self._values[instruction] = self._copy(instruction, operands)
             self._recording.operands(instruction, operands, scope, is_new=True)
-        elif allocations.is_array(instruction):
+        elif self._program.is_pooled(self._plan, instruction):
             is_shadowed = self._is_tracked(instruction)
-            self._values[instruction], shadow = allocations.array(operands[0], is_shadowed)
+            self._values[instruction], shadow = allocations.array(instruction, operands[0], is_shadowed)
             self._shadows[instruction] = shadow if is_shadowed else NOWHERE
         else:
             self._values[instruction] = self._copy(instruction, operands)

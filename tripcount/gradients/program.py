@@ -8,7 +8,9 @@ from functools import cached_property
 
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
+from tripcount.cfg.flow import NaturalLoop
 from tripcount.errors import InputError
+from tripcount.gradients.checkpoints.state import LoopState
 from tripcount.gradients.code import Code, Output
 from tripcount.gradients.context import Context
 from tripcount.gradients.lanes import Lanes
@@ -18,6 +20,8 @@ from tripcount.gradients.shadows import Shadows
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Argument, Global, Instruction, Metadata, Type, Value
 from tripcount.memory.calls import Calls
+
+_NUMBA_ALLOCATORS = tuple(f"NRT_MemInfo_alloc{kind}" for kind in ("", "_safe", "_aligned", "_safe_aligned"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,10 @@ class Setting:
     # these, and no two of those overlap.
     shapes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     items: Mapping[Argument, Type] = field(default_factory=dict)  # the floats that arrays are made of
+    contiguous: Mapping[Argument, int] = field(
+        default_factory=dict
+    )  # the bytes of an item of each such array
+    checkpointed: NaturalLoop | None = None  # the plan has room for one step of this loop
     # Numba's arrays come from the context's pool, and none outlives it.
     owns_arrays: bool = False
     results: Sequence[Argument] = ()  # where the function stores pointers whose shadows the front end reads
@@ -44,6 +52,9 @@ class Program:
         self.shadows = Shadows(self.plans, self.objects, given, lambda each: each.name in setting.shapes)
         for result in setting.results:
             self.shadows.mirror(result)
+        self.checkpointed = (
+            None if setting.checkpointed is None else LoopState(plan, setting.checkpointed, self.objects)
+        )
         self._domain = _distinct()
         self._scopes: dict[Hashable, Metadata] = {}
         self._annotations: dict[frozenset[Hashable], dict[str, Metadata]] = {}
@@ -63,8 +74,14 @@ class Program:
                 return True
         return False
 
+    def is_pooled(self, plan: Plan, call: Instruction) -> bool:
+        """Say whether a call is one of Numba's allocations, for which the pool stands in."""
+        if not self.setting.owns_arrays or call.callee_name not in _NUMBA_ALLOCATORS:
+            return False
+        return call.block not in plan.procedure.doom.blocks and call not in self._raised
+
     @cached_property
-    def raised(self) -> set[Object]:
+    def _raised(self) -> set[Object]:
         """These objects may become part of an exception, which outlives the context."""
         found: set[Object] = set()
         for plan in self.plans:

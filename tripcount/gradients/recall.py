@@ -27,7 +27,7 @@ from tripcount.cache.needs import (
 )
 from tripcount.cache.plan import Field
 from tripcount.cache.recipes import Method, Recipe
-from tripcount.cfg.flow import Edge, NaturalLoop
+from tripcount.cfg.flow import Edge
 from tripcount.errors import InputError
 from tripcount.gradients import passes, tape
 from tripcount.gradients.addresses import Address, Offset
@@ -414,6 +414,3 @@ class Recall:
             taken = self._get(Need(Direction(step), scope), False)
             code.add(VOID, "switch", taken, *cases, labels=tuple(labels.values()))
         return labels
-
-    def iterations(self, loop: NaturalLoop) -> Value:
-        return self.header.iterations(loop)

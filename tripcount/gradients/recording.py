@@ -33,10 +33,13 @@ class Recording:
         entries: Entries,
         arguments: Sequence[Value],
         memory: Sequence[Value],
+        fields: Sequence[Field],
+        may_fail: bool,
     ) -> None:
         """`memory` has the context, the block and its room."""
         self._code, self._program, self._entries, plan = code, program, entries, entries.plan
         self._context, block, room = memory
+        self._fields, self._may_fail = {(each.content, each.scope): each for each in fields}, may_fail
         self.terms = terms = Terms(
             code, plan, arguments, program.setting.shapes if plan is program.plans[0] else {}
         )
@@ -63,7 +66,7 @@ class Recording:
         self._records = {scope: code.variable(POINTER, "record") for scope in entries.records}
         self._latest: dict[tuple[object, bool], Variable] = {}
         self._by_site: defaultdict[Step | None, list[Field]] = defaultdict(list)
-        for field in plan.fields:
+        for field in fields:
             self._prepare(field)
         if None in self._records:
             self._push(None)
@@ -131,7 +134,7 @@ class Recording:
         """Copy what the reverse of a routine reads, just before its call or just after."""
         code, binding = self._code, self._entries.plan.routines[call].binding
         keys = [(Operand(call, name, is_new), scope) for name in binding.in_memory]
-        if not (keys := [key for key in keys if key in self._entries.fields]):
+        if not (keys := [key for key in keys if key in self._fields]):
             return
 
         def integer(name: str) -> Value:
@@ -140,7 +143,7 @@ class Recording:
 
         parameters = Parameters(code, self.terms, binding, integer)
         for key in keys:
-            field, name = self._entries.fields[key], key[0].name
+            field, name = self._fields[key], key[0].name
             count = parameters.scalars(name)
             if key in self._starts:
                 index, limit = self._index(field), self._limits[self._measured.slots[key]]
@@ -153,7 +156,7 @@ class Recording:
                 target = code.offset(self._starts[key], index, field.type)
             else:
                 target = self._program.context.keep(
-                    code, self._context, code.op("mul", count, field.bits // 8)
+                    code, self._context, code.op("mul", count, field.bits // 8), is_zeroed=False
                 )
                 fits = code.compare("ne", target, NULL)
                 self._program.context.fail_if(code, self._context, code.negation(fits), Failure.MEMORY)
@@ -167,8 +170,12 @@ class Recording:
 
     # Loops
 
-    def approach(self, loop: NaturalLoop) -> None:
-        self._code.set(self._following[loop], 0)
+    def approach(self, loop: NaturalLoop, first: Value) -> None:
+        self._code.set(self._following[loop], first)
+
+    def following(self, loop: NaturalLoop) -> Value:
+        """Return the number of the iteration that is about to start."""
+        return self._code.get(self._following[loop])
 
     def iterate(self, loop: NaturalLoop) -> None:
         code = self._code
@@ -206,7 +213,7 @@ class Recording:
     def _within(self, field: Field, index: Value) -> Iterator[None]:
         """The plan is about normal runs, and one that is going to fail may have more iterations."""
         code, limit = self._code, self._limits[self._measured.slots[field.content, field.scope]]
-        with code.when(code.compare("ult", index, limit) if self._program.may_fail else TRUE):
+        with code.when(code.compare("ult", index, limit) if self._may_fail else TRUE):
             yield
 
     def _write(self, field: Field, value: Value) -> None:

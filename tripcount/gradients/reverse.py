@@ -22,6 +22,7 @@ from tripcount.cfg.dominators import immediate_post_dominators
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.gradients import passes
 from tripcount.gradients.adjoints import Adjoints
+from tripcount.gradients.checkpoints.schedule import Schedule
 from tripcount.gradients.code import POINTER, Code, Variable, constant
 from tripcount.gradients.context import CURSOR, RECORDS
 from tripcount.gradients.entries import Entries
@@ -47,8 +48,10 @@ class _Item:
 
 
 class Reverse:
-    def __init__(self, program: Program, entries: Entries, passes_of: passes.PassesOf) -> None:
-        self._program, self._entries = program, entries
+    def __init__(
+        self, program: Program, entries: Entries, passes_of: passes.PassesOf, schedule: Schedule | None
+    ) -> None:
+        self._program, self._entries, self._schedule = program, entries, schedule
         self._plan = plan = entries.plan
         self._function = function = plan.procedure.function
         self._control, self._flow = program.objects.controls[plan], plan.procedure.flow
@@ -57,8 +60,8 @@ class Reverse:
         self._code = code = Code(
             program.output, name, passes.adjoints_type(plan), [*own, *passes.parameters(function)]
         )
-        self._context, block, seed = code.arguments[:3]
-        self._recall = Recall(code, program, entries, code.arguments[3:], (self._context, block))
+        self._context, self._block, seed = code.arguments[:3]
+        self._recall = Recall(code, program, entries, code.arguments[3:], (self._context, self._block))
         self._adjoints = Adjoints(code, program, plan)
         self._rules = Rules(
             code, program, entries, self._recall, self._adjoints, passes_of, self._context, seed
@@ -79,8 +82,7 @@ class Reverse:
 
     def write(self) -> Function:
         code = self._code
-        for loop, count in self._counts.items():
-            code.set(count, self._recall.iterations(loop))
+        self._count(None)
         self._recall.enter(None, None, None, self._pop(None))
         self._reverse(self._items(None), None)
         result = code.insert(Undefined(code.result, poison=True), TRUE, 0)
@@ -185,7 +187,14 @@ class Reverse:
         code.set(stop, self._stop(loop, exits))
         record = code.variable(POINTER, "record")
 
+        schedule = self._schedule if self._schedule and self._schedule.loop is loop else None
+        if schedule:
+            schedule.begin(code, self._context, code.arguments[3:], code.get(index))
+
         def step_back() -> None:
+            if schedule:
+                schedule.prepare(code, self._context, self._block, code.arguments[3:], code.get(index))
+                self._count(loop)
             if loop in self._counts:
                 code.increase(self._counts[loop], -1)
             if (popped := self._pop(loop)) is not None:
@@ -211,6 +220,14 @@ class Reverse:
             reverse([item for item in items if item.position > exits[-1]], ())
             code.jump(top)
             code.start(done)
+        if schedule:
+            schedule.end(code, self._context, self._block, code.arguments[3:])
+
+    def _count(self, scope: Scope) -> None:
+        """Set the running counters inside a loop to where the forward pass left them."""
+        for loop, count in self._counts.items():
+            if scope is None or scope.contains(loop):
+                self._code.set(count, self._recall.header.iterations(loop))
 
     def _exits(self, loop: NaturalLoop) -> list[int]:
         return sorted({self._flow.position[edge[0]] for edge in loop.exits if self._control.is_live(edge)})

@@ -10,6 +10,7 @@ from tripcount.cache.plan import Plan
 from tripcount.cfg.success import success_values
 from tripcount.errors import InputError
 from tripcount.gradients import passes, tape
+from tripcount.gradients.checkpoints.schedule import Schedule
 from tripcount.gradients.code import NULL, Code, Output, constant, zero
 from tripcount.gradients.context import Failure
 from tripcount.gradients.entries import Entries
@@ -50,10 +51,19 @@ class Transformation:
                     ) in entries.placed
                     variants = wanted.setdefault(planned.plan, {})
                     variants[has_block] = variants.get(has_block) or Entries(planned.plan, has_block)
+        state = program.checkpointed  # whose function has no callees with plans
+        self.schedule = (
+            None if state is None else Schedule(program, wanted[plan][True], state, self._passes_of)
+        )
         for each in reversed(program.plans):
             for has_block, entries in wanted[each].items():
-                forward = Forward(program, entries, self._passes_of).write()
-                reverse = Reverse(program, entries, self._passes_of).write()
+                if self.schedule is not None:
+                    forward = self.schedule.forward
+                else:
+                    forward = Forward(
+                        program, entries, self._passes_of, each.fields, program.may_fail
+                    ).write()
+                reverse = Reverse(program, entries, self._passes_of, self.schedule).write()
                 self._passes[each, has_block] = Passes(entries, forward, reverse)
         self._top = self._passes[plan, True]
 
@@ -65,8 +75,8 @@ class Transformation:
         return self._top.entries.size is not ZERO
 
     @property
-    def entries(self) -> Entries:
-        return self._top.entries
+    def is_one_block(self) -> bool:
+        return not any(each.entries.records for each in self._passes.values())
 
     def size(self, code: Code, arguments: Sequence[Value]) -> Value:
         """Return the bytes of the block, or -1 if the plan's condition is false or they need over 63 bits."""

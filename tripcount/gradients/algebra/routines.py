@@ -62,7 +62,7 @@ class Routine:
     def _allocate(self, rows: Value, columns: Value) -> Matrix:
         code, context, real = self._code, self._program.context, self._binding.real
         size = code.op("mul", code.op("mul", rows, columns), real.bits // 8 * (1 + self._is_complex))
-        self._blocks.append(block := context.take(code, self._context, Pool.ARRAYS, size))
+        self._blocks.append(block := context.take(code, self._context, Pool.SCRATCH, size))
         context.fail_if(code, self._context, is_null := code.compare("eq", block, NULL), Failure.MEMORY)
         code.leave_if(is_null, zero(code.result))
         code.clear(data := code.offset(block, HEADER), size)

@@ -21,7 +21,9 @@ from tripcount.kernels.parameters import Leaf, Part, Slot
 
 BYTES = types.Array(types.uint8, 1, "C")
 _WORD, _STATUS, _POINTER = cgutils.intp_t, ir.IntType(32), cgutils.voidptr_t
+NO_TAPE = -1
 _ALIGNMENT = 64
+_MOST_ON_STACK = 1 << 14
 _FAILURES = {
     Failure.CONDITION: "a callee's arguments failed the condition of its plan",
     Failure.OVERFLOW: "a formula of the plan needs more than 64 bits for these arguments",
@@ -33,6 +35,12 @@ class TapeTooSmall(InputError):
 
     def __init__(self, given: int, needed: int) -> None:
         super().__init__(f"the tape has {given} bytes, and this call needs {needed}")
+        self.args = given, needed
+
+
+class BudgetTooSmall(InputError):
+    def __init__(self, given: int, needed: int) -> None:
+        super().__init__(f"the budget is {given} bytes, and this call needs at least {needed}")
         self.args = given, needed
 
 
@@ -97,6 +105,13 @@ class Call:
 
     # Memory
 
+    def fits(self, budget: Any) -> Any:
+        """Return whether the tape is within a budget, or the call is going to be refused anyway."""
+        null = _POINTER(None)
+        return self._builder.icmp_signed(
+            "<=", self._native("bytes", _WORD, null, _WORD(NO_TAPE), null, null, *self._slots), budget
+        )
+
     def measure(self, tape: Any, given: Any) -> Any:
         """Return the bytes of the tape, or raise. `given` is the size of the caller's, or -1 for none."""
         builder, convention, null = self._builder, self._context.call_conv, _POINTER(None)
@@ -160,7 +175,7 @@ class Call:
 
     # The passes
 
-    def _pass(self, name: str, third: Any, releases: bool) -> None:
+    def _pass(self, name: str, third: Any, releases: bool, budget: Any = None) -> None:
         builder, convention, layout = self._builder, self._context.call_conv, self._layout
         arrays = [self._array(gradient_type(leaf.type), value).data for leaf, value in self.shadows.items()]
         own = self._at(layout.result), self._excinfo, *self._slots, self._at(layout.seed), *arrays
@@ -173,7 +188,13 @@ class Call:
             if releases:
                 self.release()
         with self._failing(status.is_error):
-            for failure in Failure:
+            if budget is not None:
+                with builder.if_then(builder.icmp_signed("==", code, _STATUS(FAILED + Failure.BUDGET))):
+                    numbers = budget, builder.load(builder.gep(third, [_WORD(1)]))
+                    convention.return_dynamic_user_exc(
+                        builder, BudgetTooSmall, numbers, (types.intp, types.intp)
+                    )
+            for failure in (Failure.MEMORY, *_FAILURES):
                 with builder.if_then(builder.icmp_signed("==", code, _STATUS(FAILED + failure))):
                     kind = InputError if failure in _FAILURES else MemoryError
                     convention.return_user_exc(
@@ -181,23 +202,41 @@ class Call:
                     )
             convention.return_status_propagate(builder, status)
 
-    def forward(self, size: Any) -> Any:
+    def forward(self, size: Any, budget: Any = None) -> Any:
         """Run the kernel, and return its result."""
         context, layout, type_ = self._context, self._layout, self._compiled.lowered.return_type
         cgutils.memset(self._builder, self._at(layout.result), _WORD(layout.size - layout.result), 0)
-        self._pass("forward", size, releases=True)
+        limits = cgutils.alloca_once(self._builder, _WORD, 2)
+        for n, limit in enumerate((size, size if budget is None else budget)):
+            self._builder.store(limit, self._builder.gep(limits, [_WORD(n)]))
+        self._pass("forward", limits, releases=True, budget=budget)
         returned = self._builder.load(
             self._at(layout.result, context.call_conv.get_return_type(type_).pointee)
         )
         return context.get_returned_value(self._builder, type_, returned)
 
-    def seed(self) -> None:
-        """Give a real result the adjoint 1."""
-        one = self._context.get_constant(self._compiled.lowered.return_type, 1)
-        self._builder.store(one, self._at(self._layout.seed, one.type))
-
     def reverse(self, releases: bool) -> None:
         self._pass("reverse", self._at(self._layout.scalars), releases)
+
+    def both_passes(self, tape: Any, given: Any, budget: Any) -> Any:
+        """Find the gradient of a real result, and return that. `given` is as for `measure`."""
+        builder, size = self._builder, self.measure(tape, given)
+        is_own = builder.icmp_signed("==", given, _WORD(NO_TAPE))
+        if budget is not None:  # a tape that is over the budget by itself is never used
+            is_own = builder.and_(is_own, builder.icmp_signed("<=", size, budget))
+        self.tape = builder.select(is_own, self.allocate(builder.select(is_own, size, _WORD(0)))[1], tape)
+        if self._layout.size <= _MOST_ON_STACK:
+            place = cgutils.alloca_once(builder, ir.ArrayType(ir.IntType(8), self._layout.size))
+            place.align, self.state = 16, builder.bitcast(place, _POINTER)
+        else:
+            self.state = self.allocate(_WORD(self._layout.size))[1]
+        self.make_shadows()
+        value = self.forward(size, budget)
+        one = self._context.get_constant(self._compiled.lowered.return_type, 1)
+        builder.store(one, self._at(self._layout.seed, one.type))
+        self.reverse(releases=True)
+        self.release()
+        return value
 
     def gradient(self, type_: Any, path: tuple[int, ...]) -> Any:
         """Return a new reference to the gradient of an argument, or of a member of one."""

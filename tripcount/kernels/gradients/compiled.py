@@ -13,6 +13,12 @@ from typing import Any
 from numba.core import registry, types
 from numba.core.compiler_lock import global_compiler_lock
 
+from tripcount.arith.context import Context
+from tripcount.arith.estimate import Kind
+from tripcount.cache.forms import GIVEN
+from tripcount.cache.plan import Plan
+from tripcount.cache.stepping import heaviest_loop, one_step
+from tripcount.cfg.flow import NaturalLoop
 from tripcount.errors import InputError
 from tripcount.kernels.gradients.machine import compile_module
 from tripcount.kernels.gradients.module import GradientModule, build, real_type
@@ -41,29 +47,64 @@ class Compiled:
 def compile_gradient(kernel: Any, argument_types: Sequence[Any], positions: tuple[int, ...]) -> Compiled:
     with global_compiler_lock:
         report = AnalysedKernel(lowered := lower(kernel, argument_types))
-        place, parameters = lowered.location, list(lowered.parameters.parameters)
-        active = [leaf for leaf in lowered.leaves if leaf.path[0] in positions]
-        for leaf in active:
+        parameters = list(lowered.parameters.parameters)
+        for leaf in (leaf for leaf in lowered.leaves if leaf.path[0] in positions):
             _check_active(leaf, lowered)
         names = report.ir_arguments(parameters[position] for position in positions)
-        plan = NamedPlan(report.scope, PlanOptions.of(names, (), (), False, False), report.assumptions)
-        context = registry.cpu_target.target_context
-        sizes = {
-            leaf: context.get_abi_sizeof(context.get_data_type(leaf.type.dtype))
-            for leaf in lowered.leaves
-            if leaf.is_array
-        }
-        try:
-            condition = plan.bytes.condition_text or "True"
-            module = build(report, plan.plan, active, sizes, f"tripcount.gradient{next(_numbers)}", condition)
-            shares_objects = any(slot.part is Part.OPAQUE for slot in lowered.slots)
-            addresses = compile_module(module.text, module.names.values(), shares_objects)
-        except InputError as error:
-            if error.line is not None:
-                raise
-            raise InputError(error.cause, place.file, place.line) from None
+        named = NamedPlan(report.scope, PlanOptions.of(names, (), (), False, False), report.assumptions)
+        return _compile(report, named, positions, named.plan, None)
+
+
+def compile_checkpointed(whole: Compiled) -> Compiled:
+    """Compile a gradient that keeps the tape of only one step of its heaviest loop."""
+    place, report = whole.lowered.location, whole.report
+    if whole.plan.bytes.kind is Kind.UNKNOWN or not whole.module.is_one_block:
+        why = whole.plan.bytes.reason or "it depends on what the kernel computes"
+        raise InputError(
+            f"a budget needs a tape whose size is known before the call: {why}", place.file, place.line
+        )
+    with global_compiler_lock, Context():
+        plan = whole.plan._inlined
+        if (loop := heaviest_loop(plan)) is None or plan.bytes.term is None:
+            raise InputError("cannot checkpoint: the tape is not that of a loop", place.file, place.line)
+        variables = (v for field in plan.fields for v in field.slots.variables)
+        if any(plan.procedure.symbols[each].role not in GIVEN for each in variables):
+            raise InputError(
+                "cannot checkpoint: the tape's size depends on an array that is written",
+                place.file,
+                place.line,
+            )
+        if any(slot.part is Part.OPAQUE for slot in whole.lowered.slots):
+            raise InputError(
+                "cannot checkpoint a kernel that takes more than numbers and arrays", place.file, place.line
+            )
+        return _compile(
+            report,
+            whole.plan,
+            whole.positions,
+            one_step(plan, loop, whole.plan._state(plan, loop)[0].steps),
+            loop,
+        )
+
+
+def _compile(
+    report: AnalysedKernel, named: NamedPlan, positions: tuple[int, ...], plan: Plan, loop: NaturalLoop | None
+) -> Compiled:
+    lowered, context = report.lowered, registry.cpu_target.target_context
+    arrays = (leaf for leaf in lowered.leaves if leaf.is_array)
+    sizes = {leaf: context.get_abi_sizeof(context.get_data_type(leaf.type.dtype)) for leaf in arrays}
+    active = [leaf for leaf in lowered.leaves if leaf.path[0] in positions]
+    prefix, condition = f"tripcount.gradient{next(_numbers)}", named.bytes.condition_text or "True"
+    try:
+        module = build(report, plan, active, sizes, prefix, condition, loop)
+        shares_objects = any(slot.part is Part.OPAQUE for slot in lowered.slots)
+        addresses = compile_module(module.text, module.names.values(), shares_objects)
+    except InputError as error:
+        if error.line is not None:
+            raise
+        raise InputError(error.cause, lowered.location.file, lowered.location.line) from None
     return Compiled(
-        report, plan, positions, module, {key: addresses[name] for key, name in module.names.items()}
+        report, named, positions, module, {key: addresses[name] for key, name in module.names.items()}
     )
 
 

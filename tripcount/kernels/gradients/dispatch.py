@@ -11,18 +11,15 @@ from functools import cached_property
 from typing import Any
 
 import numba
-from llvmlite import ir
 from numba.core import cgutils, registry, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from tripcount.errors import InputError
-from tripcount.kernels.gradients.calling import BYTES, Call, State, gradient_type
-from tripcount.kernels.gradients.compiled import Compiled, compile_gradient
+from tripcount.kernels.gradients.calling import BYTES, NO_TAPE, Call, State, gradient_type
+from tripcount.kernels.gradients.compiled import Compiled, compile_checkpointed, compile_gradient
 
-NO_TAPE = -1
 _WORD = cgutils.intp_t
-_MOST_ON_STACK = 1 << 14
 
 
 class Differentiated:
@@ -33,7 +30,8 @@ class Differentiated:
         self.function = getattr(kernel, "py_func", kernel)
         self.parameters = inspect.signature(self.function)
         self._compiled: dict[tuple[Any, ...], Compiled] = {}
-        self._dispatchers: dict[tuple[bool, tuple[int, ...] | int], Any] = {}
+        self._checkpointed: dict[Compiled, Compiled | InputError] = {}
+        self._dispatchers: dict[tuple[bool, tuple[int, ...] | int, bool], Any] = {}
 
     def compiled(self, given: Sequence[Any]) -> Compiled:
         """Return the machine code for arguments of these types."""
@@ -42,6 +40,18 @@ class Differentiated:
             if found not in self._compiled:
                 self._compiled[found] = compile_gradient(self.kernel, found, self.positions)
             return self._compiled[found]
+
+    def checkpointed(self, whole: Compiled) -> Compiled | InputError:
+        """Return the machine code for a tape that does not fit, or why there is none."""
+        with global_compiler_lock:
+            if whole not in self._checkpointed:
+                try:
+                    self._checkpointed[whole] = compile_checkpointed(whole)
+                except InputError as error:
+                    if not whole.module.is_one_block:
+                        raise
+                    self._checkpointed[whole] = error.with_traceback(None)
+            return self._checkpointed[whole]
 
     def _signature(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         kinds = (each.kind for each in self.parameters.parameters.values())
@@ -57,8 +67,10 @@ class Differentiated:
             )
         return tuple(chosen.args)
 
-    def _call(self, context: Any, builder: Any, given: Any, arguments: Any) -> Call:
-        compiled, values = self.compiled(given), cgutils.unpack_tuple(builder, arguments)
+    def _call(
+        self, context: Any, builder: Any, given: Any, arguments: Any, compiled: Compiled | None = None
+    ) -> Call:
+        compiled, values = compiled or self.compiled(given), cgutils.unpack_tuple(builder, arguments)
         triples = zip(values, given, compiled.lowered.argument_types, strict=True)
         return Call(context, builder, compiled, [context.cast(builder, *each) for each in triples])
 
@@ -77,44 +89,60 @@ class Differentiated:
 
     # Gradients
 
-    def gradient(self, with_value: bool, argnums: tuple[int, ...] | int) -> Any:
-        """Return a dispatcher that takes the address and the size of a tape, and the kernel's arguments."""
-        if (with_value, argnums) not in self._dispatchers:
-            run = self.primitive(with_value, argnums)
-            dispatcher = self.wrapper("_tape, _bytes, ", "_run(_tape, _bytes, {})", {"_run": run})
-            self._dispatchers.setdefault((with_value, argnums), dispatcher)
-        return self._dispatchers[with_value, argnums]
+    def gradient(self, with_value: bool, argnums: tuple[int, ...] | int, has_budget: bool) -> Any:
+        """Return a dispatcher that takes a tape's address and size, a budget, and the kernel's arguments."""
+        if (key := (with_value, argnums, has_budget)) not in self._dispatchers:
+            names = {"_run": self._primitive(*key)}
+            dispatcher = self.wrapper("_tape, _bytes, _budget, ", "_run(_tape, _bytes, _budget, {})", names)
+            self._dispatchers.setdefault(key, dispatcher)
+        return self._dispatchers[key]
 
-    def primitive(self, with_value: bool, argnums: tuple[int, ...] | int) -> Any:
-        def run(_: Any, tape: Any, size: Any, arguments: Any) -> Any:
-            lowered = self.compiled(arguments).lowered
+    def _primitive(self, with_value: bool, argnums: tuple[int, ...] | int, has_budget: bool) -> Any:
+        def run(_: Any, tape: Any, size: Any, budget: Any, arguments: Any) -> Any:
+            lowered = (whole := self.compiled(arguments)).lowered
             if not isinstance(lowered.return_type, types.Float):
                 cause = f"{self.function.__name__} returns {lowered.return_type}, and not one real number"
                 raise InputError(f"{cause}; use tripcount.vjp", lowered.location.file, lowered.location.line)
+            if has_budget:
+                self.checkpointed(whole)
             found = self._gradients_type(lowered.argument_types, argnums)
             result = types.Tuple((lowered.return_type, found)) if with_value else found
-            return result(types.intp, types.intp, arguments), lower
+            return result(types.intp, types.intp, types.intp, arguments), lower
 
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            compiled, (address, given, arguments) = self.compiled(signature.args[2]), values
-            call, layout = self._call(context, builder, signature.args[2], arguments), State(compiled)
-            tape = builder.inttoptr(address, cgutils.voidptr_t)
-            size = call.measure(tape, given)
-            is_own = builder.icmp_signed("==", given, _WORD(NO_TAPE))
-            call.tape = builder.select(is_own, call.allocate(builder.select(is_own, size, _WORD(0)))[1], tape)
-            if layout.size <= _MOST_ON_STACK:
-                place = cgutils.alloca_once(builder, ir.ArrayType(ir.IntType(8), layout.size))
-                place.align, call.state = 16, builder.bitcast(place, cgutils.voidptr_t)
-            else:
-                call.state = call.allocate(_WORD(layout.size))[1]
-            call.make_shadows()
-            value = call.forward(size)
-            call.seed()
-            call.reverse(releases=True)
-            call.release()
-            found = self._gradients(context, builder, call, compiled, argnums)
-            call.free_all()
-            return context.make_tuple(builder, signature.return_type, [value, found]) if with_value else found
+            whole, (address, given, budget, arguments) = self.compiled(signature.args[3]), values
+            result = cgutils.alloca_once(builder, context.get_value_type(signature.return_type))
+
+            def differentiate(compiled: Compiled, budget: Any = None) -> None:
+                call = self._call(context, builder, signature.args[3], arguments, compiled)
+                value = call.both_passes(builder.inttoptr(address, cgutils.voidptr_t), given, budget)
+                found = self._gradients(context, builder, call, compiled, argnums)
+                call.free_all()
+                builder.store(
+                    context.make_tuple(builder, signature.return_type, [value, found])
+                    if with_value
+                    else found,
+                    result,
+                )
+
+            if not has_budget:
+                differentiate(whole)
+                return builder.load(result)
+            with builder.if_else(self._call(context, builder, signature.args[3], arguments).fits(budget)) as (
+                fits,
+                does_not,
+            ):
+                with fits:
+                    differentiate(whole)
+                with does_not:
+                    if isinstance(other := self.checkpointed(whole), Compiled):
+                        differentiate(other, budget)
+                    else:
+                        cause = f"the tape does not fit in the budget; {other.cause}"
+                        context.call_conv.return_user_exc(
+                            builder, InputError, (cause, other.file, other.line)
+                        )
+            return builder.load(result)
 
         return intrinsic(run)
 

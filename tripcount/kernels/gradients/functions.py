@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import numbers
 import operator
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,8 @@ import numpy as np
 from numba.core import registry
 
 from tripcount.errors import InputError
-from tripcount.kernels.gradients.dispatch import NO_TAPE, Differentiated
+from tripcount.kernels.gradients.calling import NO_TAPE
+from tripcount.kernels.gradients.dispatch import Differentiated
 
 _KEPT = "_tripcount_gradients"  # the attribute of a kernel that keeps them for as long as it lives
 
@@ -25,12 +27,12 @@ def differentiated(kernel: Any, argnums: Any) -> tuple[Differentiated, tuple[int
     count = len(inspect.signature(function).parameters)
     try:
         is_several = isinstance(argnums, tuple | list | range)
-        numbers = [operator.index(each) for each in (argnums if is_several else [argnums])]
+        given = [operator.index(each) for each in (argnums if is_several else [argnums])]
     except TypeError:
         raise InputError(f"argnums must be an integer or a tuple of integers, not {argnums!r}") from None
-    if not numbers or not all(-count <= each < count for each in numbers):
+    if not given or not all(-count <= each < count for each in given):
         raise InputError(f"argnums is {argnums!r}, and {function.__name__} has {count} parameters")
-    chosen = tuple(each % count for each in numbers)
+    chosen = tuple(each % count for each in given)
     if len(set(chosen)) < len(chosen):
         raise InputError(f"argnums names an argument twice: {argnums!r}")
     kept, positions = vars(kernel).setdefault(_KEPT, {}), tuple(sorted(chosen))
@@ -40,27 +42,33 @@ def differentiated(kernel: Any, argnums: Any) -> tuple[Differentiated, tuple[int
 
 
 class Gradient:
-    def __init__(self, kernel: Any, argnums: Any, with_value: bool, tape: Any) -> None:
+    def __init__(self, kernel: Any, argnums: Any, with_value: bool, tape: Any, budget: Any) -> None:
         self._made, argnums = differentiated(kernel, argnums)
-        self._run = self._made.gradient(with_value, argnums)
+        self._run = self._made.gradient(with_value, argnums, budget is not None)
         self._tape = tape  # which must outlive every call
-        self._place = (0, NO_TAPE) if tape is None else _place_of(tape)
+        self._leading = *((0, NO_TAPE) if tape is None else _place_of(tape)), _bytes_of(budget)
         self.__name__ = self._run.__name__
         self.__signature__ = self._made.parameters
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._run(*self._place, *arguments, **keywords)
+        return self._run(*self._leading, *arguments, **keywords)
 
     @cached_property
     def _numba_type_(self) -> Any:
         """Numba asks for this when compiled code names the gradient."""
-        leading = ", ".join(map(str, self._place))
+        leading = ", ".join(map(str, self._leading))
         dispatcher = self._made.wrapper("", f"_run({leading}, *{{}})", {"_run": self._run, "_owner": self})
         vars(self)["_dispatcher"] = dispatcher  # a type holds it only weakly
         return numba.typeof(dispatcher)
 
     def __repr__(self) -> str:
         return f"<gradient of {self._made.function.__qualname__}>"
+
+
+def _bytes_of(budget: Any) -> int:
+    if budget is not None and (not isinstance(budget, numbers.Integral) or int(budget) < 0):
+        raise InputError(f"a budget is a whole number of bytes, not {budget!r}")
+    return min(int(budget or 0), 1 << 62)
 
 
 def _place_of(tape: Any) -> tuple[int, int]:

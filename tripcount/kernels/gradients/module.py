@@ -1,13 +1,14 @@
 """The IR of a kernel's gradient, with the four functions that Numba's code calls.
 
     i64 bytes(tape, tape_bytes, arguments...)        the size of the tape, or -1 - n for `refusals[n]`
-    i32 forward(context, tape, bytes, arguments..., shadows...)
+    i32 forward(context, tape, limits, arguments..., shadows...)
     i32 reverse(context, tape, scalars, arguments..., shadows...)
     void release(context)
 
 The arguments are those of the lowered kernel. There is a shadow for its result, and one for each array in
 `shadowed`. A status is one of Numba's, or `FAILED` plus a `Failure`. The adjoint of each active scalar goes
-to eight bytes of `scalars`.
+to eight bytes of `scalars`. `limits` has the bytes of the tape and the budget, which after a `Failure.BUDGET`
+is the least that would do.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from typing import Any
 
 from tripcount.arith.context import Context
 from tripcount.cache.plan import Plan
+from tripcount.cfg.flow import NaturalLoop
 from tripcount.gradients.code import I32, POINTER, Code, Output, constant, zero
 from tripcount.gradients.program import Setting
 from tripcount.gradients.transformation import Transformation
@@ -28,7 +30,7 @@ from tripcount.kernels.entry import _may_hold_arrays
 from tripcount.kernels.gradients.extents import Extent, may_overlap, may_repeat
 from tripcount.kernels.parameters import Leaf, Part, Slot
 from tripcount.kernels.report import AnalysedKernel
-from tripcount.symbolic.emit.machine import I64
+from tripcount.symbolic.emit.machine import I64, TRUE
 
 FAILED = -100
 
@@ -42,6 +44,7 @@ class GradientModule:
     refusals: tuple[str, ...]
     context_bytes: int
     alignment: int  # of the tape
+    is_one_block: bool  # no entry is in a list that grows
 
 
 def real_type(type_: Any) -> Type | None:
@@ -59,15 +62,22 @@ def build(
     sizes: dict[Leaf, int],
     prefix: str,
     condition: str,
+    checkpointed: NaturalLoop | None = None,
 ) -> GradientModule:
     """`sizes` has the bytes of an item of each array, and `condition` is the text of the plan's."""
     with Context():
-        return _Builder(report, plan, active, sizes, prefix).build(condition)
+        return _Builder(report, plan, active, sizes, prefix, checkpointed).build(condition)
 
 
 class _Builder:
     def __init__(
-        self, report: AnalysedKernel, plan: Plan, active: Sequence[Leaf], sizes: dict[Leaf, int], prefix: str
+        self,
+        report: AnalysedKernel,
+        plan: Plan,
+        active: Sequence[Leaf],
+        sizes: dict[Leaf, int],
+        prefix: str,
+        checkpointed: NaturalLoop | None,
     ) -> None:
         self._report, self._sizes, self._function = report, sizes, plan.procedure.function
         self._result, _, *formals = self._function.arguments
@@ -89,6 +99,10 @@ class _Builder:
                 s.part is Part.OPAQUE and _may_hold_arrays(s.leaf.type) for s in self._formals
             ),
             results=[self._result],
+            contiguous={
+                formal: sizes[leaf] for leaf, formal in self._data.items() if leaf.type.layout != "A"
+            },
+            checkpointed=checkpointed,
         )
         self._output = Output(plan.procedure.module, prefix)
         self._made = Transformation(plan, report.program.effects.calls, setting, self._output)
@@ -114,17 +128,20 @@ class _Builder:
             tuple(refusals),
             self._made.context.size,
             self._made.plan.alignment,
+            self._made.is_one_block,
         )
 
     def _code(self, name: str, result: Type, *parameters: tuple[str, Type]) -> Code:
         self._names[name] = self._output.fresh(name)
         return Code(self._output, self._names[name], result, parameters)
 
-    def _pass(self, name: str, third: Type) -> tuple[Code, Sequence[Value], dict[Argument, Value]]:
+    def _pass(self, name: str) -> tuple[Code, Sequence[Value], dict[Argument, Value]]:
         own = [(each.name, each.type) for each in self._function.arguments]
         shadowed = [self._result, *map(self._data.__getitem__, self._shadowed)]
         shadows = [(f"{each.name}.shadow", POINTER) for each in shadowed]
-        code = self._code(name, I32, ("context", POINTER), ("tape", POINTER), ("more", third), *own, *shadows)
+        code = self._code(
+            name, I32, ("context", POINTER), ("tape", POINTER), ("more", POINTER), *own, *shadows
+        )
         return (
             code,
             code.arguments[3 : 3 + len(own)],
@@ -168,16 +185,25 @@ class _Builder:
         return refusals
 
     def _forward(self) -> None:
-        made, (code, arguments, shadows) = self._made, self._pass("forward", I64)
-        code.clear(context := code.arguments[0], constant(made.context.size))
-        status = made.forward(code, code.arguments[:3], arguments, shadows)
+        made, (code, arguments, shadows) = self._made, self._pass("forward")
+        context, tape, limits = code.arguments[:3]
+        code.clear(context, constant(made.context.size))
+        size, budget = code.load(I64, limits), code.offset(limits, 8)
+        may_fit: Value = TRUE
+        if made.schedule is not None:
+            may_fit = made.schedule.allow(
+                code, context, arguments, code.op("sub", code.load(I64, budget), size)
+            )
+        status = code.provided(may_fit, lambda: made.forward(code, (context, tape, size), arguments, shadows))
+        if made.schedule is not None:
+            code.store(code.op("add", code.load(I64, budget), made.schedule.shortfall(code, context)), budget)
         failure = code.resize(made.context.failure(code, context), I32)
         has_failed = code.all_of((made.is_normal(code, status, None), code.compare("ne", failure, 0)))
         code.leave(code.select(has_failed, code.op("add", failure, FAILED), status))
         code.define()
 
     def _reverse(self) -> None:
-        code, arguments, shadows = self._pass("reverse", POINTER)
+        code, arguments, shadows = self._pass("reverse")
         is_finished, adjoints = self._made.reverse(code, code.arguments[:2], arguments, shadows, None)
         for n, formal in enumerate(map(self._formals.__getitem__, self._scalars)):
             code.store(adjoints.get(formal) or zero(formal.type), code.offset(code.arguments[2], 8 * n))
