@@ -20,6 +20,7 @@ def generate(seed: int) -> str:
     rng = random.Random(seed)
     steps = " ".join(_Sweep(rng).text() for _ in range(rng.randint(2, 4)))
     if rng.random() < 0.4:
+        steps += rng.choice(("", "", "{ double *s = w; w = v; v = s; }"))
         steps = f"for (long t = 0; t < sizes[1]; t++) {{ {steps} }}"
     size = f"{ITEMS} * sizeof(double)"
     return f"""{_PRELUDE}
@@ -61,7 +62,10 @@ class _Sweep:
         if rng.random() < 0.4:  # scratch is filled, perhaps disturbed, and read
             item = self._item(scratch := rng.choice("wv"))
             making = f"{item} = {self._item(rng.choice('xyyv'))} - 0.5 * {self._item('y')};"
-            making = rng.choice((making,) * 5 + (f"if (i & 1) {making}", f"{making} {body}"))
+            other = f"{self._item(scratch)} = {self._item('y')};"
+            making = rng.choice(
+                (making,) * 5 + (f"if (i & 1) {making}", f"{making} {body}", f"{making} {other}")
+            )
             between = rng.choice(("",) * 5 + (f"{scratch}[1] = a;", "y[1] += a;"))
             read = rng.choice((item, item, self._item(scratch)))
             text = f"{loop} {{ {making} }} {between} {loop} sum += 0.1 * sin({read});"

@@ -15,7 +15,7 @@ def doubles(body, level=LEVELS[1], restrict="restrict", **options):
     """Prove the plan, and return its size in doubles."""
     report = in_c(body, level, restrict)
     plan = prove(report, reals(2 * N * N), reals(2 * N * N, 1), N, 0.8, tight=False, **options)
-    return plan.bytes.evaluate(report.bind(1 << 20, 1 << 30, N, None)) / 8
+    return plan.bytes.evaluate({"apart": 1} | report.bind(1 << 20, 1 << 30, N, None)) / 8
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -50,6 +50,12 @@ class TestRows:
     def test_a_vector_that_each_row_reads_is_kept_once(self, level):
         assert doubles(f"{UP} {INNER} y[i * n + j] = sin(x[j] * i); {SPOIL}", level) == N
 
+    def test_buffers_that_are_swapped_in_each_step(self, level):
+        body = f"{STEPS} {{ {MIDDLE} {self.STENCIL} double *s = x; x = y; y = s; }}".replace("3", "n / 2")
+        assert doubles(body, level) == doubles(body, level, restrict="", no_overlap=True) == 3 * N
+        assert doubles(body, level, restrict="") == 3 * 3 * (N - 2)
+        assert doubles(body.replace("y = s;", ""), level) > 3 * N
+
     def test_sparse_loads_have_no_row(self, level):
         assert doubles(f"{UP} y[i] = x[9 * i] * x[9 * i + 1]; {SPOIL}", level) == 2 * N
 
@@ -81,6 +87,12 @@ def test_a_load_that_the_optimiser_carries_is_loaded_again():
     assert doubles(f"double p = y[0]; {UP} {{ y[i] = p * x[i + 1]; p = x[i + 1]; }}") > 0
 
 
+def test_so_is_a_value_that_it_forwards_from_a_store():
+    body = "for (i = 1; i < n; i++) x[i] = sin(x[i - 1]);"
+    assert doubles(body) == 0
+    assert doubles(f"{body} x[2] = a;") == N - 1
+
+
 @pytest.mark.parametrize("level", LEVELS)
 class TestScratch:
     @staticmethod
@@ -95,6 +107,11 @@ class TestScratch:
     def test_from_other_scratch(self, level):
         making = f"{UP} w[i] = x[t + i] * a; {UP} v[i] = w[i] + x[i];"
         assert self.scratch(making, f"{UP} s += sin(v[i]);", level) == 2
+
+    def test_beside_another_part_of_the_buffer(self, level):
+        making = f"{UP} w[i] = x[i + t] - a, w[n + i] = x[i + t] + a;"
+        assert self.scratch(making, f"{UP} s += w[i] * w[n + i];", level) == 1
+        assert self.scratch(making.replace("n + i", "i / 2"), f"{UP} s += sin(w[i]);", level) > N
 
     def test_of_two_dimensions(self, level):
         making = f"{UP} {INNER} w[i * n + j] = x[i + t] - x[j];"

@@ -121,7 +121,7 @@ class Dependence:
             loop is not None and loop.parent is not None
         ):
             return False
-        address, modulus = self._forms.address(load), 1 << load.operands[0].type.bits
+        address, modulus = self._forms.address(load), 1 << load.operands[-1].type.bits
         if (gap := residue(self._forms.address(store) - address, modulus).value) is None:
             return False
         if loop is None:

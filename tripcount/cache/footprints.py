@@ -15,6 +15,7 @@ from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Term, Var
 from tripcount.cache.body import Body
 from tripcount.cache.forms import Forms
 from tripcount.cache.interface import Interface, actuals, is_named
+from tripcount.cache.swaps import swapped_buffers
 from tripcount.counts.extents import Extent, OverlapTest, covered, reach, swept
 from tripcount.counts.operands import varying_size
 from tripcount.ir.model import Instruction, Value
@@ -34,7 +35,13 @@ class NoAlias:
 
 
 def apart_from(body: Body, load: Instruction, writers: Sequence[Instruction]) -> list[NoAlias]:
-    return [NoAlias(load, read, writer) for writer in writers for read in body.aliasing.read(load) or ()]
+    found = []
+    for writer in writers:
+        if (swap := swapped_buffers(body, writer, load)) is None:
+            found += [NoAlias(load, read, writer) for read in body.aliasing.read(load) or ()]
+        else:  # each access covers both buffers in the course of the call
+            found.append(NoAlias(load, Access(swap.objects[1], None), writer, Access(swap.objects[0], None)))
+    return found
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,9 @@ from functools import cached_property
 from tripcount.arith.budget import PER_PROOF, Breadth
 from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import le, residue
+from tripcount.arith.fold import le, residue, select
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import Cond, Term, Var, by_key
+from tripcount.arith.terms import Cond, Select, Term, Var, by_key
 from tripcount.cache.body import Body
 from tripcount.cache.control import Scope, enclosing
 from tripcount.cache.unswitching import Unswitching
@@ -36,7 +36,7 @@ class Forms:
 
     def address(self, access: Instruction) -> Term:
         """Return the address of a load or a store."""
-        return self.at(access.operands[-1], access.block or "")
+        return _with_offsets_outside(self.at(access.operands[-1], access.block or ""))
 
     def at(self, value: Value, block: str) -> Term:
         """Return an integer or pointer, modulo 2**width, whenever the block runs."""
@@ -112,3 +112,12 @@ class Forms:
         """Say whether all the values come from outside a loop."""
         values = [source for source in sources.values() if isinstance(source, Instruction)]
         return scope is not None and all(value.block not in scope.blocks for value in values)
+
+
+def _with_offsets_outside(address: Term) -> Term:
+    """Rewrite `c ? p + 8 : q + 8` as `(c ? p : q) + 8`, so that neighbours have the same base."""
+    for atom, factor in address.parts:
+        if isinstance(atom, Select) and (offset := atom.then.constant) == atom.otherwise.constant:
+            base = select(atom.condition, atom.then - offset, atom.otherwise - offset)
+            address += (base + offset - atom.term) * factor
+    return address

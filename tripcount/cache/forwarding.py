@@ -25,6 +25,7 @@ class Forwarding:
     def __init__(self, body: Body, forms: Forms) -> None:
         self._body, self._control, self._forms = body, body.control, forms
         self._by_address: dict[_Group, defaultdict[Term, list[Instruction]]] = {}
+        self.written_by: dict[Instruction, Instruction] = {}  # the store of each load that `as_load` makes up
 
     def equal(self, load: Instruction) -> Value | None:
         """Return an earlier load, or a stored value, that this load always gives again."""
@@ -83,7 +84,9 @@ class Forwarding:
 
     def _delayed(self, phi: Instruction, depth: int, lane: int) -> _Read | None:
         """Do as `as_load` for a phi, or if `lane` is not 0, for that lane of it."""
-        if (source := self.carried(phi)) is None or (found := self.as_load(source, depth + 1)) is None:
+        if (source := self.carried(phi)) is None:
+            return None
+        if (found := self.as_load(source, depth + 1) or self._as_stored(source)) is None:
             return None
         (address, loads), symbols = found, self._body.analysis.symbols
         index = symbols.index(loop := self._control.flow.loop_at[phi.block or ""])
@@ -101,6 +104,29 @@ class Forwarding:
         address = substitute(address, {index: index.term - 1})
         gap = substitute(address, {index: ZERO}) - self._forms.address(first)
         return (address, [*loads, first]) if residue(gap, 1 << first.operands[0].type.bits) is ZERO else None
+
+    def _as_stored(self, value: Instruction) -> _Read | None:
+        """Return where each iteration that goes on has stored a value, with a load to read it back."""
+        control, scope = self._control, self._control.scope(value.block or "")
+        for store in self._stores.get(value, ()):
+            block = store.block or ""
+            if (
+                scope is not None
+                and control.scope(block) is scope
+                and all(control.flow.dominates(block, b) for b in scope.latches)
+            ):
+                load = Instruction(value.type, "load", store.operands[1:], block=block)
+                load.text, load.location, self.written_by[load] = store.text, store.location, store
+                return self._forms.address(store), [load]
+        return None
+
+    @cached_property
+    def _stores(self) -> dict[Value, list[Instruction]]:
+        found = defaultdict(list)
+        for store in self._control.instructions:
+            if store.opcode == "store" and is_plain(store):
+                found[store.operands[0]].append(store)
+        return found
 
     def _candidates(self, load: Instruction) -> list[Instruction]:
         """Return the last few accesses with the load's address and type that have always run before it."""

@@ -7,9 +7,10 @@ load gives when the program runs it. They allow the memory to be reused or freed
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import permutations
 
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
@@ -18,6 +19,7 @@ from tripcount.cache.control import Step, first_block
 from tripcount.cache.dependence import Dependence
 from tripcount.cache.forms import Forms
 from tripcount.cache.interface import CallContext
+from tripcount.cache.swaps import swapped_buffers
 from tripcount.cfg.success import is_numba_function
 from tripcount.ir.model import Argument, Global, Instruction, Value
 from tripcount.memory.addresses import is_plain
@@ -50,7 +52,7 @@ class Loads:
     def availability(
         self, load: Instruction, reader: Instruction | None = None, from_start: bool = False
     ) -> Availability:
-        """Say what becomes of the memory that a load reads. If a callee reads it, `reader` is the call.
+        """Say what becomes of what a load reads. `reader` may be a call that reads it, or a store to it.
 
         What that execution of the call writes counts only `from_start`.
         """
@@ -74,15 +76,22 @@ class Loads:
         return self._no_overlap if self._context is None else (written, read) in self._context.apart
 
     def writers_within(
-        self, load: Instruction, blocks: Container[str], harmless: Container[Instruction] = ()
+        self,
+        load: Instruction,
+        blocks: Container[str],
+        is_harmless: Callable[[Instruction], bool] | None = None,
     ) -> tuple[Instruction, ...] | None:
         """Return the writers in some blocks that are assumed to miss a load, or None if any may not."""
         assumed = []
         for writer in self._aliasing.suspects(load):
-            if writer.block in blocks and writer in self._control.rank and writer not in harmless:
+            if writer.block in blocks and writer in self._control.rank:
                 if not self._regions.queries.take():
                     return None
                 verdict = self._aliasing.may_overwrite(writer, load)
+                if verdict is Overlap.NO or (is_harmless and is_harmless(writer)):
+                    continue
+                if (pair := swapped_buffers(self._body, writer, load)) and pair.header not in blocks:
+                    verdict = max(self._regions.overlap(*each) for each in permutations(pair.objects))
                 if verdict is Overlap.IF_OVERLAPPING and self._no_overlap and self._context is None:
                     assumed.append(writer)
                 elif verdict is not Overlap.NO:
@@ -94,17 +103,26 @@ class Loads:
     ) -> tuple[Instruction, ...] | None:
         """Do as `writers_within`, from `start` to the end of a later step, or to the load if it is in it.
 
-        If `start` is in a loop that does not contain the step, all the rest of that loop counts too.
+        If `start` is a store in a loop that does not contain the step, the rest of that loop counts too, and
+        a store that never writes where it has written does not.
         """
-        flow, rank, harmless = self._flow, self._control.rank, {start}
+        flow, rank = self._flow, self._control.rank
         first = self._control.step(start.block or "", self._control.scope(last))
-        for step, end, sign in ((first, start, -1), (last, load, 1)):
-            own = (
-                flow.function.blocks[step].instructions if step == end.block and isinstance(step, str) else ()
-            )
-            harmless.update(each for each in own if sign * (rank[each] - rank[end]) > 0)
+
+        def is_harmless(writer: Instruction) -> bool:
+            is_before = writer.block == first and rank[writer] < rank[start]
+            if (
+                writer is start
+                or is_before
+                or (writer.block == last == load.block and rank[writer] > rank[load])
+            ):
+                return True
+            return not isinstance(first, str) and self._dependence.misses_later(writer, start, first)
+
         past = flow.position[first_block(last)] + (1 if isinstance(last, str) else len(last.blocks))
-        return self.writers_within(load, set(flow.order[flow.position[first_block(first)] : past]), harmless)
+        return self.writers_within(
+            load, set(flow.order[flow.position[first_block(first)] : past]), is_harmless
+        )
 
     def _availability(self, load: Instruction, reader: Instruction, from_start: bool) -> Availability:
         if load.opcode == "load" and not is_plain(load):
@@ -141,9 +159,7 @@ class Loads:
                         overlapping = overlapping or writer
                 elif verdict is Overlap.MAY and self._aliasing.releases(writer):
                     return Availability(f"{quote(writer)} may free its memory")
-                elif verdict is Overlap.MAY and not (
-                    load is reader and self._dependence.misses_later(writer, load)
-                ):
+                elif verdict is Overlap.MAY and not self._dependence.misses_later(writer, reader):
                     return Availability(f"{quote(writer)} may overwrite it later")
         if overlapping is not None:
             return Availability(f"{quote(overlapping)} overwrites it later if the two buffers overlap")

@@ -9,9 +9,12 @@ iteration stores, that no other one overlaps it, and that nothing else writes th
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
+from tripcount.arith.budget import Breadth
+from tripcount.arith.context import budget
 from tripcount.arith.fold import both, ge, le, residue
 from tripcount.arith.rewrite import affine, coefficients, substitute
 from tripcount.arith.terms import TRUE, ZERO, Cond, Term, total
@@ -43,36 +46,40 @@ class Producers:
         self._dependence = Dependence(body, forms)
 
     def of(self, load: Instruction) -> Production | None:
+        writers = self._last_writers(load) if load.opcode == "load" and is_plain(load) else ()
+        found = (self._by(writer, load) for writer in islice(writers, budget().limit(Breadth.FEW)))
+        return next(filter(None, found), None)
+
+    def _by(self, writer: Instruction, load: Instruction) -> Production | None:
         control = self._control
-        if load.opcode != "load" or not is_plain(load) or (writer := self._last_writer(load)) is None:
-            return None
         scope = common_scope(control.scope(writer.block or ""), control.scope(load.block or ""))
         last = control.step(load.block or "", scope)
         loops = [loop for loop in enclosing(control.scope(writer.block or "")) if not loop.contains(scope)]
         is_store = writer.opcode == "store" and writer.operands[0].type == load.type
         if not (is_store if loops else self._is_copy(writer)) or not is_plain(writer):
             return None
-        if (assumed := self._loads.writers_between(load, writer, last)) is None:
+        offset = ZERO if loops else self._offset_in_copy(writer, load)
+        solutions = (
+            self._solve(writer, load, order) for order in dict.fromkeys((tuple(loops[::-1]), tuple(loops)))
+        )
+        iteration = (
+            next((e for e in solutions if e and self._stores_then(writer, load, e)), None) if loops else {}
+        )
+        if offset is None or iteration is None:
             return None
-        if not loops:
-            offset = self._offset_in_copy(writer, load)
-            return None if offset is None else Production(writer, {}, offset, assumed)
-        for order in dict.fromkeys((tuple(reversed(loops)), tuple(loops))):
-            iteration = self._solve(writer, load, order)
-            if iteration is not None and self._stores_then(writer, load, iteration):
-                is_final = self._dependence.misses_later(writer, writer, loops[-1])
-                return Production(writer, iteration, ZERO, assumed) if is_final else None
-        return None
+        if loops and not self._dependence.misses_later(writer, writer, loops[-1]):
+            return None
+        assumed = self._loads.writers_between(load, writer, last)
+        return None if assumed is None else Production(writer, iteration, offset, assumed)
 
-    def _last_writer(self, load: Instruction) -> Instruction | None:
+    def _last_writers(self, load: Instruction) -> Iterator[Instruction]:
         aliasing, rank = self._body.aliasing, self._control.rank
         for writer in reversed(aliasing.suspects(load)):
             if rank.get(writer, len(rank)) < rank[load]:
                 if not self._body.regions.queries.take():
                     break
                 if aliasing.may_overwrite(writer, load) is Overlap.MAY:
-                    return writer
-        return None
+                    yield writer
 
     def _is_copy(self, writer: Instruction) -> bool:
         return writer.callee_name.startswith(("llvm.memcpy.", "llvm.memmove.")) and bool(transfer_of(writer))

@@ -11,7 +11,7 @@ from tripcount.cache.control import Scope
 from tripcount.cache.footprints import NoAlias, apart_from
 from tripcount.cache.forms import Forms
 from tripcount.cache.forwarding import Forwarding, is_splice
-from tripcount.cache.loads import Loads
+from tripcount.cache.loads import Availability, Loads
 from tripcount.cache.methods import Cookbook, Premises
 from tripcount.cache.methods import Method as Method
 from tripcount.cache.methods import Recipe as Recipe
@@ -142,11 +142,12 @@ class Recipes:
         )
         return self.book.from_values(Method.RELOAD, [pointer], scope)
 
+    def _availability(self, load: Instruction) -> Availability:
+        return self._loads.availability(load, self._forwarding.written_by.get(load))
+
     def _intact(self, *loads: Instruction) -> Premises:
         assumed = [
-            each
-            for load in loads
-            for each in apart_from(self._body, load, self._loads.availability(load).assumed)
+            each for load in loads for each in apart_from(self._body, load, self._availability(load).assumed)
         ]
         return Premises(tuple(load.operands[0] for load in loads), tuple(assumed))
 
@@ -169,7 +170,7 @@ class Recipes:
         ):
             return None
         address, loads = found
-        if any(self._loads.availability(each).clobber for each in loads):
+        if any(self._availability(each).clobber for each in loads):
             return None
         replicator = Replicator(self._body, self._forms, self.book, value)
         try:

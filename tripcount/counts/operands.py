@@ -54,6 +54,8 @@ def varying_size(scev: ScalarEvolution, user: Instruction, pointer: Value) -> Te
     if (binding := aliasing.calls.binding(user)) is None:
         if user.opcode not in ("load", "store") and not user.callee_name.startswith(_CONTIGUOUS):
             return None
+        if pointer is not user.operands[0 if user.type.text != "void" else 1]:
+            return None
         type, layout = (user if user.type.elements else user.operands[0]).type, aliasing.module.layout
         if (unit := layout.scalable_size(type)) is not None:
             return scev.values.vscale() * unit
