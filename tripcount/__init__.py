@@ -6,6 +6,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from tripcount.errors import InputError
+from tripcount.kernels.versions import require_numba
 from tripcount.version import __version__
 
 if TYPE_CHECKING:
@@ -73,6 +74,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'tripcount' has no attribute {name!r}")
+    if _HOMES[name] in ("api.gradients", "api.kernels"):
+        require_numba()
     return getattr(importlib.import_module(f"tripcount.{_HOMES[name]}"), name)
 
 

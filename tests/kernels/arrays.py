@@ -42,7 +42,7 @@ def reshaped(x, columns):
 @sample((floats(5), floats(3, 2), 4), (floats(0), floats(1, 0), 0))
 def made(x, a, n):
     total = 0.0
-    for value in np.arange(n):  # unknown
+    for value in np.arange(n):  # exact
         total += value
     for value in np.linspace(0.0, 1.0, n):  # exact
         total += value
@@ -60,6 +60,6 @@ def made(x, a, n):
 @sample((floats(5),), (floats(1),))
 def decided_by_data(x):
     total, repeats = 0.0, int(10 * np.sin(x[0]))
-    for _ in range(repeats):  # unknown
+    for _ in range(repeats):  # exact
         total += 1.0
     return total

@@ -227,3 +227,10 @@ def trapezoid_by_halving(width, levels):
 def determinants(a):
     # nothing, since the matrix is still there
     return np.linalg.det(a) + np.linalg.slogdet(a.T)[1]
+
+
+@case((v(40),), (v(0),), tape=lambda x: keeps(3 * x.size, 2))
+def above_a_threshold(x):
+    # at worst every item is chosen: its place, its value and its sine
+    y = np.sin(x[x > 0.5])
+    return np.sum(y * y * y)

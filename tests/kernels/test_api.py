@@ -8,6 +8,7 @@ from numba import njit
 from numba.experimental import jitclass
 from numba.extending import intrinsic
 
+import tripcount
 from tests.kernels.counting import floats, integers
 from tripcount import InputError, analyze_kernel
 
@@ -163,12 +164,21 @@ def test_threads_may_analyse_and_compile_at_once():
 
 def test_a_compiled_kernel_keeps_the_globals_that_it_was_compiled_with():
     scope = {"LIMIT": 3}
-    exec("def kernel(n):\n    while n < LIMIT:\n        n += 1\n    return n", scope)
+    exec("def kernel(n):\n    for _ in range(LIMIT):\n        n += 1\n    return n", scope)
     kernel = njit(scope["kernel"])
     kernel(0)
     scope["LIMIT"] = 9
     assert totals(analyze_kernel(kernel), 0) == [kernel(0)] == [3]
     assert totals(analyze_kernel(kernel.py_func, 0), 0) == [9]
+
+
+@pytest.mark.parametrize("release", ["0.61.2", "0.69.0rc1"])
+def test_another_release_of_numba_is_refused_in_one_line(release, monkeypatch):
+    monkeypatch.setattr(numba, "__version__", release)
+    with pytest.raises(
+        InputError, match=rf"^kernels need Numba 0.66 to 0.68, and {release[:4]} is installed$"
+    ):
+        tripcount.analyze_kernel(repeat, 1)
 
 
 # Exits

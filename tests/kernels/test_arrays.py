@@ -119,6 +119,12 @@ def test_reshaping():
     check(lambda a: np.outer(a.reshape(-1, 2)[:, 1], a.ravel()), (A,), (floats(3, 3),))
 
 
+def test_ranges_and_masks():
+    ends = list(itertools.product((-4, 0, 7), repeat=2))
+    check(lambda a, b: np.concatenate((np.arange(a), np.arange(a, b), np.arange(b, a, -3))), *ends)
+    check(lambda x, level: x[x > level], *[(strided(5), level) for level in (0.0, 1.0, 2.0)])
+
+
 def test_reductions():
     check(lambda a: a.sum(axis=-1) + np.sum(a, 0).sum() + a.T.sum(), (strided(2, 3, 4),))
     check(lambda a: (a > 1).sum(0), (A,), (floats(0, 2),))

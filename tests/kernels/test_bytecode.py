@@ -1,6 +1,7 @@
 import dis
 import itertools
 import runpy
+import sys
 from types import FunctionType
 
 import pytest
@@ -10,6 +11,7 @@ from tests.kernels.counting import counted
 from tests.kernels.programs import program
 from tripcount.kernels.bytecode import normalise
 
+REPEATS_TESTS = sys.version_info < (3, 14)
 INPUTS = list(itertools.product((-1, 0, 1, 4, 5), (0, 2, 6)))
 
 
@@ -26,9 +28,10 @@ def test_normalised_code_behaves_the_same():
         code, _ = normalise(function.__code__)
         changed += code.co_code != function.__code__.co_code
         assert [FunctionType(code, {})(*pair) for pair in INPUTS] == [function(*pair) for pair in INPUTS]
-    assert changed > 100
+    assert changed > 100 or not REPEATS_TESTS
 
 
+@pytest.mark.skipif(not REPEATS_TESTS, reason="this Python makes one copy of a test")
 def test_the_last_test_becomes_a_jump_to_the_first():
     function = define("def kernel(i):\n    while (i > 0 and\n        i != 5):\n        i -= 1\n    return i")
     code, (test,) = normalise(function.__code__)

@@ -19,6 +19,7 @@ SMALL = {
     "variance_after_each_measurement": (v(2, 2),),
     "dense_layers": network(2, 3, 1),
     "row_of_pendulums": (v(1), v(3, seed=1), 0.1, 3),
+    "above_a_threshold": (v(6),),
     "determinants": (v(3, 3) + np.eye(3),),
 }
 

@@ -204,7 +204,7 @@ def test_code_from_the_disk_cache_keeps_its_globals(tmp_path, monkeypatch):
 def test_a_callee_keeps_the_error_model_that_it_inherited():
     divide = njit(lambda a, b: a // b)
     njit(error_model="numpy")(lambda a, b: divide(a, b))(1, 1)
-    kernel = njit(lambda a, b: run(divide(a, b) + (3 if b == 0 else 7)))
+    kernel = njit(lambda a, b: run(divide(a, b) + 3 + 4 * (b != 0)))
     assert claim(kernel, 5, 0) == kernel(5, 0) == 3
 
 

@@ -11,11 +11,14 @@ from reference.memory import Memory
 from tests.ops.test_table import call_of
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import VOID, Instruction, Undefined, integer_type
-from tripcount.ops import blas
+from tripcount.ops import blas, kernels
 from tripcount.ops.routines import NEW, RESULT
 from tripcount.ops.table import operation_of
 
 DOUBLES = sorted(name for name, (_, real, _) in blas.VARIANTS.items() if real.bits == 64)
+LINALG = {
+    each.name: each.binding for each in kernels.LIBRARY if each.binding and each.binding.real.bits == 64
+}
 ITEMS = 120
 
 
@@ -43,7 +46,9 @@ def problem_of(binding, integers):
 def by_formulas(binding, integers, floats):
     memory, (problem, _) = Memory(DataLayout()), problem_of(binding, integers)
     at = {name: memory.allocate(items.tobytes()) for name, items in floats.items()}
+    at[RESULT] = memory.allocate(bytes(16))
     result = problem.run([at.get(name) for name in binding.positions], memory)
+    result = np.frombuffer(bytes(memory.read(at[RESULT], 16))) if RESULT in binding.positions else result
     return result, {name: np.frombuffer(bytes(memory.read(at[name], 8 * ITEMS))) for name in floats}
 
 
@@ -81,12 +86,14 @@ def test_values_are_those_of_a_compiled_blas(name):
         assert all(np.allclose(arrays[each], truth[1][each]) for each in floats), integers
 
 
-@pytest.mark.parametrize("name", [name for name in DOUBLES if "amax" not in name])
+@pytest.mark.parametrize("name", [*(name for name in DOUBLES if "amax" not in name), *LINALG])
 def test_adjoints_are_those_of_the_values(name):
-    binding, rng = blas.find(f"{name}_").binding, random.Random(name)
+    binding, rng = LINALG.get(name) or blas.find(f"{name}_").binding, random.Random(name)
     routine = binding.routine
     for _ in range(6):
         integers, floats = draw(name, binding, rng)
+        if name in LINALG:
+            floats["a"][:: 16 if binding.complex else 8] += 12  # on the diagonal, to make it definite
         if (problem := problem_of(binding, integers)[0]).is_empty:
             continue
 
@@ -100,7 +107,7 @@ def test_adjoints_are_those_of_the_values(name):
         def outputs(step, integers=integers, floats=floats):
             moved = {each: items + step * np.sin(7 * items) for each, items in floats.items()}
             result, arrays = by_formulas(binding, integers, moved)
-            return arrays | {RESULT: np.resize(result or 0, ITEMS)}
+            return arrays | {RESULT: np.resize(0 if result is None else result, ITEMS)}
 
         seeds = {each: np.cos(np.arange(ITEMS) + len(each) + ord(each[0])) for each in routine.values}
         names = {each: seen(each, items) for each, items in floats.items()}

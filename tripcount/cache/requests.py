@@ -12,6 +12,7 @@ from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Argument, Function, Instruction, Value
 from tripcount.ssa.inline import INLINED
 from tripcount.summaries.names import ir_name
+from tripcount.summaries.wording import noun
 
 _COPIED = re.compile(rf'(%[^ "]+|%"[^"]*") = .*{INLINED}(.+)')
 
@@ -58,4 +59,8 @@ def plain_name(body: Body, value: Instruction) -> str:
             return "|".join(f"{array}[]" for array in arrays)
         if value.opcode == "phi" and stem.isidentifier():
             return stem
+        if body.procedure.hints.hides_ir:
+            return noun(value).replace(" ", "_") + (
+                f"_at_line_{value.location.line}" if value.location else ""
+            )
     return spelling(body.procedure, value)

@@ -11,6 +11,7 @@ from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import ONE, ZERO, Node, Term, TooLargeError, Var
 from tripcount.cache.body import Body
 from tripcount.cache.control import Scope, Step, enclosing, first_block
+from tripcount.counts.early import EarlyTotals
 from tripcount.counts.executions import Executions, Level
 from tripcount.counts.varying import by_cases
 from tripcount.scev.entry_memory import provenances
@@ -44,8 +45,16 @@ class Slots:
         if (early := self._whichever_way(tried[-1].total)) is not None:
             return Numbering(early, tried[-1].levels)
         if indexed := [each for each in tried if each.index is not None]:
-            return indexed[0]
+            return self._from_arguments(indexed[0], scope.header)
         return tried[-1] if tried[-1].total.term else replace(tried[-1], levels=tried[0].levels)
+
+    def _from_arguments(self, late: Numbering, header: str) -> Numbering:
+        """A kernel's user has only its arguments, so an early bound serves better than a late size."""
+        analysis = self._body.analysis
+        if not analysis.procedure.hints.hides_ir:
+            return late
+        # No step of a loop ends more often than its header runs.
+        return replace(late, total=EarlyTotals(analysis).instead_of(late.total, header))
 
     def _whichever_way(self, slots: Estimate) -> Estimate | None:
         """Bound a size that waits only for tests of addresses, such as a vectoriser's of a new buffer."""

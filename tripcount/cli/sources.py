@@ -16,6 +16,7 @@ from tripcount.ir.demangle import demangle
 from tripcount.ir.limits import check_size
 from tripcount.ir.reader import read
 from tripcount.kernels.loading import is_kernel_reference, load_kernel
+from tripcount.kernels.versions import require_numba
 from tripcount.summaries.inputs import Input
 from tripcount.summaries.program import Options, Program
 from tripcount.symbolic.parse import parse_binding, parse_condition
@@ -100,6 +101,7 @@ def _unknown_in(fact: str, inputs: Mapping[str, Input]) -> list[str]:
 def _kernel_report(reference: str, request: Request) -> FunctionReport:
     if request.success is not None or request.ignore_exits:
         raise InputError("--success and --ignore-exit are for IR; a kernel's errors are known", reference)
+    require_numba()
     kernel = load_kernel(reference)
     from tripcount.api.kernels import analyze_kernel
 

@@ -41,7 +41,7 @@ class EarlyTotals:
 
     def instead_of(self, total: Estimate, block: str, repeats: bool = True) -> Estimate:
         """Return the `total` that `Analysis.executions` gave, or an early bound if it is late or unknown."""
-        if total.term is not None and not any(self._symbols[v].block for v in total.variables):
+        if total.term is not None and all(map(self._is_at_hand, total.variables)):
             return total
         if (loop := self._scev.flow.loop_of.get(block)) is not None and loop.header == block and not repeats:
             loop = loop.parent
@@ -49,6 +49,10 @@ class EarlyTotals:
             return (loop and self._total(block, loop)) or total
         except TooLargeError:
             return total
+
+    def _is_at_hand(self, variable: Var) -> bool:
+        origin, hints = self._symbols[variable], self._analysis.procedure.hints
+        return origin.block is None or (origin.value is not None and hints.is_supplied(origin.value))
 
     def _total(self, block: str, loop: NaturalLoop) -> Estimate | None:
         nest = [loop]

@@ -15,6 +15,14 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typeconv import Conversion, rules
 
 from tripcount.errors import InputError
+from tripcount.kernels.ufuncs import Adapted
+
+
+def as_called(
+    kernel: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> tuple[Sequence[Any], Mapping[str, Any]]:
+    """Return what the kernel's function is given in a call, which a ufunc converts first."""
+    return kernel.arguments(arguments, keywords) if isinstance(kernel, Adapted) else (arguments, keywords)
 
 
 def in_order(
@@ -76,6 +84,8 @@ def dispatch(
     function = getattr(kernel, "py_func", kernel)
     name, parameters = function.__name__, inspect.signature(function)
     values = in_order(name, parameters, arguments, keywords)
+    if isinstance(kernel, Adapted) and (own := kernel.declared(values)):
+        return own
     found = list(types_of(parameters, values))
     for position in literals:
         found[position] = types.maybe_literal(values[position]) or found[position]

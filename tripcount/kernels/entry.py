@@ -12,23 +12,30 @@ signed value is the user's number.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
 
+from tripcount.kernels.objects import Field, are_alone
 from tripcount.kernels.parameters import Leaf, Part, Slot
 
 _WORD = ir.IntType(64)
 
 
 def build_entry(
-    context: Any, fndesc: Any, name: str, leaves: Sequence[Leaf], true_strides: bool
+    context: Any,
+    fndesc: Any,
+    name: str,
+    leaves: Sequence[Leaf],
+    true_strides: bool,
+    assigned: Collection[Field],
 ) -> tuple[str, list[Slot]]:
     """The text of a module with the function `name`, and its arguments.
 
     NumPy lets an axis of length 1 have any stride, so a kernel that reads strides gets the `true_strides`.
+    `assigned` has the fields of objects that the kernel assigns.
     """
     module = context.create_module(name)
     kernel_type = context.call_conv.get_function_type(fndesc.restype, fndesc.argtypes)
@@ -40,17 +47,24 @@ def build_entry(
         argument.name = label
         argument.add_attribute("noalias")
         argument.add_attribute("captures(none)")
-    hides_arrays = any(s.part is Part.OPAQUE and _may_hold_arrays(s.leaf.type) for s, _ in typed)
+    hides_arrays = any(leaf.hides_arrays for leaf in leaves)
+    alone = are_alone(fndesc.argtypes)
     given: dict[Leaf, list[tuple[Part, Any]]] = {leaf: [] for leaf in leaves}
     for argument, (slot, _) in zip(function.args[2:], typed, strict=True):
         argument.name = slot.name
         given[slot.leaf].append((slot.part, argument))
-        if slot.part is Part.DATA and not hides_arrays:
+        if (slot.part is Part.DATA and not hides_arrays) or (slot.is_list and slot.leaf.type in alone):
             argument.add_attribute("noalias")
     builder = ir.IRBuilder(function.append_basic_block("entry"))
     builder.store(function.args[1].type.pointee(None), function.args[1])  # `try` takes it to start empty
-    passed = [value for leaf in leaves for value in _passed(context, builder, leaf, given[leaf])]
-    builder.ret(builder.call(kernel, [*function.args[:2], *passed]))
+    pieces = {leaf: _passed(context, builder, leaf, given[leaf]) for leaf in leaves}
+    objects = {leaf: _copy_object(context, builder, leaf, pieces) for leaf in leaves if leaf.opened}
+    passed = [value for leaf in leaves if not leaf.is_field for value in pieces[leaf]]
+    status = builder.call(kernel, [*function.args[:2], *passed])
+    for leaf, (own, copy) in objects.items():
+        for field in (f"m_{name}" for name in leaf.type.struct if (leaf.type, name) in assigned):
+            setattr(own, field, getattr(copy, field))
+    builder.ret(status)
     return str(module), [slot for slot, _ in typed]
 
 
@@ -62,11 +76,28 @@ def entry_name(function: Any, taken: Sequence[str]) -> str:
     )
 
 
-def _may_hold_arrays(type_: Any) -> bool:
-    """`bind` cannot see an array in a list or an object, so nothing may rest on its being apart."""
-    if isinstance(type_, types.List | types.ListType | types.Set):
-        return not isinstance(type_.dtype, types.Number)
-    return not isinstance(type_, types.UnicodeType | types.Dispatcher | types.NumPyRandomGeneratorType)
+def _copy_object(context: Any, builder: Any, leaf: Leaf, pieces: dict[Leaf, list[Any]]) -> tuple[Any, Any]:
+    """Put in the place of an instance a copy on the stack, whose fields LLVM then keeps in registers.
+
+    Return the fields of both.
+    """
+    type_, (owner, data) = leaf.type.get_data_type(), pieces[leaf]
+    own = context.make_data_helper(builder, type_, ref=data)
+    copy = context.make_data_helper(
+        builder, type_, ref=cgutils.alloca_once_value(builder, builder.load(data))
+    )
+    for name in leaf.opened:
+        path = (*leaf.path, name)
+        parts = [
+            value for each, values in pieces.items() if each.path[: len(path)] == path for value in values
+        ]
+        setattr(
+            copy,
+            f"m_{name}",
+            *context.get_arg_packer([leaf.type.struct[name]]).from_arguments(builder, parts),
+        )
+    pieces[leaf] = [owner, copy._getpointer()]
+    return own, copy
 
 
 def _slots(context: Any, leaf: Leaf, true_strides: bool) -> list[tuple[Slot, Any]]:

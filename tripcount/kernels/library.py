@@ -22,6 +22,7 @@ class Recording(codegen.CodeLibrary):  # type: ignore[misc]
         self.loops: dict[int, SourceLoop] = {}
         self.reads_strides = False
         self.was_compiled = False  # whether Numba has machine code for the function
+        self.assigned: set[tuple[Any, str]] = set()  # the fields that it assigns, each with its owner's type
         self.global_arrays: list[Any] = []  # those that the code reads in place, and has no copy of
 
     def closure(self) -> list[Recording]:

@@ -15,6 +15,7 @@ import llvmlite.binding as llvm
 from tripcount.ir.demangle import demangle
 from tripcount.ir.tokens import unquote
 from tripcount.kernels.library import AGAIN
+from tripcount.kernels.objects import LIST_ACCESSORS
 
 _DEFINITION = re.compile(r'^define [^@\n]*@("[^"]*")', re.MULTILINE)
 _CALL = re.compile(r' call [^@\n]*@("[^"]*")\(')
@@ -31,8 +32,9 @@ _ALLOWANCE, _GROWTH = 1_000_000, 30
 
 def link(name: str, kernel: str, texts: Sequence[str]) -> str:
     """`texts` has callees before callers. The last defines `name`, the one caller of `kernel`."""
+    accessors = [body for name, body in LIST_ACCESSORS.items() if any(name in text for text in texts)]
     with llvm.create_context() as context, llvm.parse_assembly(texts[-1], context) as module:
-        for text in (*texts[:-1], *_second_copies(texts)):
+        for text in (*texts[:-1], *_second_copies(texts), *accessors):
             module.link_in(_parse(text, context))
         module.verify()
         outermost = module.get_function(kernel)

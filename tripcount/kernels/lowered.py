@@ -12,7 +12,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from numba.core import errors, types
+from numba.core import errors
 
 from tripcount.errors import InputError
 from tripcount.ir.model import Location
@@ -20,6 +20,7 @@ from tripcount.kernels.earlier import Earlier, Outdated
 from tripcount.kernels.entry import build_entry, entry_name
 from tripcount.kernels.linking import link
 from tripcount.kernels.marks import Marks, harvest
+from tripcount.kernels.objects import open_fields
 from tripcount.kernels.parameters import Leaf, Slot, leaves
 from tripcount.kernels.pipeline import NeedsObjectMode
 from tripcount.kernels.source_loops import is_users
@@ -59,27 +60,36 @@ class Lowered:
 
 
 def lower(
-    kernel: Any, argument_types: Sequence[Any], return_type: Any = None, compiled: Any = None
+    kernel: Any,
+    argument_types: Sequence[Any],
+    return_type: Any = None,
+    compiled: Any = ...,
+    opens_fields: bool = True,
 ) -> Lowered:
     """`kernel` is a dispatcher or a plain function. It is left as it is, and never run.
 
-    `compiled` is the overload that Numba would run, if it has compiled that.
+    `compiled` is the overload that Numba would run, or None. By default it is that of these types.
+    With `opens_fields`, the fields of a jitclass become arguments of their own where they can.
     """
+    if compiled is ...:
+        compiled = getattr(kernel, "overloads", {}).get(tuple(argument_types))
     function = getattr(kernel, "py_func", kernel)
     code = function.__code__
     location = Location(code.co_filename, code.co_firstlineno, 0, function.__qualname__)
+    if inspect.isgeneratorfunction(function):
+        message = f"{function.__name__} is a generator; analyse a kernel that loops over it"
+        raise InputError(message, location.file, location.line)
     with private_target() as context:
         result = _compile(context, kernel, tuple(argument_types), return_type, compiled, location)
-        if isinstance(result.signature.return_type, types.Generator):
-            message = f"{function.__name__} is a generator; analyse a kernel that loops over it"
-            raise InputError(message, location.file, location.line)
         libraries = result.library.closure()
         texts = [text for library in libraries for text in library.texts]
         name, parameters = entry_name(function, texts), inspect.signature(function)
-        found = tuple(leaves(parameters, result.signature.args))
+        assigned = {field for library in libraries for field in library.assigned}
+        fields = open_fields(result.signature.args, result.signature.return_type, assigned)
+        found = tuple(leaves(parameters, result.signature.args, fields if opens_fields else ()))
         true_strides = any(library.reads_strides for library in libraries)
         target = result.target_context
-        entry, slots = build_entry(target, result.fndesc, name, found, true_strides)
+        entry, slots = build_entry(target, result.fndesc, name, found, true_strides, assigned)
         loops = {number: loop for library in libraries for number, loop in library.loops.items()}
         try:
             text, marks = harvest(link(name, result.fndesc.mangled_name, [*texts, entry]), loops)
@@ -112,7 +122,11 @@ def _compile(
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", errors.NumbaWarning)
-            copy = context.copy_of(kernel) if hasattr(kernel, "py_func") else Copy(kernel, {}, {})
+            copy = (
+                context.copy_of(kernel)
+                if hasattr(kernel, "overloads")
+                else Copy(getattr(kernel, "py_func", kernel), {}, getattr(kernel, "options", {}))
+            )
             if arguments not in copy.overloads:
                 copy.earlier.pop(arguments, None)
                 copy.earlier.update({arguments: Earlier(compiled)} if compiled else {})

@@ -6,13 +6,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import partial
 from typing import Any
 
 from numba.core import types
 
+from tripcount.kernels.objects import Field, reachable
 from tripcount.scev.symbols import Array, Hints
 
 # No machine has the memory for a longer axis. The limit shows that sums of lengths do not overflow.
@@ -31,17 +33,30 @@ class Part(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Leaf:
-    """An argument, or a member of one that is a tuple, that is not itself a tuple."""
+    """An argument, or a member of one that is a tuple or an object, that is not itself a tuple."""
 
     name: str  # as the user would write it: "x", "t[0]", "point.y"
     type: Any  # Numba's
-    path: tuple[int, ...]  # the argument's position, then a position in each tuple
+    path: tuple[Any, ...]  # the argument's position, then a position in each tuple or the name of a field
+    opened: tuple[str, ...] = ()  # of an instance of a jitclass, the fields that have leaves of their own
 
     def pick(self, arguments: Sequence[Any]) -> Any:
         value: Any = arguments
         for position in self.path:
-            value = value[position]
+            value = getattr(value, position) if isinstance(position, str) else value[position]
         return value
+
+    @property
+    def is_field(self) -> bool:
+        return any(isinstance(step, str) for step in self.path)
+
+    @property
+    def hides_arrays(self) -> bool:
+        """Say whether it may lead to an array that is no leaf, and that `bind` therefore cannot see."""
+        own = getattr(self.type, "struct", None) if self.opened else None
+        hidden = [each for name, each in own.items() if name not in self.opened] if own else [self.type]
+        met = (each for type_ in hidden for each in reachable(type_))
+        return not self.is_array and any(each is None or isinstance(each, types.Array) for each in met)
 
     @property
     def is_array(self) -> bool:
@@ -56,6 +71,11 @@ class Slot:
     leaf: Leaf
     part: Part
     axis: int = 0
+
+    @property
+    def is_list(self) -> bool:
+        """Say whether it points to the header of a typed list, which starts with the length."""
+        return isinstance(self.leaf.type, types.ListType) and self.axis == 1
 
     def read(self, arguments: Sequence[Any]) -> int | float | None:
         """Its value in a call with these arguments, or None for an opaque one."""
@@ -72,26 +92,36 @@ class Slot:
         return None
 
 
-def leaves(signature: inspect.Signature, argument_types: Sequence[Any]) -> Iterator[Leaf]:
+def leaves(
+    signature: inspect.Signature, argument_types: Sequence[Any], fields: Container[Field]
+) -> Iterator[Leaf]:
+    """An instance of a jitclass is a leaf, and is followed by those of its `fields`."""
     for position, (name, type_) in enumerate(zip(signature.parameters, argument_types, strict=True)):
         # The engine knows Numba's calling convention by these two names.
-        yield from _leaves(Leaf(name + "_" * (name in ("retptr", "excinfo")), type_, (position,)))
+        yield from _leaves(Leaf(name + "_" * (name in ("retptr", "excinfo")), type_, (position,)), fields)
 
 
-def _leaves(leaf: Leaf) -> Iterator[Leaf]:
-    if not isinstance(leaf.type, types.BaseTuple):
-        yield leaf
-        return
-    fields = getattr(leaf.type, "fields", None)
-    for position, member in enumerate(leaf.type):
-        name = f"{leaf.name}.{fields[position]}" if fields else f"{leaf.name}[{position}]"
-        yield from _leaves(replace(leaf, name=name, type=member, path=(*leaf.path, position)))
+def _leaves(leaf: Leaf, fields: Container[Field]) -> Iterator[Leaf]:
+    members: list[tuple[str, Any, Any]]
+    if isinstance(leaf.type, types.BaseTuple):
+        names = getattr(leaf.type, "fields", None)
+        members = [(f".{names[n]}" if names else f"[{n}]", each, n) for n, each in enumerate(leaf.type)]
+    else:
+        own = leaf.type.struct.items() if isinstance(leaf.type, types.ClassInstanceType) else ()
+        members = [(f".{name}", each, name) for name, each in own if (leaf.type, name) in fields]
+        yield replace(leaf, opened=tuple(name for _, _, name in members))
+    for suffix, type_, step in members:
+        yield from _leaves(Leaf(leaf.name + suffix, type_, (*leaf.path, step)), fields)
 
 
 def items_name(leaf: Leaf) -> str | None:
     """What to index, with the item's place in memory order, to get an item of an array of integers."""
     if not leaf.is_array or not isinstance(leaf.type.dtype, types.Integer):
         return None
+    return _flat_name(leaf)
+
+
+def _flat_name(leaf: Leaf) -> str | None:
     if leaf.type.ndim == 1:
         return leaf.name
     return {"C": f"{leaf.name}.flat", "F": f"{leaf.name}.T.flat"}.get(leaf.type.layout)
@@ -110,9 +140,22 @@ def hints(slots: Sequence[Slot]) -> Hints:
             item = slot.leaf.type.dtype
             stride = f"{slot.leaf.name}.strides[0]" if slot.leaf.type.layout == "A" else item.bitwidth // 8
             arrays[slot.name] = Array(name, stride, item.bitwidth, item.signed)
-    return Hints(
-        {slot.name: slot.name for slot in slots}, ranges, arrays, plain_arithmetic=True, hides_ir=True
-    )
+    names, place = {slot.name: slot.name for slot in slots}, partial(_place, {s.name: s for s in slots})
+    return Hints(names, ranges, arrays, place, plain_arithmetic=True, hides_ir=True)
+
+
+def _place(slots: dict[str, Slot], argument: str, offset: int, width: int) -> str | None:
+    """Name memory on entry, if it is a typed list's length or a whole item of an array."""
+    if (slot := slots.get(argument)) is None:
+        return None
+    leaf, (index, rest) = slot.leaf, divmod(8 * offset, width)
+    if slot.is_list:
+        return None if offset else f"{leaf.name}.length"
+    item = leaf.type.dtype if slot.part is Part.DATA else None
+    is_same = isinstance(item, types.Float | types.Integer) and getattr(item, "signed", True)
+    if not is_same or item.bitwidth != width or rest or (index and leaf.type.layout == "A"):  # type: ignore[union-attr]
+        return None
+    return f"{_flat_name(leaf) or leaf.name + '.flat'}[{index}]"
 
 
 def _range(slot: Slot) -> tuple[int, int] | None:

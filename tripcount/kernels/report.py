@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
+
+from numba.core.types import Boolean, Integer
 
 from tripcount.arith.estimate import Kind
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.errors import InputError, UnknownNameError
 from tripcount.ir.demangle import demangle
-from tripcount.ir.model import Location
+from tripcount.ir.model import Location, Value
 from tripcount.ir.modules import read_module
-from tripcount.kernels import binding, overlap
+from tripcount.kernels import binding, overlap, symbols
 from tripcount.kernels.loops import KernelLoop, SourceMap
 from tripcount.kernels.lowered import Lowered, lower
-from tripcount.kernels.parameters import Leaf, Part, hints, items_name, items_of
+from tripcount.kernels.parameters import Part, hints
 from tripcount.memory.alias import Aliasing
 from tripcount.report.function import AnalysedFunction
 from tripcount.report.loops import Loop
 from tripcount.ssa.prepare import Inline
 from tripcount.summaries.program import Options, Program
 from tripcount.symbolic.count import Count
-from tripcount.symbolic.items import Listed
 from tripcount.symbolic.parse import parse_condition
 
 
@@ -34,7 +37,8 @@ class AnalysedKernel(AnalysedFunction):
         # LLVM has just printed this text, so it needs no second check.
         module = read_module(lowered.text, lowered.location.file, None, ())
         bodies = {header: marks.bodies.get(loop, ()) for header, loop in marks.headers.items()}
-        options = Options(assume=assume, effort=effort, hints=replace(hints(lowered.slots), bodies=bodies))
+        known = replace(hints(lowered.slots), bodies=bodies, is_supplied=self._is_supplied)
+        options = Options(assume=assume, effort=effort, hints=known)
         super().__init__(Program(module, options), lowered.name, Inline.ALL)
         for text in assume:
             if text not in self.assumptions:
@@ -45,13 +49,17 @@ class AnalysedKernel(AnalysedFunction):
         self._source_map = SourceMap(
             marks, {(i.location.file, i.location.line) for i in others if i.location}
         )
-        aliasing = Aliasing(module, self.procedure.flow, self.program.effects)
+        aliasing = self._aliasing = Aliasing(module, self.procedure.flow, self.program.effects)
+        self.example: tuple[Sequence[Any], Mapping[str, Any]] | None = None  # the arguments of one call
         self._overloads: dict[tuple[Any, ...], AnalysedKernel] = {}
         self.written = overlap.written_arrays(aliasing, lowered.slots)
         self.apart = overlap.find_apart(lowered.leaves, self.written)
         self.overlap_assumption = overlap.describe(self.apart, self.written if lowered.global_arrays else ())
         if self.overlap_assumption:
             self.assumptions += (self.overlap_assumption,)
+
+    def _is_supplied(self, value: Value) -> bool:
+        return symbols.is_supplied(value, self.lowered, self.written, self._aliasing)
 
     def _loop(self, natural: NaturalLoop, parent: Loop | None) -> Loop:
         return KernelLoop(self.scope, natural, parent, self._source_map)
@@ -62,7 +70,7 @@ class AnalysedKernel(AnalysedFunction):
 
     @property
     def unseen_calls(self) -> list[tuple[str, str]]:
-        """With compiled functions that have no IR here, such as those made by `numba.vectorize`."""
+        """With compiled functions that have no IR here, such as those made by `numba.guvectorize`."""
         module = self.program.module
         foreign = [name for name in module.functions if name.startswith("_ZN") and name not in module.defined]
         return super().unseen_calls + [
@@ -77,6 +85,10 @@ class AnalysedKernel(AnalysedFunction):
             leaves = [leaf for leaf in lowered.leaves if name in (leaf.name, parameters[leaf.path[0]])]
             if not leaves:
                 raise UnknownNameError.among("argument", name, parameters, lowered.location.file)
+            reals = [
+                leaf for leaf in leaves if not isinstance(leaf.type, Integer | Boolean) and not leaf.opened
+            ]
+            leaves = reals or leaves
             found += [
                 s.name for s in lowered.slots if s.leaf in leaves and s.part not in (Part.SHAPE, Part.STRIDE)
             ]
@@ -85,7 +97,9 @@ class AnalysedKernel(AnalysedFunction):
     def arguments(self, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
         """The arguments of a call, checked, with one value for each parameter."""
         lowered = self.lowered
-        values = binding.in_order(self.name, lowered.parameters, arguments, keywords)
+        values = binding.in_order(
+            self.name, lowered.parameters, *binding.as_called(lowered.kernel, arguments, keywords)
+        )
         for name, type_, value in zip(
             lowered.parameters.parameters, lowered.argument_types, values, strict=True
         ):
@@ -101,7 +115,8 @@ class AnalysedKernel(AnalysedFunction):
         bindings = self._bindings(values)
         lowered = self.lowered
         literals = [place for place, each in enumerate(lowered.argument_types) if binding.is_literal(each)]
-        types, compiled = binding.dispatch(lowered.kernel, arguments, keywords, literals)
+        call = binding.as_called(lowered.kernel, arguments, keywords)
+        types, compiled = binding.dispatch(lowered.kernel, *call, literals)
         if types != lowered.argument_types or compiled is not lowered.compiled:
             self._check_overload(types, compiled, values, bindings)
         return bindings
@@ -137,25 +152,23 @@ class AnalysedKernel(AnalysedFunction):
     def _bindings(self, values: tuple[Any, ...]) -> dict[Any, Any]:
         from tripcount.symbolic.to_sympy import array, symbol
 
-        read = [(slot.name, slot.read(values)) for slot in self.lowered.slots]
-        bindings: dict[Any, Any] = {symbol(name): value for name, value in read if isinstance(value, int)}
-        reals = {name: value for name, value in read if isinstance(value, float)}
-        for real in sorted(reals.keys() & self.named_inputs.keys()) if reals else ():
-            bindings[symbol(real, is_float=True)] = reals[real]
-        for leaf in self.lowered.leaves:
-            if name := items_name(leaf):
-                bindings[array(name)] = Listed(items_of(leaf, leaf.pick(values)))
-        written = {
-            slot.name: slot.leaf
-            for slot in self.lowered.slots
-            if slot.part is Part.DATA and slot.leaf in self.written and items_name(slot.leaf)
-        }
-        for found in self.named_inputs.values() if written else ():
-            if found.place is not None and (holder := written.get(found.place[0].name)) is not None:
-                number = _first_value(holder, holder.pick(values), found.place[1])
-                if number is not None and holder.type.dtype.bitwidth == found.bits:
-                    bindings[symbol(found.name)] = number
-        return bindings
+        keys: dict[type, Callable[[str], Any]] = {int: symbol, float: partial(symbol, is_float=True)}
+        return {keys.get(type(value), array)(name): value for name, value in self.values_at(values).items()}
+
+    def example_values(self) -> dict[str, Any]:
+        """Return the values that the report is printed with, if it was given arguments that it holds for."""
+        try:
+            return self.values_at(self.arguments(*self.example[0], **self.example[1])) if self.example else {}
+        except InputError:
+            return {}
+
+    def values_at(self, values: tuple[Any, ...]) -> dict[str, Any]:
+        """Return the value of each symbol by its name, given the result of `arguments`."""
+        plans = (plan.inputs for plan in list(self.plans.values()))
+        inputs = ChainMap(self.named_inputs, *plans)
+        return symbols.values_of(
+            inputs, self.lowered, values, self.written, self._aliasing, self.procedure.doom
+        )
 
 
 def _agree(ours: Count, bindings: dict[Any, Any], theirs: Count, their_bindings: dict[Any, Any]) -> bool:
@@ -168,12 +181,3 @@ def _agree(ours: Count, bindings: dict[Any, Any], theirs: Count, their_bindings:
         return ours.evaluate(bindings) in (None, theirs.evaluate(their_bindings))
     except InputError:  # it depends on more than the arguments, so only the formulas can be compared
         return ours.text == theirs.text and theirs.condition_text in ("True", ours.condition_text)
-
-
-def _first_value(leaf: Leaf, array: Any, offset: int) -> int | None:
-    """Return the signed value of the item that is `offset` bytes into an array, if there is one."""
-    step = array.strides[0] if leaf.type.layout == "A" else array.itemsize
-    place, rest = divmod(offset, step or array.itemsize)
-    if rest or not 0 <= place < array.size:
-        return None
-    return int(items_of(leaf, array)[place].view(f"i{array.itemsize}"))

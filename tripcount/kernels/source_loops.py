@@ -65,7 +65,10 @@ def _while_body(blocks: dict[int, Any], inside: list[int], test: WhileTest) -> i
     if test.body is None:
         return inside[0]
     if test.body.start > test.last:
-        places = ((label, blocks[label].loc) for label in inside[1:])
+        # Since Python 3.14, the body's first block starts on the line of the test.
+        places = (
+            (label, each.loc) for label in inside[1:] for each in (blocks[label], blocks[label].terminator)
+        )
         first = next(
             (label for label, at in places if at.filename == test.file and at.line in test.body), None
         )
@@ -100,15 +103,14 @@ def _statement_line(file: str, line: int) -> int:
 
 
 def _written_test(file: str, line: int) -> WhileTest | None:
-    """For a loop whose body never runs to its end, the bytecode does not show where the test stops."""
+    """The bytecode shows where a test stops only if it has two copies, which Python 3.14 never makes."""
     try:
         tree = ast.parse("".join(linecache.getlines(file)))
     except (SyntaxError, ValueError):
         return None
     for node in ast.walk(tree):
         if isinstance(node, ast.While) and node.lineno == line:
-            first = node.body[0]
-            body = range(first.lineno, (first.end_lineno or first.lineno) + 1)
+            body = range(node.body[0].lineno, (node.body[-1].end_lineno or line) + 1)
             last = node.test.end_lineno or line
             return WhileTest(file, line, last, None if isinstance(node.test, ast.Constant) else body)
     return None

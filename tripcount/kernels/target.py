@@ -28,6 +28,7 @@ from tripcount.kernels.library import AGAIN, RecordingCodegen
 from tripcount.kernels.parallel import IS_PARALLEL
 from tripcount.kernels.pipeline import NeedsObjectMode, marking_pipeline
 from tripcount.kernels.source_loops import is_users
+from tripcount.kernels.versions import as_the_newest
 
 _NAME = "tripcount"
 # A prange runs the same iterations in any order, so it is lowered as the one serial loop it stands for.
@@ -171,6 +172,10 @@ class _Lowering(cpu.CPUContext):  # type: ignore[misc]
             context, types.NumpyFlatType(typ), builder, implementation(context, builder, *rest)
         )
 
+    def get_setattr(self, attr: str, sig: Any) -> Any:
+        self.active_code_library.assigned.add((sig.args[0], attr))
+        return super().get_setattr(attr, sig)
+
     def call_internal(self, builder: Any, fndesc: Any, sig: Any, args: Any) -> Any:
         if fndesc is self.fndesc:
             return self.call_unresolved(builder, fndesc.mangled_name, sig, args)
@@ -281,7 +286,7 @@ def _register() -> None:
 @contextmanager
 def private_target() -> Iterator[Any]:
     """Holds the compiler lock, and gives the typing context. Copies of dispatchers last until the end."""
-    with global_compiler_lock:
+    with global_compiler_lock, as_the_newest():
         _register()
         context = Copy.targetdescr.typing_context
         with context.callstack.grounded():

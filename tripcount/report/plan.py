@@ -32,6 +32,7 @@ from tripcount.ssa.prepare import Inline
 from tripcount.summaries.arrays import with_arrays
 from tripcount.summaries.inputs import Input
 from tripcount.summaries.names import Namer, Names
+from tripcount.summaries.wording import noun, source_line, wording_of
 from tripcount.symbolic.count import Count, Presenters
 
 __all__ = [
@@ -116,7 +117,7 @@ class PlanView:
         """`views` has those of the callees, so that all the calls which share a plan share its view."""
         self.plan, self.names, self.alignment = plan, plan.names, plan.alignment
         self._function, self._views = plan.procedure.function, {} if views is None else views
-        self._presenters = Presenters()
+        self._presenters, self._worded = Presenters(), wording_of(plan.procedure)
         self.name = self._function.name
         self.bytes = self._count(self._total())
 
@@ -142,7 +143,7 @@ class PlanView:
     def unknown_calls(self) -> tuple[UnknownCall, ...]:
         """These active calls have no known tape. With any, `bytes` is unknown and `entries` is partial."""
         return tuple(
-            UnknownCall(call.callee_name or call.text, call.location, reason)
+            UnknownCall(call.callee_name or call.text, call.location, self._worded(reason))
             for call, reason in self.plan.unknown.items()
         )
 
@@ -194,10 +195,12 @@ class PlanView:
 
     def _spelt(self, text: str) -> str:
         """Put the user's names in place of the labels that inlining has made up."""
+        text = self._worded(text)
         return _LABEL.sub(lambda label: self._blocks.get(label[0], label[0]), text) if self._blocks else text
 
     def _count(self, estimate: Estimate) -> Count:
-        return _named(estimate, self.names, self._presenters)
+        worded = replace(estimate, reason=self._worded(estimate.reason)) if estimate.reason else estimate
+        return _named(worded, self.names, self._presenters)
 
     def _entry(self, field: Field) -> Entry:
         label, callee = self._label(field.content), None
@@ -245,6 +248,20 @@ class PlanView:
         return f"{place}, once {' and '.join(sorted(late))} {'is' if len(late) == 1 else 'are'} known"
 
     def _label(self, content: object) -> _Label:
+        label = self._label_in_ir(content)
+        if not self.plan.procedure.hints.hides_ir or label.kind in (EntryKind.SIZE, EntryKind.CALL):
+            return label
+        name = (
+            f"{noun(content.call)}({label.name.partition('(')[2]}"
+            if isinstance(content, Operand)
+            else label.name
+        )
+        is_said = label.kind in (EntryKind.EXIT, EntryKind.TRIPS, EntryKind.CURSOR)
+        return replace(
+            label, name=name, text=label.text if is_said else f"from `{source_line(label.location)}`"
+        )
+
+    def _label_in_ir(self, content: object) -> _Label:
         match content:
             case Direction(str(block)):
                 branch = self._function.blocks[block].terminator

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 
 from tripcount.arith.estimate import Estimate
 from tripcount.arith.terms import Var
@@ -15,6 +16,7 @@ from tripcount.summaries.inputs import Input, all_of_memory
 from tripcount.summaries.names import Names
 from tripcount.summaries.program import Program
 from tripcount.summaries.tree import CallTree
+from tripcount.summaries.wording import wording_of
 from tripcount.symbolic.count import Count, Presenters
 
 
@@ -25,6 +27,7 @@ class Scope:
         self.program, self.variant = program, variant
         self.arguments: Names = program.arguments(variant)
         self._presenters: dict[object, Presenters] = {}
+        self._worded = cache(wording_of(self.arguments.procedure))
         self._given_out: dict[str, Input] = {}
         self._counts: dict[object, Count] = {}  # callees' loops have the same totals over and over
 
@@ -54,6 +57,7 @@ class Scope:
             return f"#{variable.name}" if (found := describe(variable)) is None else found.name
 
         estimate, arrays = with_arrays(estimate, describe)
+        estimate = replace(estimate, reason=self._worded(estimate.reason)) if estimate.reason else estimate
         for found in (*filter(None, map(describe, estimate.variables)), *arrays):
             self._given_out.setdefault(found.name, found)
         return Count(estimate, name_of, self._presenters.setdefault(describe, Presenters()))

@@ -85,11 +85,15 @@ class Hints:
     names: Mapping[str, str] = field(default_factory=dict)
     ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)  # signed, inclusive
     arrays: Mapping[str, Array] = field(default_factory=dict)  # by data pointer
+    # The user's name for the memory at a number of bytes from an argument, given its width in bits.
+    place: Callable[[str, int, int], str | None] = lambda *_: None
     # State "this does not overflow" as a condition, rather than spell out the wrapped value.
     plain_arithmetic: bool = False
     # By the header of a loop in the source, the blocks at which its body starts: one for each inlined copy.
     bodies: Mapping[str, Sequence[str]] = field(default_factory=dict)
     hides_ir: bool = False  # the user has never seen the IR, so values are named after source lines
+    # Whether the front end works out a value from the arguments, so that no bound need stand in for it.
+    is_supplied: Callable[[Value], bool] = lambda _: False
 
 
 NO_HINTS = Hints()

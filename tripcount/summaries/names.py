@@ -14,6 +14,7 @@ from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.scev.obstacles import quote
 from tripcount.scev.symbols import Origin, Role
 from tripcount.summaries.inputs import ALL_OF_MEMORY, Input, all_of_memory, items_phrase
+from tripcount.summaries.wording import wording_of
 from tripcount.symbolic.count import Count
 
 _SHORT = 8  # nodes in an address that is worth spelling out
@@ -48,6 +49,7 @@ class Namer:
     def __init__(self, procedure: Procedure, earlier: Names | None = None) -> None:
         """If `earlier` is about the same flow graph, the procedure's symbols must extend its symbols."""
         self._procedure, self._symbols, self._hints = procedure, procedure.symbols, procedure.hints
+        self._worded = wording_of(procedure)
         is_same = earlier is not None and earlier.procedure.flow is procedure.flow
         self._inputs = dict(earlier.inputs) if earlier and is_same else {}
         self._by_identity = dict(earlier.by_identity) if earlier else {}
@@ -176,14 +178,14 @@ class Namer:
             if offset == 0:
                 return name
         argument = self._symbols[base].value
-        if isinstance(argument, Argument) and (array := self._hints.arrays.get(argument.name)):
-            index, rest = divmod(offset, array.width // 8)
-            if not rest and (isinstance(array.stride, int) or not index):
-                return f"{array.name if array.signed and array.width == origin.width else name}[{index}]"
+        if isinstance(argument, Argument) and (own := self._hints.place(argument.name, offset, origin.width)):
+            return own
         return f"{name}.at{offset}".replace("at-", "before") if offset else f"{name}[0]"
 
     def _describe(self, name: str, origin: Origin, user: Value | None) -> Input:
         description, place = origin.description, None
+        if self._hints.hides_ir and isinstance(origin.value, Instruction) and origin.value.block is not None:
+            description = quote(origin.value)
         if origin.role is Role.INDEX:
             description += " (after that loop, the back edges it took)"
         if origin.role is Role.MEMORY and origin.name:
@@ -199,6 +201,7 @@ class Namer:
                 where = f"address {Count(Estimate(Kind.EXACT, origin.address), self.name).text}"
             when = "on entry" if origin.block is None else f"in {origin.block}"
             description = f"the {origin.width}-bit value at {where}, {when}"
+        description = self._worded(description)
         is_argument, is_early = origin.role is Role.ARGUMENT, origin.block is None
         return Input(
             name,

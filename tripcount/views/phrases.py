@@ -94,4 +94,5 @@ def legend(
 
 
 def bindings(values: Mapping[str, object]) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in values.items())
+    """Arrays are left out."""
+    return ", ".join(f"{name} = {value}" for name, value in values.items() if not hasattr(value, "__len__"))

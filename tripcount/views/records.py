@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import linecache
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +12,7 @@ from tripcount.ir.model import Location
 from tripcount.report.function import AnalysedFunction, IrreducibleCycle
 from tripcount.report.loops import Exit, Loop
 from tripcount.summaries.inputs import Input
+from tripcount.summaries.wording import source_line
 from tripcount.symbolic.count import Count
 
 
@@ -96,8 +97,23 @@ class FunctionRecord:
 
     @property
     def main_loops(self) -> tuple[LoopRecord, ...]:
-        """Without those on a kernel's error paths, of which Numba makes dozens."""
-        return tuple(loop for loop in self.loops if loop.from_source or not loop.doomed)
+        """Without those on a kernel's error paths, and with one loop for each nest over an array's axes."""
+        loops = [loop for loop in self.loops if loop.from_source or not loop.doomed]
+        children = Counter(loop.parent_header for loop in loops)
+        outer = {
+            loop.parent.header
+            for loop in loops
+            if self.is_kernel and loop.parent and not loop.parent.from_source and not loop.from_source
+            if children[loop.parent_header] == 1 and loop.parent.location == loop.location
+        }
+        shown: dict[str | None, LoopRecord | None] = {
+            None: None
+        }  # for each loop, it or the nearest around it
+        for loop in loops if outer else ():
+            parent = shown[loop.parent_header]
+            own = replace(loop, parent=parent, depth=parent.depth + 1 if parent else 1)
+            shown[loop.header] = parent if loop.header in outer else own
+        return tuple(shown.get(loop.header) or loop for loop in loops if loop.header not in outer)
 
     @property
     def is_plain(self) -> bool:
@@ -153,7 +169,7 @@ def _loop(loop: Loop, parent: LoopRecord | None, explain: bool, is_python: bool)
         loop.shared_iterations,
         tuple(map(_exit, loop.exits)),
         tuple(loop.explain().lines) if explain else (),
-        (linecache.getline(at.file, at.line).strip() or None) if at else None,
+        source_line(at) or None,
         loop.late_trips,
     )
 

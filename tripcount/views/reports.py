@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
 
 from tripcount.report.function import AnalysedFunction
 from tripcount.summaries.program import Program
 from tripcount.views import phrases, to_html, to_json, tree
 from tripcount.views.page import Page
 from tripcount.views.records import FunctionRecord, record
+from tripcount.views.values import used_by
 
 
-def function_page(report: AnalysedFunction) -> Page:
-    return tree.function_page(record(report))
+def function_page(report: AnalysedFunction, example: Mapping[str, Any] | None = None) -> Page:
+    """`example` has values for the symbols, at which a kernel's totals are shown."""
+    return tree.function_page(_shown_at(record(report), example or {}))
 
 
 def module_page(program: Program, reports: Iterable[AnalysedFunction]) -> Page:
@@ -37,6 +41,10 @@ def json(program: Program, reports: Iterable[AnalysedFunction]) -> str:
     functions = (to_json.function_json(record(report)) for report in reports)
     file = to_json.file_json(program.module.file, program.module.notes, functions)
     return to_json.document("analysis", options=to_json.options_json(program.options), files=[file])
+
+
+def _shown_at(function: FunctionRecord, values: Mapping[str, Any]) -> FunctionRecord:
+    return replace(function, at=used_by((loop.total_iterations for loop in function.main_loops), values))
 
 
 def _sorted_out(reports: Iterable[AnalysedFunction]) -> tuple[list[FunctionRecord], str]:

@@ -109,6 +109,8 @@ def _for_kernel(report: AnalysedKernel, count: Count, needed: list[Parameter], n
         root, *rest = re.split(r"(?=[.\[])", parameter.name, maxsplit=1)
         if root in own and (parameter.is_array or parameter.name in slots):
             reads[local] = own[root] + re.sub(r"\.data$", ".ctypes.data", "".join(rest))
+        elif root in own and parameter.name.endswith(".length"):
+            reads[local] = f"len({own[root]}{''.join(rest).removesuffix('.length')})"
         else:
             reads[local] = extras[parameter.name] = f"_symbol{len(extras)}"
     imports = header.rpartition("def ")[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from textwrap import shorten
 
 from tripcount.ir.demangle import demangle
 from tripcount.symbolic.count import Count
@@ -15,6 +16,7 @@ from tripcount.views.values import NOT_REACHED, Value, value_of
 _MOST_EXITS = 5  # of each kind, before the list is folded
 _MOST_CALLEE_LOOPS = 12
 _SHORT_REASON = 40  # one of up to this many characters stays on its exit's line
+_LONGEST_SOURCE = 100
 _DEEPEST = 8  # loops below this depth are not indented further
 
 
@@ -47,7 +49,7 @@ class _Tree:
     def __init__(self, function: FunctionRecord, fold: bool) -> None:
         self._function, self._fold = function, fold
         self._page = Page()
-        self._innermost = {(e.source, e.target): loop for loop in function.loops for e in loop.exits}
+        self._innermost = {(e.source, e.target): loop.header for loop in function.loops for e in loop.exits}
         self._legend = Legend(self._counts(), function.named_inputs)
         self._said: set[str] = set()  # the reasons and conditions that the current loop has given
 
@@ -94,7 +96,8 @@ class _Tree:
         if loop.location is not None and not self._function.is_kernel:
             spans.append((f"  {phrases.place(loop.location)}", Style.FAINT))
         if loop.source_text:
-            spans.append((f"  {loop.source_text}", Style.PLAIN if loop.from_source else Style.FAINT))
+            text = shorten(loop.source_text, _LONGEST_SOURCE, placeholder=" …")
+            spans.append((f"  {text}", Style.PLAIN if loop.from_source else Style.FAINT))
         if self._function.is_kernel and loop.location and loop.location.inlined_at:
             spans.append((f"  (called from {phrases.place(loop.location.inlined_at)})", Style.FAINT))
         if not loop.from_source:
@@ -109,6 +112,10 @@ class _Tree:
         self._said.clear()
         reached = loop.doomed or self._value(loop.total_trips) != Value(0)
         if self._function.is_kernel:
+            if loop.parent is not None and (
+                inherited := self._legend.condition(loop.parent.total_iterations)
+            ):
+                self._said.add(inherited)
             self._count(guide, "iterations", loop.total_iterations)
         else:
             self._count(guide, "back edges", loop.backedge_taken, reached)
@@ -151,7 +158,7 @@ class _Tree:
             self._raises(loop, abnormal, guide)
             return
         # An inner loop's abnormal exits leave this loop too, and are listed there.
-        own = [edge for edge in abnormal if self._innermost[edge.source, edge.target] is loop]
+        own = [edge for edge in abnormal if self._innermost[edge.source, edge.target] == loop.header]
         for edges in (normal, own if self._fold else abnormal):
             shown = edges[: _MOST_EXITS - 1] if self._fold and len(edges) > _MOST_EXITS else edges
             for edge in shown:
@@ -168,7 +175,7 @@ class _Tree:
         """A kernel's abnormal exits by their lines. Those of an inner loop are left to it."""
         lines: dict[str | None, set[int]] = {}
         for edge in abnormal:
-            if self._innermost[edge.source, edge.target] is loop:
+            if self._innermost[edge.source, edge.target] == loop.header:
                 lines.setdefault(edge.why, set()).update([edge.location.line] if edge.location else [])
         for why, numbers in lines.items():
             where = f" at line{'s' * (len(numbers) > 1)} {phrases.some(map(str, sorted(numbers)))}"
@@ -222,5 +229,6 @@ class _Tree:
         self._legend.add_to(self._page, indices)
         for assumption in function.assumptions:
             self._page.row("  ", "assuming", assumption)
-        if any(name in function.at for count in self._legend.shown for name in count.symbol_names):
-            self._page.row("  ", "at", phrases.bindings(function.at))
+        is_used = any(name in function.at for count in self._legend.shown for name in count.symbol_names)
+        if is_used and (values := phrases.bindings(function.at)):
+            self._page.row("  ", "at", values)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Any
 
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.floats import Op, compute, from_bits
@@ -59,6 +60,12 @@ def value_of(count: Count, at: Mapping[str, float]) -> Value:
         return Value(obstacle=failed)
     # A count for one visit or one edge promises nothing where that visit or edge cannot happen.
     return NOT_REACHED if number < 0 else Value(number)
+
+
+def used_by(counts: Iterable[Count], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of `values` that the counts have symbols for."""
+    used = {name for count in counts for name in count.symbol_names}
+    return {name: value for name, value in values.items() if name in used}
 
 
 def _additions(count: Count, bindings: Mapping[str, object]) -> int:

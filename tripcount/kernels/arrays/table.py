@@ -14,12 +14,13 @@ from numba.core import types
 from numba.core.typing.templates import Signature
 
 from tripcount.kernels import integers, iterators, powers
-from tripcount.kernels.arrays import elementwise, indexing, linalg, reductions
+from tripcount.kernels.arrays import creation, elementwise, indexing, linalg, reductions
 from tripcount.kernels.arrays.rules import Rule
 
 # Printing calls into the interpreter, and changes nothing that a count or a derivative depends on.
 _PRINT = Rule((print,), lambda *_: True, lambda context, *_: context.get_dummy_value())
 _RULES = (
+    *creation.RULES,
     *indexing.RULES,
     *elementwise.RULES,
     *reductions.RULES,

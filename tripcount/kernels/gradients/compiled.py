@@ -46,7 +46,8 @@ class Compiled:
 
 def compile_gradient(kernel: Any, argument_types: Sequence[Any], positions: tuple[int, ...]) -> Compiled:
     with global_compiler_lock:
-        report = AnalysedKernel(lowered := lower(kernel, argument_types))
+        # A field may change between the passes, so it is kept as any other memory is.
+        report = AnalysedKernel(lowered := lower(kernel, argument_types, opens_fields=False))
         parameters = list(lowered.parameters.parameters)
         for leaf in (leaf for leaf in lowered.leaves if leaf.path[0] in positions):
             _check_active(leaf, lowered)

@@ -26,7 +26,6 @@ from tripcount.gradients.transformation import Transformation
 from tripcount.ir.model import VOID, Argument, Type, Value
 from tripcount.ir.types import float_type
 from tripcount.ir.writer import write
-from tripcount.kernels.entry import _may_hold_arrays
 from tripcount.kernels.gradients.extents import Extent, may_overlap, may_repeat
 from tripcount.kernels.parameters import Leaf, Part, Slot
 from tripcount.kernels.report import AnalysedKernel
@@ -95,9 +94,7 @@ class _Builder:
             [self._result, *(self._data[leaf] for leaf in active if leaf.is_array)],
             shapes=shapes,
             items={formal: real for leaf, formal in self._data.items() if (real := real_type(leaf.type))},
-            owns_arrays=not any(
-                s.part is Part.OPAQUE and _may_hold_arrays(s.leaf.type) for s in self._formals
-            ),
+            owns_arrays=not any(slot.leaf.hides_arrays for slot in self._formals),
             results=[self._result],
             contiguous={
                 formal: sizes[leaf] for leaf, formal in self._data.items() if leaf.type.layout != "A"

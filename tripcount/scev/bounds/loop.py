@@ -62,6 +62,8 @@ class LoopBounds:
             return stepped
         checks = self._of_exits(abnormal=True)
         sure = [bound for bound in checks if bound.condition is TRUE][:2]
+        # A check that fails at once, as for an empty array, bounds only the calls that nobody makes.
+        checks = [bound for bound in checks if bound.term.high > 1]
         sure = sure or [*own, *checks][:1] or list(islice(object_bounds(self.exits), 2))
         return sure or stepped or self._ranked_assuming_no_wrap()[:1]
 
