@@ -17,11 +17,11 @@ from functools import cached_property
 from math import prod
 
 from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.fold import both, maximum, minimum, select
+from tripcount.arith.fold import both, maximum, minimum
 from tripcount.arith.interpret import Point
 from tripcount.arith.rewrite import atoms
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import TRUE, ZERO, Element, Select, Term, TooLargeError, Var, by_key, total
+from tripcount.arith.terms import TRUE, ZERO, Element, Term, TooLargeError, Var, by_key, total
 from tripcount.cache.body import Body
 from tripcount.cache.control import enclosing
 from tripcount.cache.costs import Costs
