@@ -10,25 +10,34 @@ from tests.rules.steps import COIN, WIDTH, A, B, choose, flagged, op, random_tes
 from tripcount.arith.budget import PER_PROMISING_TASK
 from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
-from tripcount.arith.fold import both, conjuncts, either, eq, gt
+from tripcount.arith.fold import both, conjuncts, either, eq, gt, ne
 from tripcount.arith.terms import Var
-from tripcount.scev.bounds import ranking, state, sweeps
+from tripcount.scev.bounds import ranking, rings, scaling, state, sweeps
 
 SECOND_COIN = Var("second coin", 0, 1)
 HEADS = eq(COIN.term)
+C = word(Var("C", -8, 7).term)
+FACTOR = word(Var("factor", -1, 3).term)
+WIDE = Var("wide", -9, 16).term
 STRIDE = word(Var("stride", 0, 3).term)
 
 
-def _check(loop):
-    stays, entry = conjuncts(~loop.test), Facts().assume(*loop.facts)
-    repeats = entry.assume(*stays)
-    tested = [step.variable for step in loop.steps if loop.stops_at_poison]
+def _ranked(loop, stays, entry, as_written, tested):
+    repeats = as_written.repeats
     carrying = state.State(loop.steps, INDEX, loop.varying, repeats, tested)
     invariants = carrying.invariants([*carrying.quantities(stays), *carrying.sizes(stays)], entry, repeats)
     repeats = repeats.assume(*invariants)
     ceilings = ranking.rank(carrying.knowing(repeats, tested), stays, repeats)
+    return invariants, [*ceilings, *filter(None, [sweeps.sweep(as_written, stays, entry, ())])]
+
+
+def _check(loop, ranks):
+    stays, entry = conjuncts(~loop.test), Facts().assume(*loop.facts)
+    tested = [step.variable for step in loop.steps if loop.stops_at_poison]
     as_written = state.State(loop.steps, INDEX, loop.varying, entry.assume(*stays), tested, simplifies=False)
-    ceilings += filter(None, [sweeps.sweep(as_written, stays, entry, ())])
+    invariants, ceilings = _ranked(loop, stays, entry, as_written, tested) if ranks else ([], [])
+    ceilings += scaling.scaling_bounds(as_written, stays, entry, as_written.repeats)
+    ceilings += rings.ring_bounds(as_written, stays, entry)
     grid, reached = loop.run()
     for invariant in invariants:
         grid.require(grid(invariant), reached, f"{invariant} in {loop}")
@@ -40,7 +49,7 @@ def _check(loop):
     return compared
 
 
-def bounded(starts, following, stay, *facts, tested=True, effort=1):
+def bounded(starts, following, stay, *facts, tested=True, effort=1, ranks=True):
     """`following` takes the variables and gives their next values; `stay` takes both."""
     steps = [carried(f"x{place}", WIDTH, start, lambda x: x) for place, start in enumerate(starts)]
     now = [step.current for step in steps]
@@ -51,15 +60,15 @@ def bounded(starts, following, stay, *facts, tested=True, effort=1):
 
     def work():
         with budget().thoroughly(PER_PROMISING_TASK):
-            return _check(loop)
+            return _check(loop, ranks)
 
     return RULES.attempt(work, effort)
 
 
-def both_ends(start, following, predicate, limit, *facts):
+def both_ends(start, following, predicate, limit, *facts, **options):
     """A loop of one variable, tested at the top and then at the bottom."""
     tests = (lambda x, _: op(predicate, x, limit)), (lambda _, x: op(predicate, x, limit))
-    return sum(bounded([start], lambda x: [following(x)], test, *facts) for test in tests)
+    return sum(bounded([start], lambda x: [following(x)], test, *facts, **options) for test in tests)
 
 
 def either_of(text, first, second):
@@ -108,6 +117,26 @@ def subtract(a, b):
 
 def heap(flags, offset):
     return lambda x: op("add" + flags, op("shl" + flags, x, 1), choose(HEADS, offset, offset + 1))
+
+
+def fenwick(negation, addition):
+    return lambda x: op(addition, x, op("and", x, op(negation, 0, x)))
+
+
+RINGS = (
+    lambda x: op("srem", op("add nsw", x, 1), C),
+    lambda x: op("urem", op("add", x, 1), C),
+    lambda x: op("srem", op("add nsw", x, 1), 5),
+    lambda x: op("srem", op("add", x, op("add", C, -1)), C),
+    lambda x: op("and", op("add", x, 1), op("add", C, -1)),
+    lambda x: op("and", op("add", x, -1), C),
+    lambda x: choose(op("eq", op("add", x, 1), C), 0, op("add", x, 1)),
+    lambda x: choose(op("sge", x, C), 0, op("add nsw", x, 1)),
+    # These miss some places.
+    lambda x: op("urem", op("add", x, 2), C),
+    lambda x: choose(op("eq", op("add", x, 1), C), 1, op("add", x, 1)),
+    lambda x: choose(HEADS, x, op("urem", op("add", x, 1), C)),
+)
 
 
 DIRECTED = {
@@ -202,6 +231,33 @@ DIRECTED = {
     "clearing the lowest bit": lambda: [
         both_ends(A, lambda x: op("sub", x, op("and", x, op("sub", 0, x))), p, 0) for p in ("ne", "sgt")
     ],
+    "factors known at run time": lambda: [
+        both_ends(A, lambda x, o=o, c=c: op("add" + o[3:], op(o, x, FACTOR), c), p, B, tested=t, ranks=False)
+        for o, c, t in (
+            *((o, c, True) for o in ("mul", "mul nsw") for c in (0, 1)),
+            *(("mul nsw", -1, True), ("mul nsw", 0, False), ("mul nuw", 0, True), ("shl", 0, True)),
+        )
+        for p in ("slt", "ule")
+    ],
+    "divisors known at run time": lambda: [
+        both_ends(A, lambda x, o=o: op(o, x, C), p, limit, ranks=False)
+        for o in ("udiv", "sdiv", "lshr", "ashr")
+        for p, limit in (("ne", 0), ("sgt", B), ("uge", C), ("ne", 1))
+    ],
+    "adding the lowest bit": lambda: [
+        both_ends(A, following, p, B, ranks=False)
+        for following in (
+            *(fenwick(n, a) for n in ("sub", "sub nsw") for a in ("add", "add nsw")),
+            *(lambda x, o=o: op("or", x, op(o, x, 1)) for o in ("add", "add nsw")),
+        )
+        for p in ("sle", "ult")
+    ],
+    "rings": lambda: [both_ends(A, ring, "ne", target, ranks=False) for ring in RINGS for target in (A, 2)],
+    "rings with a wider target": lambda: [
+        bounded([0], lambda x, ring=ring: [ring(x)], lambda x, _, s=signed: ne(x.read(s), WIDE), ranks=False)
+        for ring in RINGS[:2]
+        for signed in (True, False)
+    ],
     "remainders": lambda: [
         bounded([A, B], lambda a, b, o=o: (b, op(o, a, b)), lambda *v, p=p: op(p, v[1], 0))
         for o in ("urem", "srem")
@@ -227,7 +283,10 @@ def at_random(seed):
 
 
 CHECKS = DIRECTED | {f"random {seed}": partial(at_random, seed) for seed in range(3)}
-RULES = Ledger([ranking, state, sweeps], {name: lambda run=run: sum(run()) for name, run in CHECKS.items()})
+RULES = Ledger(
+    [ranking, rings, scaling, state, sweeps],
+    {name: lambda run=run: sum(run()) for name, run in CHECKS.items()},
+)
 
 
 @RULES.each()

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from tripcount.arith.budget import PER_PROMISING_TASK, Breadth, Size
 from tripcount.arith.context import budget
@@ -22,6 +22,8 @@ from tripcount.scev.bounds.coins import coin_tosses
 from tripcount.scev.bounds.no_wrap import rank_assuming_no_wrap
 from tripcount.scev.bounds.objects import object_bounds
 from tripcount.scev.bounds.ranking import MaxCount, rank
+from tripcount.scev.bounds.rings import ring_bounds
+from tripcount.scev.bounds.scaling import scaling_bounds
 from tripcount.scev.bounds.state import State
 from tripcount.scev.bounds.sweeps import sweep
 from tripcount.scev.bounds.time_steps import time_step_bounds
@@ -65,7 +67,7 @@ class LoopBounds:
         # A check that fails at once, as for an empty array, bounds only the calls that nobody makes.
         checks = [bound for bound in checks if bound.term.high > 1]
         sure = sure or [*own, *checks][:1] or list(islice(object_bounds(self.exits), 2))
-        return sure or stepped or self._ranked_assuming_no_wrap()[:1]
+        return sure or stepped or self._ranked_assuming_no_wrap()[:1] or self._of_special_steps()
 
     def of_exit(self, edge: Edge) -> MaxCount | None:
         """Return the bound that the exit `edge` sets on the count, whichever exit is taken."""
@@ -111,6 +113,18 @@ class LoopBounds:
         with self._ranking():
             repeats = self.backedge_facts
             return rank_assuming_no_wrap(self.state, self._stays, entry, repeats, self._branched_on())
+
+    def _of_special_steps(self) -> list[MaxCount]:
+        if not self._can_be_ranked() or not self._steps:
+            return []
+        entry, stays = self._guards.on_entry(self._loop), self._stays
+        with self._ranking():
+            repeats = self._repeats
+            state = State(
+                self._steps, self.exits.index, self.exits.varying, repeats, self._branched_on(), False
+            )
+            found = chain(scaling_bounds(state, stays, entry, repeats), ring_bounds(state, stays, entry))
+            return list(islice(found, 1))
 
     def _ranking(self) -> AbstractContextManager[None]:
         """Return the budget for ranking. A small loop, like a search or a partition, repays long proofs."""
