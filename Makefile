@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench growth shapes picture fuzz
+.PHONY: run test test-oldest lint bench growth shapes picture fuzz
 
 run: $(VENV)/installed
 	$(BIN)/tripcount analyze ll_samples/bounds_check.ll
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -q -n auto
+
+# `make test` has the newest Numba that is supported. This puts the oldest in front of it.
+test-oldest: $(VENV)/installed-dev $(VENV)/oldest/installed
+	PYTHONPATH=$(abspath $(VENV))/oldest $(BIN)/pytest -q -n auto tests/kernels tests/gradients/test_kernels.py
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -38,6 +42,10 @@ $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -e .
 	$(BIN)/python -m compileall -q tripcount
+	touch $@
+
+$(VENV)/oldest/installed: $(VENV)/installed
+	$(BIN)/pip install -q --upgrade --target $(@D) 'numba==0.66.*' 'llvmlite==0.48.*'
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
