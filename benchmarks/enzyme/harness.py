@@ -78,7 +78,9 @@ def _tool(name: str) -> str:
 
 
 class Harness:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, compiler: str | None = None) -> None:
+        """`compiler` makes the libraries. By default it is the clang of the plugin's version."""
+        self._compiler = compiler or _tool("clang")
         self._folder, self._plugin = folder, os.path.abspath(os.environ["ENZYME_PLUGIN"])
         self._run(_tool("clang"), "-O2", "-rdynamic", HERE / "driver.c", "-lm", "-ldl", "-o", "driver")
 
@@ -90,7 +92,7 @@ class Harness:
 
     def _library(self, name: str, language: str, text: str, *flags: str) -> Path:
         self._run(
-            _tool("clang"),
+            self._compiler,
             "-w",
             *flags,
             "-shared",
@@ -127,11 +129,15 @@ class Harness:
         loads = f"-load={self._plugin}", f"-load-pass-plugin={self._plugin}"
         try:
             text = self._run(_tool("opt"), *loads, "-passes=enzyme", *rewrite.flags, "-S", input=rewrite.text)
-            text = re.sub(r"@(malloc|realloc|free)\b", r"@counted_\1", text)
-            library = self._library(f"{kernel.name}.{is_rewritten:d}.so", "ir", text, "-O2")
-            figures = self._run("./driver", "check", kernel.n, kernel.m, f"./{kernel.name}.so", library)
+            return self.checked(kernel, f"{is_rewritten:d}", text)
         except subprocess.SubprocessError:
             return None
+
+    def checked(self, kernel: Kernel, label: str, ir: str) -> Gradient:
+        """Compile a module that defines `grad`, and run that once."""
+        text = re.sub(r"@(malloc|realloc|free)\b", r"@counted_\1", ir)
+        library = self._library(f"{kernel.name}.{label}.so", "ir", text, "-O2")
+        figures = self._run("./driver", "check", kernel.n, kernel.m, f"./{kernel.name}.so", library)
         mallocs, reallocs, peak, is_right = map(int, figures.split())
         return Gradient(library, mallocs, reallocs, peak, bool(is_right))
 

@@ -76,6 +76,21 @@ FEATURES = {
         call void @llvm.memmove.p0.p0.i64(ptr %next.x, ptr %px, i64 24, i1 false);
         call void @llvm.memmove.p0.p0.i64(ptr %x, ptr %next.x, i64 40, i1 false)"""
     ),
+    "masked vectors": function(
+        """%p = load <4 x double>, ptr %py, align 8; %m = fcmp ogt <4 x double> %p, splat (double 0.9);
+        %l = call <4 x double> @llvm.masked.load.v4f64.p0(ptr %px, <4 x i1> %m, <4 x double> %p);
+        %at = getelementptr double, ptr %px, <4 x i64> <i64 2, i64 0, i64 2, i64 5>;
+        %g = call <4 x double> @llvm.masked.gather.v4f64.v4p0(<4 x ptr> %at, <4 x i1> %m, <4 x double> %l);
+        %q = fdiv <4 x double> %g, %l;
+        call void @llvm.masked.scatter.v4f64.v4p0(<4 x double> %q, <4 x ptr> %at, <4 x i1> %m);
+        call void @llvm.masked.store.v4f64.p0(<4 x double> %l, ptr %py, <4 x i1> %m)"""
+    ),
+    "fractions": function(
+        """%u = fmul double %v, 7.3; %b = call double @modf(double %u, ptr %py);
+        %c = call double @frexp(double %u, ptr %exponent); %term = fmul double %b, %c""",
+        before="%exponent = alloca i32",
+        rest="declare double @modf(double, ptr); declare double @frexp(double, ptr)",
+    ),
     "an atomic sum": function("%m = fmul double %v, %v; %term = atomicrmw fadd ptr %y, double %m monotonic"),
     "sine and cosine through pointers": function(
         "call void @sincos(double %v, ptr %px, ptr %py)", rest="declare void @sincos(double, ptr, ptr)"
@@ -112,6 +127,37 @@ def test_a_pointer_that_is_active_only_sometimes():
     body = """%c = fcmp ogt double %v, 1.0; %p = select i1 %c, ptr %px, ptr %py; %u = load double, ptr %p;
         %term = fmul double %u, %v; store double %term, ptr %px"""
     holds(function(body), ("x",))
+
+
+def test_a_kept_pointer_that_is_read_through_and_has_one_of_two_shadows():
+    body = """%c = fcmp ogt double %v, 1.0; %then = select i1 %c, ptr %px, ptr %py;
+        %u = load double, ptr %now; %term = fmul double %u, %u"""
+    text = function(body).replace("%more =", "%now = phi ptr [ %x, %entry ], [ %then, %latch ]\n %more =")
+    assert [entry.type for entry in holds(text).plan.entries] == ["ptr"]
+    holds(text, ("y",))
+
+
+RECURSIVE = """
+    define double @g(ptr %x, i64 %n, double %a) {
+    entry: %own = alloca [2 x double]; %go = GO; br i1 %go, label %head, label %end
+    head: %i = phi i64 [ 0, %entry ], [ %next, %head ]; %px = &%x; %v = load double, ptr %px
+      %w = call double @llvm.sin.f64(double %v); store double %w, ptr %px
+      %odd = and i64 %i, 1; %slot = getelementptr double, ptr %own, i64 %odd; store double %v, ptr %slot
+      %next = add nsw i64 %i, 1; %more = icmp slt i64 %next, %n; br i1 %more, label %head, label %deeper
+    deeper: %m = sub nsw i64 %n, 1; %b = fmul double %a, 0.6; %r = call double @g(ptr %x, i64 %m, double %b)
+      %first = load double, ptr %own; %p = fmul double %r, %first; br label %end
+    end: %result = phi double [ %a, %entry ], [ %p, %deeper ]; ret double %result }
+    define double @f(ptr noalias %x, ptr noalias %y, i64 %n, double %a) {
+      %r = call double @g(ptr %x, i64 %n, double %a); ret double %r }"""
+
+
+@pytest.mark.parametrize(
+    ("test", "has_size"), [("icmp sgt i64 %n, 0", True), ("fcmp ogt double %a, 0.1", False)]
+)
+def test_recursion(test, has_size):
+    text = lines(RECURSIVE.replace("GO", test))
+    assert (holds(text).plan.bytes.kind != "unknown") == has_size
+    assert Native(tripcount.analyze(text)["g"], ["x", "a"]).fault(reals(9), 6, 0.8) is None
 
 
 UNTIL = """
@@ -186,11 +232,11 @@ def test_a_callee_is_differentiated_once():
         "%b = call double @g(ptr %x, i64 %n); %c = call double @g(ptr %y, i64 %i); %term = fmul double %b, %c"
     )
     made = holds(function(calls) + callee)
-    assert re.findall(r"define .*@f_grad\.(\w\.\w+)\(", made.text) == [
-        "g.forward",
-        "g.reverse",
+    assert sorted(re.findall(r"define .*@f_grad\.(\w\.\w+)\(", made.text)) == [
         "f.forward",
         "f.reverse",
+        "g.forward",
+        "g.reverse",
     ]
 
 
@@ -204,6 +250,16 @@ REFUSED = {
     "they are of double and float": function(
         """call void @llvm.memcpy.p0.p0.i64(ptr %py, ptr %px, i64 8, i1 false);
         %h = load float, ptr %py; %e = fpext float %h to double; %term = fmul double %e, %v"""
+    ),
+    "comes from `call void @llvm.memcpy": function(
+        """store ptr %px, ptr %here; %odd = and i64 %i, 8; %at = getelementptr i8, ptr %there, i64 %odd;
+        call void @llvm.memcpy.p0.p0.i64(ptr %at, ptr %here, i64 %n, i1 false);
+        %p = load ptr, ptr %there; %term = load double, ptr %p""",
+        before="%here = alloca [2 x ptr]; %there = alloca [4 x ptr]",
+    ),
+    "@p may point to a global": function(
+        "store double %v, ptr @g; %p = load ptr, ptr @p; %term = load double, ptr %p",
+        rest="@g = global double 0.0; @p = global ptr @g",
     ),
     "has no known shadow": function(
         """%b = ptrtoint ptr %px to i64; %c = and i64 %b, -16; %p = inttoptr i64 %c to ptr;

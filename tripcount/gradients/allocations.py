@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from tripcount.cache.plan import Plan
 from tripcount.gradients.code import NULL, POINTER, Code, constant
 from tripcount.gradients.context import CAPACITY, HEADER, REFERENCES, Failure, Pool
+from tripcount.gradients.objects import is_recursive
 from tripcount.gradients.program import Program
 from tripcount.gradients.refusal import refusal
 from tripcount.gradients.shadows import is_somewhere
@@ -35,7 +36,10 @@ class Allocations:
             if (size := code.layout.alloc_size(allocation.element)) is None:
                 raise refusal(allocation, "its size is not a constant")
             count = operands[0] if operands else constant(1)
-            if isinstance(count, Integer) and not self._plan.procedure.flow.in_cycle(allocation.block or ""):
+            is_repeated = is_recursive(self._plan) or self._plan.procedure.flow.in_cycle(
+                allocation.block or ""
+            )
+            if isinstance(count, Integer) and not is_repeated:
                 return context.reserve(code, self._context, (self._plan, allocation), size * count.value)
             return self._checked(context.keep(code, self._context, code.op("mul", code.resize(count), size)))
         effects = self._program.calls.known(allocation)

@@ -132,6 +132,11 @@ class Code(FunctionBuilder):
         self.start(self._prologue)
         self.start(self._first)
 
+    @property
+    def declaration(self) -> Function:
+        """This may be called before the function is finished."""
+        return Function(self._name, self.result, self.arguments)
+
     def define(self, **fields: Any) -> Function:
         """Finish the function, and add it to the output."""
         with self.in_prologue():

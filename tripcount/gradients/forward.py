@@ -11,15 +11,15 @@ from tripcount.cache.plan import Field
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.gradients import passes
 from tripcount.gradients.allocations import Allocations
-from tripcount.gradients.code import POINTER, Code, leaves
+from tripcount.gradients.code import POINTER, Code, constant, leaves
 from tripcount.gradients.decisions import FAST_MATH, deciding, direction
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas
 from tripcount.gradients.objects import based_on, has_pointers
 from tripcount.gradients.program import Program
-from tripcount.gradients.recording import Recording
+from tripcount.gradients.recording import Form, Recording
 from tripcount.gradients.refusal import refusal
-from tripcount.gradients.shadows import NOWHERE, is_somewhere, nowhere
+from tripcount.gradients.shadows import NOWHERE, TAG_SHIFT, is_somewhere, nowhere
 from tripcount.ir.model import VOID, Argument, Function, Instruction, Integer, TypeKind, Undefined, Value
 from tripcount.ir.opcodes import TAIL_MARKERS
 from tripcount.ops.operation import Own, Read
@@ -65,6 +65,10 @@ class Forward:
         self._ends: defaultdict[Edge, list[str]] = defaultdict(list)  # the blocks that now have each edge
         self._phis: list[tuple[Instruction, Instruction, bool]] = []
 
+    @property
+    def declaration(self) -> Function:
+        return self._code.declaration
+
     def write(self) -> Function:
         self._code.jump(self._labels[self._flow.entry])
         self._write_blocks(self._flow.order)
@@ -102,6 +106,23 @@ class Forward:
             )
         return self._shadows[pointer]
 
+    def _tagged(self, pointer: Value) -> Value:
+        code, tag = self._code, constant(0)
+
+        def distance(each: Value) -> Value:
+            return code.op(
+                "sub",
+                code.cast("ptrtoint", self._shadow(each), I64),
+                code.cast("ptrtoint", self._value(each), I64),
+            )
+
+        for number, anchor in enumerate(self._program.shadows.anchors(self._plan, pointer)):
+            tag = code.select(
+                code.compare("eq", distance(anchor), distance(pointer)), constant(number << TAG_SHIFT), tag
+            )
+        word = code.op("and", code.cast("ptrtoint", self._value(pointer), I64), (1 << TAG_SHIFT) - 1)
+        return code.cast("inttoptr", code.op("or", word, tag), POINTER)
+
     def _is_tracked(self, pointer: Instruction) -> bool:
         is_nowhere = pointer.type.kind is TypeKind.POINTER and self._program.shadows.is_nowhere(
             self._plan, pointer
@@ -111,8 +132,9 @@ class Forward:
     def _note(self, instruction: Instruction) -> None:
         recording = self._recording
         recording.note(instruction, self._value(instruction))
-        if recording.wants(instruction, is_shadow=True):
-            recording.note(instruction, self._shadow(instruction), is_shadow=True)
+        for form, get in ((Form.SHADOW, self._shadow), (Form.TAGGED, self._tagged)):
+            if recording.wants(instruction, form):
+                recording.note(instruction, get(instruction), form)
         if recording.wants(Choice(instruction)):
             operation = operation_of(instruction)
             assert operation is not None and operation.choice is not None

@@ -27,9 +27,14 @@ class Behind:
 
 @dataclass(frozen=True, slots=True)
 class Untraced:
-    """This is whatever a pointer from an integer, or from code without a plan, points to."""
+    """This is what a pointer points to if it comes from an integer, a copy of bytes, or code with no plan."""
 
     source: Instruction
+
+    @property
+    def is_new(self) -> bool:
+        """Say whether it is one of Numba's lists, which is no other object, though it moves as it grows."""
+        return self.source.callee_name.startswith("NRT_MemInfo_new_varsize")
 
 
 Object = Value | Behind | Untraced  # a value is an argument, a global, an alloca or an allocating call
@@ -53,6 +58,10 @@ def based_on(pointer: Instruction, calls: Calls) -> list[int] | None:
         return [n for n, operand in enumerate(pointer.operands) if has_pointers(operand.type)]
     position = None if pointer.callee is None else calls.returned_argument(pointer)
     return None if position is None else [position]
+
+
+def is_recursive(plan: Plan) -> bool:
+    return any(each.plan is plan for each in plan.calls.values())
 
 
 def is_external(found: Object) -> bool:
@@ -91,17 +100,12 @@ class Objects:
             return self.of(plan, pointer.operands[0]) if is_address else {Untraced(pointer): None}
         return self._found[plan, pointer]
 
-    def obscure_writers(self) -> dict[Object, Instruction]:
-        """Return the objects that may be given a pointer other than by a plain store of one."""
-        found: dict[Object, Instruction] = {}
-        for plan, control in self.controls.items():
-            for each in control.instructions:
-                found |= dict.fromkeys(self._union(plan, self._obscurely_written(plan, each)), each)
-        return found
-
     def _obscurely_written(self, plan: Plan, writer: Instruction) -> list[Value]:
+        """Return the memory that may be given a pointer, or have its shadow moved, other than by a store."""
         operands = writer.operands
         if writer.opcode == "store":
+            if plan.procedure.hints.hides_ir:
+                return []  # only an optimiser copies pointers as integers
             value = operands[0]
             is_wide = value.type.kind is TypeKind.VECTOR or value.type.bits >= 64
             is_integer = (value.type.elements or (value.type,))[0].kind is TypeKind.INTEGER
@@ -111,7 +115,8 @@ class Objects:
         if writer.callee is None or writer in plan.calls:
             return []
         if (effects := self.calls.known(writer)) is not None:
-            is_harmless = effects.releases or (effects.data is not None and writer not in plan.work)
+            is_fill = effects.data is not None and not has_pointers(operands[effects.data].type)
+            is_harmless = effects.releases or (is_fill and writer not in plan.work)
             moved = effects.reads if writer in plan.work and transfer_of(writer) else ()
             return [] if is_harmless else [operands[n] for n in (*effects.writes, *moved)]
         return [each for n, each in enumerate(operands) if Mode.WRITE in self.calls.argument_mode(writer, n)]
@@ -126,6 +131,8 @@ class Objects:
 
     def _visit(self, plan: Plan, instruction: Instruction) -> None:
         operands = instruction.operands
+        for holder in self._union(plan, self._obscurely_written(plan, instruction)):
+            self._include(self.held[holder], {Untraced(instruction): None})
         if instruction.opcode == "store" and has_pointers(operands[0].type):
             for holder in self.of(plan, operands[1]):
                 self._include(self.held[holder], self.of(plan, operands[0]))
@@ -152,7 +159,7 @@ class Objects:
         for holder in self.of(plan, pointer.operands[0]):
             found |= self.held[holder]
             if isinstance(holder, Behind | Untraced):
-                found[holder] = None
+                found[holder if isinstance(holder, Behind) else Untraced(pointer)] = None
             elif is_external(holder):
                 found[Behind(holder)] = None
         return found

@@ -172,7 +172,8 @@ def callers_first(top: Plan) -> list[Plan]:
         if (found := next(pending[plan], None)) is None:
             finished[pending.popitem()[0]] = None
         elif (callee := found[1].plan) in pending:
-            raise refusal(found[0], "it is recursive")
+            if callee is not plan:
+                raise refusal(found[0], "it is mutually recursive")
         elif callee not in finished:
             _check(callee)
             pending[callee] = iter(callee.calls.items())

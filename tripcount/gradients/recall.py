@@ -38,7 +38,7 @@ from tripcount.gradients.formulas import Formulas
 from tripcount.gradients.objects import based_on, has_pointers
 from tripcount.gradients.program import Program
 from tripcount.gradients.refusal import refusal
-from tripcount.gradients.shadows import NOWHERE
+from tripcount.gradients.shadows import NOWHERE, TAG_SHIFT
 from tripcount.gradients.terms import Terms
 from tripcount.ir.model import VOID, Argument, Instruction, TypeKind, Value
 from tripcount.ir.opcodes import TAIL_MARKERS
@@ -205,6 +205,9 @@ class Recall:
             return self._operand(need, datum)
         if need in self._plan.recipes:
             return self._recomputed(need, self._plan.recipes[need], is_shadow)
+        if (self._plan, need) in shadows.tagged and not is_shadow:
+            word = self._code.cast("ptrtoint", self._stored(self._field(need)), I64)
+            return self._code.cast("inttoptr", self._code.op("and", word, (1 << TAG_SHIFT) - 1), POINTER)
         if is_shadow != ((self._plan, need) in shadows.kept):
             assert isinstance(datum, Instruction)
             if not is_shadow:
@@ -214,13 +217,22 @@ class Recall:
         return self._code.resize(value) if isinstance(datum, Direction | Trips) else value
 
     def _beside_anchor(self, need: Need, pointer: Instruction) -> Value:
-        code, anchor = self._code, self._program.shadows.anchor(self._plan, pointer)
-        if anchor is None:
+        code, shadows = self._code, self._program.shadows
+        anchors, is_tagged = shadows.anchors(self._plan, pointer), (self._plan, need) in shadows.tagged
+        if len(anchors) != 1 and not is_tagged:
             raise refusal(pointer, "there is no way to find the shadow of this address")
-        own, start = (
-            code.cast("ptrtoint", p, I64) for p in (self._get(need, False), self.value(anchor, None))
+        own = code.cast("ptrtoint", self._get(need, False), I64)
+        first, *others = (
+            code.offset(
+                self.shadow(each, None),
+                code.op("sub", own, code.cast("ptrtoint", self.value(each, None), I64)),
+            )
+            for each in anchors
         )
-        return code.offset(self.shadow(anchor, None), code.op("sub", own, start))
+        for number, other in enumerate(others, 1):
+            tag = code.op("lshr", code.cast("ptrtoint", self._stored(self._field(need)), I64), TAG_SHIFT)
+            first = code.select(code.compare("eq", tag, number), other, first)
+        return first
 
     def _operand(self, need: Need, operand: Operand) -> Value:
         """Return an integer that a routine takes by address, or else where its floats are."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from enum import Enum
 
 from tripcount.arith.terms import TRUE as ALWAYS
 from tripcount.arith.terms import Var
@@ -14,13 +15,23 @@ from tripcount.cache.plan import Field
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.gradients import tape
 from tripcount.gradients.algebra.parameters import Parameters
-from tripcount.gradients.code import NULL, POINTER, Code, Variable, constant
+from tripcount.gradients.code import I8, NULL, POINTER, Code, Variable, constant
 from tripcount.gradients.context import LENGTH, RECORDS, ROOM, Failure
 from tripcount.gradients.entries import Entries
+from tripcount.gradients.objects import is_recursive
 from tripcount.gradients.program import Program
 from tripcount.gradients.terms import Terms
 from tripcount.ir.model import Instruction, TypeKind, Value
+from tripcount.ir.types import array_type
 from tripcount.symbolic.emit.machine import I64, TRUE
+
+
+class Form(Enum):
+    """This is what the slot of a pointer holds: see `Shadows`."""
+
+    PLAIN = "plain"
+    SHADOW = "shadow"
+    TAGGED = "tagged"
 
 
 class Recording:
@@ -44,7 +55,7 @@ class Recording:
             code, plan, arguments, program.setting.shapes if plan is program.plans[0] else {}
         )
         self._symbols = plan.procedure.symbols
-        if plan is not program.plans[0] and entries.premise is not ALWAYS:
+        if (plan is not program.plans[0] or is_recursive(plan)) and entries.premise is not ALWAYS:
             holds = terms.test(entries.premise, terms.on_entry)
             is_false = code.any_of((code.negation(holds.value), *holds.faults))
             program.context.fail_if(code, self._context, is_false, Failure.CONDITION)
@@ -63,13 +74,14 @@ class Recording:
         self._indices = {loop: code.variable(I64, "index") for loop in plan.procedure.flow.loops}
         self._following = {loop: code.variable(I64, "following") for loop in plan.procedure.flow.loops}
         self._counts = {loop: code.variable(I64, "count") for loop in entries.counted}
-        self._records = {scope: code.variable(POINTER, "record") for scope in entries.records}
-        self._latest: dict[tuple[object, bool], Variable] = {}
+        self._records = {
+            scope: code.variable(array_type(size, I8), "record").address
+            for scope, size in entries.records.items()
+        }
+        self._latest: dict[tuple[object, Form], Variable] = {}
         self._by_site: defaultdict[Step | None, list[Field]] = defaultdict(list)
         for field in fields:
             self._prepare(field)
-        if None in self._records:
-            self._push(None)
 
     def _prepare(self, field: Field) -> None:
         key, content, measured = (field.content, field.scope), field.content, self._measured
@@ -86,28 +98,28 @@ class Recording:
                 self._by_site[None].append(field)
         elif not isinstance(content, Frame | Operand):
             self._by_site[field.site].append(field)
-            if not isinstance(content, Trips) and (content, self._is_shadow(field)) not in self._latest:
-                self._latest[content, self._is_shadow(field)] = self._code.variable(field.type, "latest")
+            if not isinstance(content, Trips) and (content, self._form(field)) not in self._latest:
+                self._latest[content, self._form(field)] = self._code.variable(field.type, "latest")
 
-    def _is_shadow(self, field: Field) -> bool:
+    def _form(self, field: Field) -> Form:
         content = field.content
-        return (
-            isinstance(content, Instruction)
-            and (self._entries.plan, Need(content, field.scope)) in self._program.shadows.kept
-        )
+        if not isinstance(content, Instruction):
+            return Form.PLAIN
+        key, shadows = (self._entries.plan, Need(content, field.scope)), self._program.shadows
+        return Form.SHADOW if key in shadows.kept else Form.TAGGED if key in shadows.tagged else Form.PLAIN
 
     # Data
 
-    def wants(self, datum: object, is_shadow: bool = False) -> bool:
-        return (datum, is_shadow) in self._latest
+    def wants(self, datum: object, form: Form = Form.PLAIN) -> bool:
+        return (datum, form) in self._latest
 
-    def note(self, datum: object, value: Value, is_shadow: bool = False) -> None:
-        if (variable := self._latest.get((datum, is_shadow))) is not None:
+    def note(self, datum: object, value: Value, form: Form = Form.PLAIN) -> None:
+        if (variable := self._latest.get((datum, form))) is not None:
             is_number = variable.type.kind is TypeKind.INTEGER
             self._code.set(variable, self._code.resize(value, variable.type) if is_number else value)
 
     def writes_at(self, site: Step) -> bool:
-        return bool(self._by_site[site])
+        return bool(self._by_site[site]) or site in self._records
 
     def end(self, site: Step | None) -> None:
         """Write the entries of a step that has ended, or with None those of the whole call."""
@@ -119,8 +131,10 @@ class Recording:
                 case Cursor(loop):
                     value = code.get(self._counts[loop])
                 case content:
-                    value = code.get(self._latest[content, self._is_shadow(field)])
+                    value = code.get(self._latest[content, self._form(field)])
             self._write(field, value)
+        if not isinstance(site, str) and site in self._records:
+            self._push(site)
 
     def frame(self, call: Instruction, scope: Scope) -> tuple[Value, Value]:
         """Return the block of a callee, and its room."""
@@ -162,7 +176,7 @@ class Recording:
                 self._program.context.fail_if(code, self._context, code.negation(fits), Failure.MEMORY)
                 code.store(
                     target,
-                    code.offset(code.get(self._records[scope]), self._entries.places[key]),
+                    code.offset(self._records[scope], self._entries.places[key]),
                     alignment=1,
                 )
             with code.when(fits):
@@ -184,16 +198,18 @@ class Recording:
         if loop in self._counts:
             code.increase(self._counts[loop], 1)
         if loop in self._records:
-            self._push(loop)
+            with code.when(code.compare("ne", index, 0)):
+                self._push(loop)
 
     def _push(self, scope: Scope) -> None:
+        """Add the record of an iteration that has ended, so that it follows those of any recursive calls."""
         code, context, key = self._code, self._program.context, (self._entries, scope)
         state, size = context.list(code, self._context, key), self._entries.records[scope]
         length = code.offset(state, LENGTH)
         with code.when(code.compare("eq", code.load(I64, length), code.load(I64, code.offset(state, ROOM)))):
             context.grow(code, self._context, key, size)
         records, index = code.load(POINTER, code.offset(state, RECORDS)), code.load(I64, length)
-        code.set(self._records[scope], code.offset(records, code.op("mul", index, size)))
+        code.move(code.offset(records, code.op("mul", index, size)), self._records[scope], constant(size))
         code.store(code.op("add", index, 1), length)
 
     # Slots
@@ -219,7 +235,7 @@ class Recording:
     def _write(self, field: Field, value: Value) -> None:
         code, key = self._code, (field.content, field.scope)
         if key not in self._starts:
-            place = code.offset(code.get(self._records[field.scope]), self._entries.places[key])
+            place = code.offset(self._records[field.scope], self._entries.places[key])
             code.store(value, place, alignment=1)
             return
         with self._within(field, index := self._index(field)):

@@ -80,6 +80,10 @@ class Reverse:
             lambda step: [control.after(edge, control.scope(step)) for edge in control.out_edges(step)],
         )
 
+    @property
+    def declaration(self) -> Function:
+        return self._code.declaration
+
     def write(self) -> Function:
         code = self._code
         self._count(None)

@@ -25,13 +25,19 @@ class Roles:
         self._addresses: dict[Need, Address | None] = {}
         self.shadows: dict[Wanted, None] = {}
         self.primals: dict[Wanted, None] = {}
-        pending = list(self._demands(callees))
+        known = -1
+        while known < (
+            known := len(self.shadows) + len(self.primals)
+        ):  # a recursive call asks what this does
+            self._spread(list(self._demands({**callees, plan: self})))
+
+    def _spread(self, pending: list[tuple[Wanted, bool]]) -> None:
         while pending:
             wanted, is_shadow = pending.pop()
             found = self.shadows if is_shadow else self.primals
             if wanted not in found:
                 found[wanted] = None
-                if isinstance(wanted, Need) and (recipe := plan.recipes.get(wanted)) is not None:
+                if isinstance(wanted, Need) and (recipe := self._plan.recipes.get(wanted)) is not None:
                     pending += self._inputs(wanted, recipe, is_shadow)
 
     def address(self, need: Need) -> Address | None:

@@ -12,14 +12,15 @@ from tripcount.cache.rules import holds_floats, holds_integers
 from tripcount.gradients import passes, rearrangements
 from tripcount.gradients.adjoints import Adjoints
 from tripcount.gradients.algebra.routines import Routine
-from tripcount.gradients.code import Code, zero
+from tripcount.gradients.code import I32, Code, mangled, zero
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas, convert
 from tripcount.gradients.program import Program
 from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
-from tripcount.gradients.transfers import Transfers
+from tripcount.gradients.transfers import MASKED, Transfers
 from tripcount.ir.model import Instruction, TypeKind, Undefined, Value
+from tripcount.ir.types import struct_type
 from tripcount.ops.libm import FUNCTIONS
 from tripcount.ops.memory import COPY, FILL
 from tripcount.ops.operation import Operation, Own, Read
@@ -74,6 +75,10 @@ class Rules:
             FILL.length,
         ):
             transfers.fill(instruction, scope)
+        elif (
+            operation is not None and operation.name in MASKED and not instruction.operands[-1].type.scalable
+        ):
+            transfers.masked(instruction, scope)
         elif operation is not None and operation.derivative:
             self._operation(instruction, operation, scope)
         else:
@@ -116,6 +121,9 @@ class Rules:
         if name == "sincos":
             self._sine_and_cosine(instruction, scope)
             return
+        if name in ("frexp", "modf") and not instruction.operands[0].type.elements:
+            self._split(instruction, name, scope)
+            return
         if instruction.type.kind is TypeKind.VOID or any(
             each in self._plan.shadowed for each in instruction.operands
         ):
@@ -156,6 +164,21 @@ class Rules:
 
         selects = (each for each in self._plan.work if each.opcode == "select")
         return closure([arm for each in selects for arm in each.operands[1:]], operands)
+
+    def _split(self, call: Instruction, name: str, scope: Scope) -> None:
+        """The exponent of frexp and the whole part of modf have no derivative."""
+        code, (number, *place) = self._code, call.operands
+        if place:
+            self._transfers.take_from(call, place[0], I32 if name == "frexp" else number.type, scope)
+        adjoint = code.extract(self._adjoints.take(call), *[0] * (not place))
+        if name == "frexp" and number in self._plan.active:
+            types = f"{mangled(number.type)}.i32"
+            pair = code.external(
+                f"llvm.frexp.{types}", struct_type([number.type, I32]), self._read(call, scope, 0)
+            )
+            exponent = code.op("sub", zero(I32), code.extract(pair, 1))
+            adjoint = code.external(f"llvm.ldexp.{types}", number.type, adjoint, exponent)
+        self._adjoints.credit(number, adjoint, call)
 
     def _sine_and_cosine(self, call: Instruction, scope: Scope) -> None:
         angle, *places = call.operands

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
 
 from tripcount.cache.needs import Need
 from tripcount.cache.plan import Plan
@@ -37,6 +36,9 @@ from tripcount.symbolic.emit.machine import I64, TRUE
 NOWHERE = Integer(POINTER, 0x4080_8000_0000_0000)
 
 
+TAG_SHIFT = 56  # addresses of user memory leave the top byte 0
+
+
 class Shadows:
     def __init__(
         self,
@@ -55,6 +57,8 @@ class Shadows:
             self.roles[plan] = Roles(plan, objects, self.roles)
         self.workspaces = dict(self._workspaces(can_add))
         self.kept: set[tuple[Plan, Need]] = set()  # the entries that hold the addresses of shadows
+        # These hold the pointer itself, with the number of its anchor in the top byte.
+        self.tagged: set[tuple[Plan, Need]] = set()
         self.tracked: defaultdict[Plan, set[Value]] = defaultdict(set)  # in the forward pass
         self.returned: set[Plan] = set()  # the callees that give back the shadow of their result
         self.mirrored: defaultdict[Plan, set[Instruction]] = defaultdict(set)  # stores of pointers
@@ -77,12 +81,18 @@ class Shadows:
         """Return whether `shadow`, which is that of `pointer`, may be accessed."""
         return is_somewhere(code, shadow) if self.may_be_nowhere(plan, pointer) else TRUE
 
-    def anchor(self, plan: Plan, pointer: Value) -> Value | None:
-        """Return the one argument or global whose shadow gives that of a pointer, by their distance."""
-        found = list(self.objects.of(plan, pointer))
-        if plan is not self._plans[0] or pointer.type.kind is not TypeKind.POINTER or len(found) != 1:
-            return None
-        return found[0] if isinstance(found[0], Argument | Global) else None
+    def anchors(self, plan: Plan, pointer: Value) -> list[Value]:
+        """Return the arguments and globals that a pointer may point into, if it can point into no other.
+
+        It is as far from its shadow as one of them is from theirs.
+        """
+        found = [each for each in self.objects.of(plan, pointer) if isinstance(each, Argument | Global)]
+        if plan is not self._plans[0] or pointer.type.kind is not TypeKind.POINTER or len(found) > 256:
+            return []
+        is_fixed = all(
+            list(self.objects.of(plan, each)) == [each] for each in found
+        )  # even in recursive calls
+        return [*found] if is_fixed and len(found) == len(self.objects.of(plan, pointer)) else []
 
     def of_constant(self, code: Code, value: Value, of_global: Callable[[Global], Value]) -> Value:
         """Return the shadow of a constant that holds pointers."""
@@ -107,7 +117,7 @@ class Shadows:
 
     def _workspaces(self, can_add: Callable[[Argument], bool]) -> Iterator[tuple[Object, None]]:
         """Yield the objects that were not named as active, but that derivatives pass through."""
-        read: set[Object] = set()
+        read: dict[Object, Instruction] = {}
         written: dict[Object, Instruction] = {}
         for plan in self._plans:
             for user in self.objects.controls[plan].instructions:
@@ -116,10 +126,22 @@ class Shadows:
                 ):
                     found = self._traced(plan, user, pointer)
                     is_read, is_written = self._flows(plan, user, pointer)
-                    read.update(found if is_read else ())
+                    read.update(dict.fromkeys(found if is_read else (), user))
                     written.update(dict.fromkeys(found if is_written else (), user))
+        if any(isinstance(each, Global) for each in (*written, *self._given)):
+            for each, reader in read.items():
+                if (
+                    isinstance(each, Behind)
+                    and isinstance(each.holder, Global)
+                    and each.holder not in self._given
+                ):
+                    raise refusal(
+                        reader, f"{describe(each.holder)} may point to a global that has derivatives"
+                    )
         for each, writer in written.items():
             holder = each.holder if isinstance(each, Behind) else each
+            if each in read and isinstance(each, Untraced):
+                raise refusal(writer, "derivatives pass through a list")
             if each not in read or not is_external(each) or holder in self._given:
                 continue
             assert isinstance(holder, Argument | Global)
@@ -148,8 +170,10 @@ class Shadows:
     def _traced(self, plan: Plan, user: Instruction, pointer: Value) -> list[Object]:
         found = list(self.objects.of(plan, pointer))
         for each in found:
-            if isinstance(each, Untraced):
+            if isinstance(each, Untraced) and not each.is_new:
                 raise refusal(user, f"its address comes from {quote(each.source)}, which has no known shadow")
+        if not found and pointer in plan.shadowed:
+            raise refusal(user, "it is not known what its address points into")
         if pointer.type.address_space:
             raise refusal(user, "its address is not in the default address space")
         return found
@@ -168,12 +192,12 @@ class Shadows:
             if need in plan.recipes:
                 if pointer.opcode == "load":
                     self.track(self._through(plan, pointer))
-            elif self.anchor(plan, pointer) is None:
-                if need in roles.primals:
+            elif len(anchors := self.anchors(plan, pointer)) != 1:
+                if need in roles.primals and not anchors:
                     raise refusal(
                         pointer, "the tape has one slot for this address, and its shadow needs another"
                     )
-                self.kept.add((plan, need))
+                (self.tagged if need in roles.primals else self.kept).add((plan, need))
                 self.track([(plan, pointer)])
 
     def track(self, pointers: Sequence[tuple[Plan, Value]]) -> None:
@@ -216,14 +240,8 @@ class Shadows:
         for holder in self._traced(plan, load, load.operands[0]):
             if not self.has_shadow(holder) or holder in self.workspaces:
                 raise refusal(load, "it may give a pointer to active memory, from memory that is not active")
-            if (writer := self._obscure_writers.get(holder)) is not None:
-                raise refusal(load, f"{quote(writer)} may move the pointer that it gives, but not its shadow")
             found += self._stores_into(holder)
         return found
-
-    @cached_property
-    def _obscure_writers(self) -> dict[Object, Instruction]:
-        return self.objects.obscure_writers()
 
     def _stores_into(self, holder: Object) -> list[tuple[Plan, Value]]:
         if holder in self._holders:

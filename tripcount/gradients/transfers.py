@@ -9,14 +9,16 @@ from typing import Any
 from tripcount.cache.control import Scope
 from tripcount.cache.plan import Plan
 from tripcount.gradients.adjoints import Adjoints
-from tripcount.gradients.code import POINTER, Code, leaves, zero
+from tripcount.gradients.code import POINTER, Code, constant, leaves, zero
 from tripcount.gradients.formulas import SUM
 from tripcount.gradients.program import Program
 from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
 from tripcount.ir.model import VOID, Instruction, Type, TypeKind, Value
 from tripcount.ops.values import lane_type
-from tripcount.symbolic.emit.machine import I64
+from tripcount.symbolic.emit.machine import I1, I64
+
+MASKED = tuple(f"llvm.masked.{name}" for name in ("load", "gather", "store", "scatter"))
 
 
 class Transfers:
@@ -96,6 +98,31 @@ class Transfers:
             adjoint = self._code.add(adjoint.type, "fneg", adjoint)
         self._adjoints.credit(value, adjoint, update)
         self.add_to(update, pointer, update, self._adjoints.take(update), scope)
+
+    def masked(self, call: Instruction, scope: Scope) -> None:
+        """Go lane by lane, last first, since two lanes may have one address."""
+        code, adjoints, is_store = self._code, self._adjoints, call.type == VOID
+        data, pointer, mask = call.operands if is_store else (call.operands[2], *call.operands[:2])
+        type, enabled, item = data.type, self._recall.value(mask, scope), lane_type(data.type)
+        adjoint, lanes = zero(type) if is_store else adjoints.take(call), code.variable(type, "lanes")
+        code.set(lanes, code.select(enabled, zero(type), adjoint))
+        shadow = self._recall.shadow(pointer, scope) if self._has_shadow(pointer) else None
+        fields = {"alignment": 1, "metadata": self._program.updating(self._plan, pointer)}
+        for lane in map(constant, reversed(range(type.count)) if shadow else ()):
+            assert shadow is not None
+            place = (
+                code.add(POINTER, "extractelement", shadow, lane)
+                if shadow.type.elements
+                else code.offset(shadow, lane, item)
+            )
+            exists = self._program.shadows.exists(code, self._plan, pointer, place)
+            with code.when(code.add(I1, "extractelement", enabled, lane)), code.when(exists):
+                old = code.load(item, place, **fields)
+                if is_store:
+                    code.set(lanes, code.add(type, "insertelement", code.get(lanes), old, lane))
+                own = code.add(item, "extractelement", adjoint, lane)
+                code.store(own if is_store else adjoints.sum(old, own, pointer, call), place, **fields)
+        adjoints.credit(data, code.get(lanes), call)
 
     def fill(self, call: Instruction, scope: Scope) -> None:
         target, byte, length = call.operands[:3]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from tripcount.arith.terms import ZERO
-from tripcount.cache.needs import Frame
 from tripcount.cache.plan import Plan
 from tripcount.cfg.success import success_values
 from tripcount.errors import InputError
@@ -41,34 +40,31 @@ class Transformation:
         self.program = program = Program(plan, calls, setting, output)
         self.context = program.context
         self._passes: dict[tuple[Plan, bool], Passes] = {}
-        wanted: dict[Plan, dict[bool, Entries]] = {plan: {True: Entries(plan, True)}}
-        for caller in program.plans:
-            for entries in wanted[caller].values():
-                for call, planned in caller.calls.items():
-                    has_block = (
-                        Frame(call),
-                        caller.procedure.flow.loop_of.get(call.block or ""),
-                    ) in entries.placed
-                    variants = wanted.setdefault(planned.plan, {})
-                    variants[has_block] = variants.get(has_block) or Entries(planned.plan, has_block)
+        top = Entries(plan, True)
         state = program.checkpointed  # whose function has no callees with plans
-        self.schedule = (
-            None if state is None else Schedule(program, wanted[plan][True], state, self._passes_of)
-        )
-        for each in reversed(program.plans):
-            for has_block, entries in wanted[each].items():
-                if self.schedule is not None:
-                    forward = self.schedule.forward
-                else:
-                    forward = Forward(
-                        program, entries, self._passes_of, each.fields, program.may_fail
-                    ).write()
-                reverse = Reverse(program, entries, self._passes_of, self.schedule).write()
-                self._passes[each, has_block] = Passes(entries, forward, reverse)
+        self.schedule = None if state is None else Schedule(program, top, state, self._passes_of)
+        self._unwritten: list[Forward | Reverse] = []
+        self._declare(top, True)
+        while self._unwritten:
+            self._unwritten.pop(0).write()
         self._top = self._passes[plan, True]
 
     def _passes_of(self, plan: Plan, has_block: bool) -> Passes:
+        if (plan, has_block) not in self._passes:
+            self._declare(Entries(plan, has_block), has_block)
         return self._passes[plan, has_block]
+
+    def _declare(self, entries: Entries, has_block: bool) -> None:
+        program, plan = self.program, entries.plan
+        if self.schedule is not None:
+            forward = self.schedule.forward
+        else:
+            self._unwritten.append(
+                writer := Forward(program, entries, self._passes_of, plan.fields, program.may_fail)
+            )
+            forward = writer.declaration
+        self._unwritten.append(reverse := Reverse(program, entries, self._passes_of, self.schedule))
+        self._passes[plan, has_block] = Passes(entries, forward, reverse.declaration)
 
     @property
     def has_block(self) -> bool:

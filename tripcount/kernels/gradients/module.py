@@ -13,6 +13,8 @@ is the least that would do.
 
 from __future__ import annotations
 
+import mmap
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -32,6 +34,7 @@ from tripcount.kernels.report import AnalysedKernel
 from tripcount.symbolic.emit.machine import I64, TRUE
 
 FAILED = -100
+_LARGE = 1 << 22
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,6 +189,7 @@ class _Builder:
         context, tape, limits = code.arguments[:3]
         code.clear(context, constant(made.context.size))
         size, budget = code.load(I64, limits), code.offset(limits, 8)
+        _ask_for_huge_pages(code, tape, size)
         may_fit: Value = TRUE
         if made.schedule is not None:
             may_fit = made.schedule.allow(
@@ -207,3 +211,14 @@ class _Builder:
         failure = code.resize(self._made.why_stopped(code, code.arguments[0]), I32)
         code.leave(code.select(is_finished, constant(0, I32), code.op("add", failure, FAILED)))
         code.define()
+
+
+def _ask_for_huge_pages(code: Code, tape: Value, size: Value) -> None:
+    """A large tape is fresh from the system in each call, and would take a page fault every 4096 bytes."""
+    if sys.platform == "linux":
+        with code.when(code.compare("sge", size, _LARGE)):
+            skipped = code.op(
+                "and", code.op("sub", constant(0), code.cast("ptrtoint", tape, I64)), mmap.PAGESIZE - 1
+            )
+            advice = constant(mmap.MADV_HUGEPAGE, I32)
+            code.external("madvise", I32, code.offset(tape, skipped), code.op("sub", size, skipped), advice)
