@@ -129,6 +129,9 @@ DIRECTED = {
     "divided, after the step": lambda: (
         relations(floor(a * 5, power(2, k + 1)), s) + relations(floor(a, power(2, k) + 1), s)
     ),
+    "divided twice": lambda: [
+        x for by in (2, 3, s) for r in (1, b) for x in relations(floor(floor(a * 5, power(2, k)), by), r)
+    ],
     "shifted out": lambda: [
         x for v in (a, 2 * n, 1) for m in (16, 12) for x in relations(mod(power(2, k) * v, m))
     ],

@@ -29,6 +29,9 @@ def solve_geometric(problem: Problem) -> ExitLimit | None:
         return None
     atom, factor = moving[0]
     rest = test.term - atom.term * factor
+    inner = atom.dividend.atom if isinstance(atom, Floor) else None
+    if isinstance(atom, Floor) and isinstance(inner, Floor) and min(atom.divisor.low, inner.divisor.low) > 0:
+        atom = Floor(inner.dividend, inner.divisor * atom.divisor)  # a rotated loop divides once more
     if isinstance(atom, Floor) and not problem.varying(atom.dividend):
         return _shrinking(problem, test, atom, factor, rest, scale)
     if isinstance(test, Eq) and scale.base == 2:
