@@ -10,10 +10,10 @@ import tripcount
 from fuzz.rewrites import compare_runs
 
 
-def rewritten(text, function="f", ways=("returned",)):
+def rewritten(text, function="f", ways=("returned",), **options):
     """The rewrite, which is a fixed point, and behaves as `text` does in runs that end in each of `ways`."""
-    rewrite, tally = tripcount.rewrite_for_enzyme(text, function), Counter()
-    assert tripcount.rewrite_for_enzyme(rewrite.text, function).text == rewrite.text
+    rewrite, tally = tripcount.rewrite_for_enzyme(text, function, **options), Counter()
+    assert tripcount.rewrite_for_enzyme(rewrite.text, function, **options).text == rewrite.text
     failure = compare_runs(text, rewrite.text, function, tally)
     assert failure is None, failure.message
     assert all(tally[f"runs {way}"] for way in ways), tally

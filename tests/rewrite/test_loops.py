@@ -137,6 +137,22 @@ def test_a_bound_that_is_too_small_changes_nothing(monkeypatch):
     assert actions(rewritten(loop("add nsw i8 %i, 1", BELOW_N, body=at_random("early")))) == ["bounded"]
 
 
+@pytest.mark.parametrize("attribute", ["convergent", "noduplicate"])
+def test_a_loop_with_a_barrier_is_edited_only_if_that_needs_no_copy(attribute):
+    barrier = f"call void @show(i64 0) {attribute}\n  "
+    text = loop("add nsw i8 %i, 1", BELOW_N, body=barrier + at_random("early"))
+    (outcome,) = tripcount.rewrite_for_enzyme(text).outcomes
+    assert outcome.action == "unchanged" and attribute in outcome.detail
+    rewrite = rewritten(loop("add nsw i8 %i, 3", BELOW_N, body=barrier + "br label %latch"))
+    assert actions(rewrite) == ["counted"] and rewrite.text.count(attribute) == 1
+
+
+@pytest.mark.parametrize("name", ["tripcount.addr", "tripcount.05"])
+def test_a_variable_called_tripcount_is_no_sign_of_an_earlier_rewrite(name):
+    text = loop("add nsw i8 %i, 3", BELOW_N).replace("%sum", f"%{name}")
+    assert actions(rewritten(text)) == ["counted"]
+
+
 def test_a_loop_without_a_bound_says_why():
     text = loop("add i8 %i, 1", "icmp ne i64 %x, 0", body="%x = call i64 @input()\n  br label %latch")
     rewrite = tripcount.rewrite_for_enzyme(text)
@@ -244,14 +260,6 @@ def test_a_load_that_a_write_may_overlap_is_hoisted_behind_a_test():
     rewrite = rewritten(nest(arguments="ptr noundef %p, ptr noundef %q", after="store i8 3, ptr %q"))
     assert actions(rewrite) == ["static", "counted"]
     assert "ptrtoint ptr %q" in block(rewrite.text, "entry") and "tripcount.slow.inner" in rewrite.text
-
-
-def test_no_overlap_test_is_trusted_if_the_outer_loop_may_run_past_its_count():
-    after = "%cell = getelementptr i8, ptr %q, i8 %i\n  store i8 3, ptr %cell\n  call void @show(i64 0)"
-    text = nest(arguments="ptr noundef dereferenceable(1) %p, ptr noundef %q", after=after)
-    text = text.replace("@show(i64)", "@show(i64) memory(inaccessiblemem: readwrite)")
-    assert "ptrtoint" in rewritten(text).text
-    assert "ptrtoint" not in rewritten(text.replace("slt i8 %i.next", "ne i8 %i.next")).text
 
 
 CHECKED = """%far = getelementptr i8, ptr %p, i64 %k

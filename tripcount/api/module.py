@@ -114,15 +114,19 @@ def analyze(
     such as "n > 0". `name` is what messages call the source. `effort` multiplies the work that each
     function may take. Bad input raises `InputError`.
     """
+    options = checked_options(success, ignore_exits, assume, effort)
+    report = ModuleReport(Program(read(source, name), options))
+    report.check_options()
+    return report
+
+
+def checked_options(success: Any, ignore_exits: Iterable[str], assume: Iterable[str], effort: Any) -> Options:
     try:
         success = None if success is None else operator.index(success)
     except TypeError:
         raise InputError(f"success must be an integer, not {success!r}") from None
     blocks = tuple(label.removeprefix("%") for label in strings("ignore_exits", ignore_exits))
-    options = Options(success, blocks, strings("assume", assume), checked_effort(effort))
-    report = ModuleReport(Program(read(source, name), options))
-    report.check_options()
-    return report
+    return Options(success, blocks, strings("assume", assume), checked_effort(effort))
 
 
 def strings(what: str, given: Iterable[str]) -> tuple[str, ...]:

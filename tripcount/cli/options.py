@@ -44,11 +44,7 @@ effort_option = click.option(
     metavar="FACTOR",
     help="Multiply the work that each function may take (default 1). 0 allows cheap reasoning only.",
 )
-_OPTIONS = (
-    click.option(
-        "-f", "--function", "functions", metavar="NAME", multiple=True,
-        help="Only this function, by its symbol or demangled name. May be repeated.",
-    ),
+_NORMAL_RUNS = (
     click.option("--success", type=int, metavar="N", help="The return value that means success."),
     click.option(
         "--ignore-exit", "ignore_exits", metavar="BLOCK", multiple=True,
@@ -58,6 +54,13 @@ _OPTIONS = (
         "--assume", metavar="FACT", multiple=True,
         help="A fact about the inputs, such as 'n > 0'. May be repeated.",
     ),
+)  # fmt: skip
+_OPTIONS = (
+    click.option(
+        "-f", "--function", "functions", metavar="NAME", multiple=True,
+        help="Only this function, by its symbol or demangled name. May be repeated.",
+    ),
+    *_NORMAL_RUNS,
     click.option(
         "--signature", metavar="TYPES",
         help="A Numba kernel's argument types, such as '(float64[:, ::1], int64)'.",
@@ -141,6 +144,11 @@ def request_options(command: Command) -> Command:
         return command(request=Request(**asked), **given)
 
     return _with_options(run, _OPTIONS)
+
+
+def normal_run_options(command: Command) -> Command:
+    """Add only the options that say which runs are normal."""
+    return _with_options(command, _NORMAL_RUNS)
 
 
 def _with_options(command: Command, options: Sequence[Callable[[Command], Command]]) -> Command:

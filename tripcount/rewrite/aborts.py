@@ -32,7 +32,7 @@ TIED_TO_FRAME = (
     *("llvm.va_start", "llvm.stack", "llvm.frameaddress", "llvm.returnaddress", "llvm.local"),
     *("llvm.coro.", "llvm.eh.", "llvm.addressofreturnaddress", "llvm.experimental.deoptimize"),
 )
-_INHERITED = ("strictfp", "null_pointer_is_valid", "noredzone", "noimplicitfloat")
+_INHERITED = ("convergent", "strictfp", "null_pointer_is_valid", "noredzone", "noimplicitfloat")
 
 
 def end_at_fatal_calls(text: FunctionText, returns: Returns) -> list[tuple[str, str]]:
@@ -107,7 +107,7 @@ def outline(text: FunctionText, source: str, target: str) -> str:
     name = f"{function.name}.{PREFIX}abort"
     while text.owner.has_symbol(name):
         name += "_"
-    numbered = {each: f"%{PREFIX}{each[1:]}" for each in (*inputs, *defined) if each[1:].isdigit()}
+    numbered = {each: f"%{PREFIX}value.{each[1:]}" for each in (*inputs, *defined) if each[1:].isdigit()}
     header = f"define internal void {global_name(name)}({parameters}) {_attributes(text, statements)} {{"
     lines = [Statement(header).renamed(numbered).text]
     for block in (Block(bridge.label, [jump(target)]), *blocks):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from tripcount.arith.context import Context
@@ -10,7 +10,7 @@ from tripcount.cfg.flow import Flow, NaturalLoop
 from tripcount.cfg.returns import Returns
 from tripcount.errors import InputError
 from tripcount.ir.demangle import demangle
-from tripcount.ir.model import Instruction, Location, Module
+from tripcount.ir.model import Instruction, Location
 from tripcount.ir.reader import read
 from tripcount.ir.tokens import unquote
 from tripcount.memory.alias import Aliasing
@@ -23,7 +23,7 @@ from tripcount.rewrite.planning import Plan, Planner
 from tripcount.rewrite.statements import local
 from tripcount.rewrite.text import CannotEditError, FunctionText, ModuleText
 from tripcount.summaries.function import Variant
-from tripcount.summaries.program import Options, Program
+from tripcount.summaries.program import Program
 
 _FLAG_COMMENT = (
     f"; tripcount: pass {enzyme.MAX_CACHE} to Enzyme, or it grows the caches of bounded loops by realloc.\n"
@@ -31,15 +31,22 @@ _FLAG_COMMENT = (
 _INLINING_ROUNDS = 12
 
 
-def rewrite_for_enzyme(text: str, module: Module, roots: Sequence[str], effort: float) -> Rewrite:
-    """Rewrite the functions `roots` and all that they call. `module` is the model of `text`."""
-    return _Driver(text, module, roots, effort).run()
+Expectation = Callable[[Program, str], Variant]
+
+
+def rewrite_for_enzyme(text: str, program: Program, roots: Sequence[str], expect: Expectation) -> Rewrite:
+    """Rewrite the functions `roots` and all that they call. `program` has the model of `text`.
+
+    `expect` gives a root with the user's options applied to it.
+    """
+    return _Driver(text, program, roots, expect).run()
 
 
 class _Driver:
-    def __init__(self, text: str, module: Module, roots: Sequence[str], effort: float) -> None:
-        self._roots, self._effort = roots, effort
-        self._text, self._program = ModuleText(text, module), Program(module, Options(effort=effort))
+    def __init__(self, text: str, program: Program, roots: Sequence[str], expect: Expectation) -> None:
+        module = program.module
+        self._roots, self._expect = roots, expect
+        self._text, self._program = ModuleText(text, module), program
         self._outcomes: list[Outcome] = []
         self._skipped: dict[str, str] = {}
         for name in self._scope():
@@ -156,9 +163,10 @@ class _Driver:
             reason = f"its function is left alone: {self._skipped[name]}"
             plans = [Plan(loop, Action.UNCHANGED, reason) for loop in aliasing.flow.loops]
         else:
-            with Context(self._effort):
-                # An error return is a return to Enzyme, so no value counts as failure.
-                planner = Planner(aliasing, program, Variant(name, None), is_callee=name not in self._roots)
+            is_callee = name not in self._roots
+            expected = Variant(name, None) if is_callee else self._expect(program, name)
+            with Context(program.options.effort):
+                planner = Planner(aliasing, program, expected, is_callee=is_callee)
                 plans = [planner.plan(loop) for loop in aliasing.flow.loops]
                 plans = _carry_out(self._text.function(name), planner, plans)
         self._outcomes += [

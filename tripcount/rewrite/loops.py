@@ -15,10 +15,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from tripcount.cfg.flow import Edge
+from tripcount.cfg.returns import has_attribute
 from tripcount.rewrite import edges
 from tripcount.rewrite.enzyme import has_one_test
 from tripcount.rewrite.ssa_update import merge_copies
-from tripcount.rewrite.statements import Statement, phi
+from tripcount.rewrite.statements import Statement, local, phi
 from tripcount.rewrite.text import Block, CannotEditError, FunctionText
 
 _LARGEST_COPY = 6000  # statements; each level of a nest may copy the copies within it
@@ -122,11 +123,18 @@ def _normal_exits(text: FunctionText, header: str) -> list[Edge]:
 
 
 def _copy(text: FunctionText, header: str, hint: str) -> Mapping[str, str]:
-    labels = list(filter(text.flow.loop_at[header].blocks.__contains__, text.blocks))
+    loop = text.flow.loop_at[header]
+    labels = list(filter(loop.blocks.__contains__, text.blocks))
     if sum(len(text.blocks[label].statements) for label in labels) > _LARGEST_COPY:
         raise CannotEditError("it is too large to copy")
     if text.blocks[header].is_pad:
         raise CannotEditError("it starts with a landingpad")
+    # Threads that went on in different copies of a barrier would no longer meet.
+    blocks = (block for label, block in text.function.blocks.items() if local(label) in loop.blocks)
+    for call in (each for block in blocks for each in block.instructions if each.callee is not None):
+        for attribute in ("convergent", "noduplicate"):
+            if has_attribute(text.owner.module, call, attribute):
+                raise CannotEditError(f"it would have to be copied, and has a {attribute} call")
     return edges.copy_blocks(text, labels, hint, labels[-1])
 
 

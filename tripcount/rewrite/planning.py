@@ -47,6 +47,7 @@ MOST_SLOTS = 1 << 26
 _FIRST_PASSES = 4096  # in place of a larger bound, which is mostly a limit that is never meant to be reached
 _INNER_LOOPS = 8  # that are allowed for in those slots, at each level
 _LARGEST_LOOP = 3000  # instructions, if it has to be copied
+_WIDEST = 80  # characters of a formula in an outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,27 +62,46 @@ class Plan:
     is_plain: bool = False  # Enzyme counts it rightly as it is
 
 
-class Planner:
-    """Use it inside one `Context`. The analysis is made only if some loop needs it."""
+class _Solution:
+    """The analysis of one variant of a function. It is made only if some loop needs it."""
 
-    def __init__(self, aliasing: Aliasing, program: Program, variant: Variant, *, is_callee: bool) -> None:
-        """`aliasing` is of the user's own function, which is the `variant` of `program`."""
-        self._aliasing, self._flow, self._is_callee = aliasing, aliasing.flow, is_callee
-        self._program, self._variant = program, variant
-        self.hoisting = Hoisting(aliasing)
-        self._returning = leading_to_return(self._flow)
+    def __init__(self, program: Program, variant: Variant, hoisting: Hoisting) -> None:
+        self._program, self._variant, self._hoisting = program, variant, hoisting
 
     @cached_property
-    def _analysis(self) -> Analysis:
-        return Analysis(self._program.arguments(self._variant).procedure, self._program.effects)
+    def analysis(self) -> Analysis:
+        program, variant = self._program, self._variant
+        return Analysis(program.start(variant).procedure, program.effects, variant.assumed)
 
     @cached_property
-    def _placer(self) -> Placer:
-        return Placer(self._analysis, self.hoisting)
+    def placer(self) -> Placer:
+        return Placer(self.analysis, self._hoisting)
 
     @cached_property
     def _namer(self) -> Namer:
-        return Namer(self._analysis.procedure, self._program.arguments(self._variant))
+        return Namer(self.analysis.procedure, self._program.start(self._variant))
+
+    def text(self, count: Estimate) -> str:
+        """Spell `count` for a table. A long formula, or a long condition, is cut short."""
+        parts = str(Count(count, self._namer.name)).split(" if ", 1)
+        return " if ".join(each if len(each) <= _WIDEST else f"{each[:_WIDEST]}..." for each in parts)
+
+
+class Planner:
+    """Use it inside one `Context`."""
+
+    def __init__(self, aliasing: Aliasing, program: Program, expected: Variant, *, is_callee: bool) -> None:
+        """`aliasing` is of the user's own function. `expected` is that function in the runs that they expect.
+
+        Only bounds rest on `expected`, since a false one cannot change what the rewritten function does.
+        """
+        self._aliasing, self._flow, self._is_callee = aliasing, aliasing.flow, is_callee
+        self.hoisting = Hoisting(aliasing)
+        self._returning = leading_to_return(self._flow)
+        # An error return is a return to Enzyme, so no value counts as failure.
+        plain = Variant(expected.name, None)
+        self._sure = _Solution(program, plain, self.hoisting)
+        self._expected = self._sure if expected == plain else _Solution(program, expected, self.hoisting)
 
     def plan(self, loop: NaturalLoop) -> Plan:
         if loop.header not in self._returning:
@@ -91,7 +111,7 @@ class Planner:
         seen = None if limits is None else enzyme.outermost_with(self._flow, loop, limits)
         if seen is loop.outermost:
             return Plan(loop, Action.STATIC)
-        if loop.header not in self._analysis.flow.loop_at:
+        if loop.header not in self._sure.analysis.flow.loop_at:
             return Plan(loop, Action.UNCHANGED, "it never repeats")
         plan = self._exact(loop, exits)
         if seen is not None and (plan.count is None or plan.count.level.depth >= seen.depth):
@@ -124,9 +144,9 @@ class Planner:
                 assert count.term is not None
                 # A count is nonsense if the loop is not entered or not left, yet Enzyme allocates for it.
                 term = count.term if level is loop and must_leave else fold.maximum(count.term, 0)
-                if placed := self._placer.at(level, term, count.condition, needed_by, scev):
+                if placed := self._sure.placer.at(level, term, count.condition, needed_by, scev):
                     is_left = must_leave or self._is_proved_to_leave(loop, images, count)
-                    detail = _with_passes(self._text(count), level)
+                    detail = _with_passes(self._sure.text(count), level)
                     return Plan(loop, Action.COUNTED, detail, placed, None, is_left, has_one_test)
         return Plan(loop, Action.UNCHANGED)
 
@@ -134,27 +154,26 @@ class Planner:
         self, loop: NaturalLoop, images: Sequence[Edge], *, with_checks: bool
     ) -> Iterator[tuple[ScalarEvolution, Estimate]]:
         """Yield the count as it is, and then as it is if the nest's writes miss what it reads."""
-        analysis, scev = self._analysis, self._analysis.on_every_path
+        analysis, scev = self._sure.analysis, self._sure.analysis.on_every_path
         prepared = analysis.flow.loop_at[loop.header]
         if scev.exit_count(prepared, images).kind is Kind.EXACT:
             yield scev, analysis.backedges_by(prepared, images)
         nest = prepared.outermost
         if not with_checks or not any(load.block in nest.blocks for load in scev.values.contents.overlapped):
             return
-        # The checks cover the writes only as far as the counts of the outer loops.
-        if all(map(self._stays_within_count, list(loops_around(loop))[1:])):
-            checks = analysis.runtime_checks(scev, nest)
-            count = checks.scev.exit_count(prepared, images)
-            condition = fold.both(count.condition, checks.condition()) if count.kind is Kind.EXACT else FALSE
-            if condition is not FALSE:
-                yield checks.scev, Estimate(Kind.EXACT, count.term, condition)
+        # The checks cover the writes of every run, so an outer loop need not be sure to end.
+        checks = analysis.runtime_checks(scev, nest)
+        count = checks.scev.exit_count(prepared, images)
+        condition = fold.both(count.condition, checks.condition()) if count.kind is Kind.EXACT else FALSE
+        if condition is not FALSE:
+            yield checks.scev, Estimate(Kind.EXACT, count.term, condition)
 
     def _exits(self, loop: NaturalLoop) -> list[Edge]:
         return [edge for edge in loop.exits if edge[1] in self._returning]
 
     def _images(self, loop: NaturalLoop) -> list[Edge]:
         """Return `_exits` in the prepared function, or none if inlining has changed which edges those are."""
-        flow, prepared = self._analysis.flow, self._analysis.flow.loop_at.get(loop.header)
+        flow, prepared = self._sure.analysis.flow, self._sure.analysis.flow.loop_at.get(loop.header)
         returning, blocks = leading_to_return(flow), flow.function.blocks
         images = [edge for edge in prepared.exits if edge[1] in returning] if prepared else []
         is_same = {(blocks[source].origin or source, target) for source, target in images} == set(
@@ -166,16 +185,9 @@ class Planner:
         """Say whether every visit to `loop` ends by an edge that can lead to a `ret`."""
         return len(self._exits(loop)) == len(loop.exits) and Execution(self._aliasing).passes(loop.blocks)
 
-    def _stays_within_count(self, loop: NaturalLoop) -> bool:
-        if self._must_leave(loop):
-            return True
-        images = self._images(loop)
-        counts = self._exact_counts(loop, images, with_checks=False) if images else ()
-        return any(count.is_certain and self._is_proved_to_leave(loop, images, count) for _, count in counts)
-
     def _is_proved_to_leave(self, loop: NaturalLoop, images: Sequence[Edge], count: Estimate) -> bool:
         """A count is known only of visits that end. This says whether no visit goes on past it."""
-        scev, prepared = self._analysis.on_every_path, self._analysis.flow.loop_at[loop.header]
+        scev, prepared = self._sure.analysis.on_every_path, self._sure.analysis.flow.loop_at[loop.header]
         assert count.term is not None
         if not enzyme.has_one_test(self._flow, loop, self._exits(loop)):
             facts = scev.guards.on_backedge(prepared)
@@ -192,21 +204,22 @@ class Planner:
     # Bounds. The rewritten loop is right whatever these are, so they need not be true.
 
     def _bounded(self, loop: NaturalLoop) -> Plan:
-        count = self._analysis.backedges(self._analysis.flow.loop_at[loop.header])
+        analysis = self._expected.analysis
+        count = analysis.backedges(analysis.flow.loop_at[loop.header])
         if count.term is None:
             return Plan(loop, Action.UNCHANGED, f"it has no bound: {count.reason}")
         for level in reversed(list(loops_around(loop))):
             if (placed := self._greatest(loop, level)) is not None:
-                text = self._text(Estimate(Kind.BOUND, placed.term, placed.condition))
+                text = self._expected.text(Estimate(Kind.BOUND, placed.term, placed.condition))
                 first = replace(placed, term=fold.minimum(placed.term, _FIRST_PASSES - 1))
                 tries = (self._capped(loop, placed), self._capped(loop, first))
                 return Plan(loop, Action.BOUNDED, _with_passes(text, level), *tries)
-        reason = f"its count, {self._text(count)}, cannot be computed before it starts"
+        reason = f"its count cannot be computed before it starts: {self._expected.text(count)}"
         return Plan(loop, Action.UNCHANGED, reason)
 
     def _greatest(self, loop: NaturalLoop, level: NaturalLoop) -> Quantity | None:
         """Return the most back edges that any visit to `loop` takes in one visit to `level`."""
-        analysis = self._analysis
+        analysis = self._expected.analysis
         if (prepared := analysis.flow.loop_at.get(loop.header)) is None:
             return None
         scev, count = analysis.deciding(prepared)
@@ -222,7 +235,7 @@ class Planner:
                 )
         if term is None:
             return None
-        place = partial(self._placer.at, level, term, needed_by=(), scev=scev)
+        place = partial(self._expected.placer.at, level, term, needed_by=(), scev=scev)
         return place(condition=count.condition) or place(condition=TRUE)
 
     def _capped(self, loop: NaturalLoop, count: Quantity) -> Quantity:
@@ -246,9 +259,6 @@ class Planner:
             slots *= passes(each) or ONE
         condition = fold.both(count.condition, fold.ge(count.term), fold.le(slots, MOST_SLOTS))
         return replace(count, condition=condition, sources=sources)
-
-    def _text(self, count: Estimate) -> str:
-        return str(Count(count, self._namer.name))
 
 
 def _is_near_its_greatest(term: Term, index: Var) -> bool:

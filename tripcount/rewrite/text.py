@@ -25,6 +25,10 @@ from tripcount.ir.value_writer import global_name
 from tripcount.rewrite.statements import Statement, canonical, local
 
 PREFIX = "tripcount."  # of every name that a rewrite adds
+# Every edit leaves a name with one of these hints. The prefix alone is no sign of one, since clang makes
+# names such as %tripcount.addr for a variable called tripcount.
+_HINTS = "abort|address|after|before|count|fatal|frozen|guard|hoisted|k|merged"
+_MARK = re.compile(rf'%"?{re.escape(PREFIX)}({_HINTS})(\.|$)')
 _COMMENT_TO_LINE_END = re.compile(r"[ \t]*;[^\n]*")
 _PREDECESSORS = re.compile(r"; preds = ([^\n]*)$")
 _METADATA = re.compile(r"^[ \t]*(!\d+)\s*=\s*(.*)$", re.MULTILINE)
@@ -148,7 +152,7 @@ class FunctionText:
 
     @property
     def is_rewritten(self) -> bool:
-        return any(name.startswith((f"%{PREFIX}", f'%"{PREFIX}')) for name in self._taken)
+        return any(map(_MARK.match, self._taken))
 
     @property
     def personality(self) -> str | None:

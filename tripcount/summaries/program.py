@@ -79,7 +79,7 @@ class Program:
             if variant not in self._summaries:
                 start = self.arguments(variant)
                 if not start.procedure.flow.loops:
-                    self._summaries[variant] = FunctionSummary(self._start(variant), {})
+                    self._summaries[variant] = FunctionSummary(self.start(variant), {})
                     return self._summaries[variant]
                 context, analysis, self._summaries[variant] = self._solve(variant)
                 callees = (call.callee_name for call in start.procedure.prepared.skipped)
@@ -103,15 +103,18 @@ class Program:
                 self._later[make] = make(self)
             yield self._later[make]
 
-    def _start(self, variant: Variant) -> Names:
-        """An assumption about anything but arguments is in variables of the summary that lacks it."""
+    def start(self, variant: Variant) -> Names:
+        """Return the procedure and the names that an analysis of `variant` starts from.
+
+        An assumption about anything but arguments is in variables of the summary that lacks it.
+        """
         names = self.arguments(variant)
         if all(variable in names.inputs for fact in variant.assumed for variable in fact.variables):
             return names
         return self.summary(replace(variant, assumed=())).names
 
     def _solve(self, variant: Variant) -> tuple[Context, Analysis, FunctionSummary]:
-        names = self._start(variant)
+        names = self.start(variant)
         with Context(self.options.effort) as context:
             analysis = Analysis(names.procedure, self.effects, variant.assumed)
             return context, analysis, summarize(analysis, names, variant.inline is Inline.SMALL)
