@@ -68,7 +68,8 @@ class Problem:
         seen = {} if self.is_empty else {name: self.matrix(name, each) for name, each in inputs.items()}
         found = {n: 0 if self.is_empty else evaluate(each, seen) for n, each in routine.values.items()}
         for name in binding.written:
-            offsets = self.offsets(name)
+            if len(set(offsets := self.offsets(name))) < len(offsets):
+                raise NotImplementedError("an output whose increment is 0")
             for rank, scalar in self.stored(name, found[name]).items() if offsets else ():
                 memory.put(binding.real, operands[binding.positions[name]] + offsets[rank], scalar)
         if binding.written:
@@ -115,7 +116,8 @@ class Problem:
 
     def _turned(self, name: str, matrix: Any) -> Any:
         flag = self.routine.arrays[name].turned_by
-        return matrix.T.conj() if self._is("C", flag) else matrix.T if self._is("T", flag) else matrix
+        matrix = matrix.conj() if self._is("C", flag) or self._is("R", flag) else matrix
+        return matrix.T if self._is("C", flag) or self._is("T", flag) else matrix
 
     def _size(self, name: str) -> _Place:
         array = self.routine.arrays[name]

@@ -67,6 +67,22 @@ def test_a_matrix_that_a_loop_leaves_alone_is_kept_once(layout, trans):
     assert kept(changed, tight=False)[1] == 8 * (1 + (6 + vector) * STEPS)
 
 
+@pytest.mark.parametrize(("trans", "items"), [(111, 3), (112, 2), (113, 2), (114, 3)])
+def test_a_flag_that_only_conjugates_does_not_transpose(trans, items):
+    report = calling(
+        f"{gemv(101, trans)}; store double %a, ptr %x", before="%w = getelementptr i8, ptr %y, i64 40"
+    )
+    (copy,) = [entry for entry in report.cache_plan().entries if entry.name == "cblas_dgemv(x)"]
+    assert copy.slots.evaluate({"n": 1}) == items
+
+
+@pytest.mark.parametrize(("type", "items"), [("i64", 2**32 + 4), ("i32", 4)])
+def test_a_library_may_have_wide_integers_under_the_usual_names(type, items):
+    before = f"%m = alloca {type}\n%one = alloca {type}\nstore {type} 1, ptr %one"
+    body = f"store {type} {items}, ptr %m; call void @dscal_(ptr %m, ptr %px, ptr %y, ptr %one)"
+    assert size(calling(body, before=before), 1) == 8 * items
+
+
 def test_a_solver_reads_its_solution():
     body = "call void @cblas_dtrsv(i32 102, i32 122, i32 111, i32 131, i32 3, ptr %y, i32 4, ptr %x, i32 1)"
     assert kept(calling(body)) == (["cblas_dtrsv(new x)"], 8 * 3 * STEPS)

@@ -36,6 +36,7 @@ class Failure(IntEnum):
     CONDITION = 2  # the plan's is false
     OVERFLOW = 3  # a formula of the plan's needs more than 64 bits
     BUDGET = 4  # not even one snapshot fits
+    INCREMENT = 5  # a routine of the BLAS overwrote one item several times
 
 
 class Pool(Enum):

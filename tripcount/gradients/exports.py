@@ -35,6 +35,7 @@ _WHY = {
     Failure.MEMORY: "out of memory",
     Failure.CONDITION: "the arguments fail the condition of the tape's size",
     Failure.OVERFLOW: "a formula of the plan needs more than 64 bits",
+    Failure.INCREMENT: "a routine of the BLAS overwrites a vector whose increment is 0",
 }
 
 
@@ -235,7 +236,7 @@ class _Exports:
         is_finished, adjoints = made.reverse(code, memory, call.arguments, call.shadows, seed)
         with code.when(code.negation(is_finished)):
             why = made.why_stopped(code, memory[0])
-            for failure in (Failure.MEMORY, Failure.OVERFLOW):
+            for failure in (Failure.MEMORY, Failure.OVERFLOW, Failure.INCREMENT):
                 self._fail_if(code, code.compare("eq", why, failure), failure)
         sums, last = Adjoints(code, made.program, self._plan), self._function.entry.terminator
         for argument, adjoint in adjoints.items():

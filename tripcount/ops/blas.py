@@ -235,3 +235,11 @@ def operation(name: str, binding: Binding, letters: str) -> Operation:
     # f2c gives every subroutine an integer result. A complex result is a vector or a struct.
     result = "[vi]" if binding.written else "[f?]" if routine.adjoints else "i"
     return Operation(name, signature=f"{letters}>{result}", memory=effects, binding=binding)
+
+
+def with_wide_integers(entry: Operation) -> Operation:
+    """Return a Fortran routine's entry for a library whose integers have 64 bits under the usual names."""
+    binding = entry.binding
+    assert binding is not None
+    wide = {name: integer_type(64) for name in binding.integers if name not in _FLAGS}
+    return replace(entry, binding=replace(binding, in_memory={**binding.in_memory, **wide}))

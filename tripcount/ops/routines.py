@@ -34,7 +34,7 @@ NEW = "new_"
 
 @dataclass(frozen=True, slots=True)
 class Either:
-    """This is the dimension `then` if a flag is N (no transpose) or L (left), and else `otherwise`."""
+    """This is the dimension `then` if a flag says no transpose, or left, and else `otherwise`."""
 
     flag: str
     then: str
@@ -71,7 +71,7 @@ class Array:
     stride: str = ""  # the increment, or the leading dimension
     bands: tuple[str, ...] = ()  # the numbers of diagonals beside the main one
     structure: Structure = Structure.GENERAL
-    turned_by: str = ""  # the flag that says N, T or C
+    turned_by: str = ""  # the flag that says N, T, C or R
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +108,10 @@ class Routine:
     def outputs(self) -> tuple[str, ...]:
         return tuple(name for name in self.values if name != RESULT)
 
+    def only_adds_to(self, name: str) -> bool:
+        """Say whether an output's adjoint is the same before the call as after it."""
+        return self.adjoints.get(name) == f"d{name}"
+
     def reads(self, input: str) -> list[str]:
         """Return the scalars and arrays in an input's adjoint. The reverse also reads all the integers."""
         words = dict.fromkeys(re.findall(r"\w+", self.adjoints[input]))
@@ -116,7 +120,7 @@ class Routine:
 
 CBLAS_FLAGS = {
     "layout": {"R": 101, "C": 102},
-    "trans": {"N": 111, "T": 112, "C": 113},
+    "trans": {"N": 111, "T": 112, "C": 113, "R": 114},  # R only conjugates, in OpenBLAS and ATLAS
     "uplo": {"U": 121, "L": 122},
     "diag": {"N": 131, "U": 132},
     "side": {"L": 141, "R": 142},
@@ -158,8 +162,9 @@ class Binding:
         then, otherwise = (self.dimension(each, numbers) for each in (dimension.then, dimension.otherwise))
         if then is otherwise:
             return then
+        letters = "L" if dimension.flag == "side" else "NR"
         return select(
-            self.flag_is("L" if dimension.flag == "side" else "N", dimension.flag, numbers), then, otherwise
+            either(*(self.flag_is(each, dimension.flag, numbers) for each in letters)), then, otherwise
         )
 
     def shape(self, name: str, numbers: Numbers) -> Shape:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from tripcount.arith.fold import both, gt
+from tripcount.arith.fold import both, eq, gt
 from tripcount.arith.terms import Cond, Term, Var
 from tripcount.gradients.algebra.matrices import Matrix
 from tripcount.gradients.algebra.numbers import Number
@@ -43,6 +43,13 @@ class Parameters:
         if flag not in self._binding.positions:
             return FALSE
         return self._test(self._binding.flag_is(letter, flag, self._numbers))
+
+    def repeats(self, name: str) -> Value:
+        """Return whether an increment of 0 puts several items of a vector in one place."""
+        if self._arrays[name].storage is not Storage.VECTOR:
+            return FALSE
+        shape = self._binding.shape(name, self._numbers)
+        return self._test(both(gt(shape.lines, 1), eq(self._numbers(self._arrays[name].stride), 0)))
 
     # Copies on the tape
 
@@ -89,7 +96,8 @@ class Parameters:
         """Go from how a matrix lies in memory to how formulas see it, or back."""
         code, flag = self._code, self._arrays[name].turned_by
         is_turned = code.any_of((self._is("T", flag), self._is("C", flag)))
-        return matrix.transposed(code.op("xor", is_turned, self._is("R", "side"))).conj(self._is("C", flag))
+        is_mirrored = code.any_of((self._is("C", flag), self._is("R", flag)))
+        return matrix.transposed(code.op("xor", is_turned, self._is("R", "side"))).conj(is_mirrored)
 
     def view(self, name: str, data: Value, is_packed: bool = False) -> Matrix:
         """Return a parameter that `is_strided`, as formulas see it."""
@@ -110,17 +118,15 @@ class Parameters:
         """Return zeros in the shape that formulas see."""
         return self.turned(name, allocate(*self._size(name)))
 
-    def gather(
-        self, name: str, data: Value, is_packed: bool, blank: Matrix, is_adjoint: bool = False
-    ) -> Matrix:
-        """Fill in `blank` from a parameter, and return it. From an adjoint, clear what is taken."""
+    def gather(self, name: str, data: Value, is_packed: bool, blank: Matrix, clears: bool = False) -> Matrix:
+        """Fill in `blank` from a parameter, and return it. If it `clears`, what is taken becomes 0."""
         code, structure = self._code, self._arrays[name].structure
         with self._entries(name, data, is_packed, blank) as (lines, place, address):
             item = Number.load(code, blank.real, address, blank.is_complex)
             lines[place] = item = self._on_diagonal(name, place, item, item.like(1))
             if structure in _MIRRORED:
                 lines[place[::-1]] = item.conj() if structure is Structure.HERMITIAN else item
-            if is_adjoint:
+            if clears:
                 item.like(0).store(address, blank.is_complex)
         if structure is not Structure.TRIANGULAR:
             return blank

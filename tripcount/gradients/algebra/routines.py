@@ -53,7 +53,7 @@ class Routine:
         names: dict[str, Number | Matrix] = {f"d{RESULT}": self._result()} if RESULT in routine.values else {}
         with code.when(self._parameters.has_work), self._recall.region():
             names |= {f"d{name}": self._taken(name) for name in routine.outputs}
-            for name in self._planned.active:
+            for name in (each for each in self._planned.active if not self._stays(each)):
                 names |= {word: self._input(word) for word in routine.reads(name) if word not in names}
                 self._credit(name, names)
             for block in self._blocks:
@@ -120,12 +120,19 @@ class Routine:
         code.set(place := code.variable(whole.type), whole)
         return Number.load(code, real, place.address, True)
 
+    def _stays(self, name: str) -> bool:
+        """An adjoint that is left in place is right even where an increment of 0 sums into one item."""
+        return self._routine.only_adds_to(name) and self._parameters.is_strided(name)
+
     def _taken(self, name: str) -> Matrix:
-        parameters, (exists, shadow) = self._parameters, self._shadow(name)
+        code, parameters, (exists, shadow) = self._code, self._parameters, self._shadow(name)
+        if not self._stays(name) and (repeats := parameters.repeats(name)) is not FALSE:
+            self._program.context.fail_if(code, self._context, repeats, Failure.INCREMENT)
+            code.leave_if(repeats, zero(code.result))
         blank = parameters.blank(name, self._allocate)
         if exists is not FALSE:
-            with self._code.when(exists):
-                parameters.gather(name, shadow, False, blank, is_adjoint=True)
+            with code.when(exists):
+                parameters.gather(name, shadow, False, blank, clears=not self._stays(name))
         return blank
 
     def _credit(self, name: str, names: dict[str, Number | Matrix]) -> None:
