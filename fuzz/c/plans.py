@@ -24,9 +24,6 @@ def check_plans(ir: str, tally: Counter[str]) -> Failure | None:
         if plan.unknown_calls:
             tally["skipped for an unknown tape"] += 1
             continue
-        if any(each.startswith("no floats are in") for each in plan.assumptions):
-            tally["skipped for floats that are only seen as integers"] += 1
-            continue
         x, y = ([rng.uniform(0.5, 1.5) for _ in range(ITEMS)] for _ in range(2))
         n, *sizes = (rng.randint(low, LONGEST) for low in (2, 0, 1))
         call = ir_call(report, x, x if is_shared else y, n, sizes, rng.uniform(0.5, 1.5))

@@ -3,6 +3,7 @@
 import pytest
 
 import tripcount
+from fuzz.c import compiler
 from tests.cache.helper import looping, prove, reals, size
 
 TAGS = """
@@ -303,3 +304,19 @@ def test_a_pointer_that_is_cast_to_a_float_and_is_an_address_on_another_path(poi
 def test_a_float_that_is_held_as_a_pointer_and_added_to(steps, result):
     held = "store double %last, ptr %y; %box = load ptr, ptr %y; %p = getelementptr i8, ptr %box, i64 1"
     assert_names(squares(f"{held}; {steps}", result), "getelementptr i8, ptr %box")
+
+
+@pytest.mark.parametrize(
+    "write", ["__builtin_memmove(y + k[i], y + i, 8);", "__builtin_memset(y + k[i], 0, 8);"]
+)
+@pytest.mark.parametrize("options", ["", "-fno-strict-aliasing"])
+def test_a_short_copy_that_became_an_integers_may_move_floats(write, options):
+    if compiler.CLANG is None:
+        pytest.skip("needs clang")
+    source = f"void f(TYPE *y, long *k, long n) {{ for (long i = 0; i < n; i++) {{ {write} k[i] = 0; }} }}"
+    floats, integers = (
+        tripcount.analyze(compiler.to_ir(source.replace("TYPE", type), f"-O1 {options}"))["f"]
+        for type in ("double", "long")
+    )
+    assert prove(floats, reals(5), [2, 0, 4], 3).bytes.evaluate(floats.bind(None, None, 3)) == 24
+    assert integers.cache_plan().bytes.evaluate({}) == 0

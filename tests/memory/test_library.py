@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 import tripcount
+from fuzz.c import compiler
 from tests.cache.helper import in_c, prove, reals
 
 CLANG = shutil.which("clang++-22") or shutil.which("clang++")
@@ -37,6 +38,7 @@ def test_the_c_library():
         'char text[32]; snprintf(text, 32, "%ld", i); fputs(text, stdout);': True,
         "void *q; if (posix_memalign(&q, 64, i)) abort(); sink = realloc(q, 2 * i);": True,
         'printf("%ln", &limit);': False,
+        'printf("%wf64n", &limit);': False,
         "printf(format, &limit);": False,
         'fprintf((FILE *)p, "%ld", i);': False,
         'snprintf((char *)&limit, 8, "%ld", i);': False,
@@ -54,9 +56,69 @@ def test_the_cpp_library():
     assert is_counted(list(expected), STREAMS) == expected
 
 
-def test_a_stream_that_the_module_redirects_may_run_its_code():
-    redirect = "void redirect(std::streambuf *to) { std::cout.rdbuf(to); }"
+@pytest.mark.parametrize("how", ["rdbuf(to->rdbuf())", "tie(to)"])
+def test_a_stream_that_the_module_redirects_may_run_its_code(how):
+    redirect = f"void redirect(std::ostream *to) {{ std::cout.{how}; }}"
     assert not any(is_counted(["std::cout << i;"], STREAMS, redirect).values())
+
+
+@pytest.mark.parametrize(
+    ("file", "is_standard"),
+    [('fmemopen(&limit, 8, "w")', False), ('fopen("log", "w")', True), ("stderr", True)],
+)
+def test_stdout_may_be_set_to_a_file_in_memory(file, is_standard):
+    found = is_counted(['printf("%ld", i);', 'puts("a");'], C, f"void redirect() {{ stdout = {file}; }}")
+    assert set(found.values()) == {is_standard}
+
+
+@pytest.mark.parametrize(("facet", "count"), [("_ZNSt3__15ctypeIcE2idE", 0), ("_ZN7Counter2idE", None)])
+def test_a_facet_of_the_programs_own_may_do_anything(facet, count):
+    get = "@_ZNKSt3__16locale9use_facetERNS0_2idE"
+    text = f"""
+    @done = global i8 0
+    @{facet} = external global i64
+    declare ptr {get}(ptr, ptr)
+    define void @f(ptr %locale) {{
+    entry:
+      %facet = call ptr {get}(ptr %locale, ptr @{facet})
+      br label %head
+    head:
+      %table = load ptr, ptr %facet
+      %method = load ptr, ptr %table
+      %c = call i8 %method(ptr %facet, i8 10)
+      %flag = load i8, ptr @done
+      %more = icmp eq i8 %flag, 0
+      br i1 %more, label %head, label %end
+    end:
+      ret void
+    }}"""
+    found = tripcount.analyze(text)["f"].loops[0].backedge_taken
+    assert (None if found.kind == "unknown" else found.evaluate({})) == count
+
+
+@pytest.mark.parametrize(("type", "kind"), [("int", "unknown"), ("long", "exact")])
+def test_a_call_may_give_the_address_of_errno(type, kind):
+    body = f'{type} *where(void), *e = where(); int puts(const char *); for (i = 0; i < *e; i++) puts("a");'
+    assert in_c(body).loops[0].backedge_taken.kind == kind
+
+
+@pytest.mark.parametrize(
+    ("there", "back", "is_known"),
+    [
+        ('snprintf(text, 40, "%a", x[i]);', "t = strtod(text, 0);", False),
+        ('sprintf(word, "%a", x[i]); sprintf(text, "%s0", word);', "t = atof(text);", False),
+        ("fwrite(x + i, 8, 1, file);", "rewind(file); fread(&t, 8, 1, file);", False),
+        ('fprintf(file, "%a", x[i]);', 'rewind(file); fscanf(file, "%la", &t);', False),
+        ('snprintf(text, 40, "%ld", i);', "t = strtod(text, 0);", True),
+        ('fprintf(stderr, "%a", x[i]);', "fread(&t, 8, 1, file);", True),
+        ('fprintf(file, "%a", x[i]);', "t = 2;", True),
+    ],
+)
+def test_a_float_that_is_printed_may_be_read_back(there, back, is_known):
+    start = "char text[40], word[32]; double s = 1, t; FILE *file = tmpfile();"
+    body = f"{start} for (long i = 0; i < n; i++) {{ {there} {back} s *= t; }} return s;"
+    report = tripcount.analyze(compiler.to_ir(f"{C} double f(double *x, long n) {{ {body} }}", "-O1"))["f"]
+    assert (report.cache_plan().bytes.kind != "unknown") == is_known
 
 
 def test_rusts_allocator():

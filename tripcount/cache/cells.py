@@ -16,7 +16,7 @@ from math import gcd
 from tripcount.arith.budget import Breadth
 from tripcount.cache.body import Body
 from tripcount.cache.rules import holds_floats, holds_integers
-from tripcount.ir.model import Instruction, Integer, Metadata, Type, TypeKind, Value
+from tripcount.ir.model import Global, Instruction, Integer, Metadata, Type, TypeKind, Value, integer_type
 from tripcount.memory.addresses import Leaf, Offsets, is_opcode, leaves, member
 from tripcount.memory.calls import holds_pointers
 
@@ -122,6 +122,32 @@ class Cells:
                         is_apart = cell.is_declared
                     if not is_apart:
                         yield other
+
+    def is_untyped_copy(self, store: Instruction) -> bool:
+        """Say whether a store of an integer is what an optimiser makes of a short `memcpy` or `memset`.
+
+        It has no type-based alias metadata. Either its addresses step over floats, or they tell nothing
+        and the front end has marked the function's other accesses. Any bytes may move in such a store.
+        """
+        value, address = store.operands[:2]
+        if store.opcode != "store" or "tbaa" in store.metadata or _is_typed(address, value.type):
+            return False
+        sources = value.operands if isinstance(value, Instruction) and value.opcode == "load" else ()
+        types = [type for each in (address, *sources) if (type := self._pointee(each)) is not None]
+        return any(map(holds_floats, types)) if types else self._has_tags
+
+    @cached_property
+    def _has_tags(self) -> bool:
+        return any("tbaa" in each.metadata for each in self._body.control.instructions)
+
+    def _pointee(self, pointer: Value) -> Type | None:
+        """Return the type that an address is computed or declared with, unless that is only bytes."""
+        type = pointer.element if isinstance(pointer, Instruction) else None
+        if isinstance(pointer, Global) and pointer.name in self._body.module.variables:
+            type = self._body.module.variables[pointer.name].value_type
+        while type is not None and type.kind is TypeKind.ARRAY:
+            type = type.elements[0]
+        return None if type == integer_type(8) else type
 
     def is_near_floats(self, cell: Cell) -> bool:
         return any(other.is_float for other in self.meeting(cell))

@@ -33,8 +33,9 @@ from tripcount.cache.rules import (
 )
 from tripcount.ir.model import VOID, Aggregate, Global, GlobalVariable, Instruction, Type, TypeKind, Value
 from tripcount.memory.calls import Mode
+from tripcount.memory.streams import is_console
 from tripcount.ops.routines import Binding
-from tripcount.ops.table import operation_of
+from tripcount.ops.table import LIBRARY, operation_of
 from tripcount.scev.obstacles import quote
 from tripcount.summaries.function import Variant
 
@@ -73,8 +74,10 @@ class DerivativeGraph:
             return transfer
         if not may_carry_floats(value.type) or transfer.target is None:
             return None
+        if self._any_may_be_floats or self._bits.is_untyped_copy(instruction):
+            return transfer
         roots = self._regions.of(transfer.target)
-        return transfer if self._any_may_be_floats or any(map(self._bits.may_hold_floats, roots)) else None
+        return transfer if any(map(self._bits.may_hold_floats, roots)) else None
 
     def nodes_at(self, call: Instruction, port: Value) -> list[Node]:
         """Return the nodes that stand for a callee's port."""
@@ -140,6 +143,30 @@ class DerivativeGraph:
             if instruction.callee is not None:  # sincos and its like give results through pointers
                 self._link([instruction], self._memory(*pointers_in(operands)))
         self._connect_holder(instruction)
+        if instruction.callee is not None:
+            self._connect_output(instruction)
+
+    def _connect_output(self, call: Instruction) -> None:
+        """What is printed to a buffer or a file may come back, if the module has the means to read it."""
+        operation = operation_of(call)
+        if operation is None or (effects := operation.memory) is None or operation.name not in LIBRARY:
+            return
+        if effects.format is not None and effects.writes:
+            place, targets = 0, self._memory(call.operands[0])
+        elif effects.stream is not None and not is_console(call.operands[effects.stream]):
+            place, targets = effects.stream, [FOREIGN_READS]
+        else:
+            return
+        if self._body.calls.streams.are_read_back:
+            data = [each for n, each in enumerate(call.operands) if n != place]
+            is_binary = operation.name.startswith("fwrite")  # text has floats only if it was made here
+            buffers = [
+                root
+                for pointer in pointers_in(data)
+                for root in self._regions.of(pointer)
+                if is_binary or self._aliasing.is_local(root)
+            ]
+            self._link([*(v for v in data if self._bits.reaches(v, call)), *self._memory(*buffers)], targets)
 
     def _connect_holder(self, store: Instruction) -> None:
         """Whoever can see the memory that a pointer is stored in can see what it points to."""

@@ -85,6 +85,9 @@ class FloatBits:
         """Say whether an access of integers or pointers may move floats, or overwrite some."""
         return any(cell in self for cell in self._accessed.get(access, ()))
 
+    def is_untyped_copy(self, store: Instruction) -> bool:
+        return self._cells.is_untyped_copy(store)
+
     def may_hold_floats(self, root: Value) -> bool:
         """Say whether floats are seen anywhere in an object, or it is copied, which may move anything."""
         if root in self._float_objects or self._cells.is_copied(root):

@@ -15,7 +15,18 @@ from itertools import product
 from typing import Any
 
 from tripcount.cfg.flow import Flow
-from tripcount.ir.model import Argument, Function, Global, Instruction, Integer, Module, Type, TypeKind, Value
+from tripcount.ir.model import (
+    Argument,
+    Function,
+    Global,
+    Instruction,
+    Integer,
+    Module,
+    Type,
+    TypeKind,
+    Value,
+    integer_type,
+)
 from tripcount.memory.addresses import is_opcode, is_plain
 from tripcount.memory.annotations import Annotations
 from tripcount.memory.constants import constant_at, is_constant_global
@@ -26,6 +37,7 @@ from tripcount.ops.runtime import ERRNO
 __all__ = ["Access", "Aliasing", "Overlap"]
 
 _INDIRECTIONS = 4
+_INT = integer_type(32)
 _Groups = dict[Any, list[Instruction]]
 
 
@@ -205,7 +217,17 @@ class Aliasing:
     def writes_unnamed(self, writer: Instruction) -> bool:
         """Say whether the function may read errno or a stream, which `writer` changes and `written` omits."""
         writes = self._effect(writer).writes
-        return (writes.errno and self._uses_errno) or (writes.library_state and self._reads_streams)
+        if writes.errno and (self._uses_errno or self._errno_candidates):
+            return True
+        return writes.library_state and self._reads_streams
+
+    @cached_property
+    def _errno_candidates(self) -> frozenset[Value]:
+        """These are the results of calls from which an `int` is loaded. Any may be the address of errno."""
+        loads = (each for each in self.flow.function.instructions if each.opcode == "load")
+        pointers = (each.operands[0] for each in loads if each.type == _INT)
+        calls = (each for each in pointers if isinstance(each, Instruction) and each.callee is not None)
+        return frozenset(call for call in calls if self.roots(call) == {call} and not self.is_local(call))
 
     @cached_property
     def _uses_errno(self) -> bool:
@@ -239,6 +261,8 @@ class Aliasing:
         writes = effect.writes
         read_roots = list(self._roots_of(reads))
         if writes.errno and self._uses_errno and not all(map(self._is_private, read_roots)):
+            return True
+        if writes.errno and any(access.pointer in self._errno_candidates for access in reads.accesses):
             return True
         if writes.library_state and (reads.escaped or any(map(self.calls.streams.is_standard, read_roots))):
             return True

@@ -8,9 +8,20 @@ from functools import cached_property, reduce
 from operator import and_, or_
 
 from tripcount.cfg.returns import has_attribute, is_builtin, returns_twice
-from tripcount.ir.model import Attributes, Function, Instruction, Module, Type, TypeKind
+from tripcount.ir.model import (
+    Attributes,
+    Function,
+    Global,
+    Instruction,
+    Module,
+    Type,
+    TypeKind,
+    Value,
+    integer_type,
+)
 from tripcount.memory.streams import Streams
 from tripcount.ops.allocators import REPLACEABLE
+from tripcount.ops.blas import with_wide_integers
 from tripcount.ops.libm import SIGN_OF_GAMMA
 from tripcount.ops.operation import MemoryEffects, Operation
 from tripcount.ops.routines import Binding
@@ -94,15 +105,28 @@ class Calls:
             operation = WIDEN if fits_signature(WIDEN, call) else None
         if operation is None or (effects := operation.memory) is None:
             return operation
+        if operation.binding is not None and self._has_wide_integers(call, operation.binding):
+            return with_wide_integers(operation)
         if operation.name == "lgamma" and SIGN_OF_GAMMA in self._module.variables:
             return replace(operation, memory=None, repeatable=False)
         if effects.takes_list and self.streams.may_store_count(call.operands[effects.format or 0]):
             return replace(operation, memory=None)
-        is_output = effects.stream is not None or effects.format is not None
+        is_output = effects.prints or effects.format is not None
         if is_output and not self.streams.is_plain_output(call, effects):
             # A stream buffer in C++ is any code at all, which may have a derivative.
             return replace(operation, memory=None) if operation.name in LIBRARY else None
         return operation
+
+    def _has_wide_integers(self, call: Instruction, binding: Binding) -> bool:
+        """Say whether the variables that hold a routine's sizes have 64 bits, though its name says 32."""
+        sizes = (name for name in binding.integers if binding.in_memory.get(name) == integer_type(32))
+        types = {self._variable_type(call.operands[binding.positions[name]]) for name in sizes}
+        return integer_type(64) in types and integer_type(32) not in types
+
+    def _variable_type(self, pointer: Value) -> Type | None:
+        if isinstance(pointer, Global) and pointer.name in self._module.variables:
+            return self._module.variables[pointer.name].value_type
+        return pointer.element if isinstance(pointer, Instruction) and pointer.opcode == "alloca" else None
 
     def known(self, call: Instruction) -> MemoryEffects | None:
         """Return what the table says that a call does to memory, or None if only its attributes can tell."""

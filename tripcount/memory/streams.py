@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from tripcount.ir.model import Bytes, Global, Instruction, Module, Value
+from tripcount.ir.model import Bytes, Global, Instruction, Integer, Module, TypeKind, Value
 from tripcount.memory.addresses import Offsets
 from tripcount.ops import streams
 from tripcount.ops.operation import MemoryEffects
 from tripcount.ops.table import library_function
+from tripcount.ops.values import lane_type
+
+_NAMES_A_STREAM = re.compile(
+    rf"@({'|'.join(sorted(streams.STREAM_POINTERS))}|{streams.STREAM_OBJECT.pattern})\b"
+)
 
 
 class Streams:
@@ -51,8 +57,43 @@ class Streams:
         return offset < 0 or streams.stores_count(variable.initializer.data[offset:].partition(b"\0")[0])
 
     @cached_property
+    def are_read_back(self) -> bool:
+        """Say whether the module mentions a function that parses floats or reads files."""
+        return any(map(streams.READER.fullmatch, self._module.functions))
+
+    @cached_property
     def _is_hooked(self) -> bool:
-        return any(map(streams.STREAM_HOOK.fullmatch, self._module.functions))
+        is_named = any(map(streams.STREAM_HOOK.fullmatch, self._module.functions))
+        return is_named or any(map(self._redirects, self._near_streams()))
+
+    def _near_streams(self) -> Iterator[Instruction]:
+        """Yield the code of the functions that name a stream. The text spares reading all the others."""
+        module = self._module
+        if not any(_NAMES_A_STREAM.fullmatch(f"@{name}") for name in module.variables):
+            return
+        bodies = module.text.split("\ndefine ")[1:]
+        has_text = len(bodies) == len(module.defined)
+        for position, name in enumerate(module.defined):
+            if not has_text or ("store " in bodies[position] and _NAMES_A_STREAM.search(bodies[position])):
+                yield from module.functions[name].instructions
+
+    def _redirects(self, store: Instruction) -> bool:
+        """Say whether a foreign pointer is put in a stream, as by `stdout = file` or an inlined `tie`."""
+        if store.opcode != "store":
+            return False
+        value, address = store.operands
+        if lane_type(value.type).kind is not TypeKind.POINTER or isinstance(value, Integer):
+            return False
+        is_variable = isinstance(address, Global) and address.name in streams.STREAM_POINTERS
+        return (is_variable or self.is_standard(address)) and not self.is_standard(value)
+
+
+def is_console(pointer: Value) -> bool:
+    """Say whether a pointer is C's `stdout` or `stderr`."""
+    match pointer:
+        case Instruction(opcode="load", operands=(Global(name=name),)):
+            return name in streams.STREAM_POINTERS
+    return False
 
 
 def _sources(pointer: Value) -> Sequence[Value] | None:
@@ -61,15 +102,18 @@ def _sources(pointer: Value) -> Sequence[Value] | None:
         return () if streams.STREAM_OBJECT.fullmatch(pointer.name) else None
     if not isinstance(pointer, Instruction):
         return None
+    if is_console(pointer):
+        return ()
     match pointer.opcode, pointer.operands:
-        case "load", (Global(name=name),) if name in streams.STREAM_POINTERS:
-            return ()
         case "load" | "getelementptr" | "bitcast", (base, *_):
             return (base,)
         case "phi" | "select", operands:
             return operands[pointer.opcode == "select" :]
     if streams.STREAM_GETTER.fullmatch(pointer.callee_name):
         return ()
+    if streams.FACET_GETTER.fullmatch(pointer.callee_name):
+        facet = pointer.operands[-1]
+        return () if isinstance(facet, Global) and streams.CTYPE_FACET.fullmatch(facet.name) else None
     operation = library_function(pointer.callee_name)
     effects = operation.memory if operation else None
     return pointer.operands[:1] if effects and effects.returns == effects.stream == 0 else None

@@ -48,6 +48,7 @@ class MemoryEffects:
     sets_errno: bool = False
     # It changes what the library owns, such as a stream or a generator, and may read anything for that.
     library_state: bool = False
+    prints: bool = False  # to a stream, which it may leave unnamed as `puts` does
     stream: int | None = None  # the operand that must be one of the library's own streams
     manipulator: int | None = None  # a function that it calls, which must be the library's too
     format: int | None = None  # as printf's. It reads every pointer, and `%n` writes through a later one

@@ -16,14 +16,23 @@ _STD = r"_ZNSt\d+__(?:1|2|ndk1)"  # libc++'s namespace
 STREAM_POINTERS = frozenset({"stdout", "stderr", "__stdoutp", "__stderrp"})
 STREAM_OBJECT = re.compile(rf"(_ZSt|{_STD})4c(out|err|log)E?")
 # What these return belongs to the library too.
-STREAM_GETTER = re.compile(r"fopen(64)?|tmpfile(64)?|__acrt_iob_func|_ZNKSt\d+__\w+6locale9use_facet\w+")
+STREAM_GETTER = re.compile(r"fopen(64)?|tmpfile(64)?|__acrt_iob_func")
+FACET_GETTER = re.compile(r"_ZNKSt\d+__\w+6locale9use_facet\w+")
 # A module that mentions one of these may make a standard stream run its own code.
 STREAM_HOOK = re.compile(
-    r"register_printf_\w+|_ZNSt\w*(9basic_ios\w+5rdbuf\w*EP\w+|5imbue\w+|17register_callback\w+)"
+    r"register_printf_\w+|_ZNSt\w*(9basic_ios\w+(5rdbuf|3tie)\w*EP\w+|5imbue\w+|17register_callback\w+)"
 )
 
-_OUTPUT = MemoryEffects(sets_errno=True, library_state=True)
-_CONVERSION = re.compile(rb"%[^%aAbBcCdeEfFgGimnopsSuxX]*(.)", re.DOTALL)
+# Of what `use_facet` gives, only this facet is known. Any other may be the program's own.
+CTYPE_FACET = re.compile(rf"{_STD}5ctypeIcE2idE")
+# These make floats from text, or read back what has been written to a file.
+READER = re.compile(
+    r"(__isoc\d\d_)?(v?[fs]scanf|strto(d|f|ld)(_l)?)|atof|(__)?fread\w*|p?read(64)?|getline|fgets|mmap(64)?"
+    r"|_ZN?St\w*(10from_chars|13basic_filebuf|14basic_ifstream)\w+|_ZNSi\w+"
+)
+
+_OUTPUT = MemoryEffects(sets_errno=True, library_state=True, prints=True)
+_CONVERSION = re.compile(rb"%(?:wf|[^%aAbBcCdeEfFgGimnopsSuxX])*(.)", re.DOTALL)
 
 
 def stores_count(format: bytes) -> bool:
@@ -110,7 +119,7 @@ FAMILIES = (
         memory=replace(_OUTPUT, writes=(0,), stream=1),
         derivative={},
     ),
-    Operation(r"_ZNKSt\d+__\w+6locale9use_facet\w+", signature="pp>p", memory=_OUTPUT, derivative={}),
+    Operation(FACET_GETTER.pattern, signature="pp>p", memory=_OUTPUT, derivative={}),
     Operation(rf"{_STD}6localeD1Ev", signature="p>.", memory=replace(_OUTPUT, writes=(0,)), derivative={}),
 )
 # `std::endl` widens its newline by a virtual call on the stream's `ctype` facet.
