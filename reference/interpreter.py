@@ -178,6 +178,8 @@ class Interpreter:
             return self._by_lanes(call, operation, operands)
         if operation.binding is not None:
             return Problem.at(operation.binding, call, operands, self.memory).run(operands, self.memory)
+        if operation.name == "calloc":
+            return self.memory.allocate([0] * (operands[0] * operands[1]))
         if effects.length is not None and effects.stores_allocation:
             self.memory.put(
                 call.operands[0].type, operands[0], self.memory.allocate(operands[effects.length])

@@ -71,6 +71,16 @@ def test_stdout_may_be_set_to_a_file_in_memory(file, is_standard):
     assert set(found.values()) == {is_standard}
 
 
+@pytest.mark.parametrize(("buffer", "is_standard"), [("(char *)&limit", False), ("0", True)])
+def test_a_stream_may_be_given_a_buffer(buffer, is_standard):
+    start = f"void start(FILE *file) {{ setvbuf(file, {buffer}, _IOFBF, 8); }}"
+    assert set(is_counted(['puts("a");'], C, start).values()) == {is_standard}
+
+
+def test_a_program_may_supply_its_own_stdout():
+    assert not any(is_counted(['puts("a");'], C, "FILE console; FILE *stdout = &console;").values())
+
+
 @pytest.mark.parametrize(("facet", "count"), [("_ZNSt3__15ctypeIcE2idE", 0), ("_ZN7Counter2idE", None)])
 def test_a_facet_of_the_programs_own_may_do_anything(facet, count):
     get = "@_ZNKSt3__16locale9use_facetERNS0_2idE"
@@ -150,6 +160,7 @@ def test_rusts_allocator():
     [
         "if (posix_memalign((void **)&w, 64, 8 * n)) return;",
         "w = malloc(8); w[0] = a; w = realloc(w, 8 * n);",
+        "void *calloc(unsigned long, unsigned long); w = calloc(n, 8);",
     ],
 )
 def test_derivatives_pass_through_such_buffers(start):

@@ -9,6 +9,7 @@ import tripcount
 from reference.reverse.forward import Run
 from reference.reverse.inputs import ir_call
 from reference.reverse.proof import Proof
+from tests.cache.helper import prove
 from tests.counts.helper import compiled
 from tests.summaries.recursive import BOUNDED, EXACT, UNKNOWN
 
@@ -93,3 +94,12 @@ def test_a_generous_cap_on_the_depth_is_no_bound(levels, kind):
     report = tripcount.analyze(compiled(source, "-O0"))["f"]
     assert report.callee_loops[0].total_trips.kind == report.cache_plan().bytes.kind == kind
     assert tripcount.load_report(report.to_json())["f"].callee_loops[0].total_trips.kind == kind
+
+
+def test_a_depth_that_a_float_decides_makes_the_frames_grow():
+    text = """define double @f(double %t) {
+        %c = fcmp olt double %t, 1.0  br i1 %c, label %end, label %again
+        again: %h = fmul double %t, 0.5  %u = call double @f(double %h)  %s = fmul double %u, %t
+        ret double %s
+        end: ret double %t }"""
+    assert "must grow" in prove(tripcount.analyze(text)["f"], 9.3, tight=False).bytes.reason

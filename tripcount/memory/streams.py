@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -12,10 +11,6 @@ from tripcount.ops import streams
 from tripcount.ops.operation import MemoryEffects
 from tripcount.ops.table import library_function
 from tripcount.ops.values import lane_type
-
-_NAMES_A_STREAM = re.compile(
-    rf"@({'|'.join(sorted(streams.STREAM_POINTERS))}|{streams.STREAM_OBJECT.pattern})\b"
-)
 
 
 class Streams:
@@ -63,29 +58,42 @@ class Streams:
 
     @cached_property
     def _is_hooked(self) -> bool:
-        is_named = any(map(streams.STREAM_HOOK.fullmatch, self._module.functions))
-        return is_named or any(map(self._redirects, self._near_streams()))
-
-    def _near_streams(self) -> Iterator[Instruction]:
-        """Yield the code of the functions that name a stream. The text spares reading all the others."""
         module = self._module
-        if not any(_NAMES_A_STREAM.fullmatch(f"@{name}") for name in module.variables):
-            return
-        bodies = module.text.split("\ndefine ")[1:]
-        has_text = len(bodies) == len(module.defined)
-        for position, name in enumerate(module.defined):
-            if not has_text or ("store " in bodies[position] and _NAMES_A_STREAM.search(bodies[position])):
-                yield from module.functions[name].instructions
+        if any(map(streams.STREAM_HOOK.fullmatch, module.functions)):
+            return True
+        named = [name for name in module.variables if _is_stream_variable(name)]
+        if any(
+            each.initializer or each.replaceable_initializer
+            for each in map(module.variables.__getitem__, named)
+        ):
+            return True  # the program supplies the stream, as one for a small device does
+        setters = [name for name in streams.BUFFER_SETTERS if name in module.functions]
+        return any(map(self._redirects, self._code_near([*named, *setters])))
 
-    def _redirects(self, store: Instruction) -> bool:
+    def _code_near(self, names: Sequence[str]) -> Iterator[Instruction]:
+        """Yield the code of the functions that may mention a name. The text spares reading all the others."""
+        module = self._module
+        bodies = module.text.split("\ndefine ")[1:] if names else []
+        has_text = len(bodies) == len(module.defined)
+        for position, function in enumerate(module.defined if names else ()):
+            if not has_text or any(f"@{name}" in bodies[position] for name in names):
+                yield from module.functions[function].instructions
+
+    def _redirects(self, user: Instruction) -> bool:
         """Say whether a foreign pointer is put in a stream, as by `stdout = file` or an inlined `tie`."""
-        if store.opcode != "store":
+        if user.callee_name in streams.BUFFER_SETTERS:
+            return not all(isinstance(buffer, Integer) for buffer in user.operands[1:2])
+        if user.opcode != "store":
             return False
-        value, address = store.operands
+        value, address = user.operands
         if lane_type(value.type).kind is not TypeKind.POINTER or isinstance(value, Integer):
             return False
         is_variable = isinstance(address, Global) and address.name in streams.STREAM_POINTERS
         return (is_variable or self.is_standard(address)) and not self.is_standard(value)
+
+
+def _is_stream_variable(name: str) -> bool:
+    return name in streams.STREAM_POINTERS or bool(streams.STREAM_OBJECT.fullmatch(name))
 
 
 def is_console(pointer: Value) -> bool:

@@ -23,6 +23,8 @@ STREAM_HOOK = re.compile(
     r"register_printf_\w+|_ZNSt\w*(9basic_ios\w+(5rdbuf|3tie)\w*EP\w+|5imbue\w+|17register_callback\w+)"
 )
 
+# Each makes a stream write to the buffer that is its second operand, unless that is null.
+BUFFER_SETTERS = frozenset({"setvbuf", "setbuf", "setbuffer"})
 # Of what `use_facet` gives, only this facet is known. Any other may be the program's own.
 CTYPE_FACET = re.compile(rf"{_STD}5ctypeIcE2idE")
 # These make floats from text, or read back what has been written to a file.
