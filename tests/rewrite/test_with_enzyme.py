@@ -33,3 +33,19 @@ def test_the_gradient_is_right_and_its_cache_static(harness, name):
 def test_the_gradient_is_right_where_the_count_is_of_no_use(harness, name, old, new, n, m):
     kernel = Kernel(f"{name}_odd", KERNELS[name].source.replace(old, new), n, m)
     assert harness.gradient(kernel, harness.to_ir(kernel), is_rewritten=True).is_right
+
+
+@pytest.mark.parametrize(
+    ("header", "m"),
+    [
+        ("long i=1;i<n;i*=m", 3),
+        ("long i=n;i>0;i/=m", 3),
+        ("long i=m;i!=3;i=(i+1)%n", 40),
+        ("long i=m;i<=n;i+=i&-i", 3),
+    ],
+)
+def test_a_bound_with_a_condition_gives_a_static_cache(harness, header, m):
+    source = KERNELS["plain"].source.replace("long i=0;i<n;i++", header)
+    kernel = Kernel("conditional", source, 100, m)
+    gradient = harness.gradient(kernel, harness.to_ir(kernel), is_rewritten=True)
+    assert header in source and gradient.is_right and gradient.reallocs == 0
