@@ -279,6 +279,16 @@ def test_a_workspace_must_be_named():
         native(function("%term = fmul double %v, %w; store double %term, ptr %y"), ("x",))
 
 
+def test_the_module_may_already_declare_and_call_the_gradient():
+    caller = """declare double @f_grad(ptr, ptr, ptr, i64, double)
+        define void @main(ptr %x) {
+        call double @f_grad(ptr %x, ptr %x, ptr %x, i64 0, double 1.0); ret void }"""
+    assert (
+        "declare double @f_grad"
+        not in holds(function("%term = fmul double %v, %w", rest=caller), ("x",)).text
+    )
+
+
 def test_the_command_adds_four_functions_and_keeps_the_rest():
     before, after = (
         tripcount.analyze(sample("triangle")),

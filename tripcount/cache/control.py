@@ -156,18 +156,18 @@ class Control:
         return reach
 
     @cached_property
-    def controllers(self) -> dict[Step, list[Step]]:
-        """Map each step to those of its level on which it is directly control dependent."""
+    def controllers(self) -> dict[Step, dict[Step, list[Edge]]]:
+        """Map each step to those of its level on which it is directly control dependent, with their edges."""
         targets: dict[Step, list[Step | None]] = {}
         for label in self.blocks:
             steps: list[Step] = [self.flow.loop_at[label], label] if label in self.flow.loop_at else [label]
             for step in steps:
                 targets[step] = [self.after(edge, self.scope(step)) for edge in self.out_edges(step)]
         joins = immediate_post_dominators(list(targets), targets.__getitem__)
-        found: defaultdict[Step, list[Step]] = defaultdict(list)
+        found: defaultdict[Step, dict[Step, list[Edge]]] = defaultdict(dict)
         for step in reversed(targets):
-            for target in targets[step]:
+            for edge, target in zip(self.out_edges(step), targets[step], strict=True):
                 while target is not None and target != joins[step]:
-                    found[target].append(step)
+                    found[target].setdefault(step, []).append(edge)
                     target = joins[target]
         return dict(found)

@@ -141,7 +141,7 @@ class Producers:
         """Return a condition under which an iteration cannot get past a step without running it."""
         control, evolution, found = self._control, self._body.analysis.scev.evolution, TRUE
         while forks := control.controllers.get(step):
-            fork = forks[0]
+            fork = next(iter(forks))
             scope = control.scope(fork)
             ways = [e for e in control.out_edges(fork) if control.leads_to(control.after(e, scope), step)]
             if not isinstance(fork, str) or len(ways) != 1:

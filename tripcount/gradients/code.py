@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -111,7 +111,9 @@ class Output:
         return self._helpers[name]
 
     def finish(self) -> Module:
-        return extend(self.module, *self._symbols.values())
+        """Return the module. A definition takes the place of the user's declaration of it."""
+        kept = {name: each for name, each in self.module.functions.items() if name not in self._symbols}
+        return extend(replace(self.module, functions=kept), *self._symbols.values())
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cache
 
 from tripcount.gradients.code import I32, PURE, Code, constant, mangled, zero
+from tripcount.gradients.memos import Memos
 from tripcount.gradients.refusal import refusal
 from tripcount.gradients.special import digamma
 from tripcount.ir.model import Instruction, Type, TypeKind, Undefined, Value
@@ -40,9 +41,15 @@ class Formulas:
     """It evaluates the formulas of one instruction, in the type of `like`. `read` gives what they name."""
 
     def __init__(
-        self, code: Code, instruction: Instruction, like: Type, read: Callable[[Read], Value]
+        self,
+        code: Code,
+        instruction: Instruction,
+        like: Type,
+        read: Callable[[Read], Value],
+        memos: Memos | None = None,
     ) -> None:
         self._code, self._instruction, self._type, self._read = code, instruction, like, read
+        self._memos = memos
 
     def test(self, formula: str) -> Value:
         node = _parse(formula)
@@ -104,6 +111,9 @@ class Formulas:
                 result = code.op(_OPCODES[type(operator)], first, self._value(right), *PRODUCT)
                 is_guarded = isinstance(operator, ast.Mult) and _is_singular(right)  # as b * pow(0, b - 1)
                 return self._unless_zero(first, result) if is_guarded else result
+            case ast.Call(ast.Name(name), [ast.Name("a") as operand]) if self._memos is not None:
+                a = self._value(operand)
+                return self._memos.call(name, self._instruction, a, lambda: self._call(name, [a]))
             case ast.Call(ast.Name(name), arguments):
                 return self._call(name, [self._value(each) for each in arguments])
         raise refusal(self._instruction, f"its formula has `{ast.unparse(node)}`")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import reduce
 
+from tripcount.cache.rules import holds_floats
 from tripcount.gradients.code import Code, constant, mangled, zero
 from tripcount.gradients.formulas import PRODUCT, SUM
 from tripcount.ir.model import Aggregate, Instruction, Integer, Type, Value, Zero
@@ -18,7 +19,9 @@ def share(
 ) -> Value | None:
     """Return what the operand at `position` gets of an adjoint, or None if there is no rule."""
     type = user.operands[position].type
-    if type.scalable:
+    member = user.type if name == "extractvalue" else type
+    # The integers in a struct have no adjoints, so one that holds the bits of a float cannot go in or out.
+    if type.scalable or (name in ("extractvalue", "insertvalue") and not holds_floats(member)):
         return None
     match name, position:
         case "bitcast", _:

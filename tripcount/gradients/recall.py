@@ -27,6 +27,7 @@ from tripcount.cache.needs import (
 )
 from tripcount.cache.plan import Field
 from tripcount.cache.recipes import Method, Recipe
+from tripcount.cache.rules import function_name
 from tripcount.cfg.flow import Edge
 from tripcount.errors import InputError
 from tripcount.gradients import passes, tape
@@ -35,6 +36,7 @@ from tripcount.gradients.code import NULL, POINTER, PURE, Code, constant, zero
 from tripcount.gradients.decisions import FAST_MATH, deciding, direction
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas
+from tripcount.gradients.memos import Memos
 from tripcount.gradients.objects import based_on, has_pointers
 from tripcount.gradients.program import Program
 from tripcount.gradients.refusal import refusal
@@ -73,6 +75,7 @@ class Recall:
         )
         self.header = tape.Header(code, self.terms, entries, block)
         self._regions, self._deciding = [_Region()], deciding(plan)
+        self.memos = Memos(code, self._control)
         self._earliest: dict[Need, str] = {}
 
     # Regions
@@ -317,7 +320,9 @@ class Recall:
         # Whether it sets errno again is of no interest.
         attributes = {**old.attributes, **({} if reads else PURE)}
         changes = {"callee": self.value(old.callee, scope), "attributes": attributes, "metadata": metadata}
-        return self._code.copy(old, operands, opcode="call", labels=(), flags=flags, **changes)
+        call = partial(self._code.copy, old, operands, opcode="call", labels=(), flags=flags, **changes)
+        name = function_name(old) if len(operands) == 1 and operands[0].type == old.type else None
+        return call() if name is None else self.memos.call(name, old, operands[0], call)
 
     def _choice(self, call: Instruction, operands: Sequence[Value], scope: Scope) -> Value:
         operation = operation_of(call)

@@ -18,7 +18,6 @@ from itertools import groupby
 
 from tripcount.cache.control import Scope, Step, first_block
 from tripcount.cache.needs import Direction, Trips
-from tripcount.cfg.dominators import immediate_post_dominators
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.gradients import passes
 from tripcount.gradients.adjoints import Adjoints
@@ -74,11 +73,6 @@ class Reverse:
             if (loop := self._flow.loop_at.get(label)) is not None:
                 self._steps[loop.parent].append(loop)
             self._steps[self._control.scope(label)].append(label)
-        control = self._control
-        self._joins = immediate_post_dominators(
-            [step for steps in self._steps.values() for step in steps],
-            lambda step: [control.after(edge, control.scope(step)) for edge in control.out_edges(step)],
-        )
 
     @property
     def declaration(self) -> Function:
@@ -112,16 +106,7 @@ class Reverse:
         return items
 
     def _ways(self, step: Step) -> _Ways:
-        return tuple(
-            (fork, tuple(e for e in self._control.out_edges(fork) if self._is_bound_for(e, fork, step)))
-            for fork in dict.fromkeys(self._control.controllers.get(step, ()))
-        )
-
-    def _is_bound_for(self, edge: Edge, fork: Step, goal: Step) -> bool:
-        step = self._control.after(edge, self._control.scope(fork))
-        while step is not None and step != goal:
-            step = self._joins[step]
-        return step is not None
+        return tuple((fork, tuple(edges)) for fork, edges in self._control.controllers.get(step, {}).items())
 
     def _reverse(self, items: Sequence[_Item], scope: Scope, exits: Sequence[int] = ()) -> None:
         """`exits` has the positions from which this iteration may have left its loop."""

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from tripcount.cache.control import Scope
 from tripcount.cache.floats import closure
 from tripcount.cache.needs import Choice, computed
-from tripcount.cache.rules import holds_floats, holds_integers
+from tripcount.cache.rules import holds_integers
 from tripcount.gradients import passes, rearrangements
 from tripcount.gradients.adjoints import Adjoints
 from tripcount.gradients.algebra.routines import Routine
@@ -137,17 +137,11 @@ class Rules:
             elif name in ("fpext", "fptrunc"):
                 share = convert(code, adjoint, operand.type)
             elif lane_type(adjoint.type).kind is TypeKind.FLOAT or name in ("select", "freeze"):
-                share = Formulas(code, instruction, adjoint.type, read).scaled(
-                    adjoint, rule.formula, instruction in self._selected
-                )
+                formulas = Formulas(code, instruction, adjoint.type, read, self._recall.memos)
+                share = formulas.scaled(adjoint, rule.formula, instruction in self._selected)
             else:
                 share = None
-            is_packed = name in ("extractvalue", "insertvalue") and holds_integers(
-                (instruction if name == "extractvalue" else operand).type
-            )
-            if share is None or (
-                is_packed and not holds_floats((instruction if name == "extractvalue" else operand).type)
-            ):
+            if share is None:
                 is_bits = holds_integers(instruction.type)
                 raise refusal(
                     instruction, "it works on the bits of a float" if is_bits else "it has no formula"

@@ -335,7 +335,7 @@ class NamedPlan(PlanView):
             return tapes.plan(self._variant, request, inline_all)
 
     @cached_property
-    def _inlined(self) -> Plan:
+    def by_steps(self) -> Plan:
         """The loop to checkpoint may be a callee's, and what it reads and writes may be in callees too."""
         is_whole = self.plan.variant.inline is Inline.ALL or not self.plan.calls
         is_by_steps = not any(field.is_rewritten or field.shares for field in self.plan.fields)
@@ -360,15 +360,15 @@ class NamedPlan(PlanView):
         given = None if snapshot_bytes is None else _size("snapshot_bytes", snapshot_bytes)
         budget, tape = _size("budget", budget), evaluate(self.names, self.plan.bytes, "the size of the tape")
         whole = Checkpointing(budget, tape, tape)
-        plan = self.plan if whole.fits else self._inlined
+        plan = self.plan if whole.fits else self.by_steps
         evaluate(plan.names, plan.bytes, "the size of the tape with callees inlined")
         if (loop := busiest_loop(plan, partial(evaluate, plan.names))) is None:
             return whole
-        state, names = self._state(plan, loop)
+        state, names = self.state(plan, loop)
         with Context(self._program.options.effort):
             return fit(whole, plan, loop, state, partial(evaluate, names), given)
 
-    def _state(self, plan: Plan, loop: NaturalLoop) -> tuple[State, Names]:
+    def state(self, plan: Plan, loop: NaturalLoop) -> tuple[State, Names]:
         with self._program.locked(Tapes) as tapes:
             if loop not in self._states:
                 with tapes.reopen(plan) as planner:

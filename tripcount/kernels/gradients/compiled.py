@@ -65,7 +65,7 @@ def compile_checkpointed(whole: Compiled) -> Compiled:
             f"a budget needs a tape whose size is known before the call: {why}", place.file, place.line
         )
     with global_compiler_lock, Context():
-        plan = whole.plan._inlined
+        plan = whole.plan.by_steps
         if (loop := heaviest_loop(plan)) is None or plan.bytes.term is None:
             raise InputError("cannot checkpoint: the tape is not that of a loop", place.file, place.line)
         variables = (v for field in plan.fields for v in field.slots.variables)
@@ -83,7 +83,7 @@ def compile_checkpointed(whole: Compiled) -> Compiled:
             report,
             whole.plan,
             whole.positions,
-            one_step(plan, loop, whole.plan._state(plan, loop)[0].steps),
+            one_step(plan, loop, whole.plan.state(plan, loop)[0].steps),
             loop,
         )
 
