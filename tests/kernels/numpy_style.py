@@ -229,8 +229,8 @@ def determinants(a):
     return np.linalg.det(a) + np.linalg.slogdet(a.T)[1]
 
 
-@case((v(40),), (v(0),), tape=lambda x: keeps(3 * x.size, 2))
+@case((v(40),), (v(0),), tape=lambda x: keeps(5 * x.size, 4))
 def above_a_threshold(x):
     # at worst every item is chosen: its place, its value and its sine
     y = np.sin(x[x > 0.5])
-    return np.sum(y * y * y)
+    return np.sum(y * y * y) + np.sin(x[np.where(x < 0.5)[0]]).sum()

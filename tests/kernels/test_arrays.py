@@ -123,6 +123,12 @@ def test_ranges_and_masks():
     ends = list(itertools.product((-4, 0, 7), repeat=2))
     check(lambda a, b: np.concatenate((np.arange(a), np.arange(a, b), np.arange(b, a, -3))), *ends)
     check(lambda x, level: x[x > level], *[(strided(5), level) for level in (0.0, 1.0, 2.0)])
+    check(lambda x: np.concatenate((np.where(x > 1)[0], (x < 1).nonzero()[0])), (X,), (floats(0),))
+
+
+def test_rows_by_an_array_of_indices():
+    check(lambda a, rows: a[rows], (A.T, np.array([[2, -1], [0, -3]])), (A.T, integers(3, 0, 2)))
+    check(lambda x, rows: x[rows], (strided(5), np.array([4, 0, 4], np.uint8)))
 
 
 def test_reductions():

@@ -1,4 +1,4 @@
-"""New arrays whose lengths Numba works out in floating point, or counts without a limit."""
+"""New arrays whose lengths Numba works out in floating point or in memory, or counts without a limit."""
 
 # mypy: disable-error-code="attr-defined"
 # Numba's stubs lack most of its types.
@@ -6,10 +6,12 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba.core import cgutils, types
+from numba.np import arrayobj
 
 from tripcount.kernels.arrays.reductions import total
 from tripcount.kernels.arrays.rules import Rule, is_absent, is_array
@@ -45,30 +47,73 @@ def _arange(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return result.value(signature.return_type)
 
 
+def _is_mask(mask: Any) -> bool:
+    return is_array(mask) and mask.dtype == types.boolean and mask.ndim == 1
+
+
+def _is_mask_alone(mask: Any, x: Any = None, y: Any = None) -> bool:
+    return _is_mask(mask) and is_absent(x) and is_absent(y)
+
+
 def _can_mask(array: Any, mask: Any) -> bool:
-    return is_array(array) and is_array(mask) and mask.dtype == types.boolean and array.ndim == mask.ndim == 1
+    return is_array(array) and array.ndim == 1 and _is_mask(mask)
+
+
+def _chosen(context: Any, builder: Any, mask: View, type_: Any, item: Callable[[Any], Any]) -> Any:
+    """Return an array with an `item` for each index at which the mask is true.
+
+    Its length is written as at most the mask's, so that whatever runs over it has a bound.
+    """
+    count = total(mask, types.intp, lambda indices: (types.boolean, mask.load(indices)))
+    count = intrinsic(builder, "smax", count.type, count, ZERO)
+    length = intrinsic(builder, "smin", count.type, count, mask.shape[0])
+    result, filled = View.new(context, builder, type_, [length]), cgutils.alloca_once_value(builder, ZERO)
+    with mask.nest() as (index,), builder.if_then(mask.load([index])):
+        value = item(index)
+        result.store([place := builder.load(filled)], value)
+        builder.store(cgutils.increment_index(builder, place), filled)
+    return result.value(type_)
 
 
 def _masked(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """The length is written as at most the mask's, so that whatever runs over the result has a bound."""
     source, mask = (View.of(context, builder, *pair) for pair in zip(signature.args, values, strict=True))
-    count = total(mask, types.intp, lambda indices: (types.boolean, mask.load(indices)))
-    length = intrinsic(
-        builder, "smin", count.type, intrinsic(builder, "smax", count.type, count, ZERO), mask.shape[0]
-    )
-    result, filled = (
-        View.new(context, builder, signature.return_type, [length]),
-        cgutils.alloca_once_value(builder, ZERO),
-    )
-    with mask.nest() as indices, builder.if_then(mask.load(indices)):
+
+    def item(index: Any) -> Any:
         if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, indices[0], source.shape[0], 0)
-        result.store([place := builder.load(filled)], source.load(indices))
-        builder.store(cgutils.increment_index(builder, place), filled)
+            cgutils.do_boundscheck(context, builder, index, source.shape[0], 0)
+        return source.load([index])
+
+    return _chosen(context, builder, mask, signature.return_type, item)
+
+
+def _can_gather(array: Any, index: Any) -> bool:
+    are_arrays = is_array(array) and is_array(index) and array.ndim > 0 and index.ndim > 0
+    return are_arrays and isinstance(index.dtype, types.Integer)
+
+
+def _gathered(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Lower `array[index]`. Before release 0.68, Numba passes the shape through memory."""
+    source, index = (View.of(context, builder, *pair) for pair in zip(signature.args, values, strict=True))
+    result = View.new(context, builder, signature.return_type, [*index.shape, *source.shape[1:]])
+    axes, kind = len(index.shape), signature.args[1].dtype
+    with result.nest() as indices:
+        row = arrayobj.fix_integer_index(context, builder, kind, index.load(indices[:axes]), source.shape[0])
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, row, source.shape[0], 0)
+        result.store(indices, source.load([row, *indices[axes:]]))
     return result.value(signature.return_type)
+
+
+def _nonzero(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    mask, type_ = View.of(context, builder, signature.args[0], values[0]), signature.return_type
+    return context.make_tuple(
+        builder, type_, [_chosen(context, builder, mask, type_[0], lambda index: index)]
+    )
 
 
 RULES = (
     Rule((np.arange,), _range_type, _arange, has_type=True),
     Rule((operator.getitem,), _can_mask, _masked),
+    Rule((operator.getitem,), _can_gather, _gathered),
+    Rule((np.nonzero, np.where, "nonzero"), _is_mask_alone, _nonzero),
 )
