@@ -62,7 +62,8 @@ def _import(file: str) -> ModuleType:
     sys.path.insert(0, folder)
     try:
         with redirect_stdout(sys.stderr):  # what it prints must not end up in a report
-            spec.loader.exec_module(module)
+            # Python's own cache of bytecode would miss an edit in the same second that keeps the file's size.
+            exec(compile(path.read_bytes(), spec.origin or file, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[name]
         raise _failure(error, file, spec.origin) from None
