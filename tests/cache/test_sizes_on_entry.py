@@ -63,3 +63,32 @@ def test_a_remainder_that_does_not_run_does_not_falsify_the_overlap_test():
     size = report.cache_plan(no_overlap=True).bytes
     assert None not in [size.evaluate(report.bind(1 << 20, 1 << 30, n, None)) for n in range(20)]
     assert size.evaluate(report.bind(1 << 20, (1 << 20) + 80, 19, None)) is None
+
+
+THEN_A_LOOP = """double f(double *restrict x, double *restrict y, long n, double a) {{
+  long k = 0; {first}
+  for (long i = 0; i < k; i++) x[i] *= x[i];
+  return a; }}"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize(
+    "first",
+    [
+        "while (k < n && y[k] > 0.6) k++;",
+        "for (long i = 0; i < n; i++) k += y[i] > 0.9;",
+        "for (long i = 0; i < n; i++) if (y[i] > 0.9) x[k++] = y[i];",
+    ],
+    ids=["search", "count", "filter"],
+)
+def test_what_an_earlier_loop_counted_is_bounded_on_entry(first, level):
+    report = tripcount.analyze(compiled(THEN_A_LOOP.format(first=first), level))["f"]
+    assert report.loops[1].total_iterations.evaluate({"n": 9}) == 9
+    plan = prove(report, tight=False)
+    assert plan.bytes.symbol_names == ("n",) and 8 * 9 <= plan.bytes.evaluate({"n": 9}) <= 16 * 9 + 16
+
+
+def test_a_count_that_may_take_any_step_stays_late():
+    source = THEN_A_LOOP.format(first="for (long i = 0; i < n; i++) k += (long)y[i];")
+    report = tripcount.analyze(compiled(source, "-O2"))["f"]
+    assert prove(report, tight=False).entries[0].sized == "later"

@@ -45,14 +45,12 @@ class Slots:
         if (early := self._whichever_way(tried[-1].total)) is not None:
             return Numbering(early, tried[-1].levels)
         if indexed := [each for each in tried if each.index is not None]:
-            return self._from_arguments(indexed[0], scope.header)
+            return self._on_entry(indexed[0], scope.header)
         return tried[-1] if tried[-1].total.term else replace(tried[-1], levels=tried[0].levels)
 
-    def _from_arguments(self, late: Numbering, header: str) -> Numbering:
-        """A kernel's user has only its arguments, so an early bound serves better than a late size."""
+    def _on_entry(self, late: Numbering, header: str) -> Numbering:
+        """Prefer a bound that is known on entry to a late size, since the block is made before the call."""
         analysis = self._body.analysis
-        if not analysis.procedure.hints.hides_ir:
-            return late
         # No step of a loop ends more often than its header runs.
         return replace(late, total=EarlyTotals(analysis).instead_of(late.total, header))
 

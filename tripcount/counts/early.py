@@ -179,7 +179,10 @@ class EarlyTotals:
                 return None
             low, term = ZERO, simplify(term, facts.assume(le(variable.term, high)))
         else:
-            low, high = (self._limit(variable, side, loop, facts) for side in (-1, 1))
+            low, high = (
+                self._pace(variable, side, loop) or self._limit(variable, side, loop, facts)
+                for side in (-1, 1)
+            )
         return greatest(substitute(term, {variable: low + _OFFSET.term}), _OFFSET, high - low + 1, facts)
 
     def _final_index(self, earlier: NaturalLoop) -> Term | None:
@@ -188,6 +191,22 @@ class EarlyTotals:
             return None
         count = self._visit(earlier) or self._scev.backedge_taken_count(earlier)
         return maximum(count.term, 0) if count.term is not None and count.condition is TRUE else None
+
+    def _pace(self, variable: Var, side: int, loop: NaturalLoop) -> Term | None:
+        """Return a limit on what an earlier loop has counted, in that loop's index. It must have run."""
+        scev, origin = self._scev, self._symbols[variable]
+        earlier = origin.loop
+        if origin.role is not Role.CARRIED or earlier is None or earlier.contains(loop):
+            return None
+        if not scev.flow.dominates(earlier.header, loop.header) or not scev.has_solved(earlier.header):
+            return None
+        for fact in scev.bounds(earlier).invariants_of([variable]):
+            if isinstance(fact, Ge) and fact.term.coefficient(variable) == -side:
+                limit = variable.term + fact.term * side
+                is_small = abs(limit.constant) < USEFUL_LIMIT
+                if is_small and self._late(limit, loop) in ([], [scev.index(earlier)]):
+                    return limit
+        return None
 
     def _limit(self, variable: Var, side: int, loop: NaturalLoop, facts: Facts) -> Term:
         """Return the upper (`side` 1) or lower limit that a guard sets on `variable`, or else its type's."""

@@ -201,7 +201,7 @@ class LoopBounds:
         steps = self._steps if self._inner else ()
         return list(dict.fromkeys(v for step in steps for v in self.exits.varying(step.successor.term)))
 
-    def _invariants_of(self, variables: Sequence[Var]) -> tuple[Cond, ...]:
+    def invariants_of(self, variables: Sequence[Var]) -> tuple[Cond, ...]:
         """Return the loop's invariants, with some about `variables`, which code after the loop reads."""
         followed = {step.variable for step in self._steps}
         others = [v for v in variables if v not in followed and self.exits.recurrence(v) is not None]
@@ -232,7 +232,7 @@ class LoopBounds:
         for inner in self._moving_loops:
             ran = evolution.values.region(header, evolution.paths.repeating(header)).reaches(inner.header)
             if ran is not None:
-                invariants = self._inner[inner]._invariants_of(self._step_inputs)
+                invariants = self._inner[inner].invariants_of(self._step_inputs)
                 plain = [_without_type_limits(close(fact, header)) for fact in invariants]
                 facts += [either(~close(ran, header), fact) for fact in plain]
         return facts

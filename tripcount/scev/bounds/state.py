@@ -135,6 +135,8 @@ class State:
     def _paces(self, now: Term, first: Term, change: Term) -> list[Cond]:
         """Guess that a counter which only some iterations step is no further on than if all had."""
         moves = [arm.value for arm in itertools.islice(arms(change), Breadth.FEW)]
+        if None in moves and -Breadth.FEW <= change.low <= 0 <= change.high <= Breadth.FEW:
+            moves = [int(change.low), int(change.high), 0]  # as when the result of a test is added
         if None in moves or 0 not in moves:
             return []
         k = self.index.term
