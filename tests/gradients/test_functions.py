@@ -105,6 +105,16 @@ FEATURES = {
         call void @free(ptr %t)""",
         rest="declare ptr @calloc(i64, i64); declare void @free(ptr)",
     ),
+    "a table of pointers that is freed before floats are allocated": function(
+        """%table = call ptr @malloc(i64 16); %odd = and i64 %i, 1;
+        %slot = getelementptr ptr, ptr %table, i64 %odd;
+        store ptr %py, ptr %table; store ptr %px, ptr %slot; %p = load ptr, ptr %table;
+        %u = load double, ptr %p;
+        call void @free(ptr %table); %t = call ptr @malloc(i64 16); store double %u, ptr %t;
+        %at = getelementptr double, ptr %t, i64 %odd; store double %w, ptr %at; %z = load double, ptr %t;
+        %term = fdiv double %z, %u; call void @free(ptr %t)""",
+        rest="declare ptr @malloc(i64); declare void @free(ptr)",
+    ),
     "a global workspace": function(
         "%old = load double, ptr @g; %term = fmul double %old, %v; store double %term, ptr @g",
         rest="@g = global double 0.5",

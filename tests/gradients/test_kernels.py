@@ -224,6 +224,8 @@ def test_what_has_no_rule_names_its_line():
         (lambda: tripcount.grad(len), "a kernel is a function"),
         (lambda: tripcount.grad(squares, 3), "has 3 parameters"),
         (lambda: tripcount.grad(squares, (0, -3)), "twice"),
+        (lambda: tripcount.grad(squares)(v(2)), "missing a required argument: 'y'"),
+        (lambda: tripcount.grad(squares)(v(2), object()), "y is a object"),
         (lambda: tripcount.grad(squares, "x"), "must be an integer"),
         (lambda: tripcount.grad(lambda n: 0.5 * n)(3), "by n, whose type is int64"),
         (lambda: tripcount.grad(lambda x: (x, x))(3.0), "use tripcount.vjp"),
@@ -232,3 +234,19 @@ def test_what_has_no_rule_names_its_line():
 def test_bad_requests(call, message):
     with pytest.raises(tripcount.InputError, match=message):
         call()
+
+
+def test_an_inactive_array_leaves_no_adjoint_in_a_block_that_an_active_one_had():
+    def powers(x, steps):
+        first = (x * x).sum()
+        y = np.ones(x.size)
+        for _ in range(steps):
+            y = y * x
+        return first + y.sum()
+
+    holds(powers, v(3), 2)
+
+
+def test_star_arguments_and_scalars_of_single_precision():
+    by_a, by_rest = tripcount.grad(lambda a, *rest: a * rest[0] * rest[1], (0, 1))(np.float32(2), 3.0, 4.0)
+    assert (by_a, type(by_a), by_rest) == (12, np.float32, (8, 6))

@@ -159,7 +159,7 @@ class Planner:
             and instruction.type != VOID
             and (not name or self.body.calls.known(instruction))
         ):
-            return f"{quote(instruction)}{place} may handle a float's bits, and has no derivative rule"
+            return f"{quote(instruction)}{callee} may handle a float's bits, and has no derivative rule"
         if name:
             return f"the active call of {name}{place} has no body and no derivative rule"
         return f"{quote(instruction)}{callee} is active and has no derivative rule"

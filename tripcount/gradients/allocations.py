@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tripcount.cache.plan import Plan
 from tripcount.gradients.code import NULL, POINTER, Code, constant
 from tripcount.gradients.context import CAPACITY, HEADER, REFERENCES, Failure, Pool
-from tripcount.gradients.objects import is_recursive
+from tripcount.gradients.objects import Object, is_recursive
 from tripcount.gradients.program import Program
 from tripcount.gradients.refusal import refusal
 from tripcount.gradients.shadows import is_somewhere
@@ -44,14 +44,25 @@ class Allocations:
             return self._checked(context.keep(code, self._context, code.op("mul", code.resize(count), size)))
         effects = self._program.calls.known(allocation)
         if allocation.callee_name == "calloc" and effects is not None:
-            # Nothing clears the adjoints of its zeros, so its shadow cannot serve an earlier object too.
             return self._checked(context.keep(code, self._context, code.op("mul", operands[0], operands[1])))
         if effects is None or effects.length is None or effects.reads:
             raise refusal(
                 allocation, "derivatives pass through the memory that it gives, whose size is not known"
             )
         length = code.resize(operands[effects.length])
+        if not self._is_reusable(allocation):
+            return self._checked(context.keep(code, self._context, length))
         return code.offset(self._checked(context.take(code, self._context, Pool.SHADOWS, length)), HEADER)
+
+    def _is_reusable(self, found: Object) -> bool:
+        """Say whether the reverse pass leaves a heap object's shadow zero, so that it can serve others too.
+
+        Nothing clears the adjoints of the zeros from calloc, or the shadows of pointers.
+        """
+        is_heap = (
+            isinstance(found, Instruction) and found.opcode != "alloca" and found.callee_name != "calloc"
+        )
+        return is_heap and not self._program.shadows.holds_pointers(found)
 
     def _checked(self, block: Value) -> Value:
         is_null = self._code.compare("eq", block, NULL)
@@ -64,10 +75,7 @@ class Allocations:
         if effects is None or not effects.releases or call.callee_name.startswith(("llvm.", "NRT_")):
             return False
         found = self._program.objects.of(self._plan, call.operands[0])
-        return bool(found) and all(
-            isinstance(each, Instruction) and each.opcode != "alloca" and each.callee_name != "calloc"
-            for each in found
-        )
+        return bool(found) and all(map(self._is_reusable, found))
 
     def free(self, shadow: Value) -> None:
         code = self._code

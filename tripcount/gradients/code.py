@@ -221,6 +221,10 @@ class Code(FunctionBuilder):
             return self.offset(pointer, constant(by), item) if by else pointer
         return self.add(POINTER, "getelementptr", pointer, by, element=item)
 
+    def padding(self, pointer: Value, alignment: int) -> Value:
+        """Return the bytes from a pointer to the next address that is aligned."""
+        return self.op("and", self.op("sub", constant(0), self.cast("ptrtoint", pointer, I64)), alignment - 1)
+
     def member(self, pointer: Value, type: Type, path: Sequence[int]) -> Value:
         indices = (constant(each, I32) for each in (0, *path))
         return self.add(POINTER, "getelementptr", pointer, *indices, element=type) if path else pointer

@@ -147,38 +147,22 @@ class _Exports:
         made, type = self._made, self._function.return_type
         call = self._start("grad", type, True)
         code, size = call.code, self._size(call)
-        is_on_stack = self._front <= _MOST_ON_STACK
-        if not made.has_block and is_on_stack:
-            buffer = block = NULL
-        else:
-            slack = self._alignment - ALIGNMENT
-            total = code.op("add", size, slack + (0 if is_on_stack else self._front))
-            buffer = block = code.external("malloc", POINTER, total)  # type: ignore[assignment]
-            self._fail_if(
-                code,
-                code.all_of((code.compare("eq", buffer, NULL), code.compare("ne", total, 0))),
-                Failure.MEMORY,
-            )
-            if slack:
-                padding = code.op(
-                    "and",
-                    code.op("sub", constant(0), code.cast("ptrtoint", buffer, I64)),
-                    self._alignment - 1,
-                )
-                block = code.offset(buffer, padding)  # type: ignore[assignment]
+        is_on_stack, buffer = self._front <= _MOST_ON_STACK, None
+        block: Value = NULL
+        if made.has_block or not is_on_stack:
+            buffer, block = self._allocate(code, code.op("add", size, 0 if is_on_stack else self._front))
+        memory = block, code.offset(block, self._front), size
         if is_on_stack:
             with code.in_prologue():
-                context: Value = code.add(
+                context = code.add(
                     POINTER, "alloca", element=array_type(self._front, I8), alignment=ALIGNMENT
                 )
             memory = context, block, size
-        else:
-            memory = block, code.offset(block, self._front), size  # type: ignore[assignment]
         result = self._run_forward(call, memory)
         with code.when(made.is_normal(code, result, self._success)):
             is_real = type.kind is TypeKind.FLOAT
             self._run_reverse(call, memory, constant(1, type) if is_real else None)
-        if buffer is not NULL:
+        if buffer is not None:
             code.external("free", VOID, buffer)
         code.leave(result)
         self._define(call)
@@ -196,9 +180,7 @@ class _Exports:
         self._abort_if(
             code, code.compare("slt", room, code.op("add", size, self._front)), "the tape is too small"
         )
-        is_askew = code.compare(
-            "ne", code.op("and", code.cast("ptrtoint", buffer, I64), self._alignment - 1), 0
-        )
+        is_askew = code.compare("ne", code.padding(buffer, self._alignment), 0)
         self._abort_if(code, is_askew, f"the tape is not aligned to {self._alignment} bytes")
         code.leave(self._run_forward(call, (buffer, code.offset(buffer, self._front), size)))
         self._define(call)
@@ -212,6 +194,16 @@ class _Exports:
         self._define(call)
 
     # Their parts
+
+    def _allocate(self, code: Code, size: Value) -> tuple[Value, Value]:
+        """Return what malloc gives, and an aligned block in it."""
+        total = code.op("add", size, self._alignment - ALIGNMENT)
+        buffer = code.external("malloc", POINTER, total)
+        is_lacking = code.all_of((code.compare("eq", buffer, NULL), code.compare("ne", total, 0)))
+        self._fail_if(code, is_lacking, Failure.MEMORY)
+        return buffer, buffer if self._alignment == ALIGNMENT else code.offset(
+            buffer, code.padding(buffer, self._alignment)
+        )
 
     def _size(self, call: _Call) -> Value:
         size = self._made.size(call.code, call.arguments)

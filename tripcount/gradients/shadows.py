@@ -14,7 +14,7 @@ from tripcount.cache.needs import Need
 from tripcount.cache.plan import Plan
 from tripcount.cache.regions import describe
 from tripcount.gradients.code import POINTER, Code
-from tripcount.gradients.objects import Behind, Object, Objects, Untraced, based_on, has_pointers, is_external
+from tripcount.gradients.objects import Behind, Object, Objects, Untraced, based_on, has_pointers
 from tripcount.gradients.refusal import refusal
 from tripcount.gradients.roles import Roles, addresses_of
 from tripcount.ir.model import (
@@ -55,7 +55,8 @@ class Shadows:
         self.roles: dict[Plan, Roles] = {}
         for plan in reversed(plans):
             self.roles[plan] = Roles(plan, objects, self.roles)
-        self.workspaces = dict(self._workspaces(can_add))
+        read, self._fed = self._accesses()
+        self.workspaces = dict(self._workspaces(read, can_add))
         self.kept: set[tuple[Plan, Need]] = set()  # the entries that hold the addresses of shadows
         # These hold the pointer itself, with the number of its anchor in the top byte.
         self.tagged: set[tuple[Plan, Need]] = set()
@@ -69,7 +70,13 @@ class Shadows:
     def has_shadow(self, found: Object) -> bool:
         if isinstance(found, Behind):
             return found.holder in self._given
-        return isinstance(found, Instruction) or found in self._given or found in self.workspaces
+        if isinstance(found, Instruction):
+            # The stores into an inactive object have no reverse, so nothing would clear what its loads added.
+            return found in self._fed or self.holds_pointers(found)
+        return found in self._given or found in self.workspaces
+
+    def holds_pointers(self, found: Object) -> bool:
+        return not all(isinstance(each, Untraced) for each in self.objects.held.get(found, ()))
 
     def is_nowhere(self, plan: Plan, pointer: Value) -> bool:
         return not any(map(self.has_shadow, self.objects.of(plan, pointer)))
@@ -115,36 +122,35 @@ class Shadows:
 
     # Objects that were not named
 
-    def _workspaces(self, can_add: Callable[[Argument], bool]) -> Iterator[tuple[Object, None]]:
-        """Yield the objects that were not named as active, but that derivatives pass through."""
+    def _accesses(self) -> tuple[dict[Object, Instruction], dict[Object, Instruction]]:
+        """Return the objects that derivatives may come out of and go into, each with one of its users."""
         read: dict[Object, Instruction] = {}
-        written: dict[Object, Instruction] = {}
+        fed: dict[Object, Instruction] = {}
         for plan in self._plans:
-            for user in self.objects.controls[plan].instructions:
-                for pointer in (
-                    addresses_of(plan, user) if user in plan.work and user not in plan.calls else ()
-                ):
+            users = (each for each in self.objects.controls[plan].instructions if each in plan.work)
+            for user in (each for each in users if each not in plan.calls):
+                for pointer in addresses_of(plan, user):
                     found = self._traced(plan, user, pointer)
-                    is_read, is_written = self._flows(plan, user, pointer)
+                    is_read, is_fed = self._flows(plan, user, pointer)
                     read.update(dict.fromkeys(found if is_read else (), user))
-                    written.update(dict.fromkeys(found if is_written else (), user))
-        if any(isinstance(each, Global) for each in (*written, *self._given)):
-            for each, reader in read.items():
-                if (
-                    isinstance(each, Behind)
-                    and isinstance(each.holder, Global)
-                    and each.holder not in self._given
-                ):
-                    raise refusal(
-                        reader, f"{describe(each.holder)} may point to a global that has derivatives"
-                    )
-        for each, writer in written.items():
+                    fed.update(dict.fromkeys(found if is_fed else (), user))
+        return read, fed
+
+    def _workspaces(
+        self, read: Mapping[Object, Instruction], can_add: Callable[[Argument], bool]
+    ) -> Iterator[tuple[Object, None]]:
+        """Yield the objects that were not named as active, but that derivatives pass through."""
+        has_global = any(isinstance(each, Global) for each in (*self._fed, *self._given))
+        for each, reader in read.items():
             holder = each.holder if isinstance(each, Behind) else each
-            if each in read and isinstance(each, Untraced):
-                raise refusal(writer, "derivatives pass through a list")
-            if each not in read or not is_external(each) or holder in self._given:
+            if isinstance(holder, Instruction) or holder in self._given:
                 continue
-            assert isinstance(holder, Argument | Global)
+            if isinstance(holder, Global) and holder is not each and has_global:
+                raise refusal(reader, f"{describe(holder)} may point to a global that has derivatives")
+            if (writer := self._fed.get(each)) is None:
+                continue
+            if not isinstance(holder, Value):
+                raise refusal(writer, "derivatives pass through a list")
             if not (isinstance(each, Global) or (isinstance(each, Argument) and can_add(each))):
                 cause = f"what it writes through {describe(holder)} is read again, so that must be active too"
                 raise refusal(writer, cause)

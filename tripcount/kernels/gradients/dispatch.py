@@ -56,7 +56,9 @@ class Differentiated:
     def _signature(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         kinds = (each.kind for each in self.parameters.parameters.values())
         is_star = [kind is inspect.Parameter.VAR_POSITIONAL for kind in kinds]
-        given = tuple(types.StarArgTuple(t) if star else t for t, star in zip(given, is_star, strict=True))
+        given = tuple(
+            types.StarArgTuple(list(t)) if star else t for t, star in zip(given, is_star, strict=True)
+        )
         kernel = self.kernel
         if not isinstance(kernel, registry.CPUDispatcher) or kernel._can_compile:
             return given

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import numbers
 import operator
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +14,11 @@ import numpy as np
 from numba.core import registry
 
 from tripcount.errors import InputError
+from tripcount.kernels.binding import in_order, types_of
 from tripcount.kernels.gradients.calling import NO_TAPE
 from tripcount.kernels.gradients.dispatch import Differentiated
 
+_SINGLES = frozenset((np.float32, np.complex64))
 _KEPT = "_tripcount_gradients"  # the attribute of a kernel that keeps them for as long as it lives
 
 
@@ -41,17 +44,36 @@ def differentiated(kernel: Any, argnums: Any) -> tuple[Differentiated, tuple[int
     return kept[positions], chosen if is_several else chosen[0]
 
 
+def narrowed(gradients: Any, argnums: tuple[int, ...] | int, arguments: Sequence[Any]) -> Any:
+    """Give the gradient of a NumPy scalar of single precision its type. Numba makes it a Python number."""
+    if isinstance(argnums, tuple):
+        return tuple(narrowed(each, n, arguments) for each, n in zip(gradients, argnums, strict=True))
+    is_single = argnums < len(arguments) and type(arguments[argnums]) in _SINGLES
+    return type(arguments[argnums])(gradients) if is_single and np.isscalar(gradients) else gradients
+
+
 class Gradient:
     def __init__(self, kernel: Any, argnums: Any, with_value: bool, tape: Any, budget: Any) -> None:
         self._made, argnums = differentiated(kernel, argnums)
         self._run = self._made.gradient(with_value, argnums, budget is not None)
+        self._argnums, self._with_value = argnums, with_value
         self._tape = tape  # which must outlive every call
         self._leading = *((0, NO_TAPE) if tape is None else _place_of(tape)), _bytes_of(budget)
         self.__name__ = self._run.__name__
         self.__signature__ = self._made.parameters
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._run(*self._leading, *arguments, **keywords)
+        try:
+            result = self._run(*self._leading, *arguments, **keywords)
+        except (TypeError, numba.TypingError):  # Numba's message would count the leading arguments too
+            parameters = self._made.parameters
+            types_of(parameters, in_order(self._made.function.__name__, parameters, arguments, keywords))
+            raise
+        if _SINGLES.isdisjoint(map(type, arguments)):
+            return result
+        if self._with_value:
+            return result[0], narrowed(result[1], self._argnums, arguments)
+        return narrowed(result, self._argnums, arguments)
 
     @cached_property
     def _numba_type_(self) -> Any:

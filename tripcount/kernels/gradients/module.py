@@ -152,9 +152,8 @@ class _Builder:
         own = [(each.name, each.type) for each in self._function.arguments]
         code = self._code("bytes", I64, ("tape", POINTER), ("tape.bytes", I64), *own)
         tape, room, *arguments = code.arguments
-        refusals = [
-            f"these arguments fail the condition of the tape's size, or make it overflow: {condition}"
-        ]
+        unless = "" if condition == "True" else f", or they fail its condition: {condition}"
+        refusals = [f"the tape's size overflows for these arguments{unless}"]
 
         def refuse(test: Value, why: str) -> None:
             code.leave_if(test, constant(-1 - len(refusals)))
@@ -217,8 +216,6 @@ def _ask_for_huge_pages(code: Code, tape: Value, size: Value) -> None:
     """A large tape is fresh from the system in each call, and would take a page fault every 4096 bytes."""
     if sys.platform == "linux":
         with code.when(code.compare("sge", size, _LARGE)):
-            skipped = code.op(
-                "and", code.op("sub", constant(0), code.cast("ptrtoint", tape, I64)), mmap.PAGESIZE - 1
-            )
+            skipped = code.padding(tape, mmap.PAGESIZE)
             advice = constant(mmap.MADV_HUGEPAGE, I32)
             code.external("madvise", I32, code.offset(tape, skipped), code.op("sub", size, skipped), advice)

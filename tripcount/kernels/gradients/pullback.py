@@ -22,6 +22,7 @@ from tripcount.kernels.binding import in_order, types_of
 from tripcount.kernels.gradients.calling import State
 from tripcount.kernels.gradients.compiled import Compiled
 from tripcount.kernels.gradients.dispatch import Differentiated
+from tripcount.kernels.gradients.functions import narrowed
 from tripcount.kernels.gradients.module import real_type
 
 _DATA = 4  # the member of Numba's array that points to its items
@@ -75,7 +76,8 @@ class Pullback:
             found = _copied(self._made.reverse(self._arguments, self._state, self._tape, self._shadows))
         by_position = dict(zip(self._made.positions, found, strict=True))
         argnums = self._argnums
-        return by_position[argnums] if isinstance(argnums, int) else tuple(by_position[n] for n in argnums)
+        found = by_position[argnums] if isinstance(argnums, int) else tuple(by_position[n] for n in argnums)
+        return narrowed(found, argnums, self._arguments)
 
     def _seed(self, form: Any, offset: int, type_: Any, cotangent: Any) -> None:
         place = self._state[State(self._compiled).seed + offset :]
