@@ -6,10 +6,9 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from numba.core import registry
-
 from tripcount.errors import InputError
 from tripcount.kernels.binding import as_called, dispatch, types_of
+from tripcount.kernels.internals import registry
 from tripcount.kernels.lowered import Lowered, NeedsLiterals, lower
 from tripcount.kernels.signatures import read_signature
 from tripcount.kernels.ufuncs import Adapted, adapted

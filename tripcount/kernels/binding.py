@@ -10,11 +10,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numba
-from numba.core import types
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.typeconv import Conversion, rules
 
 from tripcount.errors import InputError
+from tripcount.kernels.internals import Conversion, global_compiler_lock, rules, types
 from tripcount.kernels.ufuncs import Adapted
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from numba.core import callconv
-
 from tripcount.kernels import marks
+from tripcount.kernels.internals import callconv
 
 
 class MarkingConvention(callconv.CPUCallConv):  # type: ignore[misc]

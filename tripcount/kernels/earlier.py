@@ -20,9 +20,8 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numba.core import callconv, dispatcher, ir, registry
-from numba.core.typing.templates import _OverloadFunctionTemplate
 
+from tripcount.kernels.internals import _OverloadFunctionTemplate, callconv, dispatcher, ir, registry
 from tripcount.kernels.opaque import opaque, pass_through
 from tripcount.kernels.source_loops import is_users
 

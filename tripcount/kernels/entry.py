@@ -16,8 +16,8 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
 
+from tripcount.kernels.internals import cgutils, types
 from tripcount.kernels.objects import Field, are_alone
 from tripcount.kernels.parameters import Leaf, Part, Slot
 

@@ -12,10 +12,9 @@ from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
-from numba.cpython import numbers
 
 from tripcount.kernels.arrays.rules import Rule
+from tripcount.kernels.internals import numbers, types
 from tripcount.kernels.opaque import usually
 
 _QUOTIENTS, _REMAINDERS = (operator.floordiv, operator.ifloordiv), (operator.mod, operator.imod)

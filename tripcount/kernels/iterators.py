@@ -15,11 +15,10 @@ from dataclasses import replace
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.imputils import RefType, iternext_impl
 
 from tripcount.kernels.arrays.rules import Rule
 from tripcount.kernels.arrays.views import ONE, View, intrinsic, product, steps_in
+from tripcount.kernels.internals import RefType, cgutils, iternext_impl, types
 
 _COUNTED_FLAG = ir.LiteralStructType([ir.IntType(8), cgutils.intp_t])
 _OVER_ITEMS = (types.NumpyFlatType, types.NumpyNdEnumerateType)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, codegen
 
+from tripcount.kernels.internals import cgutils, codegen
 from tripcount.kernels.marks import SourceLoop
 
 # Recursive calls go to a second copy of their target with this suffix, so that the first can be inlined.

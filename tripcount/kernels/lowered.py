@@ -12,12 +12,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from numba.core import errors
-
 from tripcount.errors import InputError
 from tripcount.ir.model import Location
 from tripcount.kernels.earlier import Earlier, Outdated
 from tripcount.kernels.entry import build_entry, entry_name
+from tripcount.kernels.internals import errors
 from tripcount.kernels.linking import link
 from tripcount.kernels.marks import Marks, harvest
 from tripcount.kernels.objects import open_fields

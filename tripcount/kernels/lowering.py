@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import Any
 
 from llvmlite import ir as llvm
-from numba.core import cgutils, debuginfo, lowering, types
 
 from tripcount.kernels import marks
 from tripcount.kernels.arrays import indexing
 from tripcount.kernels.arrays.origins import Origins
 from tripcount.kernels.arrays.table import rule_for
+from tripcount.kernels.internals import cgutils, debuginfo, lowering, types
 from tripcount.kernels.source_loops import find_loops, is_users
 
 WHILE_TESTS = "tripcount.while_tests"  # in the compiler's metadata

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from numba.core import types
+from tripcount.kernels.internals import types
 
 Field = tuple[Any, str]  # the type of an instance, and a name
 _SELF_CONTAINED = (

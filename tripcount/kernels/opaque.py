@@ -8,9 +8,9 @@ from __future__ import annotations
 from typing import Any
 
 from llvmlite.ir import Instruction
-from numba.core import cgutils, ir
-from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
+
+from tripcount.kernels.internals import cgutils, impl_ret_borrowed, ir
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -15,12 +15,17 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-from numba.core import ir, types
-from numba.core.analysis import compute_cfg_from_blocks
-from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.ir_utils import build_definitions, get_call_table
 from numba.extending import intrinsic
 
+from tripcount.kernels.internals import (
+    FunctionPass,
+    build_definitions,
+    compute_cfg_from_blocks,
+    get_call_table,
+    ir,
+    register_pass,
+    types,
+)
 from tripcount.kernels.opaque import opaque, pass_through
 
 IS_PARALLEL = "is_parallel"  # an attribute of the function that is lowered

@@ -12,8 +12,7 @@ from enum import Enum
 from functools import partial
 from typing import Any
 
-from numba.core import types
-
+from tripcount.kernels.internals import types
 from tripcount.kernels.objects import Field, reachable
 from tripcount.scev.symbols import Array, Hints
 

@@ -5,11 +5,17 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from numba.core import dispatcher, ir, typed_passes, types, untyped_passes
-from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.ir_utils import build_definitions
-
 from tripcount.kernels.earlier import assignments, hide_settings
+from tripcount.kernels.internals import (
+    FunctionPass,
+    build_definitions,
+    dispatcher,
+    ir,
+    register_pass,
+    typed_passes,
+    types,
+    untyped_passes,
+)
 from tripcount.kernels.lowering import WHILE_TESTS, MarkingLower
 from tripcount.kernels.parallel import ParallelLoops
 

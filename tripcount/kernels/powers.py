@@ -10,10 +10,9 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.cpython import numbers
 
 from tripcount.kernels.arrays.rules import Rule
+from tripcount.kernels.internals import cgutils, numbers, types
 from tripcount.ops.kernels import POWER
 
 _LONGEST_PRODUCT = 64

@@ -8,8 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from numba.core.types import Boolean, Integer
-
 from tripcount.arith.estimate import Kind
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.errors import InputError, UnknownNameError
@@ -17,6 +15,7 @@ from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Location, Value
 from tripcount.ir.modules import read_module
 from tripcount.kernels import binding, overlap, symbols
+from tripcount.kernels.internals import Boolean, Integer
 from tripcount.kernels.loops import KernelLoop, SourceMap
 from tripcount.kernels.lowered import Lowered, lower
 from tripcount.kernels.parameters import Part, hints

@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 
 from tripcount.kernels import routines
+from tripcount.kernels.internals import global_compiler_lock, nrtdynmod, registry, rtsys
 from tripcount.kernels.lowered import Lowered
 from tripcount.kernels.parameters import Part
 
 
 def load_runtime(text: str) -> str:
     """Make Numba's C functions known to LLVM, and return the IR of the rest that the module `text` calls."""
-    from numba.core import registry
-    from numba.core.compiler_lock import global_compiler_lock
-    from numba.core.runtime import nrtdynmod, rtsys
-
     with global_compiler_lock:
         context = registry.cpu_target.target_context
         rtsys.initialize(context)

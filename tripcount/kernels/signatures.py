@@ -8,10 +8,8 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from numba.core import types
-from numba.core.typing.templates import Signature
-
 from tripcount.errors import InputError, UnknownNameError
+from tripcount.kernels.internals import Signature, types
 
 _LONGEST = 4000
 _TYPES = {name: value for name, value in vars(types).items() if isinstance(value, types.Type)}

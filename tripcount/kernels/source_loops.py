@@ -11,11 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numba
-from numba.core import ir
-from numba.core.analysis import compute_cfg_from_blocks
-from numba.core.unsafe.eh import exception_check
 
 from tripcount.kernels.bytecode import WhileTest
+from tripcount.kernels.internals import compute_cfg_from_blocks, exception_check, ir
 
 _NUMBA = os.path.dirname(numba.__file__) + os.sep
 _KEYWORD = re.compile(r"\b(?:for|while)\b")

@@ -13,17 +13,28 @@ from functools import cache, cached_property, partial
 from types import FunctionType
 from typing import Any
 
-from numba.core import cgutils, compiler, cpu, dispatcher, registry, target_extension, types, typing
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.typing.context import CallFrame, CallStack
-from numba.np.ufunc.ufunc_base import UfuncBase
-from numba.stencils.stencil import StencilFunc, StencilFuncLowerer
-
 from tripcount.kernels import integers, iterators
 from tripcount.kernels.arrays import elementwise, table
 from tripcount.kernels.bytecode import normalise
 from tripcount.kernels.convention import MarkingConvention
 from tripcount.kernels.earlier import Earlier, compiled_as_overload, forget_overloads
+from tripcount.kernels.internals import (
+    CallFrame,
+    CallStack,
+    StencilFunc,
+    StencilFuncLowerer,
+    UfuncBase,
+    cgutils,
+    compiler,
+    cpu,
+    dispatcher,
+    global_compiler_lock,
+    registry,
+    rtsys,
+    target_extension,
+    types,
+    typing,
+)
 from tripcount.kernels.library import AGAIN, RecordingCodegen
 from tripcount.kernels.parallel import IS_PARALLEL
 from tripcount.kernels.pipeline import NeedsObjectMode, marking_pipeline
@@ -114,8 +125,6 @@ class _Lowering(cpu.CPUContext):  # type: ignore[misc]
         self.special_ops["arrayexpr"] = elementwise.lower_expression
 
     def load_additional_registries(self) -> None:
-        from numba.core.runtime import rtsys
-
         rtsys.initialize(registry.cpu_target.target_context)  # which must be compiled for real
         super().load_additional_registries()
 

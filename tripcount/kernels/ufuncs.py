@@ -12,14 +12,9 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import types
-from numba.np.numpy_support import as_dtype
-from numba.np.ufunc.dufunc import DUFunc
-from numba.np.ufunc.gufunc import GUFunc
-from numba.np.ufunc.sigparse import parse_signature
-from numba.stencils.stencil import StencilFunc
 
 from tripcount.errors import InputError
+from tripcount.kernels.internals import DUFunc, GUFunc, StencilFunc, as_dtype, parse_signature, types
 
 
 class Adapted:

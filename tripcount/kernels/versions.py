@@ -32,7 +32,7 @@ def require_numba() -> None:
 @contextmanager
 def as_the_newest() -> Iterator[None]:
     """Make Numba lower as its newest release does. The caller holds the compiler lock."""
-    from numba.core import cgutils
+    from tripcount.kernels.internals import cgutils
 
     def pointer_add(builder: Any, ptr: Any, offset: Any, return_type: Any = None) -> Any:
         """Numba 0.66 goes through an integer, which hides the array that a strided access is to."""

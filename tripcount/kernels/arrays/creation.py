@@ -10,12 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.core import cgutils, types
-from numba.np import arrayobj
 
 from tripcount.kernels.arrays.reductions import total
 from tripcount.kernels.arrays.rules import Rule, is_absent, is_array
 from tripcount.kernels.arrays.views import ONE, ZERO, View, intrinsic, steps_in
+from tripcount.kernels.internals import arrayobj, cgutils, types
 
 # Numba divides in floats. With a step of at most this, that is exact for any range that fits in memory.
 _EXACT_STEP = 16

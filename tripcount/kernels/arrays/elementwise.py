@@ -10,15 +10,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba.core import callconv, ir, targetconfig, types
-from numba.core.imputils import impl_ret_borrowed
-from numba.core.typing import npydecl
-from numba.np import npyimpl, numpy_support, ufunc_db
-from numba.np.ufunc import array_exprs
-from numba.np.ufunc.dufunc import DUFunc
 
 from tripcount.kernels.arrays.rules import Rule, is_array, is_number
 from tripcount.kernels.arrays.views import View, common_shape
+from tripcount.kernels.internals import (
+    DUFunc,
+    array_exprs,
+    callconv,
+    impl_ret_borrowed,
+    ir,
+    npydecl,
+    npyimpl,
+    numpy_support,
+    targetconfig,
+    types,
+    ufunc_db,
+)
 
 Typed = tuple[Any, Any]  # Numba's type, and an LLVM value
 _IN_PLACE = npydecl.NumpyRulesInplaceArrayOperator._op_map

@@ -11,10 +11,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numba.core import cgutils, types
-from numba.core.imputils import impl_ret_borrowed
-from numba.cpython import slicing
-from numba.np import arrayobj
 
 from tripcount.kernels.arrays.rules import Rule, is_absent, is_array, is_number
 from tripcount.kernels.arrays.views import (
@@ -29,6 +25,7 @@ from tripcount.kernels.arrays.views import (
     smaller,
     steps_in,
 )
+from tripcount.kernels.internals import arrayobj, cgutils, impl_ret_borrowed, slicing, types
 from tripcount.kernels.opaque import freeze, usually
 
 _BASIC = (types.Integer, types.SliceType, types.NoneType, types.EllipsisType)

@@ -19,13 +19,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.imputils import impl_ret_borrowed
 
 from tripcount.kernels.arrays.elementwise import Typed, apply
 from tripcount.kernels.arrays.reductions import add, total
 from tripcount.kernels.arrays.rules import Rule, is_absent, is_array
 from tripcount.kernels.arrays.views import ONE, View, equal, larger, require
+from tripcount.kernels.internals import cgutils, impl_ret_borrowed, types
 from tripcount.ops.kernels import PREFIX
 from tripcount.ops.routines import CBLAS_FLAGS
 

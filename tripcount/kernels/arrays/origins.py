@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numba.core import ir
 
 from tripcount.kernels.arrays.rules import is_array
+from tripcount.kernels.internals import ir
 
 _ARGUMENT, _ANYWHERE = object(), object()
 _MAKERS = (np.empty, np.zeros, np.ones, np.empty_like, np.zeros_like, np.ones_like, np.copy, np.where, np.sum)

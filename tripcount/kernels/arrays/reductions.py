@@ -12,11 +12,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba.core import cgutils, types
 
 from tripcount.kernels.arrays.elementwise import Typed, apply
 from tripcount.kernels.arrays.rules import Rule, is_absent, is_array
 from tripcount.kernels.arrays.views import ZERO, View, require
+from tripcount.kernels.internals import cgutils, types
 
 
 def total(view: View, type_: Any, term: Callable[[Any], Typed]) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from numba.core import types
+from tripcount.kernels.internals import types
 
 Lowering = Callable[[Any, Any, Any, Any], Any]  # of a context, a builder, a signature and values
 

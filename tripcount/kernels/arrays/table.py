@@ -10,12 +10,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from numba.core import types
-from numba.core.typing.templates import Signature
-
 from tripcount.kernels import integers, iterators, powers
 from tripcount.kernels.arrays import creation, elementwise, indexing, linalg, reductions
 from tripcount.kernels.arrays.rules import Rule
+from tripcount.kernels.internals import Signature, types
 
 # Printing calls into the interpreter, and changes nothing that a count or a derivative depends on.
 _PRINT = Rule((print,), lambda *_: True, lambda context, *_: context.get_dummy_value())

@@ -11,9 +11,8 @@ from functools import reduce
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
-from numba.np import arrayobj
 
+from tripcount.kernels.internals import arrayobj, cgutils
 from tripcount.kernels.opaque import freeze
 
 ZERO, ONE = cgutils.intp_t(0), cgutils.intp_t(1)
