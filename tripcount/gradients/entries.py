@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from tripcount.arith.estimate import Kind
 from tripcount.arith.fold import both, conjuncts
 from tripcount.arith.terms import ZERO, Cond, Term
 from tripcount.cache.control import Scope, enclosing
 from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.errors import InputError
+from tripcount.gradients.lookahead import Lookahead
 from tripcount.gradients.refusal import at_line_of
 from tripcount.gradients.terms import is_known_on_entry
 from tripcount.ir.model import Instruction
@@ -24,8 +26,9 @@ _KNOWN = (Instruction, Direction, Trips, Choice, Operand, *_LAYOUT)
 
 class Entries:
     def __init__(self, plan: Plan, has_block: bool) -> None:
-        """A callee has no block if its caller cannot size it on entry."""
-        self.plan = plan
+        """A callee has no block if its caller cannot size it on entry, nor has any if that is not safe."""
+        self.plan, self._lookahead = plan, Lookahead(plan)
+        has_block = has_block and all(map(self._is_safe, filter(self._is_placed, plan.fields)))
         self.fields: dict[tuple[object, Scope], Field] = {(f.content, f.scope): f for f in plan.fields}
         self.placed: dict[tuple[object, Scope], Field] = {}
         self.places: dict[tuple[object, Scope], int] = {}  # in their records
@@ -60,6 +63,18 @@ class Entries:
         indices = {symbols.index(loop) for loop in enclosing(field.scope)}
         return all(is_known_on_entry(self.plan, each) for each in variables - indices)
 
+    def _is_safe(self, field: Field) -> bool:
+        """Say whether the numbers of an entry can be worked out without reading beyond an array."""
+        symbols = set((field.index or ZERO).variables)
+        if isinstance(field.content, Size) and is_known_on_entry(self.plan, field.content.variable):
+            symbols.add(field.content.variable)
+        return self._lookahead.allows(field.slots) and all(map(self._lookahead.may_read, symbols))
+
+    @property
+    def is_bound(self) -> bool:
+        """Say whether a call may need far less than the block, by an amount that depends on its inputs."""
+        return any(f.slots.kind is Kind.BOUND and f.slots.variables for f in self.placed.values())
+
     @property
     def size(self) -> Term:
         """These are the bytes of the block."""
@@ -78,6 +93,13 @@ class Entries:
         early = (
             c for c in conjuncts(plan.bytes.condition) if all(is_known_on_entry(plan, v) for v in c.variables)
         )
+        unsafe = {
+            each
+            for key, field in self.fields.items()
+            if key not in self.placed and not self._lookahead.allows(field.slots)
+            for each in conjuncts(field.slots.condition)
+        }
+        early = (c for c in early if c not in unsafe or all(map(self._lookahead.may_read, c.variables)))
         return both(*early, *(field.slots.condition for field in self.placed.values()), self.premise)
 
     @property

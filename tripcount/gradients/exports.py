@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tripcount.arith.context import Context
 from tripcount.cache.plan import Plan
@@ -17,7 +18,18 @@ from tripcount.gradients.passes import target_attributes
 from tripcount.gradients.program import Setting, callers_first
 from tripcount.gradients.transformation import Transformation
 from tripcount.ir.attribute_names import calling_convention
-from tripcount.ir.model import VOID, Argument, Bytes, Global, GlobalVariable, Module, Type, TypeKind, Value
+from tripcount.ir.model import (
+    VOID,
+    Argument,
+    Bytes,
+    Function,
+    Global,
+    GlobalVariable,
+    Module,
+    Type,
+    TypeKind,
+    Value,
+)
 from tripcount.ir.types import array_type
 from tripcount.memory.calls import Calls
 from tripcount.symbolic.emit.machine import FALSE, I64
@@ -89,8 +101,11 @@ class _Exports:
         setting = Setting(given, {each: self._shadow_of(each) for each in named})
         self._made = Transformation(plan, calls, setting, output)
         self._alignment = max(plan.alignment, ALIGNMENT)
-        # In steps, the context is at the front of the caller's buffer.
-        self._front = -(-self._made.context.size // self._alignment) * self._alignment
+
+    @property
+    def _front(self) -> int:
+        """In steps, the context takes these bytes at the front of the caller's buffer."""
+        return -(-self._made.context.size // self._alignment) * self._alignment
 
     def _name(self, name: str) -> str:
         module = self._output.module
@@ -105,7 +120,7 @@ class _Exports:
         )
 
     def write(self) -> Module:
-        self._gradient()
+        self._define(self._gradient(self._growing() if self._made.is_bound else None))
         self._tape_bytes()
         self._forward()
         self._reverse()
@@ -139,18 +154,31 @@ class _Exports:
         own = {key: "" for key in ("zeroext", "signext") if key in function.attributes}
         is_same = call.code.result == function.return_type
         convention = calling_convention(function.attributes) if function.linkage == "external" else {}
-        call.code.define(attributes={**convention, **(own if is_same else {}), **target_attributes(function)})
+        attributes = {**convention, **(own if is_same else {}), **target_attributes(function)}
+        call.code.define(attributes=attributes)
 
     # The four functions
 
-    def _gradient(self) -> None:
+    def _growing(self) -> Function:
+        """Write the twin of `f_grad` that has no block. It serves calls whose bound is too large."""
+        twin, program = copy.copy(self), self._made.program
+        setting = replace(program.setting, grows=True)
+        twin._made = Transformation(self._plan, program.calls, setting, self._output)
+        call = twin._gradient(None, "grad.growing")
+        for argument in call.code.arguments:
+            argument.attributes = {}
+        return call.code.define(linkage="internal", attributes=target_attributes(self._function))
+
+    def _gradient(self, growing: Function | None, suffix: str = "grad") -> _Call:
         made, type = self._made, self._function.return_type
-        call = self._start("grad", type, True)
-        code, size = call.code, self._size(call)
+        call = self._start(suffix, type, True)
+        code, size = call.code, made.size(call.code, call.arguments)
+        self._fail_if(code, code.compare("slt", size, 0), Failure.CONDITION, growing)
         is_on_stack, buffer = self._front <= _MOST_ON_STACK, None
         block: Value = NULL
         if made.has_block or not is_on_stack:
-            buffer, block = self._allocate(code, code.op("add", size, 0 if is_on_stack else self._front))
+            total = code.op("add", size, 0 if is_on_stack else self._front)
+            buffer, block = self._allocate(code, total, growing)
         memory = block, code.offset(block, self._front), size
         if is_on_stack:
             with code.in_prologue():
@@ -165,7 +193,7 @@ class _Exports:
         if buffer is not None:
             code.external("free", VOID, buffer)
         code.leave(result)
-        self._define(call)
+        return call
 
     def _tape_bytes(self) -> None:
         call = self._start("tape_bytes", I64, False)
@@ -195,12 +223,12 @@ class _Exports:
 
     # Their parts
 
-    def _allocate(self, code: Code, size: Value) -> tuple[Value, Value]:
+    def _allocate(self, code: Code, size: Value, growing: Function | None) -> tuple[Value, Value]:
         """Return what malloc gives, and an aligned block in it."""
         total = code.op("add", size, self._alignment - ALIGNMENT)
         buffer = code.external("malloc", POINTER, total)
         is_lacking = code.all_of((code.compare("eq", buffer, NULL), code.compare("ne", total, 0)))
-        self._fail_if(code, is_lacking, Failure.MEMORY)
+        self._fail_if(code, is_lacking, Failure.MEMORY, growing)
         return buffer, buffer if self._alignment == ALIGNMENT else code.offset(
             buffer, code.padding(buffer, self._alignment)
         )
@@ -240,8 +268,14 @@ class _Exports:
                 )
         made.context.release(code, memory[0])
 
-    def _fail_if(self, code: Code, test: Value, failure: Failure) -> None:
-        self._abort_if(code, test, _WHY[failure])
+    def _fail_if(self, code: Code, test: Value, failure: Failure, instead: Function | None = None) -> None:
+        """Abort, or hand the whole call over to a function that has the same parameters."""
+        if instead is None:
+            self._abort_if(code, test, _WHY[failure])
+            return
+        with code.when(test):
+            code.leave(code.call(instead, *code.arguments))
+            code.start(code.new_label("left"))
 
     def _abort_if(self, code: Code, test: Value, why: str) -> None:
         """These functions cannot report an error, so they end the process as a failed assertion does."""

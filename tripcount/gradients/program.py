@@ -38,6 +38,7 @@ class Setting:
         default_factory=dict
     )  # the bytes of an item of each such array
     checkpointed: NaturalLoop | None = None  # the plan has room for one step of this loop
+    grows: bool = False  # every entry is in a list, as when a bound is too large to allocate
     # Numba's arrays come from the context's pool, and none outlives it.
     owns_arrays: bool = False
     results: Sequence[Argument] = ()  # where the function stores pointers whose shadows the front end reads

@@ -17,7 +17,7 @@ from tripcount.symbolic.emit.machine import I64, Checked, Machine
 
 Find = Callable[[Var], Value]
 _MOST_ITERATIONS = 1 << 48  # no run is longer, and with this bound few steps can overflow
-_FIRST_PAGE = 4096
+FIRST_PAGE = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +109,7 @@ class Terms:
         assert origin.address is not None and origin.reader is not None
         address, type = self.wrapped(origin.address, self.on_entry).value, origin.reader.type
         # The function itself may not read this place, as when it is handed no items and a null pointer.
-        is_mapped = code.compare("uge", address, _FIRST_PAGE)
+        is_mapped = code.compare("uge", address, FIRST_PAGE)
         return code.provided(
             is_mapped, lambda: code.load(type, code.cast("inttoptr", address, NULL.type), alignment=1)
         )

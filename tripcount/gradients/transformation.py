@@ -40,14 +40,14 @@ class Transformation:
         self.program = program = Program(plan, calls, setting, output)
         self.context = program.context
         self._passes: dict[tuple[Plan, bool], Passes] = {}
-        top = Entries(plan, True)
+        top = Entries(plan, not setting.grows)
         state = program.checkpointed  # whose function has no callees with plans
         self.schedule = None if state is None else Schedule(program, top, state, self._passes_of)
         self._unwritten: list[Forward | Reverse] = []
-        self._declare(top, True)
+        self._declare(top, not setting.grows)
         while self._unwritten:
             self._unwritten.pop(0).write()
-        self._top = self._passes[plan, True]
+        self._top = self._passes[plan, not setting.grows]
 
     def _passes_of(self, plan: Plan, has_block: bool) -> Passes:
         if (plan, has_block) not in self._passes:
@@ -69,6 +69,10 @@ class Transformation:
     @property
     def has_block(self) -> bool:
         return self._top.entries.size is not ZERO
+
+    @property
+    def is_bound(self) -> bool:
+        return self._top.entries.is_bound
 
     @property
     def is_one_block(self) -> bool:

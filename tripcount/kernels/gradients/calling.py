@@ -24,10 +24,15 @@ _WORD, _STATUS, _POINTER = cgutils.intp_t, ir.IntType(32), cgutils.voidptr_t
 NO_TAPE = -1
 _ALIGNMENT = 64
 _MOST_ON_STACK = 1 << 14
+_TOO_LARGE = "the bound on the tape is too large to allocate; give a budget, or call the gradient from Python"
 _FAILURES = {
     Failure.CONDITION: "a callee's arguments failed the condition of its plan",
     Failure.OVERFLOW: "a formula of the plan needs more than 64 bits for these arguments",
 }
+
+
+class NoBlock(InputError):
+    """The size is a bound, and its block cannot be had. Nothing has run, and a tape that grows may do."""
 
 
 class TapeTooSmall(InputError):
@@ -116,20 +121,25 @@ class Call:
         """Return the bytes of the tape, or raise. `given` is the size of the caller's, or -1 for none."""
         builder, convention, null = self._builder, self._context.call_conv, _POINTER(None)
         size = self._native("bytes", _WORD, tape, given, null, null, *self._slots)
-        place = self._compiled.lowered.location
-        for number, why in enumerate(self._compiled.module.refusals):
+        place, module = self._compiled.lowered.location, self._compiled.module
+        for number, why in enumerate(module.refusals):
+            kind = NoBlock if number == 0 and module.is_bound else InputError
             with cgutils.if_unlikely(builder, builder.icmp_signed("==", size, _WORD(-1 - number))):
-                convention.return_user_exc(builder, InputError, (why, place.file, place.line))
+                convention.return_user_exc(builder, kind, (why, place.file, place.line))
         with cgutils.if_unlikely(builder, builder.icmp_unsigned("<", given, size)):
             convention.return_dynamic_user_exc(builder, TapeTooSmall, (given, size), (types.intp, types.intp))
         return size
 
-    def allocate(self, size: Any) -> tuple[Any, Any]:
+    def allocate(self, size: Any, is_tape: bool = False) -> tuple[Any, Any]:
         """Return a MemInfo and its data."""
         builder, runtime = self._builder, self._context.nrt
         info = runtime.meminfo_alloc_aligned_unchecked(builder, size, _ALIGNMENT)
         with self._failing(cgutils.is_null(builder, info)):
-            self._context.call_conv.return_user_exc(builder, MemoryError, ("no memory for the gradient",))
+            convention, place = self._context.call_conv, self._compiled.lowered.location
+            if is_tape and self._compiled.module.is_bound:
+                convention.return_user_exc(builder, NoBlock, (_TOO_LARGE, place.file, place.line))
+            else:
+                convention.return_user_exc(builder, MemoryError, ("no memory for the gradient",))
         self._owned.append(info)
         return info, runtime.meminfo_data(builder, info)
 
@@ -224,7 +234,8 @@ class Call:
         is_own = builder.icmp_signed("==", given, _WORD(NO_TAPE))
         if budget is not None:  # a tape that is over the budget by itself is never used
             is_own = builder.and_(is_own, builder.icmp_signed("<=", size, budget))
-        self.tape = builder.select(is_own, self.allocate(builder.select(is_own, size, _WORD(0)))[1], tape)
+        own = self.allocate(builder.select(is_own, size, _WORD(0)), is_tape=True)[1]
+        self.tape = builder.select(is_own, own, tape)
         if self._layout.size <= _MOST_ON_STACK:
             place = cgutils.alloca_once(builder, ir.ArrayType(ir.IntType(8), self._layout.size))
             place.align, self.state = 16, builder.bitcast(place, _POINTER)

@@ -43,8 +43,26 @@ class Compiled:
     def lowered(self) -> Lowered:
         return self.report.lowered
 
+    @property
+    def reloads_objects(self) -> bool:
+        """Say whether the reverse pass may read a record, a list or another object that the caller has."""
+        slots = self.lowered.slots
+        arrays = {slot.name for slot in slots if slot.part is Part.DATA}
+        ports = (getattr(port, "name", None) for port in self.plan.plan.reloaded)
+        return any(slot.part is Part.OPAQUE for slot in slots) and not arrays.issuperset(ports)
 
-def compile_gradient(kernel: Any, argument_types: Sequence[Any], positions: tuple[int, ...]) -> Compiled:
+
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """This says how a tape departs from the usual one."""
+
+    grows: bool = False  # it has no block
+    keeps_everything: bool = False
+
+
+def compile_gradient(
+    kernel: Any, argument_types: Sequence[Any], positions: tuple[int, ...], manner: Manner
+) -> Compiled:
     with global_compiler_lock:
         # A field may change between the passes, so it is kept as any other memory is.
         report = AnalysedKernel(lowered := lower(kernel, argument_types, opens_fields=False))
@@ -52,8 +70,9 @@ def compile_gradient(kernel: Any, argument_types: Sequence[Any], positions: tupl
         for leaf in (leaf for leaf in lowered.leaves if leaf.path[0] in positions):
             _check_active(leaf, lowered)
         names = report.ir_arguments(parameters[position] for position in positions)
-        named = NamedPlan(report.scope, PlanOptions.of(names, (), (), False, False), report.assumptions)
-        return _compile(report, named, positions, named.plan, None)
+        options = PlanOptions.of(names, (), (), manner.keeps_everything, False)
+        named = NamedPlan(report.scope, options, report.assumptions)
+        return _compile(report, named, positions, named.plan, None, manner.grows)
 
 
 def compile_checkpointed(whole: Compiled) -> Compiled:
@@ -89,7 +108,12 @@ def compile_checkpointed(whole: Compiled) -> Compiled:
 
 
 def _compile(
-    report: AnalysedKernel, named: NamedPlan, positions: tuple[int, ...], plan: Plan, loop: NaturalLoop | None
+    report: AnalysedKernel,
+    named: NamedPlan,
+    positions: tuple[int, ...],
+    plan: Plan,
+    loop: NaturalLoop | None,
+    grows: bool = False,
 ) -> Compiled:
     lowered, context = report.lowered, registry.cpu_target.target_context
     arrays = (leaf for leaf in lowered.leaves if leaf.is_array)
@@ -97,7 +121,7 @@ def _compile(
     active = [leaf for leaf in lowered.leaves if leaf.path[0] in positions]
     prefix, condition = f"tripcount.gradient{next(_numbers)}", named.bytes.condition_text or "True"
     try:
-        module = build(report, plan, active, sizes, prefix, condition, loop)
+        module = build(report, plan, active, sizes, prefix, condition, loop, grows)
         shares_objects = any(slot.part is Part.OPAQUE for slot in lowered.slots)
         addresses = compile_module(module.text, module.names.values(), shares_objects)
     except InputError as error:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +18,7 @@ from numba.extending import intrinsic
 
 from tripcount.errors import InputError
 from tripcount.kernels.gradients.calling import BYTES, NO_TAPE, Call, State, gradient_type
-from tripcount.kernels.gradients.compiled import Compiled, compile_checkpointed, compile_gradient
+from tripcount.kernels.gradients.compiled import Compiled, Manner, compile_checkpointed, compile_gradient
 
 _WORD = cgutils.intp_t
 
@@ -25,20 +26,28 @@ _WORD = cgutils.intp_t
 class Differentiated:
     """This is a kernel with a choice of arguments. It keeps what has been compiled for it."""
 
-    def __init__(self, kernel: Any, positions: tuple[int, ...]) -> None:
-        self.kernel, self.positions = kernel, positions
+    def __init__(self, kernel: Any, positions: tuple[int, ...], manner: Manner | None = None) -> None:
+        self.kernel, self.positions, self._manner = kernel, positions, manner or Manner()
         self.function = getattr(kernel, "py_func", kernel)
         self.parameters = inspect.signature(self.function)
         self._compiled: dict[tuple[Any, ...], Compiled] = {}
         self._checkpointed: dict[Compiled, Compiled | InputError] = {}
         self._dispatchers: dict[tuple[bool, tuple[int, ...] | int, bool], Any] = {}
 
+    @cached_property
+    def growing(self) -> Differentiated:
+        return Differentiated(self.kernel, self.positions, replace(self._manner, grows=True))
+
+    @cached_property
+    def keeping_everything(self) -> Differentiated:
+        return Differentiated(self.kernel, self.positions, replace(self._manner, keeps_everything=True))
+
     def compiled(self, given: Sequence[Any]) -> Compiled:
         """Return the machine code for arguments of these types."""
         with global_compiler_lock:
             found = self._signature(tuple(map(types.unliteral, given)))
             if found not in self._compiled:
-                self._compiled[found] = compile_gradient(self.kernel, found, self.positions)
+                self._compiled[found] = compile_gradient(self.kernel, found, self.positions, self._manner)
             return self._compiled[found]
 
     def checkpointed(self, whole: Compiled) -> Compiled | InputError:
@@ -181,7 +190,7 @@ class Differentiated:
                 _WORD(State(self.compiled(signature.args[0])).size),
                 call.measure(cgutils.voidptr_t(None), _WORD(NO_TAPE)),
             )
-            blocks = [(*call.allocate(size), size) for size in sizes]
+            blocks = [(*call.allocate(size, is_tape=size is sizes[1]), size) for size in sizes]
             call.state, call.tape = blocks[0][1], blocks[1][1]
             call.make_shadows()
             result = call.forward(sizes[1])

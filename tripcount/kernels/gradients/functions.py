@@ -15,7 +15,7 @@ from numba.core import registry
 
 from tripcount.errors import InputError
 from tripcount.kernels.binding import in_order, types_of
-from tripcount.kernels.gradients.calling import NO_TAPE
+from tripcount.kernels.gradients.calling import NO_TAPE, NoBlock
 from tripcount.kernels.gradients.dispatch import Differentiated
 
 _SINGLES = frozenset((np.float32, np.complex64))
@@ -56,6 +56,7 @@ class Gradient:
     def __init__(self, kernel: Any, argnums: Any, with_value: bool, tape: Any, budget: Any) -> None:
         self._made, argnums = differentiated(kernel, argnums)
         self._run = self._made.gradient(with_value, argnums, budget is not None)
+        self._may_grow = tape is None and budget is None
         self._argnums, self._with_value = argnums, with_value
         self._tape = tape  # which must outlive every call
         self._leading = *((0, NO_TAPE) if tape is None else _place_of(tape)), _bytes_of(budget)
@@ -65,6 +66,11 @@ class Gradient:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         try:
             result = self._run(*self._leading, *arguments, **keywords)
+        except NoBlock:
+            if not self._may_grow:
+                raise
+            run = self._made.growing.gradient(self._with_value, self._argnums, False)
+            result = run(*self._leading, *arguments, **keywords)
         except (TypeError, numba.TypingError):  # Numba's message would count the leading arguments too
             parameters = self._made.parameters
             types_of(parameters, in_order(self._made.function.__name__, parameters, arguments, keywords))

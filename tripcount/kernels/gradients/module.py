@@ -47,6 +47,7 @@ class GradientModule:
     context_bytes: int
     alignment: int  # of the tape
     is_one_block: bool  # no entry is in a list that grows
+    is_bound: bool  # a call may need far less than the block
 
 
 def real_type(type_: Any) -> Type | None:
@@ -65,10 +66,11 @@ def build(
     prefix: str,
     condition: str,
     checkpointed: NaturalLoop | None = None,
+    grows: bool = False,
 ) -> GradientModule:
     """`sizes` has the bytes of an item of each array, and `condition` is the text of the plan's."""
     with Context():
-        return _Builder(report, plan, active, sizes, prefix, checkpointed).build(condition)
+        return _Builder(report, plan, active, sizes, prefix, checkpointed, grows).build(condition)
 
 
 class _Builder:
@@ -80,6 +82,7 @@ class _Builder:
         sizes: dict[Leaf, int],
         prefix: str,
         checkpointed: NaturalLoop | None,
+        grows: bool,
     ) -> None:
         self._report, self._sizes, self._function = report, sizes, plan.procedure.function
         self._result, _, *formals = self._function.arguments
@@ -103,6 +106,7 @@ class _Builder:
                 formal: sizes[leaf] for leaf, formal in self._data.items() if leaf.type.layout != "A"
             },
             checkpointed=checkpointed,
+            grows=grows,
         )
         self._output = Output(plan.procedure.module, prefix)
         self._made = Transformation(plan, report.program.effects.calls, setting, self._output)
@@ -129,6 +133,7 @@ class _Builder:
             self._made.context.size,
             self._made.plan.alignment,
             self._made.is_one_block,
+            self._made.is_bound,
         )
 
     def _code(self, name: str, result: Type, *parameters: tuple[str, Type]) -> Code:
@@ -153,7 +158,7 @@ class _Builder:
         code = self._code("bytes", I64, ("tape", POINTER), ("tape.bytes", I64), *own)
         tape, room, *arguments = code.arguments
         unless = "" if condition == "True" else f", or they fail its condition: {condition}"
-        refusals = [f"the tape's size overflows for these arguments{unless}"]
+        refusals = [f"the tape's size overflows or reads beyond an array for these arguments{unless}"]
 
         def refuse(test: Value, why: str) -> None:
             code.leave_if(test, constant(-1 - len(refusals)))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import ctypes
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numba
@@ -19,7 +19,7 @@ from numba.core import registry, types
 from tripcount.errors import InputError
 from tripcount.gradients.shadows import NOWHERE
 from tripcount.kernels.binding import in_order, types_of
-from tripcount.kernels.gradients.calling import State
+from tripcount.kernels.gradients.calling import NoBlock, State
 from tripcount.kernels.gradients.compiled import Compiled
 from tripcount.kernels.gradients.dispatch import Differentiated
 from tripcount.kernels.gradients.functions import narrowed
@@ -39,6 +39,24 @@ def _copied(value: Any) -> Any:
     return _each_array(lambda array: array.copy(order="K"), value)
 
 
+def _span(shape: Sequence[int], item: Any, strides: Sequence[int]) -> tuple[int, int]:
+    """Return the bytes of an array that lie before its first item, and all that it spans."""
+    reaches = [stride * (length - 1) for length, stride in zip(shape, strides, strict=True)]
+    return -sum(min(each, 0) for each in reaches), sum(map(abs, reaches)) + item.itemsize
+
+
+def _twin(array: Any) -> Any:
+    """Copy an array with its strides, by which `ravel` and its like choose between a view and a copy."""
+    if array.flags.forc:
+        twin = array.copy(order="K")
+    else:
+        front, size = _span(array.shape, array.dtype, array.strides)
+        twin = np.ndarray(array.shape, array.dtype, np.empty(size, np.uint8), front, array.strides)
+        twin[...] = array
+    twin.flags.writeable = array.flags.writeable
+    return twin
+
+
 class Pullback:
     """It runs the kernel on copies of the arrays, so that the caller may change its own meanwhile."""
 
@@ -46,8 +64,17 @@ class Pullback:
         self, made: Differentiated, argnums: tuple[int, ...] | int, arguments: tuple[Any, ...]
     ) -> None:
         given = in_order(made.function.__name__, made.parameters, arguments, {})
-        self._made, self._argnums, self._arguments = made, argnums, _copied(given)
         types_of(made.parameters, given)  # which says what Numba has no type for
+        self._argnums, self._arguments = argnums, _each_array(_twin, given)
+        if made.compiled(numba.typeof(self._arguments)).reloads_objects:
+            made = made.keeping_everything  # objects are not copied, and the caller may change them
+        try:
+            self._start(made, given)
+        except NoBlock:
+            self._start(made.growing, given)
+
+    def _start(self, made: Differentiated, given: tuple[Any, ...]) -> None:
+        self._made = made
         self._compiled = compiled = made.compiled(numba.typeof(self._arguments))
         self._places = list(_places(compiled, compiled.lowered.return_type, 0, ()))
         for pair in compiled.report.apart:
@@ -87,9 +114,8 @@ class Pullback:
         address, (shape, item, strides) = int(np.ndarray((), np.uintp, place)), form
         if address >> 48 == NOWHERE.value >> 48 or 0 in shape:
             return
-        reaches = [stride * (length - 1) for length, stride in zip(shape, strides, strict=True)]
-        front, size = -sum(min(each, 0) for each in reaches), sum(map(abs, reaches)) + item.itemsize
-        memory = (ctypes.c_char * size).from_address(address - front)
+        front, size = _span(shape, item, strides)
+        memory: Any = (ctypes.c_char * size).from_address(address - front)
         # A view may have one item at several indices, and `at` adds for each.
         everywhere: Any = ...
         np.add.at(np.ndarray(shape, item, memory, front, strides), everywhere, np.asarray(cotangent, item))

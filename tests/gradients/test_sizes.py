@@ -1,0 +1,97 @@
+"""Sizes that cannot serve: those that would read beyond an array, and bounds too large to allocate."""
+
+import math
+
+import numba
+import numpy as np
+import pytest
+
+import tripcount
+from fuzz.c import compiler
+from fuzz.gradients import Native
+from tests.gradients.test_kernels import holds, v
+
+FAR = 10**11
+ROW = "for (long k = 0; k < s[r]; k++) t = sin(t * x[k]);"
+HEAD = "f(double *restrict x, long *restrict s, long m)"
+
+
+def in_c(body, result="double", **options):
+    if compiler.CLANG is None:
+        pytest.skip("needs clang")
+    source = f"""double sin(double); void abort(void);
+        {result} {HEAD} {{ double t = 1; long r = m; {body} x[0] *= t; return 0; }}"""
+    report = tripcount.analyze(compiler.to_ir(source, "-O0 -fno-discard-value-names"), **options)["f"]
+    return Native(report, ["x"])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"for (r = 0; r < m && s[r] >= 0; r++) {ROW}",
+        f"for (r = 0; r < m; r++) {{ {ROW} if (t < 2) break; }}",
+        f"if (r < 2) {ROW}",
+        f"if (x[0] > 9 || r < 2) {ROW}",
+    ],
+)
+def test_a_size_reads_nothing_that_the_function_leaves_unread(body):
+    made = in_c(body)
+    assert made.plan.bytes.kind != "unknown"
+    for m in (1, FAR):
+        assert made.fault(v(4), [2, 3, -1], m) is None
+
+
+def test_nor_what_only_a_normal_run_would_read():
+    made = in_c(f"for (r = 0; r < m; r++) {{ if (s[r] < 0) return 1; {ROW} }}", "int", success=0)
+    assert made.call("_grad", [v(4), np.array([2, 3, -1]), FAR], {0: np.zeros(4)}) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [ROW, f"r = 1; if (m > 0) {ROW}", f"for (r = 0; r < m; r++) {{ if (s[r] > 9) abort(); {ROW} }}"],
+)
+def test_a_size_that_reads_what_the_function_does_keeps_its_block(body):
+    made = in_c(body)
+    sizes = [made.call("_tape_bytes", [v(9), np.array([n, n, n]), 1], {}) for n in (2, 7)]
+    assert sizes[1] - sizes[0] == 5 * 16 and made.fault(v(4), [2, 3, 1], 1) is None
+
+
+@pytest.mark.parametrize("cap", [30, 2**56, 2**62])
+def test_a_bound_that_is_too_large_gives_way_to_a_tape_that_grows(cap):
+    made = in_c("for (r = 0; r < m; r++) { t = sin(t * x[0]); if (r > 20 && t < 2) break; }")
+    gradient, s = np.ones(1), np.zeros(1, int)
+    made.call("_grad", [np.array([1.2]), s, cap], {0: gradient})
+    ends = [np.array([1.2 + step]) for step in (1e-6, -1e-6)]
+    for x in ends:
+        made.call("", [x, s, cap], {})
+    assert gradient == pytest.approx((ends[0] - ends[1]) / 2e-6)
+
+
+def test_a_kernel_with_such_a_bound():
+    def capped(x, cap):
+        t = x[0]
+        for i in range(cap):
+            t = math.cos(t) * x[1]
+            if i > 20 and t > -5:
+                break
+        return t
+
+    for cap in (30, 2**56, 2**62):
+        holds(capped, 0.5 * v(2), cap)
+    gradient = tripcount.grad(capped)
+    assert np.allclose(tripcount.vjp(capped, v(2), 2**56)[1](1.0), gradient(v(2), 30))
+    with pytest.raises(tripcount.InputError, match="too large to allocate"):
+        numba.njit(lambda x: gradient(x, 2**56))(v(2))
+
+
+def test_a_kernel_that_tests_an_index_before_it_reads_a_count():
+    def guarded(x, s, r):
+        t = x[0]
+        if r < s.size:
+            for k in range(s[r]):
+                t = math.sin(t * x[k])
+            s[r] = 0
+        return t
+
+    for r in (1, FAR):
+        holds(guarded, v(4), np.array([2, 3]), r)
