@@ -46,6 +46,27 @@ def test_numbers_without_a_formula():
     check(levels, (8, 3, 0.3, 0.1, floats(2)), (1000, 2, 1.0, 0.1, floats(3)), (1, 5, -1.0, 0.1, floats(2)))
 
 
+def test_a_power_is_rounded_as_numba_rounds_it():
+    def powers(h, k):
+        a = b = 0
+        for _ in range(int(h**3 / h**k) % 1000):
+            a += 1
+        for _ in range(int(np.ceil(np.float32(h) ** np.int32(k) * np.float32(1 / h) ** np.int32(k)))):
+            b += 1
+        return a, b
+
+    check(numba.njit(powers), *[(h, k) for h in (0.1, 0.3, 1.1) for k in range(-2, 7)])
+
+
+def test_a_number_that_depends_on_the_optimiser_is_not_bound():
+    def roots(k):
+        for _ in range(int(8 ** (k / 3))):
+            k += 1
+
+    report = analyze_kernel(roots, 1)
+    assert [totals(report, k) for k in (1, 2, 3)] == [[2], [None], [8]]
+
+
 def test_numbers_that_the_run_decides_are_not_bound():
     def overwritten(x, n):
         x[n] = 1.5

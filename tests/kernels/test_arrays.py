@@ -162,6 +162,26 @@ def test_iterators():
     check(weighted, (A, floats(3)))
 
 
+def test_iterating_in_fortran_order():
+    def weighted(a, b, c, x):
+        total = 0.0
+        for p, q, r, s in np.nditer((a, b, c, x)):
+            total += p.item() * q.item() * r.item() * s.item()
+        return total
+
+    check(weighted, (A.T, 2 * A.T, floats(3, 4), floats(4)))
+
+
+def test_arrays_without_axes():
+    def scaled(a, x):
+        total = 0.0
+        for item in np.nditer(a):
+            total += item * 2 + np.sin(item) * x
+        return total
+
+    check(scaled, (A, np.array(1.5)))
+
+
 def test_powers():
     check(lambda a, b: a**b, *itertools.product((3, -2, 0, 1, -1), (0, 1, 5, 39)))
     check(lambda a, b: a**b, *itertools.product((1.5, -2.0, 0.0), (3, 0, -2)))

@@ -17,7 +17,7 @@ from typing import Any
 from llvmlite import ir
 
 from tripcount.kernels.arrays.rules import Rule
-from tripcount.kernels.arrays.views import ONE, View, intrinsic, product, steps_in
+from tripcount.kernels.arrays.views import ONE, ZERO, View, intrinsic, product, steps_in
 from tripcount.kernels.internals import RefType, cgutils, iternext_impl, types
 
 _COUNTED_FLAG = ir.LiteralStructType([ir.IntType(8), cgutils.intp_t])
@@ -48,7 +48,7 @@ def with_counter(context: Any, type_: Any, builder: Any, value: Any) -> Any:
 
 @iternext_impl(RefType.BORROWED)  # type: ignore[untyped-decorator]
 def _step_odometer(context: Any, builder: Any, signature: Any, values: Any, result: Any) -> None:
-    (type_,), order = signature.args, getattr(signature.args[0], "layout", "C")
+    (type_,) = signature.args
     iterator = context.make_helper(builder, type_, values[0])
     if isinstance(type_, _OVER_ITEMS):
         views = [View.of(context, builder, type_.array_type, iterator.array)]
@@ -57,8 +57,7 @@ def _step_odometer(context: Any, builder: Any, signature: Any, values: Any, resu
         arrays = cgutils.unpack_tuple(builder, iterator.arrays) if hasattr(type_, "arrays") else []
         views = [View.of(context, builder, type_.arrays[n], array) for n, array in enumerate(arrays)]
         shape = cgutils.unpack_tuple(builder, iterator.shape)
-        # Numba takes contiguous arrays of one layout as flat.
-        views = [view.packed(shape, "C") if len(view.shape) > len(shape) else view for view in views]
+        views = [_as_iterated(view, shape, type_.layout) for view in views]
     if isinstance(type_, types.NumpyNdIndexType):  # where Numba takes a negative length as 1
         shape = [builder.select(cgutils.is_neg_int(builder, length), ONE, length) for length in shape]
     place = cgutils.gep_inbounds(
@@ -68,10 +67,18 @@ def _step_odometer(context: Any, builder: Any, signature: Any, values: Any, resu
     result.set_valid(is_valid := builder.icmp_signed("<", count, product(builder, shape)))
     with builder.if_then(is_valid):
         builder.store(cgutils.increment_index(builder, count), place)
-        indices = (
-            _digits(builder, count, shape[::-1])[::-1] if order == "C" else _digits(builder, count, shape)
-        )
+        indices = _digits(builder, count, shape[::-1])[::-1]
         result.yield_(_item(context, builder, type_, views, indices))
+
+
+def _as_iterated(view: View, shape: Sequence[Any], layout: str) -> View:
+    """Give an operand of `np.nditer` the axes of the iterator's `shape`, which Fortran's order reverses."""
+    if len(view.shape) > len(shape):  # Numba takes contiguous arrays of one layout as flat
+        return view.packed(shape, "C")
+    if layout == "C":
+        return view
+    strides = (*view.strides[::-1], *[ZERO] * (len(shape) - len(view.shape)))
+    return replace(view, shape=tuple(shape), strides=strides)
 
 
 def _digits(builder: Any, number: Any, bases: Sequence[Any]) -> list[Any]:
@@ -86,12 +93,10 @@ def _item(context: Any, builder: Any, type_: Any, views: list[View], indices: li
     if isinstance(type_, types.NumpyFlatType):
         return views[0].load(indices)
     if isinstance(type_, types.NumpyNdIterType):
-        found = []
-        for view, item in zip(views, type_.views, strict=True):
-            own = indices if type_.layout == "C" else indices[: len(view.shape)]
-            found.append(
-                replace(view, data=view.pointer(own), shape=(), strides=(), meminfo=None).value(item)
-            )
+        found = [
+            replace(view, data=view.pointer(indices), shape=(), strides=(), meminfo=None).value(item)
+            for view, item in zip(views, type_.views, strict=True)
+        ]
         return found[0] if len(found) == 1 else context.make_tuple(builder, type_.yield_type, found)
     index = cgutils.pack_array(builder, indices, cgutils.intp_t)
     return cgutils.make_anonymous_struct(builder, [index, views[0].load(indices)]) if views else index

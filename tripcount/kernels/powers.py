@@ -13,7 +13,7 @@ from llvmlite import ir
 
 from tripcount.kernels.arrays.rules import Rule
 from tripcount.kernels.internals import cgutils, numbers, types
-from tripcount.ops.kernels import POWER
+from tripcount.ops.kernels import POWER, REAL_POWERS
 
 _LONGEST_PRODUCT = 64
 
@@ -39,12 +39,15 @@ def _whole_power(context: Any, builder: Any, signature: Any, values: Any) -> Any
     ):
         context.error_model.fp_zero_division(builder, ("0 cannot be raised to a negative power",))
     if result == types.int64:
-        type_ = ir.FunctionType(base.type, [base.type] * 2)
-        return builder.call(cgutils.get_or_insert_function(builder.module, type_, POWER), [base, exponent])
-    is_zero = cgutils.is_null(builder, exponent)  # kept from `pow`, whose derivative at 0**0 is not a number
-    real = builder.sitofp(builder.select(is_zero, exponent.type(1), exponent), base.type)
-    power = builder.call(builder.module.declare_intrinsic("llvm.pow", [base.type]), [base, real])
-    return builder.select(is_zero, base.type(1), power)
+        return _call(builder, POWER, base, exponent)
+    is_zero = cgutils.is_null(builder, exponent)  # set aside, since the derivative at 0**0 is not a number
+    exponent = builder.select(is_zero, exponent.type(1), exponent)
+    return builder.select(is_zero, base.type(1), _call(builder, REAL_POWERS[str(base.type)], base, exponent))
+
+
+def _call(builder: Any, name: str, base: Any, exponent: Any) -> Any:
+    type_ = ir.FunctionType(base.type, [base.type, exponent.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, type_, name), [base, exponent])
 
 
 def _by_polar_form(a: complex, b: complex) -> complex:

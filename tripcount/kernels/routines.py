@@ -15,7 +15,7 @@ import llvmlite.binding as llvm
 import numpy as np
 from numba.extending import get_cython_function_address
 
-from tripcount.ops.kernels import POWER, PREFIX
+from tripcount.ops.kernels import LARGEST_BY_SQUARING, POWER, PREFIX, REAL_POWERS
 from tripcount.ops.routines import CBLAS_FLAGS, RESULT, Binding
 from tripcount.ops.table import library_function
 
@@ -58,6 +58,8 @@ def define(text: str) -> str:
         operation = library_function(symbol)
         if symbol == POWER:
             definitions.append(_POWER)
+        elif symbol in REAL_POWERS.values():
+            definitions.append(_real_power(symbol, result))
         elif operation is not None and operation.binding is not None:
             if symbol.startswith(PREFIX):
                 llvm.add_symbol(symbol, ctypes.cast(_callback(symbol), ctypes.c_void_p).value)
@@ -65,6 +67,40 @@ def define(text: str) -> str:
                 types = [each.split()[0] for each in parameters.split(",")]
                 definitions.append(_wrapper(symbol, operation.name, operation.binding, result, types))
     return "".join(definitions)
+
+
+def _real_power(symbol: str, real: str) -> str:
+    power = "llvm.pow.f32" if real == "float" else "llvm.pow.f64"
+    return f"""
+declare {real} @{power}({real}, {real})
+define {real} @{symbol}({real} %base, i64 %exponent) {{
+entry:
+  %falls = icmp slt i64 %exponent, 0
+  %negated = sub i64 0, %exponent
+  %size = select i1 %falls, i64 %negated, i64 %exponent
+  %is_large = icmp ugt i64 %size, {LARGEST_BY_SQUARING}
+  br i1 %is_large, label %large, label %step
+large:
+  %real = sitofp i64 %exponent to {real}
+  %power = call {real} @{power}({real} %base, {real} %real)
+  ret {real} %power
+step:
+  %product = phi {real} [ 1.0, %entry ], [ %chosen, %step ]
+  %factor = phi {real} [ %base, %entry ], [ %square, %step ]
+  %left = phi i64 [ %size, %entry ], [ %half, %step ]
+  %is_odd = trunc i64 %left to i1
+  %more = fmul {real} %product, %factor
+  %chosen = select i1 %is_odd, {real} %more, {real} %product
+  %square = fmul {real} %factor, %factor
+  %half = lshr i64 %left, 1
+  %is_done = icmp eq i64 %half, 0
+  br i1 %is_done, label %end, label %step
+end:
+  %inverse = fdiv {real} 1.0, %chosen
+  %result = select i1 %falls, {real} %inverse, {real} %chosen
+  ret {real} %result
+}}
+"""
 
 
 def _wrapper(symbol: str, name: str, binding: Binding, result: str, types: list[str]) -> str:

@@ -45,12 +45,14 @@ def values_of(
     given: dict[Value, Concrete] = {
         formal: _as_held(slots[slot.name], formal) for slot, formal in formals.items() if slot.name in slots
     }
-    computed = Computed(aliasing, doom, given, _intact(formals, written), read)
+    intact = _intact(formals, written)
+    plain, optimised = (Computed(aliasing, doom, given, intact, read, each) for each in (False, True))
     named = {ir_name(each): each for each in function.instructions}
     for each in missing:
         number: Any = from_memory(each, slots, read)
         if number is None and each.ir_name is not None and each.ir_name in named:
-            number = computed(named[each.ir_name])
+            value = named[each.ir_name]
+            number = plain(value) if plain(value) == optimised(value) else None
             number = signed(number, each.bits) if isinstance(number, int) and not each.is_pointer else number
         found |= {} if number is None else {each.name: number}
     return found

@@ -10,13 +10,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tripcount.ops import blas
+from tripcount.ops import blas, libm
+from tripcount.ops.floats import quotient
 from tripcount.ops.operation import Operation, Site, pure
 from tripcount.ops.routines import RESULT, Array, Binding, Routine, Storage, Structure
-from tripcount.ops.values import signed
+from tripcount.ops.values import Concrete, nearest, signed
 
 PREFIX = "tripcount."
 POWER = f"{PREFIX}power"
+REAL_POWERS = {"float": f"{PREFIX}spower", "double": f"{PREFIX}dpower"}  # by the base's type
+LARGEST_BY_SQUARING = 1 << 16  # for a larger exponent, Numba calls `pow`
+_POWI = libm.FUNCTIONS["powi"]
 
 
 def _power(_: Site, base: int, exponent: int) -> int:
@@ -24,6 +28,18 @@ def _power(_: Site, base: int, exponent: int) -> int:
     if signed(exponent, 64) < 0 and signed(base, 64) not in (1, -1):
         return 0 if base else 1 << 63
     return pow(base, exponent, 1 << 64)
+
+
+def _real_power(at: Site, base: float, exponent: int) -> Concrete:
+    """Round at each step of repeated squaring, as Numba does. `pow` may differ in the last digit."""
+    left = abs(signed(exponent, 64))
+    if left > LARGEST_BY_SQUARING and _POWI.value:
+        return _POWI.value(at, base, exponent)
+    product = 1.0
+    while left:
+        product = nearest(product * base, at.type) if left % 2 else product
+        base, left = nearest(base * base, at.type), left // 2
+    return nearest(quotient(1.0, product), at.type) if signed(exponent, 64) < 0 else product
 
 
 def _routine(
@@ -85,5 +101,6 @@ def _variants(routine: Routine) -> Iterator[Operation]:
 
 LIBRARY = (
     pure(POWER, _power, signature="ii>i", derivative={}),
+    *(replace(_POWI, name=name, value=_real_power) for name in REAL_POWERS.values()),
     *(operation for routine in ROUTINES for operation in _variants(routine)),
 )

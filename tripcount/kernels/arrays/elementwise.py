@@ -58,9 +58,16 @@ def _map(
     output: Any = None,
 ) -> Any:
     """Return the array of type `result` whose items `compute` makes from those of the operands."""
-    if is_number(result):
-        return converted(context, builder, compute(list(operands)), result)
     views = {n: View.of(context, builder, *each) for n, each in enumerate(operands) if is_array(each[0])}
+
+    def item_at(indices: Sequence[Any], type_: Any) -> Any:
+        items = [
+            (views[n].type.dtype, views[n].load(indices)) if n in views else o for n, o in enumerate(operands)
+        ]
+        return converted(context, builder, compute(items), type_)
+
+    if is_number(result):  # no operand has an axis
+        return item_at((), result)
     if output is None:
         target = View.new(context, builder, result, common_shape(context, builder, list(views.values())))
     else:  # whose shape Numba does not check
@@ -69,10 +76,7 @@ def _map(
     views = {n: view.stretched(target.shape) for n, view in views.items()}
     layouts = [view.type.layout for view in views.values()]
     with target.nest("F" if layouts.count("F") > layouts.count("C") else "C") as indices:
-        items = [
-            (views[n].type.dtype, views[n].load(indices)) if n in views else o for n, o in enumerate(operands)
-        ]
-        target.store(indices, converted(context, builder, compute(items), result.dtype))
+        target.store(indices, item_at(indices, result.dtype))
     return target.value(result) if output is None else impl_ret_borrowed(context, builder, result, output)
 
 
