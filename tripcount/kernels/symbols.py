@@ -51,8 +51,8 @@ def values_of(
     for each in missing:
         number: Any = from_memory(each, slots, read)
         if number is None and each.ir_name is not None and each.ir_name in named:
-            value = named[each.ir_name]
-            number = plain(value) if plain(value) == optimised(value) else None
+            step = named[each.ir_name]
+            number = plain(step) if plain(step) == optimised(step) else None
             number = signed(number, each.bits) if isinstance(number, int) and not each.is_pointer else number
         found |= {} if number is None else {each.name: number}
     return found

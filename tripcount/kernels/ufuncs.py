@@ -47,7 +47,7 @@ class _Elementwise(Adapted):
         if keywords or len(arguments) != self._ufunc.nin:
             raise InputError(f"give {self.py_func.__name__} its {self._ufunc.nin} inputs, by position")
         kinds = _loop_types(self._ufunc, arguments) or [None] * len(arguments)
-        return [np.asarray(each, kind)[()] for each, kind in zip(arguments, kinds, strict=False)], {}
+        return [_as_array(each, kind)[()] for each, kind in zip(arguments, kinds, strict=False)], {}
 
 
 class _Core(Adapted):
@@ -63,7 +63,7 @@ class _Core(Adapted):
         self, arguments: Sequence[Any], keywords: Mapping[str, Any]
     ) -> tuple[Sequence[Any], Mapping[str, Any]]:
         name, axes, out = self.py_func.__name__, self._inputs + self._outputs, keywords.get("out", ())
-        given = [*arguments, *(out if isinstance(out, tuple) else [out])]
+        given = [*arguments, *(out if isinstance(out, tuple) else [] if out is None else [out])]
         if keywords.keys() - {"out"} or len(given) not in (len(self._inputs), len(axes)):
             raise InputError(
                 f"give {name} its {len(self._inputs)} inputs by position, and all its outputs or none"
@@ -79,7 +79,7 @@ class _Core(Adapted):
         kinds = _loop_types(self._ufunc, given[: len(self._inputs)])
         if kinds is None and (len(given) < len(axes) or not self._ufunc.is_dynamic):
             raise InputError(f"{name} has no signature that takes these arguments")
-        values = [np.asarray(each, kinds and kinds[n]) for n, each in enumerate(given)]
+        values = [_as_array(each, kinds and kinds[n]) for n, each in enumerate(given)]
         values += [
             np.empty([lengths[a] for a in axes[n]], kinds[n]) for n in range(len(given), len(axes)) if kinds
         ]
@@ -92,6 +92,13 @@ class _Core(Adapted):
             if [as_dtype(getattr(each, "dtype", each)) for each in signature.args] == kinds:
                 return signature.args, compiled
         return self._ufunc._get_function_type(*map(numba.typeof, values)).args, None
+
+
+def _as_array(value: Any, kind: Any) -> Any:
+    try:
+        return np.asarray(value, kind)
+    except OverflowError:
+        raise InputError(f"{value} is out of the range of {kind}, which the ufunc takes") from None
 
 
 def _loop_types(ufunc: Any, inputs: Sequence[Any]) -> tuple[Any, ...] | None:
