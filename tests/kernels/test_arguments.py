@@ -203,6 +203,8 @@ def test_a_generalised_ufunc_is_counted_for_one_call_of_its_core():
     assert totals(report, integers(9, 5), 3) == totals(report, floats(5), 3, out=np.empty(())) == [15]
     with pytest.raises(InputError, match="not a batch"):
         report.bind(floats(2, 5), 3)
+    with pytest.raises(InputError, match="out of the range of int64"):
+        report.bind(floats(5), 2**70, out=None)
 
 
 def test_a_stencil():
