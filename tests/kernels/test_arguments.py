@@ -58,6 +58,19 @@ def test_a_power_is_rounded_as_numba_rounds_it():
     check(numba.njit(powers), *[(h, k) for h in (0.1, 0.3, 1.1) for k in range(-2, 7)])
 
 
+def test_a_function_is_rounded_as_the_c_library_rounds_it():
+    def digits(n, base):
+        a = b = 0
+        for _ in range(int(np.log10(n) / np.log10(base))):
+            a += 1
+        for _ in range(int(np.sinh(np.arcsinh(n)))):
+            b += 1
+        return a, b
+
+    # The functions of an int16 are those of single precision.
+    check(numba.njit(digits), *[(np.int16(b**k), np.int16(b)) for b in (3, 5, 6, 7) for k in range(1, 6)])
+
+
 def test_a_number_that_depends_on_the_optimiser_is_not_bound():
     def roots(k):
         for _ in range(int(8 ** (k / 3))):

@@ -6,20 +6,17 @@ carries, or that is read from memory which the kernel may have written, is left 
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Mapping
-from typing import Any
 
 from tripcount.cfg.doom import Doom
 from tripcount.cfg.flow import Flow
 from tripcount.ir.model import Argument, Float, Instruction, Integer, Module, TypeKind, Value
+from tripcount.kernels.rounding import from_libm, simplified
 from tripcount.memory.addresses import is_plain
 from tripcount.memory.alias import Aliasing
 from tripcount.ops.evaluate import evaluator
-from tripcount.ops.libm import FUNCTIONS
-from tripcount.ops.operation import Operation
-from tripcount.ops.table import OPCODES, operation_of
-from tripcount.ops.values import Concrete, UndefinedBehaviour, nearest
+from tripcount.ops.table import operation_of
+from tripcount.ops.values import Concrete, UndefinedBehaviour
 from tripcount.report.binding import float_of
 from tripcount.symbolic.items import Read
 
@@ -49,23 +46,6 @@ def _can_run(value: Instruction, aliasing: Aliasing, intact: Collection[Argument
         return is_intact and is_plain(value) and value.type.bits in (8, 16, 32, 64)
     operation = operation_of(value, aliasing.module.defined)
     return operation is not None and operation.repeatable
-
-
-def _simplified_power(power: Instruction, operands: list[Any]) -> tuple[Operation, list[Any]] | None:
-    """Return what LLVM's `SimplifyLibCalls` makes of `pow` with a constant, even without fast math.
-
-    So `8 ** (2 / 3)` is 4 in optimised code, where `pow` gives 3.9999999999999996.
-    """
-    base, exponent = (each.value if isinstance(each, Float) else math.nan for each in power.operands[:2])
-    if None in operands:
-        return None
-    if (parts := math.frexp(base))[0] == 0.5:
-        return FUNCTIONS["exp2"], [nearest((parts[1] - 1) * operands[1], power.type)]
-    if exponent == 0.5 and operands[0] > 0:
-        return FUNCTIONS["sqrt"], operands[:1]
-    if exponent == 2:
-        return OPCODES["fmul"], operands[:1] * 2
-    return (OPCODES["fdiv"], [1.0, operands[0]]) if exponent == -1 else None
 
 
 class _Needs(Exception):
@@ -124,9 +104,13 @@ class Computed:
         if value.opcode == "freeze":  # of poison it could be anything
             return operands[0]
         operation = operation_of(value, self._module.defined)
-        if self._is_optimised and operation and operation.name.removeprefix("llvm.") == "pow":
-            operation, operands = _simplified_power(value, operands) or (operation, operands)
-        run = operation and evaluator(operation, value, self._module.layout)
+        if operation is None or operation.value is None:
+            return None
+        if self._is_optimised:
+            operation, operands = simplified(operation, value, operands)
+        if (number := from_libm(operation, value, operands)) is not None:
+            return number
+        run = evaluator(operation, value, self._module.layout)
         try:
             return run(operands) if run else None
         except UndefinedBehaviour:
