@@ -89,17 +89,14 @@ class Entries:
     def condition(self) -> Cond:
         """The block is large enough, and the recipes are right, where this holds on entry."""
         plan = self.plan
-        # The rest of the plan's condition is about the sizes of entries that are in lists here.
+        # The rest of the plan's condition is about the sizes of entries that are in lists here, or is a test
+        # of overlap that is not safe to make, for which the caller vouches.
+        is_exact = plan.bytes.kind is Kind.EXACT
         early = (
-            c for c in conjuncts(plan.bytes.condition) if all(is_known_on_entry(plan, v) for v in c.variables)
+            c
+            for c in conjuncts(plan.bytes.condition)
+            if all(is_known_on_entry(plan, v) and self._lookahead.may_read(v, is_exact) for v in c.variables)
         )
-        unsafe = {
-            each
-            for key, field in self.fields.items()
-            if key not in self.placed and not self._lookahead.allows(field.slots)
-            for each in conjuncts(field.slots.condition)
-        }
-        early = (c for c in early if c not in unsafe or all(map(self._lookahead.may_read, c.variables)))
         return both(*early, *(field.slots.condition for field in self.placed.values()), self.premise)
 
     @property

@@ -16,6 +16,7 @@ from numba.np.arrayobj import populate_array
 from tripcount.errors import InputError
 from tripcount.gradients.context import Failure
 from tripcount.kernels.gradients.compiled import Compiled
+from tripcount.kernels.gradients.hidden import hidden_pairs
 from tripcount.kernels.gradients.module import FAILED
 from tripcount.kernels.parameters import Leaf, Part, Slot
 
@@ -126,6 +127,12 @@ class Call:
             kind = NoBlock if number == 0 and module.is_bound else InputError
             with cgutils.if_unlikely(builder, builder.icmp_signed("==", size, _WORD(-1 - number))):
                 convention.return_user_exc(builder, kind, (why, place.file, place.line))
+        for pair in hidden_pairs(self._compiled.report):
+            signature = types.boolean(pair.written.type, pair.holder.type)
+            values = self._pick(pair.written), self._pick(pair.holder)
+            meets = self._context.compile_internal(builder, pair.test.py_func, signature, values)
+            with cgutils.if_unlikely(builder, meets):
+                convention.return_user_exc(builder, InputError, (pair.why, place.file, place.line))
         with cgutils.if_unlikely(builder, builder.icmp_unsigned("<", given, size)):
             convention.return_dynamic_user_exc(builder, TapeTooSmall, (given, size), (types.intp, types.intp))
         return size

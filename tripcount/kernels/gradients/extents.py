@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 from tripcount.gradients.code import Code, constant
 from tripcount.ir.model import Value
 from tripcount.kernels.parameters import Leaf, Part, Slot
-from tripcount.symbolic.emit.machine import FALSE, I64
+from tripcount.symbolic.emit.machine import FALSE, I64, TRUE
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,16 @@ class Extent:
                 "sub", low, code.select(code.compare("slt", stride, 0), axes[-1].reach, constant(0))
             )
         return Extent(low, constant(item), tuple(axes), is_empty)
+
+    @staticmethod
+    def at(array: Any) -> Extent:
+        """Return the extent of an array that stays where it is."""
+        reaches = [
+            (stride, stride * (length - 1)) for length, stride in zip(array.shape, array.strides, strict=True)
+        ]
+        low = array.ctypes.data + sum(min(reach, 0) for _, reach in reaches)
+        axes = tuple(Axis(constant(abs(stride)), constant(abs(reach))) for stride, reach in reaches if reach)
+        return Extent(constant(low), constant(array.itemsize), axes, FALSE if array.size else TRUE)
 
     def width(self, code: Code, counts: list[Value] | None = None) -> Value:
         """Return the bytes that are spanned by the axes for which `counts` is true."""

@@ -13,6 +13,7 @@ is the least that would do.
 
 from __future__ import annotations
 
+import itertools
 import mmap
 import sys
 from collections.abc import Sequence
@@ -170,6 +171,9 @@ class _Builder:
             written, other = pair.written, pair.other
             why = f"{written.name} and {other.name} may overlap, and {written.name} is written; pass a copy"
             refuse(may_overlap(code, extents[written], extents[other]), why)
+        for written, array in itertools.product(self._report.written, self._report.lowered.global_arrays):
+            why = f"{written.name} and a global array may overlap, and {written.name} is written; pass a copy"
+            refuse(may_overlap(code, extents[written], Extent.at(array)), why)
         for leaf in (leaf for leaf in self._shadowed if leaf.type.layout == "A"):
             refuse(
                 may_repeat(code, extents[leaf]),

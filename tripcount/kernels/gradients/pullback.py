@@ -18,11 +18,13 @@ from numba.core import registry, types
 
 from tripcount.errors import InputError
 from tripcount.gradients.shadows import NOWHERE
+from tripcount.kernels import overlap
 from tripcount.kernels.binding import in_order, types_of
 from tripcount.kernels.gradients.calling import NoBlock, State
 from tripcount.kernels.gradients.compiled import Compiled
 from tripcount.kernels.gradients.dispatch import Differentiated
 from tripcount.kernels.gradients.functions import narrowed
+from tripcount.kernels.gradients.hidden import hidden_pairs
 from tripcount.kernels.gradients.module import real_type
 
 _DATA = 4  # the member of Numba's array that points to its items
@@ -79,6 +81,10 @@ class Pullback:
         self._places = list(_places(compiled, compiled.lowered.return_type, 0, ()))
         for pair in compiled.report.apart:
             pair.check(given)
+        overlap.check_globals(compiled.report.written, given, compiled.lowered.global_arrays)
+        for each in hidden_pairs(compiled.report):
+            if each.test(each.written.pick(given), each.holder.pick(given)):
+                raise InputError(each.why)
         written = [leaf for leaf in compiled.report.written if leaf.pick(given).flags.writeable]
         try:
             result, self._state, self._tape, self._shadows = made.forward(self._arguments)

@@ -1,0 +1,55 @@
+"""A written argument may have a second name that is no argument."""
+
+import numba
+import numpy as np
+import pytest
+from numba.experimental import jitclass
+
+import tripcount
+from fuzz.c import compiler
+from fuzz.gradients import Native
+
+VECTOR = numba.float64[::1]
+LARGE = np.ones(200_000)  # which Numba does not copy
+
+
+@jitclass([("c", VECTOR), ("other", numba.optional(VECTOR)), ("unset", numba.types.List(VECTOR))])
+class Model:
+    def __init__(self, c, other):
+        self.c, self.other = c, other
+
+
+def test_an_array_in_an_object():
+    def kernel(x, model):
+        x[1] *= x[1]
+        return x[1] * model.c[1]
+
+    x, gradient = np.full(2, 3.0), tripcount.grad(kernel)
+    assert gradient(x.copy(), Model(x, None)).tolist() == [0, 18]
+    for model in (Model(x, None), Model(np.ones(2), x[1:])):
+        with pytest.raises(tripcount.InputError, match="an array in model may overlap"):
+            gradient(x, model)
+    with pytest.raises(tripcount.InputError, match="an array in model may overlap"):
+        tripcount.vjp(kernel, x, Model(x, None))
+    assert x.tolist() == [3, 3]
+
+
+def test_a_global_array():
+    def kernel(x):
+        x[1] *= x[1]
+        return x[1] * LARGE[x.size]
+
+    assert tripcount.grad(kernel)(np.ones(2)).tolist() == [0, 2]
+    for call in (tripcount.grad(kernel), lambda x: tripcount.vjp(kernel, x)):
+        with pytest.raises(tripcount.InputError, match="global array"):
+            call(LARGE[1:3])
+
+
+@pytest.mark.skipif(compiler.CLANG is None, reason="needs clang")
+def test_a_test_of_overlap_reads_nothing_that_the_function_leaves_unread():
+    source = """double f(double *x, long *s, long m) {
+        double t = 1; if (m < 3) for (long k = 0; k < s[m]; k++) x[k] = t *= x[3] * t; return t * x[0]; }"""
+    report = tripcount.analyze(compiler.to_ir(source, "-O2 -fno-discard-value-names"))["f"]
+    made = Native(report, ["x"], no_overlap=True)
+    for m in (0, 10**11):
+        assert made.fault([0.7, 0.8, 0.9, 1.1], [2, 3, 1], m) is None
