@@ -70,6 +70,17 @@ def test_imports_point_one_way(path):
             assert LAYERS.index(rest[0]) <= LAYERS.index(layer), f"{layer} imports {module}"
 
 
+def test_one_module_imports_numba_s_internals():
+    public = {"numba", "numba.extending"}
+    inside = {
+        name
+        for name, path in MODULES.items()
+        for module in imports(path.read_text())
+        if module.startswith("numba") and module not in public
+    }
+    assert inside == {"tripcount.kernels.internals"}
+
+
 def cycles(sources):
     graph = networkx.DiGraph((name, other) for name, source in sources.items() for other in imports(source))
     return [sorted(part) for part in networkx.strongly_connected_components(graph) if len(part) > 1]

@@ -12,6 +12,7 @@ from numba.core import (
     cpu,
     debuginfo,
     dispatcher,
+    environment,
     errors,
     ir,
     lowering,
@@ -37,6 +38,7 @@ from numba.core.typing.templates import Signature, _OverloadFunctionTemplate
 from numba.core.unsafe.eh import exception_check
 from numba.cpython import numbers, slicing
 from numba.np import arrayobj, npyimpl, numpy_support, ufunc_db
+from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype
 from numba.np.ufunc import array_exprs  # type: ignore[attr-defined]
 from numba.np.ufunc.dufunc import DUFunc
@@ -72,6 +74,7 @@ __all__ = [
     "cpu",
     "debuginfo",
     "dispatcher",
+    "environment",
     "errors",
     "exception_check",
     "get_call_table",
@@ -86,6 +89,7 @@ __all__ = [
     "numbers",
     "numpy_support",
     "parse_signature",
+    "populate_array",
     "register_pass",
     "registry",
     "rtsys",

@@ -10,14 +10,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.np.arrayobj import populate_array
 
 from tripcount.errors import InputError
 from tripcount.gradients.context import Failure
 from tripcount.kernels.gradients.compiled import Compiled
 from tripcount.kernels.gradients.hidden import hidden_pairs
 from tripcount.kernels.gradients.module import FAILED
+from tripcount.kernels.internals import cgutils, populate_array, types
 from tripcount.kernels.parameters import Leaf, Part, Slot
 
 BYTES = types.Array(types.uint8, 1, "C")

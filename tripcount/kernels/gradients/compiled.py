@@ -10,9 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from numba.core import registry, types
-from numba.core.compiler_lock import global_compiler_lock
-
 from tripcount.arith.context import Context
 from tripcount.arith.estimate import Kind
 from tripcount.cache.forms import GIVEN
@@ -22,6 +19,7 @@ from tripcount.cfg.flow import NaturalLoop
 from tripcount.errors import InputError
 from tripcount.kernels.gradients.machine import compile_module
 from tripcount.kernels.gradients.module import GradientModule, build, real_type
+from tripcount.kernels.internals import global_compiler_lock, registry, types
 from tripcount.kernels.lowered import Lowered, lower
 from tripcount.kernels.parameters import Leaf, Part
 from tripcount.kernels.report import AnalysedKernel

@@ -12,13 +12,12 @@ from functools import cached_property
 from typing import Any
 
 import numba
-from numba.core import cgutils, registry, types
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from tripcount.errors import InputError
 from tripcount.kernels.gradients.calling import BYTES, NO_TAPE, Call, State, gradient_type
 from tripcount.kernels.gradients.compiled import Compiled, Manner, compile_checkpointed, compile_gradient
+from tripcount.kernels.internals import cgutils, global_compiler_lock, registry, types
 
 _WORD = cgutils.intp_t
 

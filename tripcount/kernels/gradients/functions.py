@@ -11,12 +11,12 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import registry
 
 from tripcount.errors import InputError
 from tripcount.kernels.binding import in_order, types_of
 from tripcount.kernels.gradients.calling import NO_TAPE, NoBlock
 from tripcount.kernels.gradients.dispatch import Differentiated
+from tripcount.kernels.internals import registry
 
 _SINGLES = frozenset((np.float32, np.complex64))
 _KEPT = "_tripcount_gradients"  # the attribute of a kernel that keeps them for as long as it lives

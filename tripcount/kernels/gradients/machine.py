@@ -7,9 +7,9 @@ from collections.abc import Collection
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import environment, registry
 
 from tripcount.errors import InputError
+from tripcount.kernels.internals import environment, registry
 from tripcount.kernels.runtime import load_runtime
 
 _ENVIRONMENT = re.compile(r'^(@"?(_ZN08NumbaEnv[^" ]*)"? = \w+ global ptr) null', re.MULTILINE)

@@ -14,7 +14,6 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import registry, types
 
 from tripcount.errors import InputError
 from tripcount.gradients.shadows import NOWHERE
@@ -26,6 +25,7 @@ from tripcount.kernels.gradients.dispatch import Differentiated
 from tripcount.kernels.gradients.functions import narrowed
 from tripcount.kernels.gradients.hidden import hidden_pairs
 from tripcount.kernels.gradients.module import real_type
+from tripcount.kernels.internals import registry, types
 
 _DATA = 4  # the member of Numba's array that points to its items
 
