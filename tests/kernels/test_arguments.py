@@ -80,6 +80,15 @@ def test_a_number_that_depends_on_the_optimiser_is_not_bound():
     assert [totals(report, k) for k in (1, 2, 3)] == [[2], [None], [8]]
 
 
+def test_a_power_that_numba_takes_in_floats_is_not_bound():
+    def residue(n, k):
+        for _ in range(n**k & 7):
+            k += 1
+
+    report = analyze_kernel(residue, 3, 1)
+    assert [totals(report, *each) for each in ((3, 2**16), (3, 10**5), (-1, 10**5))] == [[1], [None], [1]]
+
+
 def test_numbers_that_the_run_decides_are_not_bound():
     def overwritten(x, n):
         x[n] = 1.5

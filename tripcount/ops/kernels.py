@@ -23,10 +23,12 @@ LARGEST_BY_SQUARING = 1 << 16  # for a larger exponent, Numba calls `pow`
 _POWI = libm.FUNCTIONS["powi"]
 
 
-def _power(_: Site, base: int, exponent: int) -> int:
+def _power(_: Site, base: int, exponent: int) -> int | None:
     """It wraps. With a negative exponent it rounds toward 0, and gives the least integer for a base of 0."""
     if signed(exponent, 64) < 0 and signed(base, 64) not in (1, -1):
         return 0 if base else 1 << 63
+    if signed(exponent, 64) > LARGEST_BY_SQUARING and abs(signed(base, 64)) > 1:
+        return None  # Numba converts an infinite float, which gives poison
     return pow(base, exponent, 1 << 64)
 
 
