@@ -17,6 +17,7 @@ from reference.memory import Memory
 from tripcount.ir.model import Instruction, TypeKind
 from tripcount.ir.reader import read
 from tripcount.ops.evaluate import evaluator
+from tripcount.ops.kernels import POWER, REAL_POWERS
 from tripcount.ops.libm import FUNCTIONS
 from tripcount.ops.table import INTRINSICS, LIBRARY, OPCODES, operation_of
 from tripcount.ops.values import UndefinedBehaviour, filled, nearest
@@ -216,4 +217,5 @@ def test_every_value_has_a_case():
     with_values = [
         each for each in (*OPCODES.values(), *INTRINSICS.values(), *LIBRARY.values()) if each.value
     ]
+    words |= {POWER, *REAL_POWERS.values()}  # which tests/kernels holds against Numba
     assert {each.name for each in with_values if not each.is_identity} - words == {"llvm.assume"}
