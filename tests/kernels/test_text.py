@@ -57,7 +57,8 @@ def test_a_kernel_is_loaded_by_name_or_as_the_only_one(file, capsys):
     assert is_kernel_reference(f"{file}:second") and not is_kernel_reference("kernel.py.ll")
 
 
-def test_loading_fails_with_the_place_and_the_cause(file):
+def test_loading_fails_with_the_place_and_the_cause(file, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # the file changes, but not its size or its second
     with pytest.raises(InputError, match="did you mean 'first'"):
         load_kernel(f"{file}:frist")
     with pytest.raises(InputError, match="no such file"):

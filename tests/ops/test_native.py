@@ -109,6 +109,36 @@ def mathematics():
             yield f"{result} call {result} @{name}({arguments})"
 
 
+def predicated():
+    """A call of each vector-predicated intrinsic that has a value, with the last of four lanes off."""
+    whole, real, on = "<4xi32>", "<4xfloat>", "<4xi1> _, i32 3"
+    shapes = {
+        "fneg fabs sqrt ceil floor rint nearbyint round roundeven": (real, [real]),
+        "fadd fsub fmul fdiv frem copysign minnum maxnum minimum maximum": (real, [real] * 2),
+        "fma fmuladd": (real, [real] * 3),
+        "ctpop bswap bitreverse": (whole, [whole]),
+        "add sub mul and or xor shl lshr ashr smin smax umin umax": (whole, [whole] * 2),
+        "sadd.sat ssub.sat uadd.sat usub.sat": (whole, [whole] * 2),
+        "fshl fshr": (whole, [whole] * 3),
+        "lrint llrint": ("<4xi64>", [real]),
+        "fptosi fptoui": (whole, [real]),
+        "sitofp uitofp": (real, [whole]),
+        "fpext": ("<4xdouble>", [real]),
+        "fptrunc": (real, ["<4xdouble>"]),
+        "zext sext": (whole, ["<4xi8>"]),
+        "trunc": ("<4xi8>", [whole]),
+        "reduce.fadd": ("float", ["float", real]),
+    }
+    for names, (result, types) in shapes.items():
+        for name in names.split():
+            yield f"{result} call {result} @llvm.vp.{name}({' _, '.join(types)} _, {on})"
+    for name in ("abs", "ctlz", "cttz"):
+        yield f"{whole} call {whole} @llvm.vp.{name}({whole} _, i1 0, {on})"
+    for name, length in (("merge", 3), ("select", 4)):
+        yield f"{whole} call {whole} @llvm.vp.{name}(<4xi1> _, {whole} _, {whole} _, i32 {length})"
+    yield "<4xi1> call <4xi1> @llvm.get.active.lane.mask(i8 _, i8 _)"
+
+
 def at(cases, *types):
     """Each type is a pair: what `T` stands for, and the type `B` of a comparison of it."""
     return [case.replace("T", type).replace("B", truth) for type, truth in types for case in cases]
@@ -120,6 +150,7 @@ CASES = [
     *at(CONVERSIONS, ("float", "i1"), ("double", "i1")),
     *OTHERS,
     *mathematics(),
+    *predicated(),
 ]
 EDGES = [0.0, 0.5, 1.0, 2.0, 2.5, 3.0, 1e-40, 1e-310, 1e30, 1e300, 32767.5, math.inf, math.nan]
 
@@ -141,7 +172,12 @@ def wrapper(case):
     return f"{declaration if call else ''}\ndefine void @f(ptr %p) {{\n{body}\n}}"
 
 
+UNLOWERED = "ceil|floor|rint|nearbyint|round|roundeven|copysign|minimum|maximum|lrint|llrint"
+
+
 def compiled(text):
+    """LLVM cannot lower some predicated calls for most machines. The plain call stands in."""
+    text = re.sub(rf"@llvm\.vp\.({UNLOWERED})\((.*), [^,]+, i32 3\)", r"@llvm.\1(\2)", text)
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     if "powi" in text:  # LLVM leaves it to the compiler's runtime library
@@ -179,7 +215,7 @@ def test_value_is_what_compiled_code_gives(case):
     tolerance = None if operation.exact else 1e-6 if "float" in case else 1e-14
     for _ in range(150):
         memory = Memory(module.layout)
-        start = memory.allocate(256)
+        start = memory.allocate(320)
         inputs = {
             v: filled(v.type, partial(draw, rng)) for v in instruction.operands if isinstance(v, Instruction)
         }
@@ -192,13 +228,13 @@ def test_value_is_what_compiled_code_gives(case):
             assert not operation.speculatable
             continue
         assert None not in ours or operation.may_create_poison(instruction)
-        if re.search("l(round|rint)", case) and not abs(operands[0]) < 2**63:
+        if re.search("l(round|rint)", case) and not all(abs(each) < 2**63 for each in leaves(operands[0])):
             continue  # the result is unspecified
         if "powi" in case and not (operands[1] < 9 or operands[1] > 2**32 - 9):
             continue  # so is the rounding, and its errors grow with the exponent
-        buffer = ctypes.create_string_buffer(bytes(memory.read(start, 256)))
+        buffer = ctypes.create_string_buffer(bytes(memory.read(start, 320)))
         native(buffer)
-        memory.write(start, buffer.raw[:256])
+        memory.write(start, buffer.raw[:320])
         for mine, theirs in zip(ours, leaves(memory.get(instruction.type, start)), strict=True):
             assert mine is None or agree(mine, theirs, tolerance), operands
             compared += mine is not None

@@ -1,5 +1,7 @@
 """Every folding rule, and the range of every kind of term. To check a new rule, add a line to DIRECTED."""
 
+import itertools
+import math
 import random
 from functools import partial
 
@@ -9,10 +11,10 @@ import pytest
 from tests.rules import twins as t
 from tests.rules.ledger import Ledger
 from tests.rules.twins import bit_and, maximum, minimum, natural, select, twin, wide, x, y, z
-from tripcount.arith import fold, terms
+from tripcount.arith import floats, fold, terms
 from tripcount.arith.interpret import Point
 from tripcount.arith.rewrite import atoms
-from tripcount.arith.terms import Element
+from tripcount.arith.terms import Element, Var
 
 
 def has_even_steps(one):
@@ -23,7 +25,19 @@ def has_even_steps(one):
     return is_even
 
 
+def floats_stay_in_range():
+    """Check the range of each operation on floats, whose operands are any bits at all."""
+    first, second = (Var(name, -(1 << 63), (1 << 63) - 1) for name in "ab")
+    edges = [floats.to_bits(value) for value in (0.0, -0.0, -2.5, 1e300, -1e300, math.inf, math.nan)]
+    for name in floats.Op:
+        term = floats.apply(name, *[first.term, second.term][: 1 + (name in "+-*/")])
+        for a, b in itertools.product(edges, repeat=2):
+            assert term.low <= Point({first: a, second: b}).value(term) <= term.high
+    return True
+
+
 DIRECTED = {
+    "floats": floats_stay_in_range,
     "small dividends": lambda: [
         op(y, y % 3 + c) for c in (6, 7, 8) for op in (t.Twin.__floordiv__, t.Twin.__mod__)
     ],

@@ -11,12 +11,13 @@ from tripcount.ops.values import Concrete
 
 _PLAIN = {
     operation.name.removeprefix("llvm."): operation
+    # The opcodes come last, since `vp.trunc` is the cast of an integer and not `llvm.trunc`.
     for group in (
-        integers.OPCODES,
         integers.INTRINSICS,
-        floats.OPCODES,
         libm.INTRINSICS,
         aggregates.INTRINSICS,
+        integers.OPCODES,
+        floats.OPCODES,
     )
     for operation in group
 }
