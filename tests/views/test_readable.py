@@ -108,3 +108,10 @@ def test_an_inlined_value_has_its_callee_s_name_for_it():
     assert '.i"' not in str(report.cache_plan())
     for name in ("step:%0", '%"0.i"'):
         assert len(report.cache_plan(keep=[name]).entries) == 1
+
+
+def test_nested_guards_become_one_product():
+    loops = "".join(f"for (long i{k} = 0; i{k} < n[{k}]; i{k}++) " for k in range(10))
+    source = f"void f(const long *restrict n, volatile int *restrict x) {{ {loops} *x = 1; }}"
+    count = tripcount.analyze(compiled(source, "-O1"))["f"].loops[-1].total_trips
+    assert "Piecewise" not in count.text and count.text.count("Max") == 10

@@ -24,20 +24,18 @@ def without_guards(term: Term) -> Term:
 
 
 def _plain(choice: Select) -> Term | None:
-    ways = (
-        (choice.condition, choice.then, choice.otherwise),
-        (~choice.condition, choice.otherwise, choice.then),
-    )
-    for guard, value, default in ways:
-        kept, extra = [], without_guards(value - default)
-        for test in fold.conjuncts(guard):
-            if (free := _vanishing(extra, test)) is None:
-                kept.append(test)
-            else:
-                extra = free
-        if len(kept) < len(fold.conjuncts(guard)):
-            return default + fold.select(fold.both(*kept), extra, 0)
-    return None
+    """The smaller arm is the one that is written out, so that nested choices do not double the term."""
+    guard, value, default = choice.condition, choice.then, choice.otherwise
+    if (value.size, bool(value.parts)) < (default.size, bool(default.parts)):
+        guard, value, default = ~guard, default, value
+    kept, extra = [], without_guards(value - default)
+    for test in fold.conjuncts(guard):
+        if (free := _vanishing(extra, test)) is None:
+            kept.append(test)
+        else:
+            extra = free
+    is_plainer = len(kept) < len(fold.conjuncts(guard))
+    return default + fold.select(fold.both(*kept), extra, 0) if is_plainer else None
 
 
 def _vanishing(term: Term, test: Cond) -> Term | None:
