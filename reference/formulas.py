@@ -8,8 +8,10 @@ from functools import partial
 
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Type, TypeKind
+from tripcount.ops.complexes import parts_of
 from tripcount.ops.libm import FUNCTIONS
 from tripcount.ops.operation import FORMULA_NAMES, Read, Site
+from tripcount.ops.values import Concrete
 
 _DOUBLE = Type(TypeKind.FLOAT, "double", 64)
 _SITE = Site(Instruction(_DOUBLE, "call"), DataLayout(), _DOUBLE, (64, 64, 64))
@@ -26,3 +28,15 @@ def formula_value(
     code = compile(formula, "<formula>", "eval")
     names = {name: read(what) for name, what in FORMULA_NAMES.items() if name in code.co_names}
     return float(eval(code, {**_FUNCTIONS, **(others or {}), "pi": math.pi, **names}))
+
+
+def complex_formula_value(formula: str, values: Mapping[Read, Concrete]) -> complex:
+    """`values` has what the formula reads: the parts of operands, or the result as a pair."""
+
+    def number(what: Read) -> complex:
+        first, *rest = (values[part] for part in parts_of(what))
+        return complex(first, *rest) if rest else complex(*first)
+
+    code = compile(formula, "<formula>", "eval")
+    names = {name: number(what) for name, what in FORMULA_NAMES.items() if name in code.co_names}
+    return complex(eval(code, names))

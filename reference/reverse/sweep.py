@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import eq
 
-from reference.formulas import formula_value
+from reference.formulas import complex_formula_value, formula_value
 from reference.lanes import lane_addresses
 from reference.reverse.reader import Path, Reader
 from reference.reverse.routines import reverse_routine
@@ -135,6 +135,12 @@ class Sweep:
             self._credit(operands[1], adjoint)
         elif name == "load":
             self._scatter(instruction.type, read(0), adjoint)
+        elif operation.is_complex:
+            for position, each in rule.items():
+                if operands[position] in self.plan.active and each.complex_formula and any(adjoint or ()):
+                    slope = complex_formula_value(each.complex_formula, {r: read(r) for r in each.reads})
+                    share = complex(*(part or 0 for part in adjoint)) * slope.conjugate()
+                    self._credit(operands[position], share.imag if position % 2 else share.real)
         elif rule and all(each.formula for each in rule.values()):
             for position, each in rule.items():
                 if operands[position] in self.plan.active and each.formula:

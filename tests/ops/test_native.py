@@ -4,6 +4,7 @@ import ctypes
 import ctypes.util
 import itertools
 import math
+import platform
 import random
 import re
 from contextlib import suppress
@@ -144,12 +145,18 @@ def at(cases, *types):
     return [case.replace("T", type).replace("B", truth) for type, truth in types for case in cases]
 
 
+SINGLE_COMPLEX = "<2xfloat>" if platform.machine() == "x86_64" else "{float,float}"
 CASES = [
     *at(INTEGER, ("i7", "i1"), ("i64", "i1"), ("<4xi32>", "<4xi1>")),
     *at(REAL, ("float", "i1"), ("double", "i1"), ("<2xdouble>", "<2xi1>")),
     *at(CONVERSIONS, ("float", "i1"), ("double", "i1")),
     *OTHERS,
     *mathematics(),
+    *(
+        f"{pair} call {pair} @__{name}{mode}c3({', '.join([f'{real} _'] * 4)})"
+        for mode, real, pair in (("d", "double", "{double,double}"), ("s", "float", SINGLE_COMPLEX))
+        for name in ("mul", "div")
+    ),
     *predicated(),
 ]
 EDGES = [0.0, 0.5, 1.0, 2.0, 2.5, 3.0, 1e-40, 1e-310, 1e30, 1e300, 32767.5, math.inf, math.nan]
@@ -166,7 +173,7 @@ def wrapper(case):
             f"%v{n} = load {type}, ptr %p{n}, align 1",
         ]
         text = text.replace(" _", f" %v{n}", 1)
-    if call := re.match(r"call (\S+) (@(?!llvm)\w+)\((.*)\)", text):
+    if call := re.match(r"call ([^ ]+) (@(?!llvm)\w+)\((.*)\)", text):
         declaration = f"declare {call[1]} {call[2]}({call[3]}) nobuiltin"
     body = "\n".join([*lines, f"%r = {text}", f"store {result} %r, ptr %p, align 1", "ret void"])
     return f"{declaration if call else ''}\ndefine void @f(ptr %p) {{\n{body}\n}}"
@@ -180,7 +187,7 @@ def compiled(text):
     text = re.sub(rf"@llvm\.vp\.({UNLOWERED})\((.*), [^,]+, i32 3\)", r"@llvm.\1(\2)", text)
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    if "powi" in text:  # LLVM leaves it to the compiler's runtime library
+    if re.search("powi|c3", text):  # LLVM leaves it to the compiler's runtime library
         llvm.load_library_permanently(ctypes.util.find_library("gcc_s") or pytest.skip("needs libgcc"))
     machine = llvm.Target.from_default_triple().create_target_machine(opt=0)
     return llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)
@@ -213,6 +220,8 @@ def test_value_is_what_compiled_code_gives(case):
     operation, constants = operation_of(instruction), Interpreter(module, None, {})
     evaluate, compared = evaluator(operation, instruction, module.layout), 0
     tolerance = None if operation.exact else 1e-6 if "float" in case else 1e-14
+    if "c3" in case:
+        tolerance *= 1000  # a part may be the difference of two rounded products
     for _ in range(150):
         memory = Memory(module.layout)
         start = memory.allocate(320)
@@ -232,6 +241,8 @@ def test_value_is_what_compiled_code_gives(case):
             continue  # the result is unspecified
         if "powi" in case and not (operands[1] < 9 or operands[1] > 2**32 - 9):
             continue  # so is the rounding, and its errors grow with the exponent
+        if "c3" in case and any(0 < abs(each) < 1e-15 or 1e15 < abs(each) < math.inf for each in operands):
+            continue  # libraries differ in where a part overflows
         buffer = ctypes.create_string_buffer(bytes(memory.read(start, 320)))
         native(buffer)
         memory.write(start, buffer.raw[:320])

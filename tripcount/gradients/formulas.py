@@ -26,7 +26,7 @@ _BOUNDED = ("sin", "cos", "trunc", "roundeven")
 
 
 @cache
-def _parse(formula: str) -> ast.expr:
+def parse(formula: str) -> ast.expr:
     return ast.parse(formula, mode="eval").body
 
 
@@ -52,7 +52,7 @@ class Formulas:
         self._memos = memos
 
     def test(self, formula: str) -> Value:
-        node = _parse(formula)
+        node = parse(formula)
         assert isinstance(node, ast.Compare)
         left, right = self._value(node.left), self._value(node.comparators[0])
         return self._code.compare(_PREDICATES[type(node.ops[0])], left, right)
@@ -63,7 +63,7 @@ class Formulas:
         A value that `may_be_unused` may be anything, as the root of a negative number in an arm that is not
         selected. There, and at a pole, an adjoint of zero gives zero.
         """
-        node = _parse(formula)
+        node = parse(formula)
         names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} & FORMULA_NAMES.keys()
         if len(names) == 1 and lane_type((bit := self._read(FORMULA_NAMES[min(names)])).type).bits == 1:
             factors = (eval(formula, dict.fromkeys(names, each)) for each in (1, 0))

@@ -13,6 +13,7 @@ from tripcount.gradients import passes, rearrangements
 from tripcount.gradients.adjoints import Adjoints
 from tripcount.gradients.algebra.routines import Routine
 from tripcount.gradients.code import I32, Code, mangled, zero
+from tripcount.gradients.complexes import ComplexFormulas
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas, convert
 from tripcount.gradients.program import Program
@@ -118,6 +119,9 @@ class Rules:
     def _operation(self, instruction: Instruction, operation: Operation, scope: Scope) -> None:
         code, read = self._code, partial(self._read, instruction, scope)
         name = operation.name.removeprefix("llvm.").removeprefix("experimental.constrained.")
+        if operation.is_complex:
+            self._holomorphic(instruction, operation, scope)
+            return
         if name == "sincos":
             self._sine_and_cosine(instruction, scope)
             return
@@ -158,6 +162,16 @@ class Rules:
 
         selects = (each for each in self._plan.work if each.opcode == "select")
         return closure([arm for each in selects for arm in each.operands[1:]], operands)
+
+    def _holomorphic(self, call: Instruction, operation: Operation, scope: Scope) -> None:
+        formulas = ComplexFormulas(self._code, call, partial(self._read, call, scope))
+        adjoint = self._adjoints.take(call)
+        for position in range(0, len(call.operands), 2):
+            parts = call.operands[position : position + 2]
+            if not self._plan.active.isdisjoint(parts):
+                formula = (operation.derivative or {})[position].complex_formula or ""
+                for part, share in zip(parts, formulas.shares(adjoint, formula), strict=True):
+                    self._adjoints.credit(part, share, call)
 
     def _split(self, call: Instruction, name: str, scope: Scope) -> None:
         """The exponent of frexp and the whole part of modf have no derivative."""

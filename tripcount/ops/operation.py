@@ -85,10 +85,13 @@ class Partial:
     of `libm.FUNCTIONS`, with `digamma`.
     An integer operand stands for its signed value, and an i1 for 0 or 1. The formula
     is None where no such factor exists, as when lanes are rearranged or there are several results.
+
+    Both parts of a complex operand have its `complex_formula`, whose names stand for complex numbers.
     """
 
     reads: tuple[Read, ...]
     formula: str | None = None
+    complex_formula: str | None = None
 
 
 def partials(*entries: str | tuple[Read, ...] | None) -> Mapping[int, Partial]:
@@ -109,6 +112,7 @@ class Operation:
     # A pattern that a call must match, since something else may go by a library function's name. It has a
     # letter for the lanes of each operand and of the result: ldexp is "fi>f", and strlen is "p>i".
     signature: str = ".*"
+    is_complex: bool = False  # it takes and gives complex numbers, as `complexes` describes
 
     value: Callable[..., Concrete] | None = None  # takes a `Site` and the operands; see `evaluate`
     elementwise: bool = False  # `value` takes one lane of each vector

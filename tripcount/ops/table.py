@@ -13,6 +13,7 @@ from tripcount.ops import (
     aggregates,
     allocators,
     blas,
+    complexes,
     control,
     floats,
     integers,
@@ -41,6 +42,7 @@ INTRINSICS: Mapping[str, Operation] = MappingProxyType(
 )
 LIBRARY: Mapping[str, Operation] = MappingProxyType(
     libm.LIBRARY
+    | complexes.LIBRARY
     | _by_name(
         integers.LIBRARY, julia.LIBRARY, kernels.LIBRARY, runtime.LIBRARY, allocators.LIBRARY, streams.LIBRARY
     )
@@ -97,6 +99,8 @@ def is_reserved(name: str) -> bool:
 
 
 def fits_signature(operation: Operation, call: Instruction) -> bool:
+    if operation.is_complex and not complexes.has_complex_types(call):
+        return False
     *operands, result = (_LETTERS.get(lane_type(v.type).kind, "?") for v in (*call.operands, call))
     return re.fullmatch(operation.signature, f"{''.join(operands)}>{result}") is not None
 

@@ -11,6 +11,7 @@ from tripcount.ssa.locals import FILL, Local, Use, find_locals
 from tripcount.ssa.slices import Cut, Slice, copy_sides, plan_slices, spans, width
 
 _METADATA_OF_PARTS = ("alias.scope", "noalias")
+_INDEX = integer_type(64)
 
 
 def split_allocas(draft: Draft) -> list[Instruction]:
@@ -47,6 +48,13 @@ def _retire(draft: Draft, local: Local, variables: list[Instruction]) -> None:
 
 def _held(variable: Instruction) -> Type:
     return variable.element or VOID
+
+
+def _are_lanes(slices: list[Slice], type: Type) -> bool:
+    """Say whether each slice is one float of a vector. Shifting the bits would hide their derivatives."""
+    if type.kind is not TypeKind.VECTOR or (lane := type.elements[0]).kind is not TypeKind.FLOAT:
+        return False
+    return all(8 * (each.end - each.start) == lane.bits for each in slices)
 
 
 class _Splitter:
@@ -89,7 +97,8 @@ class _Splitter:
         for leaf, start, end in spans(use, self._draft.layout):
             covered = cut.between(start, end)
             values = [out.emit(_held(self._homes[each]), "load", self._homes[each]) for each in covered]
-            value = out.convert(values[0] if len(values) == 1 else out.join(values, covered), leaf.type)
+            whole = values[0] if len(values) == 1 else out.join(values, covered, leaf.type)
+            value = out.convert(whole, leaf.type)
             result = (
                 out.emit(load.type, "insertvalue", result, value, indices=leaf.path) if leaf.path else value
             )
@@ -186,8 +195,14 @@ class _Writer:
         number = int.from_bytes(bytes([byte.value]) * (width(type) // 8), "little")
         return self.convert(Integer(integer_type(width(type)), number), type)
 
-    def join(self, values: list[Instruction], slices: list[Slice]) -> Value:
-        """Return the integer that the `values` of adjacent `slices` make together."""
+    def join(self, values: list[Instruction], slices: list[Slice], type: Type) -> Value:
+        """Return what the `values` of adjacent `slices` make together: a `type`, or an integer as wide."""
+        if _are_lanes(slices, type):
+            vector: Value = Undefined(type)
+            for n, value in enumerate(values):
+                lane = self.convert(value, type.elements[0])
+                vector = self.emit(type, "insertelement", vector, lane, Integer(_INDEX, n))
+            return vector
         wide = integer_type(8 * (slices[-1].end - slices[0].start))
         result: Value | None = None
         for value, shift in zip(values, self._shifts(slices), strict=True):
@@ -197,7 +212,10 @@ class _Writer:
         return result or Undefined(wide)
 
     def cut(self, value: Value, slices: list[Slice]) -> list[Value]:
-        """Return, for each of the `slices` that `value` is stored over, an integer that ends in its bits."""
+        """Return, for each of the `slices` under a stored `value`, its lane or an integer that ends in it."""
+        if _are_lanes(slices, value.type):
+            lane = value.type.elements[0]
+            return [self.emit(lane, "extractelement", value, Integer(_INDEX, n)) for n in range(len(slices))]
         wide = integer_type(8 * (slices[-1].end - slices[0].start))
         whole = self.convert(value, wide)
         return [
