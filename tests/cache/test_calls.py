@@ -96,7 +96,7 @@ class TestOverwriting:
         [
             ("alloca [16 x double]", "", 8 * N + 8),
             ("call ptr @malloc(i64 128)", "call void @free(ptr %t)", 8 * N + 8),
-            ("call ptr @malloc(i64 128)", "", 8),
+            ("call ptr @malloc(i64 128)", "", 8 + 8),  # the pointer and its shadow
         ],
     )
     def test_memory_that_is_gone_is_not_loaded_again(self, make, release, size):

@@ -11,7 +11,7 @@ from __future__ import annotations
 from tripcount.arith.terms import TRUE
 from tripcount.cache.body import Body
 from tripcount.cache.control import Scope, enclosing
-from tripcount.cache.needs import Choice, Datum, Direction, Need, Operand, Trips
+from tripcount.cache.needs import Choice, Datum, Direction, Need, Operand, Shadow, Trips
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Type, TypeKind, integer_type
 from tripcount.ir.types import vector_type
@@ -68,6 +68,8 @@ class Costs:
                 return vector_type(call.type.count, integer_type(1), call.type.scalable)
             case Choice():
                 return integer_type(1)
+            case Shadow(pointer):
+                return pointer.type
             case Operand(call, name):
                 binding = self._body.calls.binding(call)
                 assert binding is not None

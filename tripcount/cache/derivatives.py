@@ -23,6 +23,7 @@ from tripcount.cache.interface import (
     actuals,
     is_memory,
 )
+from tripcount.cache.pointers import has_pointers
 from tripcount.cache.rules import (
     Transfer,
     holds_floats,
@@ -31,7 +32,7 @@ from tripcount.cache.rules import (
     rule_of,
     transfer_of,
 )
-from tripcount.ir.model import VOID, Aggregate, Global, GlobalVariable, Instruction, Type, TypeKind, Value
+from tripcount.ir.model import VOID, Aggregate, Global, GlobalVariable, Instruction, Value
 from tripcount.memory.calls import Mode
 from tripcount.memory.streams import is_console
 from tripcount.ops.routines import Binding
@@ -296,7 +297,7 @@ class DerivativeGraph:
         if isinstance(value, Global) and (alias := self._body.module.aliases.get(value.name)):
             return [alias.target]
         if isinstance(value, Global) and (variable := self._body.module.variables.get(value.name)):
-            if not variable.constant or not _holds_pointers(variable.value_type):
+            if not variable.constant or not has_pointers(variable.value_type):
                 return ()
             return filter(None, (variable.initializer, variable.replaceable_initializer))
         if isinstance(value, Aggregate):
@@ -380,13 +381,9 @@ def _may_lead_to_floats(variable: GlobalVariable) -> bool:
     if variable.constant:
         return False
     is_own = (variable.initializer or variable.replaceable_initializer) is not None
-    return holds_floats(variable.value_type) or (is_own and _holds_pointers(variable.value_type))
-
-
-def _holds_pointers(type: Type) -> bool:
-    return type.kind is TypeKind.POINTER or any(map(_holds_pointers, type.elements))
+    return holds_floats(variable.value_type) or (is_own and has_pointers(variable.value_type))
 
 
 def pointers_in(values: Iterable[Value]) -> list[Value]:
     """Return the pointers, and the aggregates that hold some. Those may point to any escaped object."""
-    return [value for value in values if _holds_pointers(value.type)]
+    return [value for value in values if has_pointers(value.type)]

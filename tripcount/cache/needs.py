@@ -54,6 +54,13 @@ class Operand:
 
 
 @dataclass(frozen=True, slots=True)
+class Shadow:
+    """This is where the adjoints of a kept pointer's memory are, if the pointer itself is needed too."""
+
+    pointer: Instruction
+
+
+@dataclass(frozen=True, slots=True)
 class Cursor:
     """This counts a loop's iterations in the whole call, for entries that take a running counter."""
 
@@ -82,7 +89,7 @@ class Frame:
     call: Instruction
 
 
-Datum = Instruction | Direction | Trips | Choice | Operand
+Datum = Instruction | Direction | Trips | Choice | Operand | Shadow
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +113,8 @@ def block_of(datum: Datum) -> str:
             return first_block(step)
         case Choice(call) | Operand(call):
             return call.block or ""
+        case Shadow(pointer):
+            return pointer.block or ""
     return datum.block or ""
 
 

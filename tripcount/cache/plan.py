@@ -99,6 +99,9 @@ class Plan:
     active: frozenset[Value] = frozenset()  # the arguments and instructions that have adjoints
     shadowed: frozenset[Value] = frozenset()  # the operands of `work` that point to memory with adjoints
     arguments: frozenset[Argument] = frozenset()  # those that the reverse pass reads
+    # Of a callee's arguments, those whose shadows it needs, and those whose own values it needs.
+    shadows: frozenset[Argument] = frozenset()
+    primals: frozenset[Argument] = frozenset()
     reloaded: frozenset[Value] = frozenset()  # the ports from which it loads again
     labels: Mapping[Instruction, str] = field(default_factory=dict)  # of the values kept or recomputed
     types: Mapping[Datum, Type] = field(default_factory=dict)  # of what is recomputed

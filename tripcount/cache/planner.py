@@ -23,6 +23,7 @@ from tripcount.cache.layout import Kept, Layout, Run
 from tripcount.cache.loads import Loads
 from tripcount.cache.methods import Method, Premises, Recipe
 from tripcount.cache.needs import Choice, Datum, Demand, Need, Operand, block_of, find_demands, need_of
+from tripcount.cache.pairs import Pairs
 from tripcount.cache.plan import Field, Plan
 from tripcount.cache.recipes import Recipes
 from tripcount.cache.regions import describe
@@ -105,6 +106,8 @@ class Planner:
             self._control, activity, work, {call: each.arguments for call, each in callees.items()}
         )
         kept, recipes = self._choose(demands)
+        pairs = Pairs(body, replace(plan, recipes=recipes), callees, self._context is None)
+        kept += list(pairs.seconds(kept))
         layout = Layout(body, self._costs, self.request.by_steps)
         conditions = [recipe.condition for recipe in recipes.values() if recipe.condition is not TRUE]
         recursive = [call for call in callees if self.contexts[call] == self._context]
@@ -116,6 +119,15 @@ class Planner:
             named = self._context is None and self.request.active is not None
             conditions.append(self.footprints.apart(assumed, activity.taken_as_apart if named else ()))
             size = replace(size, condition=both(size.condition, *conditions))
+        if self._context is not None:
+            formals, roles = body.function.arguments, pairs.roles
+            plan = replace(
+                plan,
+                shadows=frozenset(filter(roles.shadows.__contains__, formals)),
+                primals=frozenset(filter(roles.primals.__contains__, formals)).union(
+                    self._arguments({}, fields)
+                ),
+            )
         data = [*(each.need.datum for each in kept), *(need.datum for need in recipes)]
         replicas = self.recipe_for.book.replicas
         values = [each.call if isinstance(each, Choice | Operand) else each for each in data]

@@ -12,7 +12,7 @@ from tripcount.arith.estimate import Kind
 from tripcount.arith.fold import both, conjuncts
 from tripcount.arith.terms import ZERO, Cond, Term
 from tripcount.cache.control import Scope, enclosing
-from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Size, Start, Trips
+from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Shadow, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.errors import InputError
 from tripcount.gradients.lookahead import Lookahead
@@ -21,7 +21,7 @@ from tripcount.gradients.terms import is_known_on_entry
 from tripcount.ir.model import Instruction
 
 _LAYOUT = (Cursor, Size, Start, Frame)
-_KNOWN = (Instruction, Direction, Trips, Choice, Operand, *_LAYOUT)
+_KNOWN = (Instruction, Direction, Trips, Choice, Operand, Shadow, *_LAYOUT)
 
 
 class Entries:

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 
 from tripcount.arith.context import Context
 from tripcount.cache.plan import Plan
+from tripcount.cache.pointers import has_pointers
 from tripcount.cache.rules import holds_floats
 from tripcount.errors import InputError
 from tripcount.gradients.adjoints import Adjoints
 from tripcount.gradients.code import I8, I32, NULL, POINTER, Code, Output, constant, zero
 from tripcount.gradients.context import ALIGNMENT, Failure
-from tripcount.gradients.objects import Behind, Objects, has_pointers
+from tripcount.gradients.objects import Behind, Objects
 from tripcount.gradients.passes import target_attributes
 from tripcount.gradients.program import Setting, callers_first
 from tripcount.gradients.transformation import Transformation

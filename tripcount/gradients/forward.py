@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tripcount.cache.control import enclosing
-from tripcount.cache.needs import Choice, Direction
+from tripcount.cache.needs import Choice, Direction, Shadow
 from tripcount.cache.plan import Field
+from tripcount.cache.pointers import based_on, has_pointers
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.gradients import passes
 from tripcount.gradients.allocations import Allocations
@@ -15,7 +16,6 @@ from tripcount.gradients.code import POINTER, Code, constant, leaves
 from tripcount.gradients.decisions import FAST_MATH, deciding, direction
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas
-from tripcount.gradients.objects import based_on, has_pointers
 from tripcount.gradients.program import Program
 from tripcount.gradients.recording import Form, Recording
 from tripcount.gradients.refusal import refusal
@@ -135,6 +135,8 @@ class Forward:
         for form, get in ((Form.SHADOW, self._shadow), (Form.TAGGED, self._tagged)):
             if recording.wants(instruction, form):
                 recording.note(instruction, get(instruction), form)
+        if recording.wants(Shadow(instruction)):
+            recording.note(Shadow(instruction), self._shadow(instruction))
         if recording.wants(Choice(instruction)):
             operation = operation_of(instruction)
             assert operation is not None and operation.choice is not None

@@ -11,10 +11,10 @@ from collections.abc import Hashable, Iterator, Mapping
 
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
+from tripcount.cache.roles import addresses_of
 from tripcount.cache.rules import holds_floats
 from tripcount.gradients.objects import Objects
 from tripcount.gradients.refusal import refusal
-from tripcount.gradients.roles import addresses_of
 from tripcount.ir.model import Argument, Instruction, Type, TypeKind, Value
 
 

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 
 from tripcount.cache.control import Control
 from tripcount.cache.plan import Plan
+from tripcount.cache.pointers import based_on, has_pointers
 from tripcount.cache.rules import transfer_of
-from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Type, TypeKind, Value
+from tripcount.ir.model import Aggregate, Argument, Global, Instruction, TypeKind, Value
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.calls import Calls, Mode
 
@@ -39,25 +40,6 @@ class Untraced:
 
 Object = Value | Behind | Untraced  # a value is an argument, a global, an alloca or an allocating call
 Found = dict[Object, None]  # an ordered set
-
-_MOVES = (
-    *("phi", "freeze", "bitcast", "select", "extractvalue", "insertvalue"),
-    *("extractelement", "insertelement", "shufflevector"),
-)
-
-
-def has_pointers(type: Type) -> bool:
-    return type.kind is TypeKind.POINTER or any(map(has_pointers, type.elements))
-
-
-def based_on(pointer: Instruction, calls: Calls) -> list[int] | None:
-    """Return the positions of the operands that a pointer is made from, or None if it is a new one."""
-    if pointer.opcode == "getelementptr":
-        return [0]
-    if pointer.opcode in _MOVES:
-        return [n for n, operand in enumerate(pointer.operands) if has_pointers(operand.type)]
-    position = None if pointer.callee is None else calls.returned_argument(pointer)
-    return None if position is None else [position]
 
 
 def is_recursive(plan: Plan) -> bool:

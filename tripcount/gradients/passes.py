@@ -15,8 +15,8 @@ from dataclasses import dataclass
 
 from tripcount.cache.needs import Frame
 from tripcount.cache.plan import Plan
+from tripcount.cache.pointers import has_pointers
 from tripcount.gradients.entries import Entries
-from tripcount.gradients.objects import has_pointers
 from tripcount.ir.attribute_names import Attributes, is_string_attribute
 from tripcount.ir.model import VOID, Argument, Function, Instruction, Type, Value
 from tripcount.ir.types import struct_type

@@ -8,13 +8,14 @@ from functools import cached_property
 
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
+from tripcount.cache.pointers import has_pointers
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.errors import InputError
 from tripcount.gradients.checkpoints.state import LoopState
 from tripcount.gradients.code import Code, Output
 from tripcount.gradients.context import Context
 from tripcount.gradients.lanes import Lanes
-from tripcount.gradients.objects import Object, Objects, has_pointers, is_external
+from tripcount.gradients.objects import Object, Objects, is_external
 from tripcount.gradients.refusal import at_line_of, refusal
 from tripcount.gradients.shadows import Shadows
 from tripcount.ir.demangle import demangle

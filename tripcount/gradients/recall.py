@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from tripcount.arith.terms import Var
+from tripcount.cache.addresses import Address, Null, Offset
 from tripcount.cache.control import Scope, Step, enclosing, first_block
 from tripcount.cache.needs import (
     Choice,
@@ -20,24 +21,24 @@ from tripcount.cache.needs import (
     Frame,
     Need,
     Operand,
+    Shadow,
     Trips,
     block_of,
     computed,
     need_of,
 )
 from tripcount.cache.plan import Field
+from tripcount.cache.pointers import based_on, has_pointers
 from tripcount.cache.recipes import Method, Recipe
 from tripcount.cache.rules import function_name
 from tripcount.cfg.flow import Edge
 from tripcount.errors import InputError
 from tripcount.gradients import passes, tape
-from tripcount.gradients.addresses import Address, Offset
 from tripcount.gradients.code import NULL, POINTER, PURE, Code, constant, zero
 from tripcount.gradients.decisions import FAST_MATH, deciding, direction
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas
 from tripcount.gradients.memos import Memos
-from tripcount.gradients.objects import based_on, has_pointers
 from tripcount.gradients.program import Program
 from tripcount.gradients.refusal import refusal
 from tripcount.gradients.shadows import NOWHERE, TAG_SHIFT
@@ -208,6 +209,9 @@ class Recall:
             return self._operand(need, datum)
         if need in self._plan.recipes:
             return self._recomputed(need, self._plan.recipes[need], is_shadow)
+        if (self._plan, need) in shadows.paired and is_shadow:
+            assert isinstance(datum, Instruction)
+            return self._stored(self._field(Need(Shadow(datum), need.scope)))
         if (self._plan, need) in shadows.tagged and not is_shadow:
             word = self._code.cast("ptrtoint", self._stored(self._field(need)), I64)
             return self._code.cast("inttoptr", self._code.op("and", word, (1 << TAG_SHIFT) - 1), POINTER)
@@ -363,6 +367,8 @@ class Recall:
         find = partial(self._symbol, need.scope, source)
 
         def build(address: Address) -> Value:
+            if isinstance(address, Null):
+                return NOWHERE if is_shadow else NULL
             if isinstance(address, Offset):
                 offset = self._trusted(self.terms.wrapped(address.bytes, find))
                 return code.offset(source(address.base, is_shadow), offset)

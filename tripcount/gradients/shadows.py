@@ -9,14 +9,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
-from tripcount.cache.needs import Need
+from tripcount.cache.needs import Need, Shadow
 from tripcount.cache.plan import Plan
+from tripcount.cache.pointers import based_on, has_pointers
 from tripcount.cache.regions import describe
+from tripcount.cache.roles import Parameters, Roles, addresses_of
 from tripcount.gradients.code import POINTER, Code
-from tripcount.gradients.objects import Behind, Object, Objects, Untraced, based_on, has_pointers
+from tripcount.gradients.objects import Behind, Object, Objects, Untraced
 from tripcount.gradients.refusal import refusal
-from tripcount.gradients.roles import Roles, addresses_of
 from tripcount.ir.model import (
     Aggregate,
     Argument,
@@ -37,6 +39,7 @@ NOWHERE = Integer(POINTER, 0x4080_8000_0000_0000)
 
 
 TAG_SHIFT = 56  # addresses of user memory leave the top byte 0
+_ONE_SLOT = "the tape has one slot for this address, and its shadow needs another"
 
 
 class Shadows:
@@ -53,19 +56,24 @@ class Shadows:
         """
         self._plans, self.objects, self._given = plans, objects, given
         self.roles: dict[Plan, Roles] = {}
+        callees: dict[Plan, Parameters] = {}
         for plan in reversed(plans):
-            self.roles[plan] = Roles(plan, objects, self.roles)
+            control, symbols = objects.controls[plan], plan.procedure.symbols
+            roles = Roles(plan, control, objects.calls, symbols, partial(objects.of, plan), callees)
+            self.roles[plan], callees[plan] = roles, (roles.shadows, roles.primals)
         read, self._fed = self._accesses()
         self.workspaces = dict(self._workspaces(read, can_add))
         self.kept: set[tuple[Plan, Need]] = set()  # the entries that hold the addresses of shadows
         # These hold the pointer itself, with the number of its anchor in the top byte.
         self.tagged: set[tuple[Plan, Need]] = set()
+        self.paired: set[tuple[Plan, Need]] = set()  # these have a second entry, for the shadow
         self.tracked: defaultdict[Plan, set[Value]] = defaultdict(set)  # in the forward pass
         self.returned: set[Plan] = set()  # the callees that give back the shadow of their result
         self.mirrored: defaultdict[Plan, set[Instruction]] = defaultdict(set)  # stores of pointers
         self._holders: set[Object] = set()
         for plan in plans:
             self._track_needs(plan)
+            self._align_rows(plan)
 
     def has_shadow(self, found: Object) -> bool:
         if isinstance(found, Behind):
@@ -187,7 +195,7 @@ class Shadows:
     # Shadow addresses in the forward pass
 
     def _track_needs(self, plan: Plan) -> None:
-        roles = self.roles[plan]
+        roles, entries = self.roles[plan], {(field.content, field.scope) for field in plan.fields}
         for need in roles.shadows:
             if not isinstance(need, Need) or not isinstance(pointer := need.datum, Instruction):
                 continue
@@ -198,13 +206,32 @@ class Shadows:
             if need in plan.recipes:
                 if pointer.opcode == "load":
                     self.track(self._through(plan, pointer))
-            elif len(anchors := self.anchors(plan, pointer)) != 1:
+            elif len(anchors := self.anchors(plan, pointer)) == 1:
+                continue
+            elif (Shadow(pointer), need.scope) in entries:
+                self.paired.add((plan, need))
+                self.track([(plan, pointer)])
+            else:
                 if need in roles.primals and not anchors:
-                    raise refusal(
-                        pointer, "the tape has one slot for this address, and its shadow needs another"
-                    )
+                    raise refusal(pointer, _ONE_SLOT)
                 (self.tagged if need in roles.primals else self.kept).add((plan, need))
                 self.track([(plan, pointer)])
+
+    def _align_rows(self, plan: Plan) -> None:
+        """The members of a row read each other's slots, so if one writes a shadow there, all must."""
+        rows: defaultdict[Need, dict[Need, Instruction]] = defaultdict(dict)
+        for field in plan.fields:
+            if field.is_rewritten and isinstance(field.content, Instruction):
+                need = Need(field.content, field.scope)
+                rows[field.shares or need][need] = field.content
+        changed = self.kept | self.tagged
+        for row in rows.values():
+            if len(row) > 1 and any((plan, need) in changed for need in row):
+                for need, pointer in row.items():
+                    if need in self.roles[plan].primals:
+                        raise refusal(pointer, _ONE_SLOT)
+                    self.kept.add((plan, need))
+                    self.track([(plan, pointer)])
 
     def track(self, pointers: Sequence[tuple[Plan, Value]]) -> None:
         """Have the forward pass work out the shadows of these pointers."""

@@ -16,7 +16,7 @@ from tripcount.arith.terms import ZERO, Var
 from tripcount.cache.body import Body
 from tripcount.cache.checkpointing import Checkpointing, busiest_loop, fit
 from tripcount.cache.control import first_block
-from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Size, Start, Trips
+from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Shadow, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.cache.requests import Request, block_spellings, spelling
 from tripcount.cache.state import State, loop_state
@@ -59,6 +59,7 @@ class EntryKind(StrEnum):
     CURSOR = "cursor"  # the last value of a running counter
     SIZE = "size"  # a symbol that the layout is written in, or an offset
     OPERAND = "operand"  # what a routine of linear algebra is handed by address
+    SHADOW = "shadow"  # the address of the adjoints, beside a kept pointer that is needed itself
     CALL = "call"  # the tapes of a callee that is not inlined
 
 
@@ -274,6 +275,9 @@ class PlanView:
                 return self._loop_label(loop, EntryKind.CURSOR, "all the iterations of")
             case Choice(call):
                 return _Label(f"choice({self._label(call).name})", EntryKind.CHOICE, call.location, call.text)
+            case Shadow(pointer):
+                own = self._label_in_ir(pointer)
+                return replace(own, name=f"shadow({own.name})", kind=EntryKind.SHADOW)
             case Operand(call, name, is_new):
                 name = f"{demangle(call.callee_name)}({'new ' * is_new}{name})"
                 return _Label(name, EntryKind.OPERAND, call.location, call.text)

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from enum import Enum
 
 from tripcount.cache.plan import Plan
+from tripcount.cache.pointers import has_pointers
 from tripcount.cache.state import side_effects
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.errors import InputError
-from tripcount.gradients.objects import Object, Objects, has_pointers
+from tripcount.gradients.objects import Object, Objects
 from tripcount.gradients.refusal import at_line_of
 from tripcount.ir.model import Argument, Instruction, Integer
 from tripcount.scev.obstacles import quote

@@ -23,7 +23,12 @@ class Either:
     otherwise: Address
 
 
-Address = Offset | Either
+@dataclass(frozen=True, slots=True)
+class Null:
+    """This is an arm in which there is no address, as for an iterator that has ended."""
+
+
+Address = Offset | Either | Null
 
 
 def split(term: Term, is_base: Callable[[Var], bool]) -> Address | None:
@@ -54,9 +59,8 @@ def _carries(atom: Atom, is_base: Callable[[Var], bool]) -> bool:
 def _by_cases(
     term: Term, atom: Atom, condition: Cond, then: Term, otherwise: Term, is_base: Callable[[Var], bool]
 ) -> Address | None:
-    first, second = (
-        split(residue(substitute(term, {atom: arm}), 1 << 64), is_base) for arm in (then, otherwise)
-    )
+    cases = (residue(substitute(term, {atom: arm}), 1 << 64) for arm in (then, otherwise))
+    first, second = (Null() if case is ZERO else split(case, is_base) for case in cases)
     return None if first is None or second is None else Either(condition, first, second)
 
 
@@ -65,7 +69,7 @@ def variables(address: Address) -> Iterator[tuple[Var, bool]]:
     if isinstance(address, Offset):
         yield address.base, True
         yield from ((each, False) for each in address.bytes.variables)
-    else:
+    elif isinstance(address, Either):
         yield from ((each, False) for each in address.condition.variables)
         yield from variables(address.then)
         yield from variables(address.otherwise)
