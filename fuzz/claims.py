@@ -67,10 +67,12 @@ class Claims:
             str(count)
         for loop in report.callee_loops:
             str(loop.total_trips), str(loop.total_iterations)
-        places = [(loop, _place(loop, loop.header)) for loop in (*report.loops, *report.callee_loops)]
+        places = [(loop, _place(loop, loop.natural.header)) for loop in (*report.loops, *report.callee_loops)]
         # A run does not tell apart two calls that have the same text.
         copies = Counter(place for _, place in places)
-        self._loops = [(loop, place, _place(loop, loop.body)) for loop, place in places if copies[place] == 1]
+        self._loops = [
+            (loop, place, _place(loop, loop.natural_body)) for loop, place in places if copies[place] == 1
+        ]
 
     def _find_positions(self) -> None:
         report = self._report

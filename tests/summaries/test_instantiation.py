@@ -212,3 +212,21 @@ def test_a_callers_index_is_not_captured_by_a_sum_of_the_callee(padding):
         }}""")
     expected = sum(j // k + 1 for j in range(1, 7) for k in range(1, j + 1))
     assert (loop.total_trips.kind, loop.total_trips.evaluate({"n": 6})) == ("exact", expected)
+
+
+@pytest.mark.parametrize("is_sure", [True, False])
+def test_a_total_is_not_in_a_load_that_may_not_run(is_sure):
+    load = "%seen = load i32, ptr %p"
+    report = tripcount.analyze(f"""{FREEZES_A_LOAD.replace("freeze i32 %n", "add i32 %n, 0")}
+        declare void @fill(ptr)
+        define void @f(ptr %p, i1 %c) {{
+        entry:
+          call void @fill(ptr %p)
+          {load * is_sure}
+          call void @g(ptr %p)
+          br i1 %c, label %start, label %done
+        start:
+          {load * (not is_sure)}
+          %m = add i32 %seen, 0 {COUNT_TO_M}}}""")["f"]
+    (name,) = report.callee_loops[0].total_trips.symbol_names
+    assert report.named_inputs[name].ir_name == ("%seen" if is_sure else None)

@@ -37,7 +37,7 @@ class CalleeLoop(Loop):
 
     @property
     def body(self) -> str:
-        return self._label(super().body)
+        return self._label(self.natural_body)
 
     @property
     def procedure(self) -> Procedure:

@@ -137,6 +137,11 @@ class Loop:
     @property
     def body(self) -> str:
         """The block whose starts `total_iterations` counts."""
+        return self.natural_body
+
+    @property
+    def natural_body(self) -> str:
+        """`body`, by its label in `procedure`, which differs for the loop of an inlined callee."""
         return self._numbers.body
 
     @cached_property

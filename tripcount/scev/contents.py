@@ -198,7 +198,16 @@ class Contents:
         place = self._place(load, address)
         if self._flow.irreducible and any(self._writers(place, 0, len(self._flow.order))):
             return None
-        return self._before(place, call.block, call, 0)
+        found = self._before(place, call.block, call, 0)
+        for variable in self._symbols.in_order(found.term.variables if found else ()):
+            origin = self._symbols[variable]
+            if origin.role is Role.MEMORY and origin.block is not None:
+                # The symbol may be named after a load, which has to have run for anyone to know its value.
+                named = origin.value.block if isinstance(origin.value, Instruction) else None
+                if named is not None and not self._flow.dominates(named, call.block):
+                    return None
+                self._note(variable, call, is_equal=False)
+        return found
 
     def writes_before(self, variable: Var) -> list[tuple[Instruction, Instruction]] | None:
         """Return the (writer, load) pairs that must be apart for a place's symbol to be as it was on entry.
