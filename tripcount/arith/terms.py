@@ -14,7 +14,6 @@ import math
 import time
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from operator import attrgetter
 from typing import Any, ClassVar, Self, TypeAlias
 from weakref import ref
@@ -41,9 +40,19 @@ class TooLargeError(ArithmeticError):
 _interned: dict[tuple[Any, ...], ref[Any]] = {}
 
 
+class _Entry(ref[Any]):
+    __slots__ = ("identity",)
+    identity: tuple[Any, ...]
+
+
+def _forget(entry: _Entry, table: dict[tuple[Any, ...], ref[Any]] = _interned) -> None:
+    del table[entry.identity]  # a node may die after the module's globals are gone
+
+
 def _intern(identity: tuple[Any, ...], node: Any) -> Any:
     """Return `node`, or its equal if another thread was first. Each use of the table is atomic."""
-    entry = ref(node, partial(_interned.pop, identity))
+    entry = _Entry(node, _forget)
+    entry.identity = identity
     while (found := _interned.setdefault(identity, entry)()) is None:
         time.sleep(0)  # an equal node is dying in another thread, which is about to remove it
     return found

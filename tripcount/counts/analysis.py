@@ -54,12 +54,19 @@ class Analysis:
         self._rejoining = frozenset(edge for edge in self.doom.edges if edge[1] not in self.doom.blocks)
         self._totals: dict[ScalarEvolution, Totals] = {}
         self._checks: dict[tuple[ScalarEvolution, NaturalLoop, bool], RuntimeChecks] = {}
+        self._made: list[ScalarEvolution] = []
         self.scev = self._solved(self._rejoining if self._rejoins_before_a_loop() else frozenset())
 
     def _solved(self, never_taken: frozenset[Edge]) -> ScalarEvolution:
-        return ScalarEvolution.of(
-            self.aliasing, self.doom, self.symbols, self.hints, self._assumed, never_taken
+        self._made.append(
+            ScalarEvolution.of(self.aliasing, self.doom, self.symbols, self.hints, self._assumed, never_taken)
         )
+        return self._made[-1]
+
+    def release(self) -> None:
+        """Give the memory back at once. Estimates stay good, but no question may follow."""
+        for scev in self._made:
+            scev.values.release()
 
     def _rejoins_before_a_loop(self) -> bool:
         flow = self.flow
@@ -196,7 +203,7 @@ class Analysis:
     def runtime_checks(self, scev: ScalarEvolution, nest: NaturalLoop, boldly: bool = False) -> RuntimeChecks:
         """Return `nest` solved again for buffers that are apart, with the condition that says they are."""
         if (key := (scev, nest, boldly)) not in self._checks:
-            apart = scev.assuming_no_overlap(nest, boldly)
+            self._made.append(apart := scev.assuming_no_overlap(nest, boldly))
             self._checks[key] = RuntimeChecks(apart, apart.values.contents.assumed, nest)
         return self._checks[key]
 

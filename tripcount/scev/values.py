@@ -84,6 +84,10 @@ class Values:
         other.contents.outside, other.contents.bold = self.contents, boldly
         return other
 
+    def release(self) -> None:
+        """Drop all that is known. Its helpers refer back to it, so only a search for cycles would free it."""
+        vars(self).clear()
+
     @cached_property
     def floats(self) -> Floats:
         return Floats(self, self._outside.floats if self._outside else None)

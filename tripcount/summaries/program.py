@@ -85,6 +85,8 @@ class Program:
                 callees = (call.callee_name for call in start.procedure.prepared.skipped)
                 if variant.inline is Inline.SMALL and any(map(self.preparer.graph.reaches_loop, callees)):
                     self._suspended[variant] = context, analysis
+                else:
+                    analysis.release()
             return self._summaries[variant]
 
     @contextmanager
@@ -197,7 +199,10 @@ class Program:
         fresh = partial(Analysis, summary.procedure, self.effects, variant.assumed)
         with context:
             analyse = fresh if analysis is None else lambda: analysis
-            return call_tree(variant, summary, callees, recursive, analyse)
+            tree = call_tree(variant, summary, callees, recursive, analyse)
+        if analysis is not None:
+            analysis.release()
+        return tree
 
     def _indirect_calls(self, procedure: Procedure) -> dict[Instruction, str]:
         """Return the calls that name no function, and so may run any loops, each with the reason."""
