@@ -27,3 +27,17 @@ def test_a_record_may_be_changed_before_the_pullback():
     pullback = tripcount.vjp(kernel, np.ones(2), records[0])[1]
     records["c"] = 7
     assert pullback(1.0).tolist() == [2, 3]
+
+
+def test_so_may_a_global_array_that_is_read_in_place():
+    weights = np.array([2.0, 9.0, 3.0])[::2]
+
+    def kernel(x):
+        total = 0.0
+        for i in range(x.size):
+            total += x[i] * weights[i]
+        return total
+
+    pullback = tripcount.vjp(kernel, np.ones(2))[1]
+    weights[:] = 7
+    assert pullback(1.0).tolist() == [2, 3]

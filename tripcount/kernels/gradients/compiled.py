@@ -43,11 +43,12 @@ class Compiled:
 
     @property
     def reloads_objects(self) -> bool:
-        """Say whether the reverse pass may read a record, a list or another object that the caller has."""
+        """Say whether the reverse pass may read a record, a list, a global array or another object."""
         slots = self.lowered.slots
         arrays = {slot.name for slot in slots if slot.part is Part.DATA}
         ports = (getattr(port, "name", None) for port in self.plan.plan.reloaded)
-        return any(slot.part is Part.OPAQUE for slot in slots) and not arrays.issuperset(ports)
+        has_objects = bool(self.lowered.global_arrays) or any(slot.part is Part.OPAQUE for slot in slots)
+        return has_objects and not arrays.issuperset(ports)
 
 
 @dataclass(frozen=True, slots=True)
