@@ -16,12 +16,12 @@ ROW = "for (long k = 0; k < s[r]; k++) t = sin(t * x[k]);"
 HEAD = "f(double *restrict x, long *restrict s, long m)"
 
 
-def in_c(body, result="double", **options):
+def in_c(body, result="double", level="-O0", **options):
     if compiler.CLANG is None:
         pytest.skip("needs clang")
     source = f"""double sin(double); void abort(void);
         {result} {HEAD} {{ double t = 1; long r = m; {body} x[0] *= t; return 0; }}"""
-    report = tripcount.analyze(compiler.to_ir(source, "-O0 -fno-discard-value-names"), **options)["f"]
+    report = tripcount.analyze(compiler.to_ir(source, f"{level} -fno-discard-value-names"), **options)["f"]
     return Native(report, ["x"])
 
 
@@ -39,6 +39,29 @@ def test_a_size_reads_nothing_that_the_function_leaves_unread(body):
     assert made.plan.bytes.kind != "unknown"
     for m in (1, FAR):
         assert made.fault(v(4), [2, 3, -1], m) is None
+
+
+STRIDED = "for (unsigned long k = 0; k < s[r]; k += s[0]) t = sin(t * x[k]);"
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
+@pytest.mark.parametrize("row", [ROW, STRIDED], ids=["size", "condition"])
+@pytest.mark.parametrize("guard", ["r >= 0 && r < 4", "s[j]"])
+def test_nor_an_item_that_a_test_of_another_guards(guard, row, level):
+    made = in_c(f"for (long j = 0; j < m; j++) {{ r = s[j + 3]; if ({guard}) {row} }}", level=level)
+    assert made.fault(v(4), [2, 0, 0, 3, FAR, -FAR], 3) is None
+
+
+def test_nor_does_the_condition_of_a_formula():
+    made = in_c(f"if (r < 2) for (long j = 0; j < s[1]; j++) {STRIDED}", level="-O1")
+    for m in (1, FAR):
+        assert made.fault(v(4), [2, 3], m) is None
+
+
+def test_tests_of_one_item_keep_the_block():
+    made = in_c(f"for (r = 0; r < m; r++) if (s[r] > 1 && s[r] != 4) {ROW}")
+    sizes = [made.call("_tape_bytes", [v(9), np.array([n]), 1], {}) for n in (2, 7)]
+    assert sizes[1] - sizes[0] == 5 * 16
 
 
 def test_nor_what_only_a_normal_run_would_read():

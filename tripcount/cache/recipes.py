@@ -24,6 +24,7 @@ from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.alias import Access
 from tripcount.scev.poison import may_be_poison
+from tripcount.scev.symbols import Role
 
 _UNREPEATABLE = frozenset(
     ("alloca", "atomicrmw", "cmpxchg", "va_arg", "landingpad", "catchpad", "cleanuppad", "callbr")
@@ -97,7 +98,9 @@ class Recipes:
         if loop.parent is None:
             return None
         total, symbols = self._body.analysis.executions(loop.header).estimate, self._body.analysis.symbols
-        is_early = all(symbols[variable].block is None for variable in total.condition.variables)
+        origins = [symbols[variable] for variable in total.condition.variables]
+        # A test on entry must not read memory, which the function itself may leave unread.
+        is_early = all(o.block is None and o.role not in (Role.MEMORY, Role.PROVENANCE) for o in origins)
         return total.condition if total.kind is Kind.EXACT and is_early else None
 
     def _value(self, value: Instruction, scope: Scope) -> Recipe | str:

@@ -15,7 +15,7 @@ from tripcount.cache.control import Scope, enclosing
 from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Shadow, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
 from tripcount.errors import InputError
-from tripcount.gradients.lookahead import Lookahead
+from tripcount.gradients.lookahead import Lookahead, needs_order
 from tripcount.gradients.refusal import at_line_of
 from tripcount.gradients.terms import is_known_on_entry
 from tripcount.ir.model import Instruction
@@ -92,10 +92,12 @@ class Entries:
         # The rest of the plan's condition is about the sizes of entries that are in lists here, or is a test
         # of overlap that is not safe to make, for which the caller vouches.
         is_exact = plan.bytes.kind is Kind.EXACT
+        unsafe = {c for field in plan.fields for c in conjuncts(field.slots.condition) if needs_order(c)}
         early = (
             c
             for c in conjuncts(plan.bytes.condition)
-            if all(is_known_on_entry(plan, v) and self._lookahead.may_read(v, is_exact) for v in c.variables)
+            if c not in unsafe
+            and all(is_known_on_entry(plan, v) and self._lookahead.may_read(v, is_exact) for v in c.variables)
         )
         return both(*early, *(field.slots.condition for field in self.placed.values()), self.premise)
 

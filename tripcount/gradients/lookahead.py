@@ -4,6 +4,7 @@ A size is worked out on entry, so it reads what the function reads only later, a
 
     for (r = 0; r < m && s[r] >= 0; r++) ...        a bound sums s[r] up to m, which may be far beyond s
     if (r < m) for (k = 0; k < s[r]; k++) ...       s[r] is one symbol, whatever r is
+    for (...) if (on[r] && s[r] > 0) ...            a conjunction does not say which test guards the other
 
 Nothing here knows the length of an array, so such a size must not be worked out at all.
 """
@@ -13,11 +14,13 @@ from __future__ import annotations
 from functools import cached_property
 
 from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.terms import Var
+from tripcount.arith.rewrite import atoms
+from tripcount.arith.terms import Cond, Junction, Node, Select, Var
 from tripcount.cache.plan import Plan
 from tripcount.gradients.objects import is_recursive
 from tripcount.gradients.terms import FIRST_PAGE
 from tripcount.ir.model import Block, Instruction
+from tripcount.scev.entry_memory import is_item
 from tripcount.scev.symbols import Role
 
 _ENDS_PROCESS = ("abort", "exit", "_Exit", "_exit", "__assert_fail", "__assert_rtn", "llvm.trap")
@@ -28,6 +31,8 @@ class Lookahead:
         self._plan, self._symbols, self._flow = plan, plan.procedure.symbols, plan.procedure.flow
 
     def allows(self, size: Estimate) -> bool:
+        if any(needs_order(each) for each in (size.term, size.condition) if each is not None):
+            return False
         return all(self.may_read(each, size.kind is Kind.EXACT) for each in size.variables)
 
     def may_read(self, variable: Var, is_exact: bool = False) -> bool:
@@ -69,6 +74,19 @@ class Lookahead:
             pending += [source for source in sources if source not in seen]
             seen.update(sources)
         return False
+
+
+def needs_order(node: Node) -> bool:
+    """Say whether tests that read different items are joined, so that one may be the guard of another."""
+    tests = [each.condition for each in atoms(node) if isinstance(each, Select)]
+    tests += [node] if isinstance(node, Cond) else []
+    for test in tests:
+        if isinstance(test, Junction):
+            items = {frozenset(filter(is_item, atoms(each))) for each in test.operands}
+            if len(items - {frozenset()}) > 1:  # the tests that read nothing are made first
+                return True
+            tests += test.operands
+    return False
 
 
 def _is_fatal(block: Block) -> bool:
