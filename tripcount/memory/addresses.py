@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tripcount.ir.layout import DataLayout
-from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Value
+from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Undefined, Value, integer_type
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +93,16 @@ def step(pointer: Value, layout: DataLayout) -> tuple[Value, int] | None:
     if stride is None or inner is None:
         return None
     return base, wrapped(path[0] * stride + inner[1], pointer.type, layout)
+
+
+def offset_from(base: Value, offset: int | None) -> Value:
+    """Make a pointer that is `offset` bytes from `base`, or for None any number, to ask questions about."""
+    if offset == 0:
+        return base
+    word = integer_type(base.type.bits)
+    index = Undefined(word) if offset is None else Integer(word, offset % (1 << word.bits))
+    # It is in no block, as a constant expression is, so alias analysis looks through it.
+    return Instruction(base.type, "getelementptr", (base, index), element=integer_type(8))
 
 
 def wrapped(offset: int, pointer: Type, layout: DataLayout) -> int:

@@ -29,6 +29,7 @@ from tripcount.ir.model import (
 )
 from tripcount.memory.addresses import is_opcode, is_plain
 from tripcount.memory.annotations import Annotations
+from tripcount.memory.calls import holds_pointers
 from tripcount.memory.constants import constant_at, is_constant_global
 from tripcount.memory.effects import TOUCHING, Access, Effect, Effects, Footprint
 from tripcount.memory.objects import Objects
@@ -64,9 +65,18 @@ class _Place:
 
 
 class Aliasing:
-    def __init__(self, module: Module, flow: Flow, effects: Effects | None = None) -> None:
-        """Pass the same `effects` for every function of a module, so that each callee is read once."""
-        self.module, self.flow = module, flow
+    def __init__(
+        self,
+        module: Module,
+        flow: Flow,
+        effects: Effects | None = None,
+        exclusive: frozenset[Value] | None = None,
+    ) -> None:
+        """Pass the same `effects` for every function of a module, so that each callee is read once.
+
+        If `exclusive` is given, those arguments and no others are taken to be `noalias`.
+        """
+        self.module, self.flow, self._exclusive = module, flow, exclusive
         self._effects = effects or Effects(module)
         self.calls = self._effects.calls
         self._annotations = Annotations(flow)
@@ -122,6 +132,22 @@ class Aliasing:
     def is_hidden_from(self, user: Instruction, root: Value) -> bool:
         """Say whether `root` is an alloca that `user` can reach only by a pointer that it is handed."""
         return is_opcode(root, "alloca") and not self._is_exposed(root, user)
+
+    def only_ways(self, call: Instruction) -> Iterator[int]:
+        """Yield the positions of the pointers whose objects the callee can reach in no other way."""
+        if (named := self._effects.globals_of(call)) is None:
+            return
+        variables, reaches_escaped = named
+        handed = {n: self.roots(each) for n, each in enumerate(call.operands) if holds_pointers(each.type)}
+        for position, roots in handed.items():
+            others = variables.union(*[each for n, each in handed.items() if n != position])
+            if reaches_escaped and any(self._is_exposed(root, call) for root in roots):
+                continue
+            if all(self._are_distinct(a, b) or self._are_distinct(b, a) for a, b in product(roots, others)):
+                yield position
+
+    def of_callee(self, flow: Flow, exclusive: frozenset[Value]) -> Aliasing:
+        return Aliasing(self.module, flow, self._effects, exclusive)
 
     def body_of(self, call: Instruction) -> Function | None:
         return self._effects.body_of(call)
@@ -289,6 +315,8 @@ class Aliasing:
 
     def _is_restricted(self, argument: Argument) -> bool:
         """`noalias` lasts until the function returns, which a coroutine does when it first suspends."""
+        if self._exclusive is not None:
+            return argument in self._exclusive
         return "noalias" in argument.attributes and not self.flow.function.is_coroutine
 
     def _is_exposed(self, root: Value, to: Instruction) -> bool:

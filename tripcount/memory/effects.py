@@ -186,6 +186,14 @@ class Effects:
         callee = self.calls.callee(call)
         return None if callee is None or self._summary(call, None) is None else self._body_of(callee.name)
 
+    def globals_of(self, call: Instruction) -> tuple[frozenset[Value], bool] | None:
+        """Return the globals that the callee's body uses, and whether it may use all that has escaped too."""
+        if (summary := self._summary(call, None)) is None:
+            return None
+        reads, writes = summary.effect.reads, summary.effect.writes
+        pointers = (access.pointer for access in (*reads.accesses, *writes.accesses))
+        return frozenset(p for p in pointers if isinstance(p, Global)), reads.escaped or writes.escaped
+
     def _summary(self, call: Instruction, summaries: _Summaries | None) -> _Summary | None:
         callee = self.calls.callee(call)
         if callee is None or not callee.blocks or len(callee.arguments) != len(call.operands) or call.bundles:

@@ -8,7 +8,7 @@ this point", which makes two loads with no write between them equal.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Protocol, cast
@@ -25,8 +25,8 @@ from tripcount.memory.alias import Aliasing, Overlap
 from tripcount.memory.calls import Mode, Permission
 from tripcount.scev import bits, openmp
 from tripcount.scev.bits import Bits
-from tripcount.scev.outputs import left_by
-from tripcount.scev.regions import Paths
+from tripcount.scev.outputs import Outputs
+from tripcount.scev.regions import OUTSIDE, Paths
 from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 
 _DEEPEST_SEARCH = 5  # joins and copies, one behind another; it bounds Python's stack
@@ -47,6 +47,10 @@ class Registers(Protocol):
     ) -> Bits | None: ...
 
 
+class _HiddenError(Exception):
+    pass
+
+
 @dataclass(slots=True)
 class _Place:
     load: Instruction
@@ -56,6 +60,7 @@ class _Place:
     found: dict[str, Bits] = field(default_factory=dict)  # the contents at the start of a block
     closed: Callable[[Value, str], Term] | None = None  # gives addresses, if `address` is in closed form
     is_volatile: bool = False  # and assumed to hold what was last stored all the same
+    gives_up: bool = False  # the search raises `_HiddenError` where it would make a late symbol
 
     @property
     def space(self) -> Type:
@@ -75,8 +80,8 @@ class Contents:
     local holds what was last stored. `doubted` has the loads that would need this.
     """
 
-    def __init__(self, values: Registers, aliasing: Aliasing) -> None:
-        self._values, self._aliasing = values, aliasing
+    def __init__(self, values: Registers, aliasing: Aliasing, outputs: Outputs) -> None:
+        self._values, self._aliasing, self._outputs = values, aliasing, outputs
         self._flow, self._symbols = aliasing.flow, values.symbols
         self.nest: NaturalLoop | None = None
         self.outside: Contents | None = None  # it has the loads that are not in the nest
@@ -85,13 +90,14 @@ class Contents:
         self.bold = False
         self.doubted: dict[Instruction, None] = {}
         self.loads: dict[Var, list[Instruction]] = {}  # those that give a place's symbol
+        self._on_return: dict[Hashable, Bits | None] = {}
         self._positions: dict[int, list[int]] = {}  # for each list of suspects, which `Aliasing` keeps alive
         self._readers: dict[Var, list[Instruction]] = {}  # those whose result depends on it
         self._seekers: dict[Var, list[Instruction]] = {}  # those whose search it was made for
 
     def for_other_values(self, values: Registers) -> Contents:
         """Return a search for values of another kind, which makes the same assumptions."""
-        other = Contents(values, self._aliasing)
+        other = Contents(values, self._aliasing, self._outputs)
         other.nest, other.assumed, other.overlapped = self.nest, self.assumed, self.overlapped
         other.bold, other.doubted = self.bold, self.doubted
         return other
@@ -199,15 +205,34 @@ class Contents:
         if self._flow.irreducible and any(self._writers(place, 0, len(self._flow.order))):
             return None
         found = self._before(place, call.block, call, 0)
-        for variable in self._symbols.in_order(found.term.variables if found else ()):
+        return found if self._may_use(found.term.variables, call) else None
+
+    def _may_use(self, variables: Iterable[Var], user: Instruction) -> bool:
+        """Record that `user` depends on the symbols of places, unless one is named after a load elsewhere.
+
+        That load has to have run for anyone to know the symbol's value.
+        """
+        for variable in self._symbols.in_order(variables):
             origin = self._symbols[variable]
             if origin.role is Role.MEMORY and origin.block is not None:
-                # The symbol may be named after a load, which has to have run for anyone to know its value.
                 named = origin.value.block if isinstance(origin.value, Instruction) else None
-                if named is not None and not self._flow.dominates(named, call.block):
-                    return None
-                self._note(variable, call, is_equal=False)
-        return found
+                if named is not None and not self._flow.dominates(named, user.block or ""):
+                    return False
+                self._note(variable, user, is_equal=False)
+        return True
+
+    def on_return(self, load: Instruction) -> Bits | None:
+        """Return what a load that is not in the function would find on return, unless a write hides that."""
+        if (kind := self._aliasing.kind_of(load)) not in self._on_return:
+            place, flow = self._place(load, self._values(load.operands[0]).term), self._flow
+            place.gives_up, blocks = True, flow.function.blocks
+            ends = [(label, OUTSIDE) for label in flow.order if blocks[label].terminator.opcode == "ret"]
+            try:
+                found = self._values.merge(flow.entry, ends, lambda end: self._before(place, end[0], None, 0))
+            except _HiddenError:
+                found = None
+            self._on_return[kind] = found
+        return self._on_return[kind]
 
     def writes_before(self, variable: Var) -> list[tuple[Instruction, Instruction]] | None:
         """Return the (writer, load) pairs that must be apart for a place's symbol to be as it was on entry.
@@ -346,7 +371,8 @@ class Contents:
             return edges[0][0]
         above = flow.idom[block]
         between = self._writers(place, flow.position[above] + 1, flow.position[block])
-        return above if all(place.closed and self._misses(each, place) for each in between) else None
+        misses = self._misses if place.closed else self._keeps
+        return above if all(misses(each, place) for each in between) else None
 
     def _at_start(self, place: _Place, block: str, depth: int) -> Bits:
         loop = self._flow.loop_at.get(block)
@@ -358,7 +384,7 @@ class Contents:
                 self._flow.idom[block], edges, lambda e: self._before(place, e[0], None, depth + 1)
             )
             return merged or self._symbol(place, block, None)
-        if self._symbols.varying(place.address, loop):
+        if place.gives_up or self._symbols.varying(place.address, loop):
             return self._symbol(place, block, None)
         load, width = place.load, place.load.type.bits
         obstacle = next(w for w in self._writers_in(place, loop) if not self._misses(w, place))
@@ -373,14 +399,20 @@ class Contents:
             self._aliasing.annotations_of(load),
         )
         variable = self._symbols.declare(identity, origin, *_type_range(load))
-        return self._values.carry(
-            variable, Carried(loop, width, lambda e: self._before(place, e[0], None, 0))
-        )
+        return self._values.carry(variable, Carried(loop, width, partial(self._incoming, place, loop)))
+
+    def _incoming(self, place: _Place, loop: NaturalLoop, edge: Edge) -> Bits:
+        """Return the contents of a place that `loop` carries, on an edge into its header."""
+        found, end = self._before(place, edge[0], None, 0), self._flow.function.blocks[edge[0]].terminator
+        fixed = [v for v in found.term.variables if not self._symbols.varies(v, loop)]
+        return found if self._may_use(fixed, end) else self._symbol(place, edge[0], end)
 
     def _symbol(self, place: _Place, block: str, writer: Instruction | None) -> Bits:
         """Return a variable for the contents of `place` just after `writer`, or at the start of `block`."""
         load, home = place.load, self._flow.loop_of.get(block)
         known_at = self._known_at(place.address) if block == self._flow.entry and writer is None else block
+        if place.gives_up and known_at is not None:
+            raise _HiddenError
         name = openmp.bound_name(writer, place.address, self._values) if writer else ""
         tbaa = load.metadata.get("tbaa")
         origin = Origin(
@@ -405,6 +437,8 @@ class Contents:
 
     def _misses(self, writer: Instruction, place: _Place) -> bool:
         """Say whether `writer` misses `place`, by a constant distance or by a no-overlap assumption."""
+        if place.closed is None and self._keeps(writer, place):
+            return True
         if self._aliasing.may_overwrite(writer, place.load) is Overlap.IF_OVERLAPPING:
             return place.closed is None and self._is_assumed_apart(writer, place)
         accesses = self._aliasing.written(writer)
@@ -425,6 +459,10 @@ class Contents:
             if gap is None or -access.size < gap < place.size:
                 return False
         return True
+
+    def _keeps(self, writer: Instruction, place: _Place) -> bool:
+        """Say whether `writer` is a call whose callee is seen to leave `place` as it is."""
+        return not place.is_volatile and self._outputs.keeps(writer, place.load, place.address)
 
     def _sweeps(self, writer: Instruction, address: Term) -> bool:
         """Say whether `writer` is a store that a phi of its loop moves, so that addresses may tell it apart.
@@ -476,9 +514,10 @@ class Contents:
             are_scalars = value.type.is_scalar and load.type.is_scalar
             fits = value.type == load.type or (are_scalars and value.type.bits == load.type.bits)
             return self._values(value) if fits and self._values(pointer).term is place.address else None
-        if writer.opcode == "call" and not writer.callee_name.startswith("llvm.") and depth < _DEEPEST_SEARCH:
-            before = partial(self._before, place, writer.block or "", writer, depth + 1)
-            return left_by(writer, load, self._aliasing, self._values, before)
+        if writer.opcode == "call" and not writer.callee_name.startswith("llvm."):
+            return (
+                None if place.is_volatile or depth >= _DEEPEST_SEARCH else self._left_by(writer, place, depth)
+            )
         kind = writer.callee_name.split(".")[1:2] if writer.callee_name.startswith("llvm.mem") else []
         if kind not in (["memset"], ["memcpy"], ["memmove"]) or not is_plain(writer):
             return None
@@ -500,6 +539,14 @@ class Contents:
             return None
         copy = replace(load, operands=(source,), block=writer.block, metadata={}, name=None)
         return self._before(self._place(copy, self._values(source).term), writer.block, writer, depth + 1)
+
+    def _left_by(self, call: Instruction, place: _Place, depth: int) -> Bits | None:
+        def before(load: Instruction, address: Term) -> Bits:
+            is_same = address is place.address and load.type == place.load.type
+            read = place if is_same else self._place(load, address)
+            return self._before(read, call.block or "", call, depth + 1)
+
+        return self._outputs.left_by(call, place.load, place.address, before)
 
 
 def _type_range(load: Instruction) -> tuple[int, int]:

@@ -1,105 +1,208 @@
-"""This module finds what a callee that is not inlined leaves in an integer that it is given by address.
+"""This module finds what a callee that is not inlined leaves in a place that its caller reads.
 
-    void pad(char *image, int *width, int border) { for (...) ...; *width += 2 * border; }
+    void init(struct grid *g, int n) { g->size = 2 * n; for (...) g->cells[i] = 0; }
 
-The callee must store there exactly once on every way to a return, and use the pointer for nothing but loads
-and that store. Then the loads that feed the store see what was there before the call.
+The place must be a constant distance from a pointer that the call passes, or from a global. The callee's own
+load forwarding then says what a load of it would find on return, and that is of use if it is a formula of
+the callee's arguments and of its memory on entry. None of the callee's loops is solved for this.
+
+That load is not in the callee, so the callee's `noalias` promises nothing about it. An argument counts as
+`noalias` here only if the caller shows that it is the one way to its object.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
 
 from tripcount.arith.budget import Breadth
-from tripcount.arith.terms import ONE
+from tripcount.arith.context import budget, memoized
+from tripcount.arith.rewrite import Substitution
+from tripcount.arith.terms import Atom, Term, TooLargeError, Var
 from tripcount.cfg.flow import Flow
-from tripcount.ir.model import Argument, Function, Instruction, Integer, Type, Value
-from tripcount.memory.addresses import is_plain
+from tripcount.cfg.returns import Returns
+from tripcount.ir.model import Argument, Function, Global, Instruction, Metadata, Type, Value, integer_type
+from tripcount.memory.addresses import offset_from
 from tripcount.memory.alias import Aliasing
+from tripcount.scev import bits
 from tripcount.scev.bits import Bits
-from tripcount.scev.operations import Operations
+from tripcount.scev.recurrence import assignment
+from tripcount.scev.symbols import Origin, Role, Symbols
 
-_ARITHMETIC = frozenset(("add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "sext", "zext", "trunc"))
+_DEEPEST = 3  # calls within calls; it bounds Python's stack
 
-
-def left_by(
-    call: Instruction,
-    load: Instruction,
-    aliasing: Aliasing,
-    value: Callable[[Value], Bits],
-    before: Callable[[], Bits],
-) -> Bits | None:
-    """Return what `load` would find just after `call`. `before` gives what it would find just before."""
-    local = load.operands[0]
-    if not load.type.is_scalar or local not in call.operands or not aliasing.is_hidden_from(call, local):
-        return None
-    handed = [n for n, operand in enumerate(call.operands) if local in aliasing.roots(operand)]
-    if len(handed) != 1 or (body := aliasing.body_of(call)) is None:
-        return None
-    parameter = body.arguments[handed[0]]
-    if "byval" in parameter.attributes or "byval" in aliasing.calls.of_argument(call, handed[0]):
-        return None
-    if (store := _sole_store(body, parameter, load.type, aliasing)) is None:
-        return None
-    if not _is_formula(store.operands[0], parameter, call):
-        return None
-
-    def in_caller(each: Value) -> Bits:
-        if not isinstance(each, Instruction):
-            return value(call.operands[each.position] if isinstance(each, Argument) else each)
-        result = before() if each.opcode == "load" else operations.apply(each)
-        if result is None:
-            raise _NoFormulaError
-        return result
-
-    operations = Operations(aliasing.module.layout, in_caller, lambda: ONE)  # no formula asks for vscale
-    try:
-        return in_caller(store.operands[0])
-    except _NoFormulaError:
-        return None
+Before: TypeAlias = Callable[[Instruction, Term], Bits]  # what a load at an address finds before the call
 
 
-class _NoFormulaError(Exception):
-    pass
+class Body(Protocol):
+    """This is the part of `Values` that is needed of a caller and of a callee."""
+
+    aliasing: Aliasing
+    symbols: Symbols
+    nesting: int
+
+    def __call__(self, value: Value) -> Bits: ...
+    def of_callee(self, aliasing: Aliasing) -> Body: ...
+    def on_return(self, load: Instruction) -> Bits | None: ...
 
 
-def _sole_store(body: Function, parameter: Argument, type: Type, aliasing: Aliasing) -> Instruction | None:
-    """Return the store through `parameter` that a call which returns runs once, if only loads use it too."""
-    stores = []
-    for each in body.instructions:
-        bundled = [operand for _, operands in each.bundles for operand in operands]
-        if each.callee is not None and aliasing.calls.returns_twice(each):
+@dataclass(slots=True)
+class _Output:
+    callee: Body
+    value: Bits  # in the callee's variables
+    is_unchanged: bool
+    at_call: Bits | None = None  # in the caller's, once that has been worked out
+    is_translated: bool = False
+
+
+class Outputs:
+    def __init__(self, caller: Body) -> None:
+        self._caller, self._aliasing = caller, caller.aliasing
+        self._known: dict[Hashable, _Output | None] = {}
+
+    def keeps(self, call: Instruction, load: Instruction, address: Term) -> bool:
+        """Say whether `load` would find the same at `address` after `call` as before it."""
+        output = self._output(call, load, address)
+        return output is not None and output.is_unchanged
+
+    def left_by(self, call: Instruction, load: Instruction, address: Term, before: Before) -> Bits | None:
+        """Return what `load` would find at `address` just after `call`."""
+        if not load.type.is_scalar or (output := self._output(call, load, address)) is None:
             return None
-        if parameter not in (*each.operands, *bundled, each.callee):
-            continue
-        if each.opcode not in ("load", "store") or not is_plain(each):
+        if not output.is_translated:
+            output.at_call, output.is_translated = self._translated(call, output, before), True
+        return output.at_call
+
+    # In the callee
+
+    def _output(self, call: Instruction, load: Instruction, address: Term) -> _Output | None:
+        if call.opcode != "call" or self._caller.nesting >= _DEEPEST:
             return None
-        accessed = each if each.opcode == "load" else each.operands[0]
-        if accessed is parameter or accessed.type != type:
+        key = call, address, load.type, self._aliasing.annotations_of(load)
+        if key not in self._known:
+            self._known[key] = self._find(call, load, address)
+        return self._known[key]
+
+    def _find(self, call: Instruction, load: Instruction, address: Term) -> _Output | None:
+        aliasing = self._aliasing
+        if (body := aliasing.body_of(call)) is None or aliasing.writes_unnamed(call):
             return None
-        stores += [each] if each.opcode == "store" else []
-    if len(stores) != 1:
-        return None
-    flow, block = Flow(body), stores[0].block or ""
-    returns = [label for label in flow.order if body.blocks[label].terminator.opcode == "ret"]
-    is_once = block in flow.position and not flow.in_cycle(block)
-    return stores[0] if is_once and all(flow.dominates(block, label) for label in returns) else None
+        if aliasing.calls.returns_twice(call) or not self._passes_plainly(call, body):
+            return None
+        if (found := self._base(call, body, load, address)) is None:
+            return None
+        base, offset = found
+        exclusive = frozenset(body.arguments[position] for position in aliasing.only_ways(call))
+        if (callee := self._callee(body, exclusive)) is None:
+            return None
+        # Whether a float stays as it is can be asked of its bits, since its tag says what may overwrite it.
+        type = load.type if load.type.is_scalar else integer_type(load.type.bits)
+        probe = _load(type, offset_from(base, offset), load.metadata.get("tbaa"), callee.aliasing.flow.entry)
+        probe.text, probe.location = load.text, load.location
+        if (value := callee.on_return(probe)) is None:
+            return None
+        if not isinstance(value.term.atom, Var) or not _is_on_entry(old := callee.symbols[value.term.atom]):
+            return _Output(callee, value, False)
+        is_plain = not old.is_frozen and _has_whole_range(value.term.atom, old) and old.width == type.bits
+        return _Output(callee, value, is_plain and old.address is callee(probe.operands[0]).term)
+
+    def _passes_plainly(self, call: Instruction, body: Function) -> bool:
+        return all(each.type == call.operands[each.position].type for each in body.arguments)
+
+    def _is_copied(self, call: Instruction, parameter: Argument) -> bool:
+        passed = self._aliasing.calls.of_argument(call, parameter.position)
+        return "byval" in parameter.attributes or "byval" in passed
+
+    def _base(
+        self, call: Instruction, body: Function, load: Instruction, address: Term
+    ) -> tuple[Value, int] | None:
+        """Return the parameter that is nearest below `address`, or else its global, with the distance."""
+        space, below = load.operands[0].type, []
+        for parameter in body.arguments:
+            if parameter.type == space and not self._is_copied(call, parameter):
+                offset = (address - self._caller(call.operands[parameter.position]).term).value
+                below += [] if offset is None or offset < 0 else [(parameter, offset)]
+        if below:
+            return min(below, key=lambda each: each[1])
+        base = _base_of(address, self._caller.symbols)
+        return (base, address.constant) if isinstance(base, Global) and base.type == space else None
+
+    def _callee(self, body: Function, exclusive: frozenset[Value]) -> Body | None:
+        callees, key = _callees(), (body, exclusive, self._caller.nesting)
+        if key not in callees:
+            callees[key] = None
+            size = sum(len(block.instructions) for block in body.blocks.values())
+            if not budget().allows(size, Breadth.LOOKED_INTO) or (flow := Flow(body)).irreducible:
+                return None
+            if not Returns(self._aliasing.module).calls_setjmp(body):
+                callees[key] = self._caller.of_callee(self._aliasing.of_callee(flow, exclusive))
+        return callees[key]
+
+    # In the caller
+
+    def _translated(self, call: Instruction, output: _Output, before: Before) -> Bits | None:
+        symbols, value = output.callee.symbols, output.value
+        terms = filter(None, (value.term, value.as_signed, value.as_unsigned))
+        known: dict[Atom, Term] = {}
+        for variable in symbols.in_order({variable for term in terms for variable in term.variables}):
+            if (actual := self._actual(call, symbols, variable, before)) is None:
+                return None
+            known |= assignment(variable, actual)
+        try:
+            return value.map(Substitution(known))
+        except TooLargeError:
+            return None
+
+    def _actual(self, call: Instruction, symbols: Symbols, variable: Var, before: Before) -> Bits | None:
+        """Return what a variable of the callee is at the call, if it is known by then and trusts nothing."""
+        origin = symbols[variable]
+        if origin.is_frozen or origin.is_float:
+            return None
+        if isinstance(origin.value, Global):
+            return self._caller(origin.value)
+        is_certain = isinstance(origin.value, Argument) and "noundef" in origin.value.attributes
+        if not is_certain and not _has_whole_range(variable, origin):
+            return None
+        if not _is_on_entry(origin):
+            return None if (passed := self._passed(call, origin.value)) is None else self._caller(passed)
+        assert origin.address is not None and origin.reader is not None and call.block is not None
+        if (base := self._passed(call, _base_of(origin.address, symbols))) is None:
+            return None
+        if base.type != origin.reader.operands[0].type:
+            return None  # it is in another address space
+        offset = origin.address.constant
+        load = _load(origin.reader.type, offset_from(base, offset), origin.tbaa, call.block)
+        load.text, load.location = origin.reader.text, origin.reader.location
+        return before(load, bits.make(base.type.bits, self._caller(base).term + offset).term)
+
+    def _passed(self, call: Instruction, value: Value | None) -> Value | None:
+        """Return the caller's value for an argument of the callee or a global."""
+        if isinstance(value, Argument):
+            return None if self._is_copied(call, value) else call.operands[value.position]
+        return value if isinstance(value, Global) else None
 
 
-def _is_formula(stored: Value, parameter: Argument, call: Instruction) -> bool:
-    """Say whether a little arithmetic makes `stored` from constants, arguments and loads of `parameter`."""
-    parts = [stored]
-    for part in parts:
-        if len(parts) > Breadth.MANY or not part.type.is_scalar:
-            return False
-        if isinstance(part, Argument):
-            if call.operands[part.position].type != part.type or "byval" in part.attributes:
-                return False
-        elif isinstance(part, Instruction) and part.opcode in _ARITHMETIC:
-            parts += part.operands
-        elif isinstance(part, Instruction):
-            if part.opcode != "load" or part.operands[0] is not parameter:
-                return False
-        elif not isinstance(part, Integer):
-            return False
-    return True
+@memoized
+def _callees() -> dict[Hashable, Body | None]:
+    """Return the callees that have been looked into for the function that is being analysed."""
+    return {}
+
+
+def _load(type: Type, pointer: Value, tbaa: Metadata | None, block: str) -> Instruction:
+    return Instruction(type, "load", (pointer,), block=block, metadata={"tbaa": tbaa} if tbaa else {})
+
+
+def _is_on_entry(origin: Origin) -> bool:
+    return origin.role is Role.MEMORY and origin.block is None
+
+
+def _has_whole_range(variable: Var, origin: Origin) -> bool:
+    """A narrower range is a promise of a load or an argument, which holds only if that is used."""
+    return (variable.low, variable.high) == bits.limits(origin.width, not origin.is_pointer)
+
+
+def _base_of(address: Term, symbols: Symbols) -> Value | None:
+    """Return the value that `address` is a constant distance from."""
+    base = (address - address.constant).atom
+    return symbols[base].value if isinstance(base, Var) else None

@@ -23,7 +23,8 @@ OUTSIDE = "\0"  # the target of the edge by which a block returns
 class Paths:
     """A function's forward edges, less those that the runs in question never take."""
 
-    def __init__(self, flow: Flow, removed: frozenset[Edge], doom: Doom) -> None:
+    def __init__(self, flow: Flow, removed: frozenset[Edge], doom: Doom | None = None) -> None:
+        """`doom` is needed only to ask about exits."""
         self.flow, self.removed, self._doom = flow, removed, doom
         self._entering: dict[str, list[Edge]] = {}
 
@@ -48,6 +49,7 @@ class Paths:
         run. A condition that asks *whether* a block is reached has to be closed at one of those.
         """
         flow, doom = self.flow, self._doom
+        assert doom is not None
         if block == flow.entry:
             return [edge for edge in loop.exits if edge not in doom.edges or loop.header in doom.blocks]
         possible = self.possible(loop.exits)

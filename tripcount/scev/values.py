@@ -36,10 +36,11 @@ from tripcount.scev.contents import Contents
 from tripcount.scev.derived import derived_phi
 from tripcount.scev.floats import Floats
 from tripcount.scev.operations import Operations
+from tripcount.scev.outputs import Outputs
 from tripcount.scev.poison import may_be_poison
 from tripcount.scev.regions import Paths, Region
 from tripcount.scev.solvers.strip_mining import Grant
-from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
+from tripcount.scev.symbols import NO_HINTS, Carried, Hints, Origin, Role, Symbols
 
 _DEEPEST = 12  # values in progress before the deepest is put first; it bounds Python's stack
 _IMPURE = frozenset(
@@ -59,11 +60,13 @@ class Values:
         paths: Paths,
         symbols: Symbols,
         hints: Hints,
+        nesting: int = 0,
     ) -> None:
+        """`nesting` is how many calls below the analysed function this one is, as `Outputs` reads it."""
         self.module, self.flow, self.aliasing = aliasing.module, paths.flow, aliasing
-        self.paths, self.symbols, self.hints = paths, symbols, hints
+        self.paths, self.symbols, self.hints, self.nesting = paths, symbols, hints, nesting
         self.carried: MutableMapping[Var, Carried] = {}
-        self.contents = Contents(self, aliasing)
+        self.contents = Contents(self, aliasing, Outputs(self))
         self.oversized: set[Value] = set()  # symbols only because their expressions were too large
         self.grants: dict[Instruction, Grant] = {}  # by the call that asks for a vector length
         self._outside: Values | None = None
@@ -83,6 +86,12 @@ class Values:
         other._outside, other.contents.nest, other.carried = self, nest, ChainMap({}, self.carried)
         other.contents.outside, other.contents.bold = self.contents, boldly
         return other
+
+    def of_callee(self, aliasing: Aliasing) -> Values:
+        return Values(aliasing, Paths(aliasing.flow, frozenset()), Symbols(), NO_HINTS, self.nesting + 1)
+
+    def on_return(self, load: Instruction) -> Bits | None:
+        return self.contents.on_return(load)
 
     def release(self) -> None:
         """Drop all that is known. Its helpers refer back to it, so only a search for cycles would free it."""

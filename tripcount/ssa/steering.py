@@ -2,7 +2,7 @@
 
     while (run->cycle < run->most) advance(run);    // advance has loops, and does run->cycle++
 
-A summary does not say what a callee leaves in memory, so such a loop has a count only if the call is inlined.
+What the callee stores may be the exit value of one of its loops, which is known only if the call is inlined.
 """
 
 from __future__ import annotations

@@ -33,15 +33,8 @@ from tripcount.arith.terms import (
 from tripcount.counts.analysis import Analysis
 from tripcount.counts.dead import unless_false
 from tripcount.counts.runtime_checks import by_flag
-from tripcount.ir.model import (
-    Argument,
-    Global,
-    Instruction,
-    Integer,
-    Undefined,
-    Value,
-    integer_type,
-)
+from tripcount.ir.model import Argument, Global, Instruction, Value
+from tripcount.memory.addresses import offset_from
 from tripcount.memory.alias import Overlap
 from tripcount.scev import bits
 from tripcount.scev.bits import Bits
@@ -206,7 +199,7 @@ class Binder:
         pointer, address = self._array_start(origin.base) or (None, ZERO)
         if pointer is None or any(map(aliasing.is_local, aliasing.roots(pointer))):
             return not_found
-        load = self._load(origin, self._offset(pointer, None))
+        load = self._load(origin, offset_from(pointer, None))
         writes = list(self._values.contents.earlier_writes(load, self._call))
         if writes and writes[-1][1] is Overlap.MAY:
             return f"{subject}, which {quote(writes[-1][0])} may overwrite"
@@ -311,15 +304,7 @@ class Binder:
             return None
         actual = self._actuals[bases[0]]
         assert actual is not None and actual.value is not None
-        return self._offset(actual.value, (address - bases[0].term).value)
-
-    def _offset(self, base: Value, offset: int | None) -> Value:
-        if offset == 0:
-            return base
-        word = integer_type(base.type.bits)
-        index = Undefined(word) if offset is None else Integer(word, offset % (1 << word.bits))
-        # It is in no block, as a constant expression is, so alias analysis looks through it.
-        return Instruction(base.type, "getelementptr", (base, index), element=integer_type(8))
+        return offset_from(actual.value, (address - bases[0].term).value)
 
     def _stored_pointer(self, found: Bits) -> Value | None:
         """If the caller itself stored the address of an argument's buffer, a global or a local, return it."""
@@ -327,7 +312,7 @@ class Binder:
         origin = self._analysis.symbols[base] if isinstance(base, Var) else None
         if origin is None or origin.value is None or origin.loop is not None or origin.address is not None:
             return None
-        return self._offset(origin.value, found.term.constant) if origin.is_pointer else None
+        return offset_from(origin.value, found.term.constant) if origin.is_pointer else None
 
 
 def _within_range(reading: Term, variable: Var, origin: Origin) -> Term:
