@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import sympy
 
 import tripcount
 from tests.counts.helper import compiled
@@ -115,3 +116,17 @@ def test_nested_guards_become_one_product():
     source = f"void f(const long *restrict n, volatile int *restrict x) {{ {loops} *x = 1; }}"
     count = tripcount.analyze(compiled(source, "-O1"))["f"].loops[-1].total_trips
     assert "Piecewise" not in count.text and count.text.count("Max") == 10
+
+
+def test_a_small_total_gains_no_condition_that_would_cost_its_callers_their_bound():
+    source = """
+    static volatile int sink;
+    __attribute__((noinline)) void step(unsigned a, unsigned b, unsigned c) {
+        int x = a + b, y = a - 3 * c, z = 2 * b + c;
+        if ((x > y ? x : y) < (z > 9 ? z - x : z + y)) for (int i = 0; i < 6; i++) sink = i;
+    }
+    unsigned next(void);
+    void f(void) { for (int k = 0; k < 10; k++) step(next(), next(), next()); }"""
+    module = tripcount.analyze(compiled(source, "-O0"))
+    assert module["step"].loops[0].total_iterations.condition == sympy.true
+    assert module["f"].callee_loops[0].total_iterations.evaluate({}) == 60

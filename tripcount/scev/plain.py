@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tripcount.arith.budget import Size
-from tripcount.arith.estimate import Estimate, without_overflow
+from tripcount.arith.estimate import USEFUL_LIMIT, Estimate, without_overflow
 from tripcount.arith.floats import Op
 from tripcount.arith.fold import both, within
 from tripcount.arith.rewrite import Substitution, atoms
@@ -50,7 +50,10 @@ def with_floats_in_range(estimate: Estimate, evolution: Evolution) -> Estimate:
 
 
 def without_long_wraps(total: Estimate, symbols: Symbols) -> Estimate:
-    """Trade the wraps of a long total for a condition, where only huge sizes would wrap."""
+    """Trade the wraps of a long total for a condition, where only huge sizes would wrap.
+
+    A total with a small constant bound keeps them: a caller that cannot test the condition would lose it.
+    """
 
     def is_of_sizes(wrap: Mod) -> bool:
         origins = (symbols[variable] for variable in wrap.variables)
@@ -58,8 +61,9 @@ def without_long_wraps(total: Estimate, symbols: Symbols) -> Estimate:
         parts = wrap.dividend.parts
         return is_early and all(abs(k) < _SMALL and not isinstance(a, Mod | Product) for a, k in parts)
 
-    is_long = total.term is not None and Size.BRIEF < total.term.size <= Size.CONDITION
-    return without_overflow(total, is_of_sizes) if is_long else total
+    if total.term is None or total.term.high < USEFUL_LIMIT:
+        return total
+    return without_overflow(total, is_of_sizes) if Size.BRIEF < total.term.size <= Size.CONDITION else total
 
 
 def _without_frozen(estimate: Estimate, variable: Var, frozen: Instruction, evolution: Evolution) -> Estimate:
