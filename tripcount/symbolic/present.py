@@ -118,6 +118,8 @@ class Presenter:
         return known
 
     def _product(self, scale: Scalar, factors: list[Polynomial]) -> Formula:
+        if scale > 0 and all(map(_is_plainest_as_it_is, factors)):
+            return _multiplied(scale, list(map(self._piece, factors)))
         pairs = [sorted([self._piece(p), self._piece(p * -1)], key=_sign_order) for p in factors]
         for pair, polynomial in zip(pairs, factors, strict=True):
             scale *= 1 if pair[0] == self._piece(polynomial) else -1
@@ -287,6 +289,12 @@ def _order(formula: Formula) -> tuple[bool, str]:
 
 def _test_order(test: Test) -> tuple[bool, str]:
     return not isinstance(test, f.Compare), write_test(test)
+
+
+def _is_plainest_as_it_is(factor: Polynomial) -> bool:
+    """Say whether a factor is one name, or one atom that is never negative, so that no minus can help it."""
+    atom = factor.term.atom if factor.denominator == 1 else None
+    return atom is not None and (isinstance(atom, Var) or atom.low >= 0)
 
 
 def _sign_order(formula: Formula) -> tuple[bool, int, bool, str]:

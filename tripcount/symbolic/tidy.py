@@ -169,8 +169,10 @@ def merge_arms(polynomial: Polynomial, order: Callable[[Atom], str]) -> Polynomi
 
 
 def _merged(polynomial: Polynomial, choice: Extreme, a: Term, b: Term) -> Polynomial:
-    rest = polynomial.replace(choice, Polynomial.literal(a))  # what M - a does not divide
     units = [(atom, factor) for atom, factor in b.parts if isinstance(atom, Var) and abs(factor) == 1]
+    if not units:
+        return polynomial
+    rest = polynomial.replace(choice, Polynomial.literal(a))  # what M - a does not divide
     options = [
         (polynomial - rest).replace(atom, Polynomial.literal(atom.term + (choice.term - b) * factor)) + rest
         for atom, factor in units
