@@ -169,3 +169,121 @@ def test_the_first_value_of_a_carried_place_is_not_named_after_a_load_that_may_n
         for loop in report.loops
     )
     assert guarded.isdisjoint(last - {None})
+
+
+@pytest.mark.parametrize(
+    ("callee", "caller"),
+    [
+        ("*size = 7;", "pad(&table[border & 3], 0, border);"),
+        ("size[-1] = 7;", "pad(&table[2], 0, border);"),
+    ],
+)
+def test_an_argument_may_point_into_the_global_that_the_caller_reads(callee, caller):
+    source = f"""
+    static volatile int sink;
+    int table[4];
+    __attribute__((noinline)) void pad(int *size, int *other, int border) {{
+        for (int i = 0; i < border; i++) sink = i;
+        {callee}
+    }}
+    void f(signed char border) {{
+        table[1] = 3;
+        {caller}
+        for (int i = 0; i < table[1]; i++) sink = i;
+    }}"""
+    text = compiled(source, "-O0")
+    assert_never_wrong(text, runs=30)
+    assert tripcount.analyze(text)["f"].loops[0].total_iterations.expr != 3
+
+
+IN_IR = """
+declare void @may_throw() memory(none)
+declare i32 @personality(...)
+
+define void @callee(ptr %p, ptr %q) noinline personality ptr @personality {{
+entry:
+  br label %busy
+busy:
+  %i = phi i8 [0, %entry], [%next, %busy]
+  %next = add i8 %i, 1
+  %more = icmp ult i8 %next, 3
+  br i1 %more, label %busy, label %rest
+rest:
+  {callee}
+  ret void
+}}
+
+define void @f(ptr %p, ptr %q, i8 %start) {{
+entry:
+  {caller}
+  br label %loop
+loop:
+  %i = phi i8 [0, %entry], [%next, %loop]
+  %next = add i8 %i, 1
+  %more = icmp ult i8 %i, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}}
+
+!0 = !{{i8 0, i8 16}}
+!1 = !{{!"root"}}
+!2 = !{{!"one type", !1, i64 0}}
+!3 = !{{!"another", !1, i64 0}}
+!4 = !{{!2, !2, i64 0}}
+!5 = !{{!3, !3, i64 0}}
+"""
+
+
+def count_in_ir(callee, caller):
+    report = tripcount.analyze(IN_IR.format(callee=callee, caller=caller))["f"]
+    count = report.loops[0].backedge_taken
+    return count, all(report.named_inputs[name].known_at_entry for name in count.symbol_names)
+
+
+def test_the_range_of_a_load_says_nothing_of_the_place_before_the_call():
+    callee = "%old = load i8, ptr %p\n %new = lshr i8 %old, 4\n store i8 %new, ptr %p"
+    count, _ = count_in_ir(callee, "call void @callee(ptr %p, ptr %q)\n %n = load i8, ptr %p, !range !0")
+    assert count.evaluate(dict.fromkeys(count.symbol_names, 0x50)) == 5
+
+
+@pytest.mark.parametrize("added", [0, 1])
+def test_nor_does_its_type_if_the_callee_reads_bytes(added):
+    callee = f"%old = load i8, ptr %p\n %new = add i8 %old, {added}\n store i8 %new, ptr %p, !tbaa !4"
+    caller = """
+    store i8 2, ptr %p, !tbaa !4
+    store i8 9, ptr %q, !tbaa !5
+    call void @callee(ptr %p, ptr null)
+    %n = load i8, ptr %p, !tbaa !4"""
+    _, is_early = count_in_ir(callee, caller)
+    assert not is_early  # it is 9 or 10 if `p` is `q`
+
+
+def test_a_pointer_with_the_address_of_another_object_does_not_stand_for_it():
+    caller = """
+    %a = alloca i8
+    %b = alloca i8
+    store i8 2, ptr %b
+    %from = ptrtoint ptr %a to i64
+    %to = ptrtoint ptr %b to i64
+    %gap = sub i64 %to, %from
+    %moved = getelementptr i8, ptr %a, i64 %gap
+    call void @callee(ptr %moved, ptr %b)
+    %n = load i8, ptr %b"""
+    assert count_in_ir("store i8 9, ptr %q", caller)[0].expr == 9
+
+
+CAUGHT = """
+  store i8 9, ptr %p
+  invoke void @may_throw() to label %join unwind label %caught
+caught:
+  %exception = landingpad {ptr, i32} catch ptr null
+  store i8 1, ptr %p
+  br label %join
+join:"""
+
+
+@pytest.mark.parametrize("callee", [CAUGHT, "%v = call i8 @llvm.vscale.i8()\n store i8 %v, ptr %p"])
+def test_a_size_that_is_no_formula_of_the_inputs_is_late(callee):
+    _, is_early = count_in_ir(callee, "call void @callee(ptr %p, ptr %q)\n %n = load i8, ptr %p")
+    assert not is_early

@@ -133,18 +133,29 @@ class Aliasing:
         """Say whether `root` is an alloca that `user` can reach only by a pointer that it is handed."""
         return is_opcode(root, "alloca") and not self._is_exposed(root, user)
 
-    def only_ways(self, call: Instruction) -> Iterator[int]:
-        """Yield the positions of the pointers whose objects the callee can reach in no other way."""
+    def only_ways(self, call: Instruction, also_named: Sequence[Global]) -> Iterator[int]:
+        """Yield the positions of the pointers whose objects the callee can reach in no other way.
+
+        The callee is taken to use the globals `also_named` besides its own.
+        """
         if (named := self._effects.globals_of(call)) is None:
             return
         variables, reaches_escaped = named
         handed = {n: self.roots(each) for n, each in enumerate(call.operands) if holds_pointers(each.type)}
         for position, roots in handed.items():
-            others = variables.union(*[each for n, each in handed.items() if n != position])
+            others = variables.union(also_named, *[each for n, each in handed.items() if n != position])
             if reaches_escaped and any(self._is_exposed(root, call) for root in roots):
                 continue
             if all(self._are_distinct(a, b) or self._are_distinct(b, a) for a, b in product(roots, others)):
                 yield position
+
+    def stands_for(self, pointer: Value, other: Value) -> bool:
+        """Say whether `pointer` may be asked about in place of `other`, which is a constant distance away.
+
+        The distance does not show it: `a + (b - a)` has the address of `b`, but is apart from `b`'s object.
+        """
+        roots = self.roots(pointer)
+        return self.roots(other) <= roots or any(is_opcode(root, "load") for root in roots)
 
     def of_callee(self, flow: Flow, exclusive: frozenset[Value]) -> Aliasing:
         return Aliasing(self.module, flow, self._effects, exclusive)

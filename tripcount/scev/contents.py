@@ -542,9 +542,8 @@ class Contents:
 
     def _left_by(self, call: Instruction, place: _Place, depth: int) -> Bits | None:
         def before(load: Instruction, address: Term) -> Bits:
-            is_same = address is place.address and load.type == place.load.type
-            read = place if is_same else self._place(load, address)
-            return self._before(read, call.block or "", call, depth + 1)
+            # Even at its own address `place` will not do: its range and tag are about what the call leaves.
+            return self._before(self._place(load, address), call.block or "", call, depth + 1)
 
         return self._outputs.left_by(call, place.load, place.address, before)
 

@@ -7,7 +7,7 @@ load forwarding then says what a load of it would find on return, and that is of
 the callee's arguments and of its memory on entry. None of the callee's loops is solved for this.
 
 That load is not in the callee, so the callee's `noalias` promises nothing about it. An argument counts as
-`noalias` here only if the caller shows that it is the one way to its object.
+`noalias` here only if the caller shows that it is the one way to its object, for that load too.
 """
 
 from __future__ import annotations
@@ -31,6 +31,7 @@ from tripcount.scev.recurrence import assignment
 from tripcount.scev.symbols import Origin, Role, Symbols
 
 _DEEPEST = 3  # calls within calls; it bounds Python's stack
+_INPUTS = (Role.ARGUMENT, Role.ADDRESS, Role.MEMORY)
 
 Before: TypeAlias = Callable[[Instruction, Term], Bits]  # what a load at an address finds before the call
 
@@ -93,19 +94,23 @@ class Outputs:
         if (found := self._base(call, body, load, address)) is None:
             return None
         base, offset = found
-        exclusive = frozenset(body.arguments[position] for position in aliasing.only_ways(call))
+        positions = aliasing.only_ways(call, [base] if isinstance(base, Global) else [])
+        exclusive = frozenset(body.arguments[position] for position in positions)
         if (callee := self._callee(body, exclusive)) is None:
             return None
         # Whether a float stays as it is can be asked of its bits, since its tag says what may overwrite it.
+        tbaa = load.metadata.get("tbaa")
         type = load.type if load.type.is_scalar else integer_type(load.type.bits)
-        probe = _load(type, offset_from(base, offset), load.metadata.get("tbaa"), callee.aliasing.flow.entry)
+        probe = _load(type, offset_from(base, offset), tbaa, callee.aliasing.flow.entry)
         probe.text, probe.location = load.text, load.location
         if (value := callee.on_return(probe)) is None:
             return None
         if not isinstance(value.term.atom, Var) or not _is_on_entry(old := callee.symbols[value.term.atom]):
             return _Output(callee, value, False)
         is_plain = not old.is_frozen and _has_whole_range(value.term.atom, old) and old.width == type.bits
-        return _Output(callee, value, is_plain and old.address is callee(probe.operands[0]).term)
+        # Bytes that are put back under a new type may come from a store that `load`'s tag would skip.
+        is_same = old.address is callee(probe.operands[0]).term and (tbaa is None or old.tbaa is tbaa)
+        return _Output(callee, value, is_plain and is_same)
 
     def _passes_plainly(self, call: Instruction, body: Function) -> bool:
         return all(each.type == call.operands[each.position].type for each in body.arguments)
@@ -121,8 +126,14 @@ class Outputs:
         space, below = load.operands[0].type, []
         for parameter in body.arguments:
             if parameter.type == space and not self._is_copied(call, parameter):
-                offset = (address - self._caller(call.operands[parameter.position]).term).value
-                below += [] if offset is None or offset < 0 else [(parameter, offset)]
+                operand = call.operands[parameter.position]
+                offset = (address - self._caller(operand).term).value
+                if (
+                    offset is not None
+                    and offset >= 0
+                    and self._aliasing.stands_for(operand, load.operands[0])
+                ):
+                    below.append((parameter, offset))
         if below:
             return min(below, key=lambda each: each[1])
         base = _base_of(address, self._caller.symbols)
@@ -157,7 +168,7 @@ class Outputs:
     def _actual(self, call: Instruction, symbols: Symbols, variable: Var, before: Before) -> Bits | None:
         """Return what a variable of the callee is at the call, if it is known by then and trusts nothing."""
         origin = symbols[variable]
-        if origin.is_frozen or origin.is_float:
+        if origin.is_frozen or origin.is_float or origin.role not in _INPUTS:
             return None
         if isinstance(origin.value, Global):
             return self._caller(origin.value)
