@@ -287,3 +287,32 @@ join:"""
 def test_a_size_that_is_no_formula_of_the_inputs_is_late(callee):
     _, is_early = count_in_ir(callee, "call void @callee(ptr %p, ptr %q)\n %n = load i8, ptr %p")
     assert not is_early
+
+
+def test_a_barrier_in_the_callee_hides_what_a_noalias_argument_points_to():
+    caller = "store i8 2, ptr %p\n call void @callee(ptr %p, ptr null)\n %n = load i8, ptr %p"
+    text = IN_IR.format(callee="fence seq_cst", caller=caller).replace("@f(ptr", "@f(ptr noalias")
+    text = text.replace(
+        "void @callee(ptr %p, ptr %q)", "void @callee(ptr readonly captures(none) %p, ptr %q)"
+    )
+    assert tripcount.analyze(text)["f"].loops[0].backedge_taken.symbol_names
+
+
+def test_a_long_formula_does_not_cost_the_count():
+    source = """
+    struct state { int a, b, c, d; };
+    static volatile int sink;
+    __attribute__((noinline)) void mix(struct state *s, int n) {
+        for (int i = 0; i < n; i++) sink = i;
+        s->a += s->b; s->b += s->c * s->a; s->c ^= s->a * s->b; s->d = 1;
+    }
+    __attribute__((noinline)) void stir(struct state *s, int n) {
+        mix(s, n); mix(s, n); mix(s, n); mix(s, n);
+    }
+    void f(int n) {
+        struct state s;
+        s.a = s.b = s.c = n;
+        stir(&s, n); stir(&s, n); stir(&s, n); stir(&s, n);
+        for (int i = 0; i < s.a; i++) sink = i;
+    }"""
+    assert tripcount.analyze(compiled(source, "-O0"))["f"].loops[0].total_iterations.kind == "exact"

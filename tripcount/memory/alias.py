@@ -146,6 +146,8 @@ class Aliasing:
             others = variables.union(also_named, *[each for n, each in handed.items() if n != position])
             if reaches_escaped and any(self._is_exposed(root, call) for root in roots):
                 continue
+            if self._effect(call).synchronizes and not all(map(self.is_local, roots)):
+                continue  # other threads have the same `noalias` argument
             if all(self._are_distinct(a, b) or self._are_distinct(b, a) for a, b in product(roots, others)):
                 yield position
 

@@ -16,7 +16,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
-from tripcount.arith.budget import Breadth
+from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget, memoized
 from tripcount.arith.rewrite import Substitution
 from tripcount.arith.terms import Atom, Term, TooLargeError, Var
@@ -161,9 +161,11 @@ class Outputs:
                 return None
             known |= assignment(variable, actual)
         try:
-            return value.map(Substitution(known))
+            found = value.map(Substitution(known))
         except TooLargeError:
             return None
+        # A loop has a count in the load's own symbol, but may have none in a long formula.
+        return found if budget().fits(found.term, Size.CONDITION) else None
 
     def _actual(self, call: Instruction, symbols: Symbols, variable: Var, before: Before) -> Bits | None:
         """Return what a variable of the callee is at the call, if it is known by then and trusts nothing."""
