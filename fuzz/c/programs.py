@@ -42,6 +42,14 @@ __attribute__((noinline)) static int draw(void) {
   state = state * 1664525u + 1013904223u;
   return (int)(state >> 16) % 10 - 2;
 }
+__attribute__((noinline)) static void put(int *to, int value) {
+  for (int i = 0; i < value; i++) sink = i;
+  *to = value;
+}
+__attribute__((noinline)) static void shift(struct Shape *s, int *from, int n) {
+  put(&s->range.hi, s->n);
+  if (n > 2) s->n = *from;
+}
 __attribute__((noinline)) static void fill(struct Shape *s, int *size, struct Shape *next) {
   s->n = draw(); s->m = draw(); s->k = draw(); s->length = draw(); s->word.i = draw();
   s->range.lo = draw() / 2; s->range.hi = draw(); s->low = draw() & 7; s->high = draw();
@@ -282,6 +290,7 @@ class _Function:
             (self._loop, (9, 3, 1, 0)[min(nest.depth, 3)]),
             (self._store, 3),
             (self._copy, 1),
+            (self._loop_after_setter, 2 * (nest.depth < 2)),
             (self._call, 4 * bool(self._callees)),
             (self._branch, 2 * (nest.depth < 2)),
             (self._jump, 1),
@@ -305,6 +314,22 @@ class _Function:
                 )
             )
         ]
+
+    def _loop_after_setter(self, nest: _Nest) -> list[str]:
+        """Return a call that stores outside its own loop, and a loop over what it stored or a neighbour."""
+        rng, shape, value = self._rng, self._shape(), self._number(nest, _STORED).text
+        whole = f"&{shape[:-1]}" if shape.endswith(".") else shape[:-2]
+        index = rng.choice(self._scope.numbers).text
+        call, limit = rng.choice(
+            (
+                (f"put(&{self._int()}, {value});", self._int()),
+                (f"put(&table[{index} & 3], {value});", "table[1]"),
+                (f"put(&{shape}dims[{index} & 1], {value});", f"{shape}dims[0]"),
+                (f"shift({whole}, &{self._int()}, {value});", shape + rng.choice(_INT_FIELDS)),
+            )
+        )
+        self._cost += 2 * nest.repeats * _VISIT
+        return [call, f"for (int k = 0, end = {limit}; k < end; k++) sink = k;"]
 
     def _copy(self, nest: _Nest) -> list[str]:
         rng, target = self._rng, self._range()
