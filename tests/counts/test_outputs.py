@@ -316,3 +316,18 @@ def test_a_long_formula_does_not_cost_the_count():
         for (int i = 0; i < s.a; i++) sink = i;
     }"""
     assert tripcount.analyze(compiled(source, "-O0"))["f"].loops[0].total_iterations.kind == "exact"
+
+
+@pytest.mark.parametrize("first", ["spin(*p);", "for (int i = 0, e = *p; i < e; i++) sink = i;"])
+def test_an_argument_is_not_named_after_a_load_on_the_other_branch(first):
+    source = f"""
+    volatile int sink;
+    __attribute__((noinline)) void spoil(int *p) {{ *(volatile int *)p = 6; }}
+    __attribute__((noinline)) void spin(int n) {{ for (int i = 0; i < n; i++) sink = i; }}
+    void f(int *p, int c) {{ spoil(p); if (c) {{ {first} }} else spin(*p); }}"""
+    report = tripcount.analyze(compiled(source, "-O0"))["f"]
+    one, other = (
+        {report.named_inputs[name].ir_name for name in loop.total_iterations.symbol_names}
+        for loop in (*report.loops, *report.callee_loops)
+    )
+    assert one & other <= {"%c", None}

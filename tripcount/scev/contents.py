@@ -162,6 +162,8 @@ class Contents:
         if self._flow.irreducible and any(self._writers(place, *everywhere)):
             return None
         result = self._before(place, load.block, load, 0)
+        if not self._may_use([v for v in result.term.variables if self._symbols[v].is_named], load):
+            return None
         for variable in result.term.variables:
             if self._symbols[variable].address is not None:
                 is_equal = result.term.atom is variable and self._symbols[variable].address is address

@@ -87,6 +87,8 @@ class Namer:
                 self._inputs[variable] = self._array(origin)
                 return self._inputs[variable].name
             user = self._procedure.prepared.user_value(origin.value) if origin.value else None
+            if user is not None and origin.role is Role.MEMORY and origin.block is not None:
+                self._symbols.amend(variable, is_named=True)
             wanted, identity = self._suggest(origin, user), self._identity(variable, user)
             if (found := self._by_identity.get(identity)) is None:
                 found = self._by_identity[identity] = self._describe(self._unique(wanted), origin, user)
