@@ -4,6 +4,7 @@ import pytest
 
 import tripcount
 from tests.counts.helper import LEVELS, assert_never_wrong, compiled
+from tripcount.arith.budget import Breadth
 
 PROGRAM = """
 void work(int);
@@ -331,3 +332,15 @@ def test_an_argument_is_not_named_after_a_load_on_the_other_branch(first):
         for loop in (*report.loops, *report.callee_loops)
     )
     assert one & other <= {"%c", None}
+
+
+def test_the_budget_limits_how_often_callees_are_looked_into(monkeypatch):
+    source = """
+    volatile int sink;
+    struct pair { int a, b; };
+    __attribute__((noinline)) void set(struct pair *p, int n) { while (n--) sink = n; p->b = 1; }
+    void f(int n) { struct pair p; p.a = n; CALLS for (int i = 0; i < p.a; i++) sink = i; }"""
+    monkeypatch.setattr(Breadth, "CALLEE_QUERIES", 1)
+    text = compiled(source.replace("CALLS", "set(&p, 2);" * 4), "-O0")
+    totals = [tripcount.analyze(text, effort=e)["f"].loops[0].total_iterations for e in (1, 10)]
+    assert ["n" in total.symbol_names for total in totals] == [False, True]

@@ -54,6 +54,7 @@ class Breadth:
     CALL_DEPTH = 48  # of the calls that lead to a loop
     CALLEE_LOOPS = 1000  # that one function lists
     LOOKED_INTO = 400  # instructions of a callee that is searched for what it leaves in memory
+    CALLEE_QUERIES = 5000  # pairs of a call and a place that one function asks that of
     SLIGHTLY_INLINED = 400  # instructions that any function may gain before its tape is planned
     INLINED = 2500  # the most that one with large callees may gain
     ALIAS_QUERIES = 300_000  # for one tape

@@ -82,6 +82,9 @@ class Outputs:
             return None
         key = call, address, load.type, self._aliasing.annotations_of(load)
         if key not in self._known:
+            if not budget().allows(len(self._known), Breadth.CALLEE_QUERIES):
+                budget().exhaustions += 1
+                return None
             self._known[key] = self._find(call, load, address)
         return self._known[key]
 

@@ -111,7 +111,7 @@ def _atom_weight(atom: Atom) -> int:
 def tidy(term: Term, order: Callable[[Atom], str]) -> Term:
     """Apply the rewrites below to the top of `term` while they shorten it. `order` breaks ties."""
     while 0 < len(term.parts) <= _MOST_PARTS:
-        inner = {factor for atom, _ in term.parts for factor in atom.factors}
+        inner = {f for atom, _ in term.parts for f in atom.factors if f is atom or isinstance(f, Floor)}
         movable = [
             atom
             for atom in inner
@@ -156,7 +156,7 @@ def _divides(divisor: int, term: Term) -> bool:
 
 def merge_arms(polynomial: Polynomial, order: Callable[[Atom], str]) -> Polynomial:
     """Shorten products by way of (M - a)*b = (M - a)*M, where M is the Max or Min of a and b."""
-    if polynomial.degree < 2 or len(polynomial.parts) > _MOST_MONOMIALS:
+    if not 1 < len(polynomial.parts) <= _MOST_MONOMIALS or polynomial.degree < 2:
         return polynomial
     choices = [atom for atom in polynomial.atoms if isinstance(atom, Extreme) and len(atom.operands) == 2]
     for choice in sorted(choices, key=order):
