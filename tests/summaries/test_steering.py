@@ -37,3 +37,5 @@ def test_the_loop_and_its_callee_are_counted(level):
 def test_a_callee_that_writes_elsewhere_is_not_inlined():
     report = tripcount.analyze(compiled(SOURCE.replace("FIELD", "cells"), "-O1"))["f"]
     assert len(report.procedure.flow.loops) == 1
+    total = report.loops[0].total_trips  # the loop never ends, so a call that returns has skipped it
+    assert total.kind == "exact" and total.evaluate(report.bind(np.array([10, 10, 7], np.int32), None)) == 0

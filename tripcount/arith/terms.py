@@ -46,7 +46,8 @@ class _Entry(ref[Any]):
 
 
 def _forget(entry: _Entry, table: dict[tuple[Any, ...], ref[Any]] = _interned) -> None:
-    del table[entry.identity]  # a node may die after the module's globals are gone
+    """The table is an argument because a node may die after the module's globals are gone."""
+    del table[entry.identity]
 
 
 def _intern(identity: tuple[Any, ...], node: Any) -> Any:

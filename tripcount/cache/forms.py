@@ -99,7 +99,7 @@ class Forms:
             return origin.loop if origin.loop is not None and has_run(origin.loop.header) else None
         candidates = [origin.value]
         if origin.role is Role.MEMORY:  # not a load that gives it only if buffers are apart
-            loads = self._body.analysis.scev.evolution.values.contents.loads.get(variable, [])
+            loads = self._body.analysis.scev.evolution.values.contents.readers.loads.get(variable, [])
             candidates = [load for load in loads if origin.loop is None or load is origin.value]
         for value in candidates:
             if not isinstance(value, Instruction) or value not in control.rank:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tripcount.ir.layout import DataLayout
-from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Undefined, Value, integer_type
+from tripcount.ir.model import Instruction, Integer, Metadata, Type, TypeKind, Undefined, Value, integer_type
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +103,13 @@ def offset_from(base: Value, offset: int | None) -> Value:
     index = Undefined(word) if offset is None else Integer(word, offset % (1 << word.bits))
     # It is in no block, as a constant expression is, so alias analysis looks through it.
     return Instruction(base.type, "getelementptr", (base, index), element=integer_type(8))
+
+
+def load_like(model: Instruction, pointer: Value, tbaa: Metadata | None, block: str) -> Instruction:
+    """Make a load from `pointer` to ask questions about. It has the type and the wording of `model`."""
+    load = Instruction(model.type, "load", (pointer,), block=block, metadata={"tbaa": tbaa} if tbaa else {})
+    load.text, load.location = model.text, model.location
+    return load
 
 
 def wrapped(offset: int, pointer: Type, layout: DataLayout) -> int:

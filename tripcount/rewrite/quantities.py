@@ -86,7 +86,7 @@ class Placer:
         loads = (
             load
             for each in (scev, self._analysis.on_every_path)
-            for load in each.values.contents.loads.get(variable, ())
+            for load in each.values.contents.readers.loads.get(variable, ())
         )
         equals = [self._users(each) for each in (origin.value, *loads) if each is not None]
         # The analysis sees through a freeze of an input, and a second freeze of poison may differ from it.

@@ -8,7 +8,7 @@ this point", which makes two loads with no write between them equal.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Protocol, cast
@@ -26,6 +26,7 @@ from tripcount.memory.calls import Mode, Permission
 from tripcount.scev import bits, openmp
 from tripcount.scev.bits import Bits
 from tripcount.scev.outputs import Outputs
+from tripcount.scev.readers import Readers
 from tripcount.scev.regions import OUTSIDE, Paths
 from tripcount.scev.symbols import Carried, Hints, Origin, Role, Symbols
 
@@ -89,17 +90,16 @@ class Contents:
         self.overlapped: dict[Instruction, None] = {}
         self.bold = False
         self.doubted: dict[Instruction, None] = {}
-        self.loads: dict[Var, list[Instruction]] = {}  # those that give a place's symbol
+        self.readers = Readers(self._flow, self._symbols)
         self._on_return: dict[Hashable, Bits | None] = {}
         self._positions: dict[int, list[int]] = {}  # for each list of suspects, which `Aliasing` keeps alive
-        self._readers: dict[Var, list[Instruction]] = {}  # those whose result depends on it
-        self._seekers: dict[Var, list[Instruction]] = {}  # those whose search it was made for
+        self._seekers: dict[Var, list[Instruction]] = {}  # the loads that each symbol was made for
 
     def for_other_values(self, values: Registers) -> Contents:
         """Return a search for values of another kind, which makes the same assumptions."""
         other = Contents(values, self._aliasing, self._outputs)
         other.nest, other.assumed, other.overlapped = self.nest, self.assumed, self.overlapped
-        other.bold, other.doubted = self.bold, self.doubted
+        other.bold, other.doubted, other.readers.names = self.bold, self.doubted, self.readers.names
         return other
 
     def is_in_nest(self, value: Value) -> bool:
@@ -162,12 +162,12 @@ class Contents:
         if self._flow.irreducible and any(self._writers(place, *everywhere)):
             return None
         result = self._before(place, load.block, load, 0)
-        if not self._may_use([v for v in result.term.variables if self._symbols[v].is_named], load):
+        if not self.readers.admit([v for v in result.term.variables if self._symbols[v].is_named], load):
             return None
         for variable in result.term.variables:
             if self._symbols[variable].address is not None:
                 is_equal = result.term.atom is variable and self._symbols[variable].address is address
-                self._note(variable, load, is_equal)
+                self.readers.add(variable, load, is_equal)
         return result
 
     def _is_assumed_plain(self, load: Instruction) -> bool:
@@ -183,21 +183,6 @@ class Contents:
             self.doubted[load] = None
         return is_assumed
 
-    def _note(self, variable: Var, load: Instruction, is_equal: bool) -> None:
-        """Record that `load` depends on `variable`, and find a load that equals it at all its uses."""
-        self._readers.setdefault(variable, []).append(load)
-        if is_equal:
-            self.loads.setdefault(variable, []).append(load)
-        origin = self._symbols[variable]
-        # Within the nest, a load equals the symbol only if the run-time checks hold.
-        if origin.role is Role.MEMORY and self.nest is None and variable in self.loads:
-            first = min(self.loads[variable], key=lambda each: self._flow.position[each.block or ""])
-            is_current = origin.block is None or all(
-                self._flow.dominates(first.block or "", reader.block or "")
-                for reader in self._readers[variable]
-            )
-            self._symbols.amend(variable, value=first if is_current else None)
-
     def before(self, call: Instruction, load: Instruction, address: Term) -> Bits | None:
         """Return what a load that is not in the function would find at `address` just before the call."""
         assert call.block is not None
@@ -207,21 +192,7 @@ class Contents:
         if self._flow.irreducible and any(self._writers(place, 0, len(self._flow.order))):
             return None
         found = self._before(place, call.block, call, 0)
-        return found if self._may_use(found.term.variables, call) else None
-
-    def _may_use(self, variables: Iterable[Var], user: Instruction) -> bool:
-        """Record that `user` depends on the symbols of places, unless one is named after a load elsewhere.
-
-        That load has to have run for anyone to know the symbol's value.
-        """
-        for variable in self._symbols.in_order(variables):
-            origin = self._symbols[variable]
-            if origin.role is Role.MEMORY and origin.block is not None:
-                named = origin.value.block if isinstance(origin.value, Instruction) else None
-                if named is not None and not self._flow.dominates(named, user.block or ""):
-                    return False
-                self._note(variable, user, is_equal=False)
-        return True
+        return found if self.readers.admit(found.term.variables, call) else None
 
     def on_return(self, load: Instruction) -> Bits | None:
         """Return what a load that is not in the function would find on return, unless a write hides that."""
@@ -407,7 +378,7 @@ class Contents:
         """Return the contents of a place that `loop` carries, on an edge into its header."""
         found, end = self._before(place, edge[0], None, 0), self._flow.function.blocks[edge[0]].terminator
         fixed = [v for v in found.term.variables if not self._symbols.varies(v, loop)]
-        return found if self._may_use(fixed, end) else self._symbol(place, edge[0], end)
+        return found if self.readers.admit(fixed, end) else self._symbol(place, edge[0], end)
 
     def _symbol(self, place: _Place, block: str, writer: Instruction | None) -> Bits:
         """Return a variable for the contents of `place` just after `writer`, or at the start of `block`."""

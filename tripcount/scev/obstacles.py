@@ -85,7 +85,7 @@ def _at_exit(exits: ExitLimits, edge: Edge) -> Obstacle:
 def source_of(evolution: Evolution, variable: Var) -> Instruction | None:
     """Return the instruction that a variable comes from."""
     origin = evolution.symbols[variable]
-    if origin.address is not None and (loads := evolution.values.contents.loads.get(variable)):
+    if origin.address is not None and (loads := evolution.values.contents.readers.loads.get(variable)):
         return loads[0]
     return origin.value if isinstance(origin.value, Instruction) else origin.obstacle
 

@@ -22,8 +22,8 @@ from tripcount.arith.rewrite import Substitution
 from tripcount.arith.terms import Atom, Term, TooLargeError, Var
 from tripcount.cfg.flow import Flow
 from tripcount.cfg.returns import Returns
-from tripcount.ir.model import Argument, Function, Global, Instruction, Metadata, Type, Value, integer_type
-from tripcount.memory.addresses import offset_from
+from tripcount.ir.model import Argument, Function, Global, Instruction, Value, integer_type
+from tripcount.memory.addresses import load_like, offset_from
 from tripcount.memory.alias import Aliasing
 from tripcount.scev import bits
 from tripcount.scev.bits import Bits
@@ -48,19 +48,18 @@ class Body(Protocol):
     def on_return(self, load: Instruction) -> Bits | None: ...
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class _Output:
     callee: Body
     value: Bits  # in the callee's variables
     is_unchanged: bool
-    at_call: Bits | None = None  # in the caller's, once that has been worked out
-    is_translated: bool = False
 
 
 class Outputs:
     def __init__(self, caller: Body) -> None:
         self._caller, self._aliasing = caller, caller.aliasing
         self._known: dict[Hashable, _Output | None] = {}
+        self._at_call: dict[_Output, Bits | None] = {}  # in the caller's variables
 
     def keeps(self, call: Instruction, load: Instruction, address: Term) -> bool:
         """Say whether `load` would find the same at `address` after `call` as before it."""
@@ -71,9 +70,9 @@ class Outputs:
         """Return what `load` would find at `address` just after `call`."""
         if not load.type.is_scalar or (output := self._output(call, load, address)) is None:
             return None
-        if not output.is_translated:
-            output.at_call, output.is_translated = self._translated(call, output, before), True
-        return output.at_call
+        if output not in self._at_call:
+            self._at_call[output] = self._translated(call, output, before)
+        return self._at_call[output]
 
     # In the callee
 
@@ -101,16 +100,17 @@ class Outputs:
         exclusive = frozenset(body.arguments[position] for position in positions)
         if (callee := self._callee(body, exclusive)) is None:
             return None
-        # Whether a float stays as it is can be asked of its bits, since its tag says what may overwrite it.
         tbaa = load.metadata.get("tbaa")
-        type = load.type if load.type.is_scalar else integer_type(load.type.bits)
-        probe = _load(type, offset_from(base, offset), tbaa, callee.aliasing.flow.entry)
-        probe.text, probe.location = load.text, load.location
+        probe = load_like(load, offset_from(base, offset), tbaa, callee.aliasing.flow.entry)
+        if not probe.type.is_scalar:  # the tag says what may overwrite a float, so its bits will do
+            probe.type = integer_type(load.type.bits)
         if (value := callee.on_return(probe)) is None:
             return None
         if not isinstance(value.term.atom, Var) or not _is_on_entry(old := callee.symbols[value.term.atom]):
             return _Output(callee, value, False)
-        is_plain = not old.is_frozen and _has_whole_range(value.term.atom, old) and old.width == type.bits
+        is_plain = (
+            not old.is_frozen and _has_whole_range(value.term.atom, old) and old.width == load.type.bits
+        )
         # Bytes that are put back under a new type may come from a store that `load`'s tag would skip.
         is_same = old.address is callee(probe.operands[0]).term and (tbaa is None or old.tbaa is tbaa)
         return _Output(callee, value, is_plain and is_same)
@@ -119,8 +119,7 @@ class Outputs:
         return all(each.type == call.operands[each.position].type for each in body.arguments)
 
     def _is_copied(self, call: Instruction, parameter: Argument) -> bool:
-        passed = self._aliasing.calls.of_argument(call, parameter.position)
-        return "byval" in parameter.attributes or "byval" in passed
+        return "byval" in self._aliasing.calls.of_argument(call, parameter.position)
 
     def _base(
         self, call: Instruction, body: Function, load: Instruction, address: Term
@@ -188,8 +187,7 @@ class Outputs:
         if base.type != origin.reader.operands[0].type:
             return None  # it is in another address space
         offset = origin.address.constant
-        load = _load(origin.reader.type, offset_from(base, offset), origin.tbaa, call.block)
-        load.text, load.location = origin.reader.text, origin.reader.location
+        load = load_like(origin.reader, offset_from(base, offset), origin.tbaa, call.block)
         return before(load, bits.make(base.type.bits, self._caller(base).term + offset).term)
 
     def _passed(self, call: Instruction, value: Value | None) -> Value | None:
@@ -203,10 +201,6 @@ class Outputs:
 def _callees() -> dict[Hashable, Body | None]:
     """Return the callees that have been looked into for the function that is being analysed."""
     return {}
-
-
-def _load(type: Type, pointer: Value, tbaa: Metadata | None, block: str) -> Instruction:
-    return Instruction(type, "load", (pointer,), block=block, metadata={"tbaa": tbaa} if tbaa else {})
 
 
 def _is_on_entry(origin: Origin) -> bool:

@@ -85,6 +85,7 @@ class Values:
         other = Values(self.aliasing, self.paths, self.symbols, self.hints)
         other._outside, other.contents.nest, other.carried = self, nest, ChainMap({}, self.carried)
         other.contents.outside, other.contents.bold = self.contents, boldly
+        other.contents.readers.names = False  # a load equals a symbol only if the run-time checks hold
         return other
 
     def of_callee(self, aliasing: Aliasing) -> Values:

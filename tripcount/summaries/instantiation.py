@@ -34,7 +34,7 @@ from tripcount.counts.analysis import Analysis
 from tripcount.counts.dead import unless_false
 from tripcount.counts.runtime_checks import by_flag
 from tripcount.ir.model import Argument, Global, Instruction, Value
-from tripcount.memory.addresses import offset_from
+from tripcount.memory.addresses import load_like, offset_from
 from tripcount.memory.alias import Overlap
 from tripcount.scev import bits
 from tripcount.scev.bits import Bits
@@ -292,10 +292,7 @@ class Binder:
     def _load(self, origin: Origin, pointer: Value) -> Instruction:
         """Make a load like the callee's, from a pointer of the caller's, to ask alias analysis about."""
         assert origin.reader is not None
-        metadata = {"tbaa": origin.tbaa} if origin.tbaa else {}
-        load = Instruction(origin.reader.type, "load", (pointer,), block=self._block, metadata=metadata)
-        load.text, load.location = origin.reader.text, origin.reader.location
-        return load
+        return load_like(origin.reader, pointer, origin.tbaa, self._block)
 
     def _pointer(self, address: Term) -> Value | None:
         """Make a value that points where the callee's address does, as far as alias analysis can tell."""

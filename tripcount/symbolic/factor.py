@@ -18,7 +18,7 @@ def factorize(polynomial: Polynomial) -> tuple[Scalar, list[Polynomial]]:
     scale, rest = primitive(polynomial)
     if rest.degree < 2 or (len(rest.parts) > _MOST_PARTS):
         return scale, [rest]
-    if list(rest.parts.values()) == [1]:
+    if list(rest.parts.values()) == [1]:  # a monomial needs no trial divisions
         return scale, [Polynomial({(atom,): 1}) for atom in next(iter(rest.parts))]
     for candidate in _candidates(rest):
         if 0 < candidate.degree < rest.degree and (quotient := _divide(rest, candidate)) is not None:

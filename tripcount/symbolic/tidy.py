@@ -111,6 +111,7 @@ def _atom_weight(atom: Atom) -> int:
 def tidy(term: Term, order: Callable[[Atom], str]) -> Term:
     """Apply the rewrites below to the top of `term` while they shorten it. `order` breaks ties."""
     while 0 < len(term.parts) <= _MOST_PARTS:
+        # Of the factors of a product, only a quotient has a rewrite.
         inner = {f for atom, _ in term.parts for f in atom.factors if f is atom or isinstance(f, Floor)}
         movable = [
             atom
