@@ -1,5 +1,6 @@
 """Sizes that a callee writes, or leaves alone."""
 
+import numpy as np
 import pytest
 
 import tripcount
@@ -344,3 +345,37 @@ def test_the_budget_limits_how_often_callees_are_looked_into(monkeypatch):
     text = compiled(source.replace("CALLS", "set(&p, 2);" * 4), "-O0")
     totals = [tripcount.analyze(text, effort=e)["f"].loops[0].total_iterations for e in (1, 10)]
     assert ["n" in total.symbol_names for total in totals] == [False, True]
+
+
+@pytest.mark.parametrize("level", LEVELS[:2])
+def test_a_narrow_load_does_not_name_the_wider_value_that_it_was_cut_from(level):
+    source = """
+    volatile int sink;
+    union word { int whole; signed char low; };
+    __attribute__((noinline)) void pack(union word *p, int *out, int n) {
+        for (int i = 0; i < n; i++) sink = i;
+        int v = p->whole; p->low = v; *out = v;
+    }
+    void f(union word *restrict p, int m) {
+        int n; pack(p, &n, m);
+        for (int i = 0, end = p->low; i < end; i++) sink = i;
+        for (int i = 0; i < n; i++) sink = i;
+    }"""
+    report = tripcount.analyze(compiled(source, level))["f"]
+    values = report.bind(np.array([300], np.int32), 1)
+    assert [loop.total_iterations.evaluate(values) for loop in report.loops] == [44, 300]
+    (name,) = report.loops[1].total_iterations.symbol_names
+    assert report.named_inputs[name].ir_name is None  # no load of `f` reads all of it
+
+
+def test_a_header_with_two_ways_in_joins_what_memory_holds():
+    source = """
+    void f(int *restrict p, int c) {
+        int i = 0;
+        if (c) { *p = 5; goto again; }
+    again:
+        if (++i < *p) goto again;
+    }"""
+    report = tripcount.analyze(compiled(source, "-O0"))["f"]
+    total = report.loops[0].total_trips
+    assert [total.evaluate(report.bind(np.array([9], np.int32), c)) for c in (0, 1)] == [9, 5]

@@ -165,9 +165,10 @@ class Contents:
         if not self.readers.admit([v for v in result.term.variables if self._symbols[v].is_named], load):
             return None
         for variable in result.term.variables:
-            if self._symbols[variable].address is not None:
-                is_equal = result.term.atom is variable and self._symbols[variable].address is address
-                self.readers.add(variable, load, is_equal)
+            if (origin := self._symbols[variable]).address is not None:
+                # A truncated value has the term of the whole one.
+                is_whole = result.term.atom is variable and origin.width == load.type.bits
+                self.readers.add(variable, load, is_equal=is_whole and origin.address is address)
         return result
 
     def _is_assumed_plain(self, load: Instruction) -> bool:
@@ -351,16 +352,19 @@ class Contents:
         loop = self._flow.loop_at.get(block)
         if block == self._flow.entry or depth >= _DEEPEST_SEARCH:
             return self._symbol(place, block, None)
-        if loop is None:
+        if loop is not None and self._symbols.varying(place.address, loop):
+            return self._symbol(place, block, None)
+        inside = self._writers_in(place, loop) if loop else ()
+        obstacle = next((writer for writer in inside if not self._misses(writer, place)), None)
+        if loop is None or obstacle is None:  # a header with several ways in is a join too
             edges = self._values.paths.entering(block)
             merged = self._values.merge(
                 self._flow.idom[block], edges, lambda e: self._before(place, e[0], None, depth + 1)
             )
             return merged or self._symbol(place, block, None)
-        if place.gives_up or self._symbols.varying(place.address, loop):
+        if place.gives_up:
             return self._symbol(place, block, None)
         load, width = place.load, place.load.type.bits
-        obstacle = next(w for w in self._writers_in(place, loop) if not self._misses(w, place))
         origin = Origin(Role.CARRIED, "", "", width, None, loop, block, obstacle, place.address, load)
         # What may overwrite it was decided for this kind of load, so another kind gets its own variable.
         identity = (
