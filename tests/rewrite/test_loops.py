@@ -67,6 +67,21 @@ def test_a_loop_that_enzyme_counts_is_left_as_it_is(test):
 
 
 @pytest.mark.parametrize(
+    ("step", "test", "is_static"),
+    [
+        (-2, "icmp ugt i8 %i, 1", True),
+        (-3, "icmp ugt i8 %i, 1", False),
+        (-3, "icmp sgt i8 %next, -126", True),
+        (-3, "icmp sgt i8 %next, -127", False),
+        (-3, "icmp sgt i8 %next, %m", False),
+    ],
+)
+def test_enzyme_counts_a_fall_to_a_constant_only_if_no_step_can_wrap(step, test, is_static):
+    text = loop(f"add i8 %i, {step}", test, start="%n", attributes="mustprogress")
+    assert (actions(tripcount.rewrite_for_enzyme(text)) == ["static"]) == is_static
+
+
+@pytest.mark.parametrize(
     ("step", "test", "start"),
     [
         ("add nsw i8 %i, 3", BELOW_N, "0"),

@@ -48,7 +48,7 @@ def has_custom_rule(text: ModuleText, function: Function) -> bool:
 def plain_limits(flow: Flow, loop: NaturalLoop, exits: Sequence[Edge]) -> list[Value] | None:
     """Return the start and the limit of a loop that Enzyme is sure to count rightly, or None for another.
 
-    Such a loop has one exit, and steps by 1 or -1 while `i != n`, `i < n` or `i > n`.
+    Such a loop has one exit. It steps by 1 or -1 while `i != n`, `i < n` or `i > n`, or falls to a constant.
     """
     if len(loop.latches) != 1 or not has_one_test(flow, loop, exits):
         return None
@@ -67,10 +67,19 @@ def plain_limits(flow: Flow, loop: NaturalLoop, exits: Sequence[Edge]) -> list[V
         left, right = test.operands
         predicate, limit = (stays, right) if left in (phi, following) else (_SWAPPED.get(stays or ""), left)
         is_counted = (predicate, step.signed) in (("ne", 1), ("ne", -1), ("slt", 1), ("ult", 1), ("sgt", -1))
+        is_counted |= _falls_without_wrapping(predicate, step, limit)
         is_fixed = not isinstance(limit, Instruction) or limit.block not in loop.blocks
         if is_counted and is_fixed and not {phi, following}.isdisjoint(test.operands):
             return [*(starts if len(starts) == 1 else [phi]), limit]
     return None
+
+
+def _falls_without_wrapping(predicate: str | None, step: Integer, limit: Value) -> bool:
+    """Enzyme leaves `i > n` to LLVM, which counts it if no step can pass from above n to below the type."""
+    if predicate not in ("sgt", "ugt") or not isinstance(limit, Integer) or step.signed >= 0:
+        return False
+    room = limit.value if predicate == "ugt" else limit.signed + (1 << limit.type.bits - 1)
+    return room + 1 + step.signed >= 0
 
 
 def has_one_test(flow: Flow, loop: NaturalLoop, exits: Sequence[Edge]) -> bool:
