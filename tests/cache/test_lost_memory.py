@@ -178,3 +178,21 @@ def test_lgamma_overwrites_nothing_unless_its_sign_is_named(variable, bytes):
     rest = f"declare double @lgamma(double)\n{variable}"
     report = loop(body, rest=rest, parameters="ptr %x, ptr noalias %y, i64 %n")
     assert size(report) == bytes
+
+
+@pytest.mark.parametrize(
+    ("allocator", "after", "bytes"),
+    [
+        ("arena", "call void @reset()", 640),
+        ("arena", "call void @reset() nofree", 0),
+        ("arena", "", 0),
+        ("malloc", "call void @reset()", 0),
+    ],
+)
+def test_an_unknown_allocator_may_take_its_blocks_back(allocator, after, bytes):
+    body = """%pw = &%w; %u = load double, ptr %pw; %px = &%x; %v = load double, ptr %px;
+        %term = fmul double %u, %v"""
+    before = f"%w = call ptr @{allocator}(i64 640)"
+    text = looping("double @f(ptr noalias %x, i64 %n)", body, before, f"{after}; ret double %s")
+    rest = f"declare noalias ptr @{allocator}(i64)\ndeclare void @reset() memory(inaccessiblemem: readwrite)"
+    assert size(tripcount.analyze(text + rest)["f"], active=["x"]) == bytes + (0 if bytes else 8)  # for %w

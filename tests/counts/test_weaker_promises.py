@@ -285,3 +285,40 @@ def test_a_coroutine_s_own_loops_run_without_a_ret():
     head, _, tail = text.rpartition("ret void")
     report = tripcount.analyze(f"{head}call i1 (...) @llvm.coro.suspend.retcon.i1()\nunreachable{tail}")["f"]
     assert report.loops[0].total_trips.evaluate({"c": 0}) == 6
+
+
+def test_the_range_of_a_load_that_only_some_iterations_run():
+    text = """define void @f(ptr %p) {
+    entry: br label %loop
+    loop: %v = load i8, ptr %p; %small = icmp ult i8 %v, 2; br i1 %small, label %flag, label %body
+    flag: %b = load i8, ptr %p, !range !0; %zero = icmp eq i8 %b, 0; br i1 %zero, label %done, label %body
+    body: %less = add i8 %v, -1; store i8 %less, ptr %p; br label %loop
+    done: ret void }
+    !0 = !{i8 0, i8 2}"""
+    loop = tripcount.analyze(text.replace(";", "\n"))["f"].loops[0]
+    assert loop.total_trips.evaluate({"p[0]": 50}) == 51
+
+
+@pytest.mark.parametrize(("stored", "symbols"), [("store i8 %t, ptr %q", ("n",)), ("", ("q[0]",))])
+def test_poison_that_has_passed_through_memory_may_be_frozen(stored, symbols):
+    before = f"""%v = load i32, ptr %p; %t = trunc nuw i32 %v to i8; {stored};
+        %l = load i8, ptr %q; %n = freeze i8 %l; %limit = zext i8 %n to i64"""
+    assert count_of("", "ptr noalias %p, ptr noalias %q", before).symbol_names == symbols
+
+
+@pytest.mark.parametrize(("flag", "is_followed"), [("nsw", False), ("", True)])
+def test_poison_that_is_stored_for_a_callee_to_freeze(flag, is_followed):
+    caller = f"""define void @caller(i32 %v, ptr %q) {{
+        %t = trunc {flag} i32 %v to i8; store i8 %t, ptr %q; call void @f(ptr %q); ret void }}"""
+    before = "%l = load i8, ptr %q; %n = freeze i8 %l; %limit = sext i8 %n to i64"
+    text = counted("", "ptr %q", before, rest=caller).program.module.text
+    (loop,) = tripcount.analyze(text)["caller"].callee_loops
+    assert (loop.total_trips.symbol_names == ("v",)) == is_followed
+
+
+@pytest.mark.parametrize(("lane", "count"), [("i32", "12"), ("i24", None)])
+def test_the_lanes_of_a_vector_have_no_padding(lane, count):
+    before = f"""%end = getelementptr <4 x {lane}>, ptr %p, i64 0, i64 3;
+        %a = ptrtoint ptr %p to i64; %b = ptrtoint ptr %end to i64; %limit = sub i64 %b, %a"""
+    found = count_of("", "ptr %p", before)
+    assert (None if found.symbol_names else found.text) == count

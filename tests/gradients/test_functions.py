@@ -328,3 +328,10 @@ place = ctypes.c_void_p(tape.ctypes.data), ctypes.c_int64(71)
 made.call("_forward", [x, x + 1, 9, 1.0], {{0: x + 2}}, *place)"""
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert ended.returncode < 0 and "the gradient of f failed: the tape is too small" in ended.stderr
+
+
+def test_a_module_that_has_its_own_use_for_a_name_of_the_c_library():
+    body = "%term = fmul double %v, %s"
+    holds(function(body, rest="@write = internal global i32 0"))
+    with pytest.raises(tripcount.InputError, match="`abort`, and the module has its own"):
+        native(function(body, rest="@abort = internal global i32 0"))

@@ -89,3 +89,14 @@ def test_an_iterator_whose_pointer_is_null_at_its_end():
         return s
 
     holds(kernel, v(4), 3)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize(
+    "pointer", ["(double *)__builtin_align_up(x, 8) + i", "(double *)__builtin_align_down(x + i + 1, 16)"]
+)
+def test_the_shadow_of_an_aligned_pointer_moves_as_far_as_it_does(pointer, level):
+    made = Native(
+        in_c(f"for (i = 0; i < n; i++) {{ double *p = {pointer}; y[i] = *p * *p; }}", level), ["x", "y"]
+    )
+    assert made.fault(reals(12), reals(12, 1), 9, 0.8) is None

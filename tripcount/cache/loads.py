@@ -132,6 +132,8 @@ class Loads:
             return Availability("it is read from the stack, which is gone when the call returns")
         if self._context and not self._context.intact.issuperset(self._regions.ports(load.operands[0])):
             return Availability("a caller may overwrite or free it after the call")
+        if (call := self._may_take_back(roots, reader)) is not None:
+            return Availability(f"{quote(call)} may free its memory, since its allocator is not a known one")
         assumed: list[Instruction] = []
         overlapping: Instruction | None = None
         for release, is_certain in self._releases_of_promised(roots, reader):
@@ -164,6 +166,21 @@ class Loads:
         if overlapping is not None:
             return Availability(f"{quote(overlapping)} overwrites it later if the two buffers overlap")
         return Availability(None, tuple(assumed))
+
+    def _may_take_back(self, roots: list[Value], reader: Instruction) -> Instruction | None:
+        """Return a later call that may free or reuse a block of an allocator which the table lacks.
+
+        Such an allocator may remember its blocks, as an arena does, and so need not be handed them.
+        """
+        if not any(root in self._unknown_calls and self._aliasing.is_local(root) for root in roots):
+            return None
+        later = (c for c in self._unknown_calls if c is reader or self._control.may_follow(reader, c))
+        return next((call for call in later if not self._body.calls.has(call, "nofree")), None)
+
+    @cached_property
+    def _unknown_calls(self) -> dict[Instruction, None]:
+        calls = (each for each in self._control.instructions if each.callee is not None)
+        return dict.fromkeys(call for call in calls if self._body.calls.operation(call) is None)
 
     def _releases_of_promised(
         self, roots: list[Value], reader: Instruction

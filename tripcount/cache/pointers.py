@@ -22,4 +22,9 @@ def based_on(pointer: Instruction, calls: Calls) -> list[int] | None:
     if pointer.opcode in _MOVES:
         return [n for n, operand in enumerate(pointer.operands) if has_pointers(operand.type)]
     position = None if pointer.callee is None else calls.returned_argument(pointer)
-    return None if position is None else [position]
+    return None if position is None or (is_masked(pointer) and pointer.type.elements) else [position]
+
+
+def is_masked(pointer: Instruction) -> bool:
+    """Say whether a pointer is an aligned one. Its shadow is aligned otherwise, so it moves by as much."""
+    return pointer.callee_name.startswith("llvm.ptrmask.")

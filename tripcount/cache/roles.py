@@ -13,7 +13,7 @@ from tripcount.cache.addresses import Address, split, variables
 from tripcount.cache.control import Control, Scope
 from tripcount.cache.needs import Need, computed, need_of
 from tripcount.cache.plan import Plan
-from tripcount.cache.pointers import based_on, has_pointers
+from tripcount.cache.pointers import based_on, has_pointers, is_masked
 from tripcount.cache.recipes import Method, Recipe
 from tripcount.ir.model import Argument, Instruction, TypeKind, Value
 from tripcount.memory.calls import Calls
@@ -118,6 +118,8 @@ class Roles:
             positions = [0] if recipe.method is Method.RELOAD else based_on(datum, self._calls) or []
             for position, operand in enumerate(datum.operands):
                 yield self._wanted(operand, need.scope), position in positions
+            if is_masked(datum):
+                yield need, False
 
 
 def addresses_of(plan: Plan, user: Instruction) -> list[Value]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
+from tripcount.errors import InputError
 from tripcount.ir.builder import FunctionBuilder, extend
 from tripcount.ir.model import (
     VOID,
@@ -86,7 +87,16 @@ class Output:
         self._symbols[symbol.name] = symbol
         return Global(POINTER, symbol.name)
 
+    def hides(self, name: str) -> bool:
+        """Say whether the module uses the name of a library function for something else."""
+        own = self.module.functions.get(name)
+        return name in self.module.variables or (own is not None and own.linkage in ("internal", "private"))
+
     def declare(self, name: str, result: Type, parameters: Iterable[Type]) -> Global:
+        if self.hides(name):
+            raise InputError(
+                f"a gradient needs the C library's `{name}`, and the module has its own: rename that"
+            )
         if name not in self.module.functions and name not in self._symbols:
             typed = [(str(position), type) for position, type in enumerate(parameters)]
             self.add(FunctionBuilder(self.module.layout, name, result, typed).finish())
@@ -221,6 +231,10 @@ class Code(FunctionBuilder):
             return self.offset(pointer, constant(by), item) if by else pointer
         return self.add(POINTER, "getelementptr", pointer, by, element=item)
 
+    def distance(self, start: Value, end: Value) -> Value:
+        """Return the bytes from one pointer to another."""
+        return self.op("sub", self.cast("ptrtoint", end, I64), self.cast("ptrtoint", start, I64))
+
     def padding(self, pointer: Value, alignment: int) -> Value:
         """Return the bytes from a pointer to the next address that is aligned."""
         return self.op("and", self.op("sub", constant(0), self.cast("ptrtoint", pointer, I64)), alignment - 1)
@@ -249,6 +263,8 @@ class Code(FunctionBuilder):
     def copy(self, old: Instruction, operands: Sequence[Value], **changes: Any) -> Instruction:
         """Append an instruction that is like `old`, but for its operands and the fields in `changes`."""
         fields = {name: getattr(old, name) for name in _COPIED} | changes
+        if old.callee_name.startswith("llvm."):  # one that inlining has made is not declared yet
+            self.output.declare(old.callee_name, old.type, (each.type for each in operands))
         return self.add(old.type, fields.pop("opcode"), *operands, name=old.name or "", **fields)
 
     # Control flow

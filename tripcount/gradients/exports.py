@@ -289,7 +289,8 @@ class _Exports:
             message = self._output.add(
                 GlobalVariable(self._output.fresh("message"), data.type, True, "private", data)
             )
-            helper.external("write", I64, constant(2, I32), message, constant(len(text)))
+            if not self._output.hides("write"):
+                helper.external("write", I64, constant(2, I32), message, constant(len(text)))
             helper.external("abort", VOID)
 
         with code.when(test):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from tripcount.cache.control import enclosing
 from tripcount.cache.needs import Choice, Direction, Shadow
 from tripcount.cache.plan import Field
-from tripcount.cache.pointers import based_on, has_pointers
+from tripcount.cache.pointers import based_on, has_pointers, is_masked
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.gradients import passes
 from tripcount.gradients.allocations import Allocations
@@ -24,6 +24,7 @@ from tripcount.ir.model import VOID, Argument, Function, Instruction, Integer, T
 from tripcount.ir.opcodes import TAIL_MARKERS
 from tripcount.ops.operation import Own, Read
 from tripcount.ops.table import operation_of
+from tripcount.ssa.inline import is_fixed_alloca
 from tripcount.symbolic.emit.machine import I64
 
 _UNCOPIABLE = ("indirectbr", "callbr", "catchswitch", "catchpad", "cleanuppad", "va_arg")
@@ -110,11 +111,7 @@ class Forward:
         code, tag = self._code, constant(0)
 
         def distance(each: Value) -> Value:
-            return code.op(
-                "sub",
-                code.cast("ptrtoint", self._shadow(each), I64),
-                code.cast("ptrtoint", self._value(each), I64),
-            )
+            return code.distance(self._value(each), self._shadow(each))
 
         for number, anchor in enumerate(self._program.shadows.anchors(self._plan, pointer)):
             tag = code.select(
@@ -269,11 +266,7 @@ class Forward:
     def _copy(self, old: Instruction, operands: Sequence[Value]) -> Value:
         code = self._code
         flags = old.flags - TAIL_MARKERS - (FAST_MATH if old in self._deciding else frozenset())
-        if (
-            old.opcode == "alloca"
-            and old.block == self._flow.entry
-            and all(isinstance(o, Integer) for o in operands)
-        ):
+        if old.block == self._flow.entry and is_fixed_alloca(old):
             with code.in_prologue():
                 return code.copy(old, operands)
         if old.callee is None:
@@ -319,7 +312,10 @@ class Forward:
                 return self._allocations.shadow(pointer, operands)
             raise refusal(pointer, "it gives a pointer that has no known shadow")
         if pointer.callee is not None:
-            return self._shadow(pointer.operands[positions[0]])
+            shadow = self._shadow(pointer.operands[positions[0]])
+            if not is_masked(pointer):
+                return shadow
+            return code.offset(shadow, code.distance(operands[0], self._value(pointer)))
         mixed = [
             self._shadow(old) if n in positions else operands[n] for n, old in enumerate(pointer.operands)
         ]

@@ -28,7 +28,7 @@ from tripcount.cache.needs import (
     need_of,
 )
 from tripcount.cache.plan import Field
-from tripcount.cache.pointers import based_on, has_pointers
+from tripcount.cache.pointers import based_on, has_pointers, is_masked
 from tripcount.cache.recipes import Method, Recipe
 from tripcount.cache.rules import function_name
 from tripcount.cfg.flow import Edge
@@ -228,12 +228,9 @@ class Recall:
         anchors, is_tagged = shadows.anchors(self._plan, pointer), (self._plan, need) in shadows.tagged
         if len(anchors) != 1 and not is_tagged:
             raise refusal(pointer, "there is no way to find the shadow of this address")
-        own = code.cast("ptrtoint", self._get(need, False), I64)
+        own = self._get(need, False)
         first, *others = (
-            code.offset(
-                self.shadow(each, None),
-                code.op("sub", own, code.cast("ptrtoint", self.value(each, None), I64)),
-            )
+            code.offset(self.shadow(each, None), code.distance(self.value(each, None), own))
             for each in anchors
         )
         for number, other in enumerate(others, 1):
@@ -341,7 +338,11 @@ class Recall:
         if (positions := based_on(pointer, self._program.calls)) is None:
             return self._beside_anchor(need, pointer)
         if pointer.callee is not None:
-            return self.shadow(pointer.operands[positions[0]], need.scope)
+            shadow = self.shadow(source := pointer.operands[positions[0]], need.scope)
+            if not is_masked(pointer):
+                return shadow
+            moved = self._code.distance(self.value(source, need.scope), self._get(need, False))
+            return self._code.offset(shadow, moved)
         operands = [
             (self.shadow if n in positions else self.value)(each, need.scope)
             for n, each in enumerate(pointer.operands)

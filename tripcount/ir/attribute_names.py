@@ -87,5 +87,12 @@ def float_modes(attributes: Attributes) -> frozenset[str]:
     )
 
 
+def target_features(attributes: Attributes) -> frozenset[str]:
+    """Name the extensions of the instruction set that a function is allowed."""
+    return frozenset(
+        name for name in attributes.get("target-features", "").split(",") if name.startswith("+")
+    )
+
+
 def _is_on_result(name: str) -> bool:
     return name in RETURN_KEYWORDS or name.startswith(RETURN_PREFIX)

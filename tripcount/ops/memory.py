@@ -26,8 +26,9 @@ def _address(at: Site, base: int, *indices: int) -> int | None:
             steps.append((1, 1, at.layout.field_offset(element, index)))
             element = element.elements[index]
             continue
+        is_lane = place and element.kind is TypeKind.VECTOR
         element = element.elements[0] if place else element
-        if (stride := at.layout.alloc_size(element)) is None:
+        if (stride := (at.layout.store_size if is_lane else at.layout.alloc_size)(element)) is None:
             raise NotImplementedError(f"the size of {element} is not a constant")
         extended = signed(index, width)
         steps.append((extended, index if width >= bits else extended % (1 << bits), stride))

@@ -61,6 +61,7 @@ class _Place:
     found: dict[str, Bits] = field(default_factory=dict)  # the contents at the start of a block
     closed: Callable[[Value, str], Term] | None = None  # gives addresses, if `address` is in closed form
     is_volatile: bool = False  # and assumed to hold what was last stored all the same
+    is_read: bool = True  # by the load, so that what the load promises of its result holds of it
     gives_up: bool = False  # the search raises `_HiddenError` where it would make a late symbol
 
     @property
@@ -220,6 +221,13 @@ class Contents:
     def earlier_writes(
         self, load: Instruction, call: Instruction | None = None
     ) -> Iterator[tuple[Instruction, Overlap]]:
+        """Yield `earlier_writers`, each with its overlap, up to the first that no check can rule out."""
+        for writer in self.earlier_writers(load, call):
+            yield writer, (verdict := self._aliasing.may_overwrite(writer, load))
+            if verdict is Overlap.MAY:
+                return
+
+    def earlier_writers(self, load: Instruction, call: Instruction | None = None) -> Iterator[Instruction]:
         """Yield the writers that may clobber what `load` reads before it runs, or before `call` does."""
         flow, block, reader = self._flow, load.block or "", call or load
         loop, instructions = flow.loop_of.get(block), flow.function.blocks[block].instructions
@@ -228,11 +236,7 @@ class Contents:
             past = flow.position[loop.outermost.header] + len(loop.outermost.blocks)
         is_once = not flow.irreducible and loop is None and reader in instructions
         later = instructions[instructions.index(reader) :] if is_once else ()
-        for writer in self._writers(self._place(load, ZERO), 0, past):
-            if writer not in later:
-                yield writer, (verdict := self._aliasing.may_overwrite(writer, load))
-                if verdict is Overlap.MAY:
-                    return
+        return (writer for writer in self._writers(self._place(load, ZERO), 0, past) if writer not in later)
 
     def last_write(
         self, load: Instruction, closed: Callable[[Value, str], Term], since: str
@@ -376,6 +380,8 @@ class Contents:
             self._aliasing.annotations_of(load),
         )
         variable = self._symbols.declare(identity, origin, *_type_range(load))
+        if self._values.range_of(load) != _type_range(load):  # the load may run in some iterations only
+            place = replace(place, found={}, is_read=False)
         return self._values.carry(variable, Carried(loop, width, partial(self._incoming, place, loop)))
 
     def _incoming(self, place: _Place, loop: NaturalLoop, edge: Edge) -> Bits:
@@ -396,7 +402,7 @@ class Contents:
             Role.MEMORY, name, "", load.type.bits, None, home, known_at, writer, place.address, load, tbaa
         )
         # The range is this load's promise, so a load that makes another gets its own variable.
-        low, high = self._values.range_of(load)
+        low, high = self._values.range_of(load) if place.is_read else _type_range(load)
         variable = self._symbols.declare(
             (writer or block, place.address, place.space, load.type, low, high), origin, low, high
         )

@@ -8,6 +8,7 @@ from tripcount.arith.fold import choose, lt
 from tripcount.arith.terms import ZERO, Cond, Term
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Undefined, Value
+from tripcount.memory.addresses import member
 from tripcount.ops.kernels import POWER
 from tripcount.ops.table import operation_of
 from tripcount.scev import bits, vectors
@@ -147,6 +148,8 @@ class Operations:
                 steps.append((bits.make(width, 1), Term(self._layout.field_offset(element, index.value))))
                 element = element.elements[index.value]
                 continue
+            if place and element.kind is TypeKind.VECTOR and member(element, 0, self._layout) is None:
+                return None  # its lanes are packed more tightly than an array's items
             element = element.elements[0] if place else element
             if (size := self._size(element)) is None:
                 return None

@@ -9,12 +9,12 @@ from enum import Enum
 from tripcount.cfg.calls import CallGraph
 from tripcount.cfg.dominators import search
 from tripcount.cfg.returns import Returns
-from tripcount.ir.attribute_names import float_modes
+from tripcount.ir.attribute_names import float_modes, target_features
 from tripcount.ir.model import Function, Instruction, Module, Type
 from tripcount.memory.addresses import is_opcode
 from tripcount.ops.table import is_reserved
 from tripcount.ssa.draft import CALLS_SETJMP, Skipped
-from tripcount.ssa.inline import Body
+from tripcount.ssa.inline import Body, is_fixed_alloca
 
 
 class Inline(Enum):
@@ -143,7 +143,7 @@ class Callees:
         callee = self._module.functions[name]
         if _size(callee) > _SMALL_AS_WRITTEN or self._obstacles.of_callee(name):
             return False
-        return not self._graph.is_recursive(name) and not any(map(_is_tied, callee.instructions))
+        return not self._graph.is_recursive(name) and _can_be_moved(callee)
 
     def steering_body(
         self, caller: Function, call: Instruction, callee: Function, skipped: Mapping[Instruction, Skipped]
@@ -170,16 +170,18 @@ class Callees:
             return reason
         if self._graph.is_recursive(callee.name):
             return "it is recursive"
-        return "its body cannot be moved" if any(map(_is_tied, callee.instructions)) else None
+        return None if _can_be_moved(callee) else "its body cannot be moved"
 
     def _refusal_at(self, caller: Function, call: Instruction) -> str | None:
         if self._module.functions[call.callee_name].variadic:
             return "its arguments are not those that it declares"
         if call.opcode == "invoke" and any(map(_is_tied, caller.blocks[call.labels[1]].instructions)):
             return _UNUSUAL
-        modes = float_modes(self._module.functions[call.callee_name].attributes)
-        if not modes <= float_modes(caller.attributes):
+        own = self._module.functions[call.callee_name].attributes
+        if not float_modes(own) <= float_modes(caller.attributes):
             return "its floating-point mode is not its caller's"
+        if not target_features(own) <= target_features(caller.attributes):
+            return "it may use instructions that its caller may not"
         return self._obstacles.of_call(call)
 
     def _copied_types(self, call: Instruction) -> dict[int, Type] | None:
@@ -211,6 +213,17 @@ def _is_callback(instruction: Instruction) -> bool:
     if not isinstance(pointer, Instruction) or pointer.opcode != "load":
         return False
     return not is_opcode(pointer.operands[0], "alloca")
+
+
+def _can_be_moved(callee: Function) -> bool:
+    """Only a return gives back the stack that `alloca(n)` takes, unless the function restores it itself."""
+    instructions, entry = list(callee.instructions), next(iter(callee.blocks))
+    if any(map(_is_tied, instructions)):
+        return False
+    allocas = (each for each in instructions if each.opcode == "alloca")
+    return all(each.block == entry and is_fixed_alloca(each) for each in allocas) or any(
+        each.callee_name.startswith("llvm.stackrestore") for each in instructions
+    )
 
 
 def _is_tied(instruction: Instruction) -> bool:

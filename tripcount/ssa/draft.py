@@ -90,6 +90,7 @@ class Draft:
         self.skipped: dict[Instruction, Skipped] = {}
         self.continuations: set[str] = set()  # the blocks that inlined calls return to
         self.placeholders: list[Instruction] = []  # branches that keep an inlined invoke's unwind edge
+        self.frames: list[Instruction] = []  # the allocas that inlined callees made once in each call
         self._taken = {value.name for value in source.arguments} | set(source.blocks)
         self._suffixes: defaultdict[str, int] = defaultdict(int)
         self._replaced: dict[Value, Value] = {}

@@ -20,6 +20,7 @@ from tripcount.cfg.returns import Returns, has_attribute
 from tripcount.ir.demangle import demangle
 from tripcount.ir.model import (
     VOID,
+    Argument,
     Block,
     CallSite,
     Function,
@@ -70,6 +71,20 @@ def inline_calls(draft: Draft, returns: Returns, bodies: Mapping[Instruction, Bo
     draft.blocks.update((block.label, block) for block in blocks)
     draft.commit()
     draft.drop_unreachable_blocks()
+
+
+def is_fixed_alloca(instruction: Instruction) -> bool:
+    return instruction.opcode == "alloca" and all(isinstance(each, Integer) for each in instruction.operands)
+
+
+def hoist_frames(draft: Draft) -> None:
+    """Move the callees' allocas that promotion has left to the entry, so that no loop grows the stack."""
+    entry, frames = draft.blocks[draft.flow.entry], set(draft.frames)
+    for each in draft.instructions() if frames else ():
+        if each in frames and each.block != entry.label:
+            draft.remove(each)
+            draft.before(entry.instructions[0]).append(each)
+    draft.commit()
 
 
 def _expand(
@@ -127,7 +142,9 @@ class _Copy:
         self._remark = INLINED + demangle(self._callee.name)
         self.prologue: list[Instruction] = []
         self._values: dict[Value, Value] = {
-            argument: self._by_value(actual, body.copied[position]) if position in body.copied else actual
+            argument: self._by_value(argument, actual, body.copied[position])
+            if position in body.copied
+            else actual
             for position, (argument, actual) in enumerate(
                 zip(self._callee.arguments, call.operands, strict=True)
             )
@@ -138,12 +155,14 @@ class _Copy:
         for block in self.blocks:
             for instruction in block.instructions:
                 substitute(instruction, self._values)
+        draft.frames += [each for each in self.blocks[0].instructions if is_fixed_alloca(each)]
         self._carry_over(body, site)
 
-    def _by_value(self, pointer: Value, type: Type) -> Value:
+    def _by_value(self, formal: Argument, pointer: Value, type: Type) -> Value:
         draft = self._draft
         local = draft.make(pointer.type, "alloca", (), self._call)
-        local.element = type
+        local.element, local.alignment = type, int(formal.attributes.get("align", 0))
+        draft.frames.append(local)
         size = Integer(integer_type(64), draft.layout.alloc_size(type) or 0)
         copy = draft.make(VOID, "call", (local, pointer, size, Integer(integer_type(1), 0)), self._call)
         copy.callee, copy.argument_attributes = Global(pointer.type, "llvm.memcpy.p0.p0.i64"), ({},) * 4

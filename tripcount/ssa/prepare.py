@@ -21,7 +21,7 @@ from tripcount.ssa.cleanup import (
 )
 from tripcount.ssa.draft import THROUGH_POINTER, Draft, Skipped
 from tripcount.ssa.folding import fold
-from tripcount.ssa.inline import Body, inline_calls
+from tripcount.ssa.inline import Body, hoist_frames, inline_calls
 from tripcount.ssa.locals import find_locals
 from tripcount.ssa.phis import is_trivial, remove_trivial_phis
 from tripcount.ssa.promote import promote
@@ -181,3 +181,4 @@ def _simplify(draft: Draft) -> None:
     if remove_placeholders(draft):
         remove_trivial_phis(draft)
     merge_inlined_blocks(draft)
+    hoist_frames(draft)

@@ -246,13 +246,15 @@ class Binder:
             position = origin.value.position
             is_promised = any("noundef" in each for each in self._call.argument_attributes[position:][:1])
             return is_promised or self._values.rule_out_poison(self._call.operands[position])
-        if not isinstance(variable := actual.bits.term.atom, Var):
-            return not actual.bits.term.parts
-        own = self._analysis.symbols[variable]
-        if own.role is Role.MEMORY and own.block is None:
-            self._analysis.symbols.amend(variable, is_frozen=True)
-            return True
-        return own.value is not None and self._values.rule_out_poison(own.value)
+        symbols, variables, place = self._analysis.symbols, actual.bits.term.variables, self._place(origin)
+        if place is None or any(symbols[v].role is Role.MEMORY and symbols[v].block for v in variables):
+            return False
+        writers = self._values.contents.earlier_writers(place[0], self._call)
+        if not all(w.opcode == "store" and self._values.rule_out_poison(w.operands[0]) for w in writers):
+            return False
+        for variable in (v for v in variables if symbols[v].role is Role.MEMORY):
+            symbols.amend(variable, is_frozen=True)
+        return True
 
     def _find(self, origin: Origin) -> _Actual | None:
         if origin.block is not None:
