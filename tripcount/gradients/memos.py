@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tripcount.cache.control import Control
 from tripcount.gradients.code import Code, Variable, constant, mangled
-from tripcount.ir.model import Instruction, TypeKind, Value, integer_type
+from tripcount.ir.model import VOID, Instruction, TypeKind, Value, integer_type
 
 _COSTLY = frozenset(("sin", "cos", "tan", "sinh", "cosh", "tanh", "exp", "expm1", "log", "log1p"))
 _TOGETHER = ("sin", "cos")  # LLVM makes one `sincos` of them, or drops the one that is not used
@@ -33,6 +33,7 @@ class Memos:
             self._last[key] = [code.variable(bits.type, each, nan) for each in ("argument", *names)]
         last, *results = self._last[key]
         with code.when(code.compare("ne", bits, code.get(last))):
+            code.external("llvm.sideeffect", VOID)  # or else LLVM makes the call anyway, and selects
             for each, result in zip(names, results, strict=True):
                 intrinsic = f"llvm.{each}.{mangled(argument.type)}"
                 value = compute() if each == name else code.external(intrinsic, argument.type, argument)
