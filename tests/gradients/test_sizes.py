@@ -64,6 +64,21 @@ def test_tests_of_one_item_keep_the_block():
     assert sizes[1] - sizes[0] == 5 * 16
 
 
+ROWS = f"for (r = 0; r < s[0]; r++) {ROW}"
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
+@pytest.mark.parametrize(
+    "outer",
+    ["for (long j = 0; j < m; j++)", "for (long j = m; j > 0; j -= 2) for (int i = 0; i < 3; i++)"],
+)
+def test_nor_the_items_of_a_loop_that_an_empty_outer_loop_skips(outer, level):
+    made = in_c(f"{outer} {ROWS}", level=level)
+    for m in (0, -3):
+        assert made.fault(v(4), [FAR], m) is None
+    assert made.fault(v(4), [3, 1, 2], 2) is None
+
+
 def test_nor_what_only_a_normal_run_would_read():
     made = in_c(f"for (r = 0; r < m; r++) {{ if (s[r] < 0) return 1; {ROW} }}", "int", success=0)
     assert made.call("_grad", [v(4), np.array([2, 3, -1]), FAR], {0: np.zeros(4)}) == 1

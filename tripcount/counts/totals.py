@@ -24,7 +24,7 @@ from tripcount.arith.fold import (
     open_sum,
     select,
 )
-from tripcount.arith.rewrite import affine, atoms, map_literals, substitute
+from tripcount.arith.rewrite import affine, atoms, items, map_literals, substitute
 from tripcount.arith.simplify import simplify
 from tripcount.arith.summation import bound_sum, sum_below
 from tripcount.arith.terms import (
@@ -203,6 +203,8 @@ class Totals:
             if per_iteration.parts
             else per_iteration * iterations.number
         )
+        if index not in per_iteration.variables:
+            term = _unread_unless(gt(iterations.number), term, per_iteration)
         # Up to a mere bound, an open sum could have billions of terms that the loop never reaches.
         is_loose = count.kind is not Kind.EXACT and any(isinstance(atom, Sum) for atom in atoms(term))
         if (is_loose or _has_geometric_sum(term)) and (
@@ -343,7 +345,12 @@ def _times(runs: Term, each: Term) -> Term:
     """Return `runs` times `each`, keeping a guard around `runs` outermost."""
     if isinstance(choice := runs.atom, Select) and ZERO in (choice.then, choice.otherwise):
         return select(choice.condition, _times(choice.then, each), _times(choice.otherwise, each))
-    return runs * each
+    return _unread_unless(gt(runs), runs * each, each)
+
+
+def _unread_unless(runs: Cond, total: Term, each: Term) -> Term:
+    """Guard a `total` of `each`, so that working it out reads no item that the program leaves unread."""
+    return select(runs, total, 0) if items(each) else total
 
 
 def _has_geometric_sum(term: Term) -> bool:

@@ -14,13 +14,12 @@ from __future__ import annotations
 from functools import cached_property
 
 from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.rewrite import atoms
+from tripcount.arith.rewrite import atoms, items
 from tripcount.arith.terms import Cond, Junction, Node, Select, Var
 from tripcount.cache.plan import Plan
 from tripcount.gradients.objects import is_recursive
 from tripcount.gradients.terms import FIRST_PAGE
 from tripcount.ir.model import Block, Instruction
-from tripcount.scev.entry_memory import is_item
 from tripcount.scev.symbols import Role
 
 _ENDS_PROCESS = ("abort", "exit", "_Exit", "_exit", "__assert_fail", "__assert_rtn", "llvm.trap")
@@ -82,8 +81,9 @@ def needs_order(node: Node) -> bool:
     tests += [node] if isinstance(node, Cond) else []
     for test in tests:
         if isinstance(test, Junction):
-            items = {frozenset(filter(is_item, atoms(each))) for each in test.operands}
-            if len(items - {frozenset()}) > 1:  # the tests that read nothing are made first
+            if (
+                len(set(map(items, test.operands)) - {frozenset()}) > 1
+            ):  # the tests that read nothing are made first
                 return True
             tests += test.operands
     return False

@@ -40,10 +40,6 @@ def item(type: Type, address: Term) -> Term:
     return Element(memory, address, *bits.limits(type.bits, signed=not is_pointer)).term
 
 
-def is_item(atom: Atom) -> bool:
-    return isinstance(atom, Element) and atom.array in MEMORIES
-
-
 def provenances(node: Node | Estimate, symbols: Symbols) -> list[Var]:
     """Return the provenances of the items in `node`."""
     return symbols.in_order(v for v in node.variables if v in symbols and symbols[v].role is Role.PROVENANCE)

@@ -14,7 +14,6 @@ from tripcount.arith.estimate import Estimate
 from tripcount.arith.fold import floor
 from tripcount.arith.rewrite import replace_elements
 from tripcount.arith.terms import Element, Term, Var
-from tripcount.scev.entry_memory import is_item
 from tripcount.summaries.inputs import Input, all_of_memory
 
 Describe = Callable[[Var], Input | None]
@@ -32,7 +31,7 @@ def with_arrays(estimate: Estimate, describe: Describe) -> tuple[Estimate, list[
 
 
 def _named(describe: Describe, arrays: dict[Input, None], item: Element) -> Term:
-    if not is_item(item):
+    if not item.is_by_address:
         return item.term
     parts = {found: v for v in item.index.children if isinstance(v, Var) and (found := describe(v))}
     array = next(found for found in parts if found.is_array)
