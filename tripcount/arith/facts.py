@@ -63,7 +63,7 @@ class Facts:
             for part in conjuncts(condition):
                 if not self.__contains__(part):
                     new[part] = None
-        return Facts(new, self) if new else self
+        return _extended(self, *new) if new else self
 
     def __contains__(self, condition: Cond) -> bool:
         if condition in self._recent:
@@ -159,6 +159,12 @@ class Facts:
 
 
 NOTHING = Facts()
+
+
+@memoized
+def _extended(parent: Facts, *conditions: Cond) -> Facts:
+    """The same facts are one object, so that what has been worked out from them is found again."""
+    return Facts(conditions, parent)
 
 
 @memoized

@@ -49,8 +49,17 @@ def simplify(node: N, facts: Facts) -> N:
     ):
         work.offer(0)  # so that a spent budget is reported
         return prune(node, facts)
-    breadth = Breadth.CHEAP_REWRITES if work.is_spent else Breadth.REWRITES
-    return _Simplifier(facts, Quota(work, breadth))(node)
+    plain, was_refused = _simplified(node, facts, work.may_search, work.is_ample, work.is_spent)
+    work.exhaustions += was_refused
+    return plain
+
+
+@memoized
+def _simplified(node: N, facts: Facts, *_: bool) -> tuple[N, bool]:
+    """Say too whether a search was refused. The other arguments are the state of the budget."""
+    work = budget()
+    breadth, refused = Breadth.CHEAP_REWRITES if work.is_spent else Breadth.REWRITES, work.exhaustions
+    return _Simplifier(facts, Quota(work, breadth))(node), work.exhaustions > refused
 
 
 def prune(node: N, facts: Facts) -> N:
