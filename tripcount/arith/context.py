@@ -36,7 +36,7 @@ class Context:
     def __enter__(self) -> Context:
         if (results := _shared.get()) is None:
             results = self.memos
-        elif sum(map(len, results.values())) > _MOST_SHARED:
+        elif _budget.get() is None and sum(map(len, results.values())) > _MOST_SHARED:
             results.clear()
         self._tokens: list[Token[Any]] = [_budget.set(self.budget), _memos.set(self.memos)]
         self._tokens.append(_results.set(results))

@@ -46,9 +46,10 @@ def atoms(node: Node) -> tuple[Atom, ...]:
     return (*found, node) if isinstance(node, Atom) else tuple(found)
 
 
+@pure
 def items(node: Node) -> frozenset[Element]:
     """Return the items of memory that `node` reads. Code for it may read them only where the program does."""
-    return frozenset(atom for atom in atoms(node) if isinstance(atom, Element) and atom.is_by_address)
+    return frozenset([atom for atom in atoms(node) if type(atom) is Element and atom.is_by_address])
 
 
 def rebuild_atom(atom: Atom, term: Callable[[Term], Term], condition: Callable[[Cond], Cond]) -> Term:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from tripcount.arith.budget import Breadth, Size
+from tripcount.arith.context import memoized
 from tripcount.arith.estimate import USEFUL_LIMIT, Estimate, Kind
-from tripcount.arith.facts import NOTHING
+from tripcount.arith.facts import NOTHING, Facts
 from tripcount.arith.fold import both, ge
 from tripcount.arith.rewrite import map_literals
 from tripcount.arith.terms import FALSE, TRUE, ZERO, Comparison, Cond, Ge, Term, Var
 from tripcount.ir.model import Argument
 from tripcount.scev import ScalarEvolution
+from tripcount.scev.symbols import Symbols
 
 
 def unless_dead(scev: ScalarEvolution, block: str, unknown: Estimate, each: Cond = TRUE) -> Estimate:
@@ -23,24 +25,39 @@ def unless_dead(scev: ScalarEvolution, block: str, unknown: Estimate, each: Cond
     if each is not TRUE and facts.proves(~each, briefly=True):
         return Estimate(Kind.EXACT, ZERO)
 
-    def is_argument(variable: Var) -> bool:
-        return isinstance(scev.symbols[variable].value, Argument) and not scev.symbols[variable].is_float
+    own = (_of_arguments(each, scev.symbols),) if each is not TRUE and each.size <= Size.BRIEF else ()
+    weaker = (*own, *_guards_of_arguments(facts, scev.symbols))
+    if FALSE in weaker:
+        return Estimate(Kind.EXACT, ZERO)
+    return unless_false(unknown, both(*[test for test in weaker if test is not TRUE][: Breadth.SEVERAL]))
 
-    def of_arguments(test: Comparison) -> Cond:
-        """Weaken a test to one of the arguments alone, by giving all else its most favourable value."""
+
+@memoized
+def _guards_of_arguments(facts: Facts, symbols: Symbols) -> list[Cond]:
+    tests = reversed(facts.since(NOTHING, Breadth.MANY))
+    weaker = [_of_arguments(test, symbols) for test in tests if test.size <= Size.BRIEF]
+    return [test for test in weaker if test is not TRUE]
+
+
+@memoized
+def _of_arguments(condition: Cond, symbols: Symbols) -> Cond:
+    """Weaken each test to one of the arguments alone, by giving all else its most favourable value."""
+
+    def is_argument(variable: Var) -> bool:
+        return isinstance(symbols[variable].value, Argument) and not symbols[variable].is_float
+
+    def weakened(test: Comparison) -> Cond:
         if all(map(is_argument, test.variables)):
             return test
         others = Term(0, tuple(p for p in test.term.parts if not all(map(is_argument, p[0].variables))))
         is_limited = isinstance(test, Ge) and abs(others.high) < USEFUL_LIMIT
         return ge(test.term - others + int(others.high)) if is_limited else TRUE
 
-    tests = [each, *reversed(facts.since(NOTHING, Breadth.MANY))]
-    weaker = [map_literals(test, of_arguments) for test in tests if test.size <= Size.BRIEF]
-    if FALSE in weaker:
-        return Estimate(Kind.EXACT, ZERO)
-    return unless_false(unknown, both(*[test for test in weaker if test is not TRUE][: Breadth.SEVERAL]))
+    return map_literals(condition, weakened)
 
 
 def unless_false(unknown: Estimate, reached: Cond) -> Estimate:
     """Return 0 if `reached` cannot hold, and otherwise the unknown total with that note."""
-    return Estimate(Kind.EXACT, ZERO) if reached is FALSE else replace(unknown, reached=reached)
+    if reached is FALSE:
+        return Estimate(Kind.EXACT, ZERO)
+    return unknown if reached is unknown.reached else replace(unknown, reached=reached)

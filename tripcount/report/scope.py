@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, cached_property
@@ -26,7 +27,7 @@ class Scope:
     def __init__(self, program: Program, variant: Variant) -> None:
         self.program, self.variant = program, variant
         self.arguments: Names = program.arguments(variant)
-        self._presenters: dict[object, Presenters] = {}
+        self._presenters: defaultdict[object, Presenters] = defaultdict(Presenters)
         self._worded = cache(wording_of(self.arguments.procedure))
         self._given_out: dict[str, Input] = {}
         self._counts: dict[object, Count] = {}  # callees' loops have the same totals over and over
@@ -57,10 +58,11 @@ class Scope:
             return f"#{variable.name}" if (found := describe(variable)) is None else found.name
 
         estimate, arrays = with_arrays(estimate, describe)
-        estimate = replace(estimate, reason=self._worded(estimate.reason)) if estimate.reason else estimate
+        if estimate.reason and (worded := self._worded(estimate.reason)) != estimate.reason:
+            estimate = replace(estimate, reason=worded)
         for found in (*filter(None, map(describe, estimate.variables)), *arrays):
             self._given_out.setdefault(found.name, found)
-        return Count(estimate, name_of, self._presenters.setdefault(describe, Presenters()))
+        return Count(estimate, name_of, self._presenters[describe])
 
     @cached_property
     def own_inputs(self) -> Mapping[Var, Input]:

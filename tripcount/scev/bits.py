@@ -30,8 +30,8 @@ def limits(width: int, signed: bool) -> tuple[int, int]:
 
 
 def _fits(term: Term, width: int, signed: bool) -> bool:
-    low, high = limits(width, signed)
-    return low <= term.low and term.high <= high
+    past = 1 << width - signed
+    return term.high < past and term.low >= -past * signed
 
 
 class Bits(NamedTuple):
@@ -48,8 +48,7 @@ class Bits(NamedTuple):
 
     @property
     def signed(self) -> Term:
-        half = 1 << self.width - 1
-        return self.as_signed or mod(self.term + half, 2 * half) - half
+        return self.as_signed or _signed(self.term, self.width)
 
     @property
     def unsigned(self) -> Term:
@@ -85,9 +84,19 @@ class Bits(NamedTuple):
         )
 
 
+@pure
+def _signed(term: Term, width: int) -> Term:
+    half = 1 << width - 1
+    return mod(term + half, 2 * half) - half
+
+
 def make(width: int, term: Term | int, signed: Term | None = None, unsigned: Term | None = None) -> Bits:
     """Return `term` modulo 2**width, with the readings that are given or that its range shows."""
-    term = as_term(term)
+    return _make(width, as_term(term), signed, unsigned)
+
+
+@pure
+def _make(width: int, term: Term, signed: Term | None, unsigned: Term | None) -> Bits:
     if signed is None and _fits(term, width, True):
         signed = term
     if unsigned is None and _fits(term, width, False):

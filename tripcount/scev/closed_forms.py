@@ -105,10 +105,9 @@ class ClosedForms:
         replacements: dict[Atom, Term] = {}
         phases: dict[Mod, None] = {}
         tests: dict[Cond, Cond] = {}
-        for variable in sorted(node.variables, key=by_key):
+        for variable in self._symbols.closable(node):
             origin = self._symbols[variable]
-            if origin.loop is None:
-                continue
+            assert origin.loop is not None
             has_ended = block not in origin.loop.blocks
             if origin.role is Role.CARRIED and (form := self.form(variable)) is not None:
                 replacements |= assignment(variable, form.value)
@@ -287,5 +286,7 @@ class ClosedForms:
 def _monomials(node: Node, replacements: Mapping[Atom, Term]) -> int:
     """Return about how many monomials it would make to multiply out the node's products."""
     products = [atom for atom in atoms(node) if isinstance(atom, Product)] if node.depth > 1 else []
+    if not products:
+        return 0
     widths = {atom: len(term.parts) + 1 for atom, term in replacements.items()}
     return sum(math.prod(widths.get(factor, 1) for factor in each.operands) - 1 for each in products)

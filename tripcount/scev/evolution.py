@@ -6,7 +6,7 @@ from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
 from tripcount.arith.facts import Facts
 from tripcount.arith.rewrite import N
-from tripcount.arith.terms import Node, Var, by_key
+from tripcount.arith.terms import Node, Var
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Instruction, Value
 from tripcount.scev.bits import Bits
@@ -80,7 +80,7 @@ class Evolution:
 
     def _untried(self, node: Node) -> list[Var]:
         found = []
-        for variable in sorted(node.variables, key=by_key):
+        for variable in self.symbols.closable(node):
             origin = self.symbols[variable]
             if origin.role is Role.CARRIED and origin.loop in self._tried and variable in self.values.carried:
                 is_due = origin.loop not in self.unfinished and variable not in self._tried[origin.loop]

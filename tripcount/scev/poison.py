@@ -14,6 +14,7 @@ from tripcount.scev.ranges import declared_intervals
 
 _MOST_VISITED = 12
 _SHIFTS = frozenset({"shl", "lshr", "ashr"})
+_WITH_RANGES = ("", "load", "call", "invoke")  # the first is for an argument
 _ABOUT_OPERANDS = ("nneg", "samesign", "exact")  # the flags that promise something of an operand
 
 
@@ -77,7 +78,11 @@ def _own_promises(current: Value, value: Callable[[Value], Bits], module: Module
         for signed, reading in ((True, result.as_signed), (False, result.as_unsigned)):
             if opcode == "phi" or (reading and opcode):
                 yield Promise(result.read(signed), *limits(result.width, signed))
-    if current.type.kind is TypeKind.INTEGER and len(intervals := declared_intervals(current, module)) > 1:
+    if (
+        opcode in _WITH_RANGES
+        and current.type.kind is TypeKind.INTEGER
+        and len(intervals := declared_intervals(current, module)) > 1
+    ):
         inside = fold.either(*[fold.within(result.signed, low, high) for low, high in intervals[:8]])
         if len(intervals) <= 8:
             yield Promise(fold.indicator(inside), 1, 1)

@@ -8,6 +8,7 @@ to one of the final edges, a branch with only one way to get there says nothing,
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
 
 from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
@@ -27,6 +28,7 @@ class Paths:
         """`doom` is needed only to ask about exits."""
         self.flow, self.removed, self._doom = flow, removed, doom
         self._entering: dict[str, list[Edge]] = {}
+        self._exits: dict[tuple[NaturalLoop, str], list[Edge]] = {}
 
     def entering(self, block: str) -> list[Edge]:
         """Return the edges into `block`, other than back edges."""
@@ -48,6 +50,11 @@ class Paths:
         An enclosing header stands for anywhere in its iteration, and the entry for anywhere in a normal
         run. A condition that asks *whether* a block is reached has to be closed at one of those.
         """
+        if (found := self._exits.get((loop, block))) is None:
+            found = self._exits[loop, block] = self._exits_toward(loop, block)
+        return found
+
+    def _exits_toward(self, loop: NaturalLoop, block: str) -> list[Edge]:
         flow, doom = self.flow, self._doom
         assert doom is not None
         if block == flow.entry:
@@ -90,9 +97,9 @@ class Region:
                 pending += paths.entering(edge[0])
             self._ways.setdefault(edge[0], []).append(edge)
         self._tangled = not paths.flow.in_irreducible.isdisjoint(self._ways)
-        self._joins = {} if self._tangled else self._find_joins()
 
-    def _find_joins(self) -> dict[str, str]:
+    @cached_property
+    def _joins(self) -> dict[str, str]:
         """Return the immediate post-dominator, within the region, of each block that has one."""
         joins = immediate_post_dominators(
             sorted(self._ways, key=self._paths.flow.position.__getitem__),

@@ -30,6 +30,9 @@ class Role(Enum):
     APART = "apart"  # 1 if two buffers do not overlap
 
 
+_CLOSABLE = (Role.INDEX, Role.CARRIED)
+
+
 @dataclass(frozen=True, slots=True)
 class Origin:
     role: Role
@@ -106,10 +109,12 @@ class Symbols:
     def __init__(self) -> None:
         self._origins: dict[Var, Origin] = {}
         self._by_identity: dict[Hashable, Var] = {}
+        self._closable: set[Var] = set()
 
     def copy(self) -> Symbols:
         other = Symbols()
         other._origins, other._by_identity = self._origins.copy(), self._by_identity.copy()
+        other._closable = self._closable.copy()
         return other
 
     def __getitem__(self, variable: Var) -> Origin:
@@ -129,6 +134,8 @@ class Symbols:
         if (variable := self._by_identity.get(identity)) is None:
             variable = Var(f"v{len(self._origins)}", low, high)
             self._by_identity[identity], self._origins[variable] = variable, origin
+            if origin.role in _CLOSABLE:
+                self._closable.add(variable)
         return variable
 
     def adopt(self, variable: Var, origin: Origin) -> None:
@@ -136,7 +143,9 @@ class Symbols:
         self._origins.setdefault(variable, origin)
 
     def amend(self, variable: Var, **changes: Any) -> None:
-        self._origins[variable] = replace(self._origins[variable], **changes)
+        origin = self._origins[variable]
+        if any(getattr(origin, name) is not value for name, value in changes.items()):
+            self._origins[variable] = replace(origin, **changes)
 
     def index(self, loop: NaturalLoop) -> Var:
         if (variable := self.find(loop.header)) is not None:
@@ -159,9 +168,13 @@ class Symbols:
                 found.append(variable)
         return sorted(found, key=by_key) if len(found) > 1 else found
 
+    def closable(self, node: Node) -> list[Var]:
+        """Return the node's indices and carried variables, which are those that may have a closed form."""
+        return sorted(self._closable.intersection(node.variables), key=by_key)
+
     def has_data(self, node: Node, loop: NaturalLoop) -> bool:
         """Say whether `node` has data: a variable that varies in `loop` and is not carried or an index."""
-        return any(self[v].role not in (Role.INDEX, Role.CARRIED) for v in self.varying(node, loop))
+        return not self._closable.issuperset(self.varying(node, loop))
 
     def in_order(self, variables: Iterable[Var]) -> list[Var]:
         """Sort `variables` in the order of their declaration."""

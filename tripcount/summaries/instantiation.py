@@ -67,7 +67,9 @@ class Instantiation:
         if estimate.term is None:
             tests = [test for test in conjuncts(estimate.reached) if test.variables <= self.bindings.keys()]
             reached = substitute(both(*tests), self.bindings) if tests else TRUE
-            return unless_false(replace(estimate, causes=frozenset()), reached)
+            return unless_false(
+                replace(estimate, causes=frozenset()) if estimate.causes else estimate, reached
+            )
         needs = [self.intact[v] for v in sorted(estimate.variables & self.intact.keys(), key=by_key)]
         if reason := next((need for need in needs if isinstance(need, str)), None):
             lost = [v for v in estimate.variables if isinstance(self.intact.get(v), str)]

@@ -258,7 +258,7 @@ class _Builder:
                 self.namer.reserve(variable, found)
             else:
                 self.namer.name(variable)
-        return replace(total, causes=frozenset())
+        return replace(total, causes=frozenset()) if total.causes else total
 
 
 def _whichever_way(term: Term, unknown: frozenset[Var]) -> Term:

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from tripcount.arith import fold
 from tripcount.arith.budget import Size
+from tripcount.arith.context import Context, pure
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.simplify import divide
@@ -23,6 +24,7 @@ def without_guards(term: Term) -> Term:
     return substitute(term, plain) if plain else term
 
 
+@pure
 def _plain(choice: Select) -> Term | None:
     """The smaller arm is the one that is written out, so that nested choices do not double the term."""
     guard, value, default = choice.condition, choice.then, choice.otherwise
@@ -48,21 +50,29 @@ def _vanishing(term: Term, test: Cond) -> Term | None:
                 return fold.maximum(factor, 0) * quotient
     if term.constant or term.size > Size.CONDITION or not test.variables <= term.variables:
         return None
-    yes, no = NOTHING.assume(test), NOTHING.assume(~test)
     for shared in term.parts[0][0].factors:
         if not all(shared in atom.factors for atom, _ in term.parts):
             continue
         if isinstance(shared, Sum):
-            if no.proves(fold.le(shared.count), briefly=True):
+            if _follows(~test, fold.le(shared.count)):
                 return term
         elif test.variables <= shared.variables and (quotient := _quotient(term, shared.term)) is not None:
-            signs = (no, fold.le(shared.term)), (yes, fold.ge(shared.term))
-            if all(facts.proves(sign, briefly=True) for facts, sign in signs):
+            signs = (~test, fold.le(shared.term)), (test, fold.ge(shared.term))
+            if all(_follows(*each) for each in signs):
                 return fold.maximum(shared.term, 0) * quotient
     return None
 
 
+@pure
+def _follows(test: Cond, claim: Cond) -> bool:
+    """It has a budget of its own, so that the answer depends on nothing else."""
+    with Context():
+        return NOTHING.assume(test).proves(claim, briefly=True)
+
+
 def _quotient(term: Term, factor: Term) -> Term | None:
     """Without its guard, a power could be too large to work out."""
+    if not factor.variables <= term.variables:
+        return None
     quotient, rest = divide(term, factor)
     return quotient if rest is ZERO and not any(isinstance(atom, Power) for atom in atoms(quotient)) else None

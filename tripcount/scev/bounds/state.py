@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Container, Sequence
+from functools import cached_property
 
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
@@ -96,16 +97,27 @@ class State:
 
     def one_iteration_earlier(self, term: Term) -> Term:
         """Put each variable in place of its next value in `term`, which a rotated loop's test is about."""
+        for ways in self._marks:
+            for marks, sign, back in ways:
+                if all(term.coefficient(atom) == sign * factor for atom, factor in marks):
+                    term += back * sign
+                    break
+        return term
+
+    @cached_property
+    def _marks(self) -> list[list[tuple[list[tuple[Atom, int]], int, Term]]]:
+        """For each step, these are the parts that mark its next value, with a sign and the way back."""
+        found = []
         for step in self._as_written:
-            for signed, sign in itertools.product((True, False), (1, -1)):
+            ways = []
+            for signed in (True, False):
                 following = step.successor.read(signed)
                 marks = [
                     (a, f) for a, f in following.parts if not isinstance(a, Var) or not self.determines(a)
                 ]
-                if marks and all(term.coefficient(atom) == sign * factor for atom, factor in marks):
-                    term += (step.current.read(signed) - following) * sign
-                    break
-        return term
+                ways += [(marks, sign, step.current.read(signed) - following) for sign in (1, -1) if marks]
+            found.append(ways)
+        return found
 
     def invariants(
         self, quantities: Sequence[Term], entry: Facts, repeats: Facts, more: Sequence[Cond] = ()
