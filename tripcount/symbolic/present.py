@@ -24,6 +24,7 @@ from tripcount.symbolic.unguard import without_guards
 
 _MOST_TIDIED = 60  # nodes; no rewrite makes a larger term readable
 _MOST_GUARDED = 80  # characters; in a shorter formula, a guard is the plainest way to say it
+_SURELY_LONG = 30  # nodes; a larger term is not written with its guards too, just to compare
 _OF_HIGHER_DEGREE = (t.Product, t.Floor)  # a quotient that never rounds is multiplied out
 _MOST_GROUPED = 40  # a longer polynomial is left multiplied out
 
@@ -47,15 +48,20 @@ class Presenter:
         if not term.parts:
             return f.Number(term.constant)
         if (known := self._terms.get(term)) is None:
-            plain = tidy(term, self._label) if self._tidies and term.size <= _MOST_TIDIED else term
-            if any(isinstance(atom, _OF_HIGHER_DEGREE) for atom, _ in plain.parts):
-                known = self._polynomial(merge_arms(Polynomial.of(plain), self._label))
-            else:
-                known = self._linear(plain)
-            if len(write(known)) > _MOST_GUARDED and (free := without_guards(term)) is not term:
-                known = _shortest([known, self.term(free)])
-            self._terms[term] = known
+            known = self._terms[term] = self._new_term(term)
         return known
+
+    def _new_term(self, term: Term) -> Formula:
+        if term.size > _SURELY_LONG and (free := without_guards(term)).size < term.size:
+            return self.term(free)
+        plain = tidy(term, self._label) if self._tidies and term.size <= _MOST_TIDIED else term
+        if any(isinstance(atom, _OF_HIGHER_DEGREE) for atom, _ in plain.parts):
+            guarded = self._polynomial(merge_arms(Polynomial.of(plain), self._label))
+        else:
+            guarded = self._linear(plain)
+        if len(write(guarded)) > _MOST_GUARDED and (free := without_guards(term)) is not term:
+            return _shortest([guarded, self.term(free)])
+        return guarded
 
     def test(self, condition: Cond) -> Test:
         if (known := self._tests.get(condition)) is None:
