@@ -48,8 +48,11 @@ def atoms(node: Node) -> tuple[Atom, ...]:
 
 @pure
 def items(node: Node) -> frozenset[Element]:
-    """Return the items of memory that `node` reads. Code for it may read them only where the program does."""
-    return frozenset([atom for atom in atoms(node) if type(atom) is Element and atom.is_by_address])
+    """Return the elements in `node` whose array is all of memory, so that nothing checks their indices.
+
+    Code for the node may read one only where the program does.
+    """
+    return frozenset([atom for atom in atoms(node) if type(atom) is Element and atom.array.startswith("#")])
 
 
 def rebuild_atom(atom: Atom, term: Callable[[Term], Term], condition: Callable[[Cond], Cond]) -> Term:

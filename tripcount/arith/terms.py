@@ -592,11 +592,6 @@ class Element(Atom):
     def children(self) -> tuple[Term]:
         return (self.index,)
 
-    @property
-    def is_by_address(self) -> bool:
-        """Say whether the array is all of memory, so that nothing can check the index before it is read."""
-        return self.array.startswith("#")
-
     def __repr__(self) -> str:
         return f"{self.array}[{self.index!r}]"
 

@@ -12,7 +12,7 @@ from functools import partial
 
 from tripcount.arith.estimate import Estimate
 from tripcount.arith.fold import floor
-from tripcount.arith.rewrite import replace_elements
+from tripcount.arith.rewrite import items, replace_elements
 from tripcount.arith.terms import Element, Term, Var
 from tripcount.summaries.inputs import Input, all_of_memory
 
@@ -31,7 +31,7 @@ def with_arrays(estimate: Estimate, describe: Describe) -> tuple[Estimate, list[
 
 
 def _named(describe: Describe, arrays: dict[Input, None], item: Element) -> Term:
-    if not item.is_by_address:
+    if item not in items(item):
         return item.term
     parts = {found: v for v in item.index.children if isinstance(v, Var) and (found := describe(v))}
     array = next(found for found in parts if found.is_array)
