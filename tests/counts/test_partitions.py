@@ -70,3 +70,21 @@ int f(unsigned char *p, signed char first, signed char last, unsigned key) {
 @pytest.mark.parametrize(("step", "bounds"), [("1", (4, 5)), ("0", (None,))])
 def test_a_search_with_a_long_comparison_halves_if_it_always_moves(step, bounds, level):
     assert outer_bound(SEARCH.replace("STEP", step), level) in bounds
+
+
+def test_a_shared_cursor_whose_last_iteration_costs_more_than_the_others():
+    source = """void f(int m, int n, int big, int skip, const char *restrict p) {
+      int j = 0;
+      for (int i = 0; i < m; i++) {
+        if (!p[i]) continue;
+        for (;;) {
+          if (skip && j >= n) break;
+          int cost = j < n ? 1 : big, k = 0;
+          do {} while (++k < cost);
+          if (j >= n) break;
+          j++;
+        }
+      }
+    }"""
+    report = tripcount.analyze(compiled(source, "-O0"))["f"]
+    assert report.loops[-1].total_trips.evaluate(report.bind(3, 5, 1000, 0, 0)) >= 3005

@@ -322,3 +322,56 @@ def test_the_lanes_of_a_vector_have_no_padding(lane, count):
         %a = ptrtoint ptr %p to i64; %b = ptrtoint ptr %end to i64; %limit = sub i64 %b, %a"""
     found = count_of("", "ptr %p", before)
     assert (None if found.symbol_names else found.text) == count
+
+
+def test_poison_for_a_callee_to_freeze_in_a_place_that_a_loop_carries():
+    callers = """define void @middle(ptr noalias %q, i32 noundef %m) {
+        entry: br label %loop
+        loop: %i = phi i32 [0, %entry], [%j, %loop]; call void @f(ptr %q); store i8 2, ptr %q
+        %j = add nsw i32 %i, 1; %more = icmp slt i32 %j, %m; br i1 %more, label %loop, label %done
+        done: ret void }
+    define void @top(i8 noundef %a) {
+        %q = alloca i8; %s = add nsw i8 %a, -10; store i8 %s, ptr %q
+        call void @middle(ptr %q, i32 1); ret void }"""
+    before = "%l = load i8, ptr %q; %n = freeze i8 %l; %limit = sext i8 %n to i64"
+    text = counted("", "ptr %q", before, rest=callers).program.module.text
+    total = tripcount.analyze(text)["top"].callee_loops[-1].total_trips
+    assert total.kind == "bound" and total.evaluate({"a": -128}) >= 119
+
+
+@pytest.mark.parametrize(("conversion", "is_kept"), [("p", True), ("s", False)])
+def test_a_pointer_that_is_printed_can_be_read_back(conversion, is_kept):
+    before = """%n = alloca i64; %text = alloca [32 x i8]; store i64 3, ptr %n
+        call i32 (ptr, ptr, ...) @sprintf(ptr %text, ptr @format, ptr %n)
+        call void @unseen(ptr %text); %limit = load i64, ptr %n"""
+    rest = f"""@format = constant [3 x i8] c"%{conversion}\\00"
+        declare i32 @sprintf(ptr, ptr, ...); declare void @unseen(ptr)"""
+    assert (count_of("", "", before, rest=rest).text != "3") == is_kept
+
+
+@pytest.mark.parametrize(("mentioned", "is_intact"), [("declare ptr @setstate(ptr)", False), ("", True)])
+def test_a_generator_whose_state_is_the_user_s(mentioned, is_intact):
+    assert survives("call i64 @random()", f"declare i64 @random(); {mentioned}") == is_intact
+
+
+@pytest.mark.parametrize(("attribute", "is_intact"), [("returns_twice", False), ("", True)])
+def test_an_address_that_gets_out_before_a_second_return(attribute, is_intact):
+    before = """%n = alloca i64; call void @mark(); store i64 3, ptr %n
+        %q = load ptr, ptr @where; store i64 100, ptr %q; %limit = load i64, ptr %n; br label %on; on:"""
+    text = branching(
+        before, f"@where = global ptr null; declare void @mark() {attribute}"
+    ).program.module.text
+    report = tripcount.analyze(text.replace("ret void", "store ptr %n, ptr @where\n ret void"))["f"]
+    assert (report.loops[0].backedge_taken.text == "3") == is_intact
+
+
+@pytest.mark.parametrize(("name", "is_intact"), [("errno", False), ("other", True)])
+def test_errno_that_only_a_callee_reads(name, is_intact):
+    rest = f"""@{name} = external global i32; declare double @sqrt(double)
+        define void @top(double %x) {{ call double @sqrt(double %x); call void @f(); ret void }}"""
+    text = counted(
+        "", "", f"%e = load i32, ptr @{name}; %limit = sext i32 %e to i64", rest=rest
+    ).program.module.text
+    report = tripcount.analyze(text)["top"]
+    (symbol,) = report.callee_loops[0].total_trips.symbol_names
+    assert report.named_inputs[symbol].known_at_entry == is_intact

@@ -118,3 +118,17 @@ def test_a_loop_with_side_effects_is_refused_only_if_its_tape_does_not_fit():
     assert (gradient(np.ones(100)) < 1).all()
     with pytest.raises(tripcount.InputError, match="does not fit in the budget; cannot checkpoint"):
         gradient(np.ones(101))
+
+
+def test_a_last_step_that_is_the_largest():
+    def uneven(x, steps, big):
+        t, j = x[0], 0
+        while True:
+            for _ in range(2 if j < steps else big):
+                t = np.sin(t * x[1]) + x[0]
+            if j >= steps:
+                return t
+            j += 1
+
+    whole = tripcount.grad(uneven)(v(2), 3000, 200)
+    assert np.allclose(tripcount.grad(uneven, budget=8000)(v(2), 3000, 200), whole)

@@ -250,3 +250,30 @@ def test_an_inactive_array_leaves_no_adjoint_in_a_block_that_an_active_one_had()
 def test_star_arguments_and_scalars_of_single_precision():
     by_a, by_rest = tripcount.grad(lambda a, *rest: a * rest[0] * rest[1], (0, 1))(np.float32(2), 3.0, 4.0)
     assert (by_a, type(by_a), by_rest) == (12, np.float32, (8, 6))
+
+
+@pytest.mark.parametrize("function", [np.logaddexp, np.logaddexp2])
+def test_a_sum_of_exponentials_at_a_tie(function):
+    def tied(x, y):
+        return function(x, y).sum() + function(0.0, x[0]) + np.sum(function(x, 1.0) * y)
+
+    holds(tied, np.array([0.0, 1.0, -1.0]), np.array([0.0, 2.0, -1.0]), argnums=(0, 1))
+
+
+@pytest.mark.parametrize(
+    ("z", "w", "argnums"), [(1.5 + 0.5j, 2, (0, 1)), (1.5 + 0.5j, 0, (0, 1)), (0j, 1, (0,))]
+)
+def test_the_special_cases_of_a_complex_power(z, w, argnums):
+    holds(lambda z, w: (z**w).real, z, complex(w), argnums=argnums)
+
+
+FACTOR = 2.0
+
+
+def test_a_kernel_that_has_been_recompiled(monkeypatch):
+    kernel = numba.njit(lambda x: FACTOR * x * x)
+    assert (kernel(1.0), tripcount.grad(kernel)(1.0)) == (2, 4)
+    monkeypatch.setitem(globals(), "FACTOR", 5.0)
+    assert tripcount.grad(kernel)(1.0) == 4
+    kernel.recompile()
+    assert tripcount.grad(kernel)(1.0) == 10

@@ -79,6 +79,23 @@ def test_nor_the_items_of_a_loop_that_an_empty_outer_loop_skips(outer, level):
     assert made.fault(v(4), [3, 1, 2], 2) is None
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O1"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"for (long b = 0; b < m; b++) for (long a = 0; a < b; a++) {ROWS}",
+        f"for (long a = 0; a < m; a++) if (a % 3 == 2) {ROWS}",
+        f"for (r = 0; r < s[0]; r++) for (long a = 1; a < m; a++) {ROW}",
+        "for (r = 0; r < s[0]; r++) for (long k = 0; k < m - 1 && k < s[r]; k++) t = sin(t * x[k]);",
+    ],
+)
+def test_nor_the_items_of_a_loop_that_each_outer_iteration_skips(body, level):
+    items = np.array([5_000_000])  # far more than there are
+    made = in_c(body, level=level)
+    assert made.call("_tape_bytes", [v(4), items, 1], {}) >= 0
+    assert made.fault(v(4), [3, 1, 2], 4) is None
+
+
 def test_nor_what_only_a_normal_run_would_read():
     made = in_c(f"for (r = 0; r < m; r++) {{ if (s[r] < 0) return 1; {ROW} }}", "int", success=0)
     assert made.call("_grad", [v(4), np.array([2, 3, -1]), FAR], {0: np.zeros(4)}) == 1

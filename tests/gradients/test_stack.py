@@ -14,6 +14,7 @@ pytestmark = pytest.mark.skipif(compiler.CLANG is None, reason="needs clang")
 CALLEES = {
     "local": "int t[256];",
     "dynamic": "int *t = __builtin_alloca(128 * n);",
+    "mixed": "int *t = __builtin_alloca(128 * n); { int own[n]; own[k % n] = k; t[20] = own[k % n]; }",
     "copied": "int *t = row.items;",
 }
 
@@ -44,3 +45,10 @@ def test_a_callee_for_another_processor_keeps_its_own_passes():
         pytest.skip("needs x86")
     assert not program("local").cache_plan(["x"]).callees
     assert program("local", '__attribute__((target("avx2")))').cache_plan(["x"]).callees
+
+
+def test_callees_with_large_frames_are_not_all_inlined():
+    source = """__attribute__((noinline)) double g(double y, long n) {
+          double w[100000]; w[n] = y; return w[n] * y; }
+        double f(double y, long n) { return g(g(g(y, n), n), n); }"""
+    assert tripcount.analyze(compiler.to_ir(source, "-O0"))["f"].cache_plan().callees

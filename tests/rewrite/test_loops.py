@@ -390,3 +390,30 @@ def test_a_loop_on_the_way_to_a_return_stays():
 out:"""
     rewrite = rewritten(loop("add i8 %i, 1", BELOW_N, body=at_random("early")).replace("early:", waits))
     assert actions(rewrite) == ["bounded", "unchanged"]
+
+
+@pytest.mark.parametrize(("test", "is_capped"), [("%x", True), ("1", False)])
+def test_a_count_is_capped_if_a_test_of_data_may_skip_its_loop(test, is_capped):
+    text = f"""define void @f(i64 noundef %n, i64 noundef %m) mustprogress {{
+entry:
+  br label %outer
+outer:
+  %a = phi i64 [ 0, %entry ], [ %b, %latch ]
+  %x = call i64 @input()
+  %skips = icmp eq i64 {test}, 0
+  br i1 %skips, label %latch, label %inner
+inner:
+  %i = phi i64 [ 0, %outer ], [ %next, %inner ]
+  %next = add nsw i64 %i, 3
+  %more = icmp slt i64 %next, %m
+  br i1 %more, label %inner, label %latch
+latch:
+  %b = add nsw i64 %a, 1
+  %again = icmp slt i64 %b, %n
+  br i1 %again, label %outer, label %end
+end:
+  ret void
+}}
+{DECLARATIONS}"""
+    rewrite = tripcount.rewrite_for_enzyme(text)
+    assert actions(rewrite) == ["static", "counted"] and ("tripcount.slow.inner" in rewrite.text) == is_capped

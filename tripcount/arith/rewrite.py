@@ -55,6 +55,11 @@ def items(node: Node) -> frozenset[Element]:
     return frozenset([atom for atom in atoms(node) if type(atom) is Element and atom.array.startswith("#")])
 
 
+def guards_items(choice: Select) -> bool:
+    """Say whether an arm reads an item that the test does not."""
+    return not items(choice) <= items(choice.condition)
+
+
 def rebuild_atom(atom: Atom, term: Callable[[Term], Term], condition: Callable[[Cond], Cond]) -> Term:
     """Fold `atom` again after passing its operands through the two functions."""
     if isinstance(atom, Select):  # the commonest kinds come before the patterns, which are slow

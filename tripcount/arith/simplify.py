@@ -10,7 +10,7 @@ from tripcount.arith.budget import Breadth, Quota, Size
 from tripcount.arith.context import budget, memoized
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import eq, ge, gt, le, lt, ne, within
-from tripcount.arith.rewrite import N, atoms, items, rebuild_atom, rebuild_condition, substitute
+from tripcount.arith.rewrite import N, atoms, guards_items, rebuild_atom, rebuild_condition, substitute
 from tripcount.arith.terms import (
     FALSE,
     TRUE,
@@ -50,7 +50,7 @@ def simplify(node: N, facts: Facts) -> N:
         work.offer(0)  # so that a spent budget is reported
         return prune(node, facts)
     plain, was_refused = _simplified(node, facts, work.may_search, work.is_ample, work.is_spent)
-    work.exhaustions += was_refused
+    work.exhaustions += was_refused  # so that a remembered result is reported as a new one is
     return plain
 
 
@@ -379,8 +379,7 @@ class _Simplifier:
             return self(atom.then if condition is TRUE else atom.otherwise)
         yes, no = self._assuming(condition), self._assuming(~condition)
         then, otherwise = yes(atom.then), no(atom.otherwise)
-        is_guard = not items(then) | items(otherwise) <= items(condition)
-        if (then - otherwise).parts and not is_guard:
+        if (then - otherwise).parts and not guards_items(atom):
             if isinstance(condition, And):  # a part is idle if the arms are equal where it alone fails
                 for part in condition.operands:
                     rest = fold.both(*[other for other in fold.conjuncts(condition) if other is not part])

@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.fold import maximum
-from tripcount.arith.summation import greatest
 from tripcount.arith.terms import Term
 from tripcount.cache import revolve
 from tripcount.cache.plan import Field, Plan
@@ -116,9 +114,9 @@ def fit(
 def _step_bytes(field: Field, steps: int, evaluate: Evaluate) -> int:
     """Return an entry's share of the largest step."""
     level, most = field.portion, None
-    if field.index is not None and level is not None and level.per_iteration is not None:
-        most = greatest(level.per_iteration, level.index, Term(steps), level.estimate.facts)
+    if field.index is not None and level is not None:
+        most = level.largest_share(Term(steps), level.estimate.facts)
     if most is None:
         return evaluate(field.bytes, "the size of an entry")  # one step may use the whole allowance
-    slots = evaluate(Estimate(Kind.BOUND, maximum(most, 0)), "the tape of one step")
+    slots = evaluate(Estimate(Kind.BOUND, most), "the tape of one step")
     return -(-slots * field.bits // 8)

@@ -114,4 +114,9 @@ class Slots:
 
 def _scaled(level: Level, size: Term) -> Level:
     visit = replace(level.estimate, term=level.estimate.term and level.estimate.term * size)
-    return replace(level, estimate=visit, per_iteration=level.per_iteration and level.per_iteration * size)
+    return replace(
+        level,
+        estimate=visit,
+        per_iteration=level.per_iteration and level.per_iteration * size,
+        last=level.last * size,
+    )

@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import replace
 
 from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.fold import both, maximum
-from tripcount.arith.summation import greatest, sum_below
+from tripcount.arith.fold import both
+from tripcount.arith.summation import sum_below
 from tripcount.arith.terms import Term
 from tripcount.cache.forms import GIVEN
 from tripcount.cache.layout import place
@@ -50,12 +50,9 @@ def _in_one_step(field: Field, loop: NaturalLoop, steps: Term | None) -> Field:
     ):
         return field
     facts = level.estimate.facts.assume(level.estimate.condition)
-    most = (
-        share if level.index not in share.variables else steps and greatest(share, level.index, steps, facts)
-    )
-    if most is None:
+    if (most := level.largest_share(steps, facts)) is None:
         return field
-    slots = Estimate(Kind.BOUND, maximum(most, 0), field.slots.condition)
+    slots = Estimate(Kind.BOUND, most, field.slots.condition)
     return replace(
         field, slots=slots, index=field.index - sum_below(share, level.index, level.index.term, facts)
     )

@@ -184,7 +184,11 @@ class Tapes:
             namer.add(field.slots.variables | field.offset.variables)
             namer.add(() if field.index is None else field.index.variables)
             if (portion := field.portion) is not None:
-                namer.add(portion.estimate.variables | (portion.per_iteration or ZERO).variables)
+                namer.add(
+                    portion.estimate.variables
+                    | (portion.per_iteration or ZERO).variables
+                    | portion.last.variables
+                )
         return replace(plan, names=namer.names())
 
     # Callees

@@ -51,6 +51,8 @@ def _by_allowance(scev: ScalarEvolution, loop: NaturalLoop, inner: Level, visits
     ran = evolution.values.region(loop.header, evolution.paths.repeating(loop.header)).reaches(block)
     if visit.term is None or visit.condition is not TRUE or ran is None or visits.term is None:
         return None
+    if inner.last.high > 1:
+        return None
     allowance = maximum(visit.term, 0)
     spent = select(evolution.close(ran, loop.header), evolution.close(inner.index.term, loop.header), 0)
     if not (state := bounds.state).determines(allowance):

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tripcount.arith.estimate import Estimate
-from tripcount.arith.summation import sum_below
+from tripcount.arith.facts import Facts
+from tripcount.arith.fold import maximum
+from tripcount.arith.summation import greatest, sum_below
 from tripcount.arith.terms import (
+    ZERO,
     Term,
     TooLargeError,
     Var,
@@ -26,6 +29,14 @@ class Level:
     per_iteration: Term | None  # None where iterations share one allowance
     in_last_iteration: bool = True  # whether the iteration that leaves can get to the block
     reads_memory: bool = False  # it sums items of memory on entry, which may be gone by the reverse pass
+    last: Term = ZERO  # the share of the iteration that leaves, if `per_iteration` does not speak for that
+
+    def largest_share(self, iterations: Term | None, facts: Facts) -> Term | None:
+        """Bound the share of each of the first `iterations` iterations."""
+        most = self.per_iteration
+        if most is not None and self.index in most.variables:
+            most = iterations and greatest(most, self.index, iterations, facts)
+        return most and maximum(most, self.last, 0)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from tripcount.arith.fold import (
     open_sum,
     select,
 )
-from tripcount.arith.rewrite import affine, atoms, items, map_literals, substitute
+from tripcount.arith.rewrite import affine, atoms, guards_items, items, map_literals, substitute
 from tripcount.arith.simplify import simplify
 from tripcount.arith.summation import bound_sum, sum_below
 from tripcount.arith.terms import (
@@ -198,20 +198,14 @@ class Totals:
         per_iteration = select(iterations.guard, worth, 0)
         with budget().searching(index in per_iteration.variables or budget().is_ample):
             per_iteration = simplify(per_iteration, inside)
-        term = (
-            sum_below(per_iteration, index, iterations.number, given)
-            if per_iteration.parts
-            else per_iteration * iterations.number
-        )
-        if index not in per_iteration.variables:
-            term = _unread_unless(gt(iterations.number), term, per_iteration)
+        term = _sum(per_iteration, index, iterations.number, given)
         # Up to a mere bound, an open sum could have billions of terms that the loop never reaches.
         is_loose = count.kind is not Kind.EXACT and any(isinstance(atom, Sum) for atom in atoms(term))
         if (is_loose or _has_geometric_sum(term)) and (
             bound := bound_sum(per_iteration, index, iterations.number, given)
         ) is not None:
             term, reason = bound, reason or f"a sum over the shrinking counter of {loop.header} is bounded"
-        term += substitute(select(iterations.last_guard, worth, 0), {index: iterations.number})
+        term += (last := substitute(select(iterations.last_guard, worth, 0), {index: iterations.number}))
         needed = either(~either(guards.going, guards.leaving), each.condition)
         reached = iterations.number + int(iterations.last_guard is not FALSE)
         condition = both(iterations.condition, self._in_every_iteration(loop, needed, reached, given))
@@ -229,7 +223,7 @@ class Totals:
             facts,
             each.causes | count.causes | guards.causes,
         )
-        return Level(loop, index, estimate, per_iteration, guards.leaving is not FALSE, reads_memory)
+        return Level(loop, index, estimate, per_iteration, guards.leaving is not FALSE, reads_memory, last)
 
     def _memory(self, loop: NaturalLoop) -> tuple[EntryMemory, RuntimeChecks]:
         if (nest := loop.outermost) not in self._memories:
@@ -245,12 +239,12 @@ class Totals:
         A bound is better than items that need an overlap check, or that the loop may never get to.
         """
         memory = self._memory(loop)[0]
-        items = memory.estimate(each, block)
-        has_items = is_known(self._scev, loop, items)
+        read = memory.estimate(each, block)
+        has_items = is_known(self._scev, loop, read)
         if has_items and count.kind is Kind.EXACT and not memory.assumed:
-            return items, True
+            return read, True
         bound = at_most(self._scev, loop, block, each)
-        return (items, True) if has_items and bound.term is None else (bound, False)
+        return (read, True) if has_items and bound.term is None else (bound, False)
 
     def _iterations(self, loop: NaturalLoop, block: str, count: Estimate, guards: _Reach) -> _Iterations:
         assert count.term is not None
@@ -345,12 +339,21 @@ def _times(runs: Term, each: Term) -> Term:
     """Return `runs` times `each`, keeping a guard around `runs` outermost."""
     if isinstance(choice := runs.atom, Select) and ZERO in (choice.then, choice.otherwise):
         return select(choice.condition, _times(choice.then, each), _times(choice.otherwise, each))
-    return _unread_unless(gt(runs), runs * each, each)
+    return select(gt(runs), runs * each, 0) if items(each) else runs * each
 
 
-def _unread_unless(runs: Cond, total: Term, each: Term) -> Term:
-    """Guard a `total` of `each`, so that working it out reads no item that the program leaves unread."""
-    return select(runs, total, 0) if items(each) else total
+def _sum(each: Term, index: Var, number: Term, facts: Facts) -> Term:
+    """Sum `each` over some iterations. Working the sum out reads no item that none of them reads."""
+    if not items(each):
+        return sum_below(each, index, number, facts) if each.parts else each * number
+    if index not in each.variables:
+        return _times(number, each)
+    if any(isinstance(atom, Select) and guards_items(atom) for atom in atoms(each)):
+        return open_sum(each, index, number)
+    term = sum_below(each, index, number, facts)
+    reading = (factor for atom, _ in term.parts for factor in atom.factors if items(factor))
+    is_by_iterations = all(isinstance(atom, Sum) and atom not in atoms(each) for atom in reading)
+    return term if is_by_iterations else select(gt(number), term, 0)
 
 
 def _has_geometric_sum(term: Term) -> bool:

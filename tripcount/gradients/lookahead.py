@@ -38,7 +38,7 @@ class Lookahead:
         """Say whether a symbol is safe to get. An exact size has only the items that a normal run reads."""
         origin = self._symbols[variable]
         if origin.role is Role.PROVENANCE:
-            return is_exact and not self._survives_failure
+            return is_exact and not origin.is_speculated and not self._survives_failure
         if origin.role is not Role.MEMORY or origin.address is None:
             return True
         if not all(map(self.may_read, origin.address.variables)):

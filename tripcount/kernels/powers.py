@@ -51,14 +51,18 @@ def _call(builder: Any, name: str, base: Any, exponent: Any) -> Any:
 
 
 def _by_polar_form(a: complex, b: complex) -> complex:
-    """This is the formula of the C function that Numba calls, whose body the analysis would not see."""
-    if b == 2:
-        return a * a
-    if b == 0:
-        return 1 + 0j
-    if a == 0:
-        return complex(math.nan, math.nan) if b.imag != 0 or b.real < 0 else 0j
+    """This is the formula of the C function that Numba calls, whose body the analysis would not see.
+
+    Its special cases have one more term, which is 0, so that they keep their derivatives.
+    """
+    if a == 0 and b != 0 and b != 2:
+        return a if b == 1 else complex(math.nan, math.nan) if b.imag != 0 or b.real < 0 else 0j
     size, angle = math.hypot(a.real, a.imag), math.atan2(a.imag, a.real)
+    if b == 2 or b == 0:
+        value = a * a if b == 2 else 1 + 0j
+        if 0 < size < math.inf and math.isfinite(value.real) and math.isfinite(value.imag):
+            value += value * (b - 2 if b == 2 else b) * complex(math.log(size), angle)
+        return value
     length = size**b.real * math.exp(-angle * b.imag)
     phase = angle * b.real + b.imag * math.log(size)
     return complex(length * math.cos(phase), length * math.sin(phase))

@@ -271,6 +271,8 @@ class Aliasing:
     @cached_property
     def _uses_errno(self) -> bool:
         """Say whether the function names errno. A pointer that it is handed is taken not to point there."""
+        if not ERRNO.isdisjoint(self.module.variables):  # a callee may read it
+            return True
         values = (
             value for each in self.flow.function.instructions for value in (each.callee, *each.operands)
         )

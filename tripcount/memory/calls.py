@@ -25,6 +25,7 @@ from tripcount.ops.blas import with_wide_integers
 from tripcount.ops.libm import SIGN_OF_GAMMA
 from tripcount.ops.operation import MemoryEffects, Operation
 from tripcount.ops.routines import Binding
+from tripcount.ops.runtime import SEEDED, STATE_SETTERS
 from tripcount.ops.streams import WIDEN
 from tripcount.ops.table import LIBRARY, fits_signature, operation_of
 from tripcount.ops.values import lane_type
@@ -109,6 +110,8 @@ class Calls:
             return with_wide_integers(operation)
         if operation.name == "lgamma" and SIGN_OF_GAMMA in self._module.variables:
             return replace(operation, memory=None, repeatable=False)
+        if operation.name in SEEDED and any(name in self._module.functions for name in STATE_SETTERS):
+            return replace(operation, memory=None)
         if effects.takes_list and self.streams.may_store_count(call.operands[effects.format or 0]):
             return replace(operation, memory=None)
         is_output = effects.prints or effects.format is not None

@@ -106,6 +106,8 @@ class Effects:
 
     def _keeps(self, call: Instruction, position: int, summaries: _Summaries | None) -> bool:
         if known := self.calls.known(call):
+            if known.format is not None and position > known.format:
+                return self.calls.streams.may_print_pointer(call.operands[known.format])
             # A masked access may also move a vector of pointers.
             return bool(known.lanes) and position not in known.reads + known.writes
         if not self.calls.may_keep(call, position):

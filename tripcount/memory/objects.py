@@ -155,7 +155,8 @@ class Objects:
     def _reach(self) -> Mapping[str, tuple[int, int]]:
         """This maps each block to the first and last positions of the blocks that it leads to."""
         flow = self._flow
-        if flow.irreducible:
+        calls = (each for each in self._instructions() if each.callee is not None)
+        if flow.irreducible or any(map(self._calls.returns_twice, calls)):
             return dict.fromkeys(flow.order, (0, len(flow.order)))
         reach: dict[str, tuple[int, int]] = {}
         end = len(flow.order)

@@ -45,11 +45,18 @@ class Streams:
 
     def may_store_count(self, format: Value) -> bool:
         """Return False only for a constant format that has no `%n`."""
+        return (text := self._constant_text(format)) is None or streams.converts(text, b"n")
+
+    def may_print_pointer(self, format: Value) -> bool:
+        """Return False only for a constant format that has no `%p`, by which a pointer can be read back."""
+        return (text := self._constant_text(format)) is None or streams.converts(text, b"p")
+
+    def _constant_text(self, format: Value) -> bytes | None:
         base, offset = self._offsets.of(format)
         variable = self._module.variables.get(base.name) if isinstance(base, Global) else None
         if variable is None or not variable.constant or not isinstance(variable.initializer, Bytes):
-            return True
-        return offset < 0 or streams.stores_count(variable.initializer.data[offset:].partition(b"\0")[0])
+            return None
+        return None if offset < 0 else variable.initializer.data[offset:].partition(b"\0")[0]
 
     @cached_property
     def are_read_back(self) -> bool:

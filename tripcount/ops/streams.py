@@ -37,9 +37,9 @@ _OUTPUT = MemoryEffects(sets_errno=True, library_state=True, prints=True)
 _CONVERSION = re.compile(rb"%(?:wf|[^%aAbBcCdeEfFgGimnopsSuxX])*(.)", re.DOTALL)
 
 
-def stores_count(format: bytes) -> bool:
-    """Say whether a format has `%n`, which writes through one of the arguments."""
-    return b"n" in _CONVERSION.findall(format)
+def converts(format: bytes, letter: bytes) -> bool:
+    """Say whether a format has a conversion such as `%n`, which writes through one of the arguments."""
+    return letter in _CONVERSION.findall(format)
 
 
 def _printers(stem: str, leading: str, effects: MemoryEffects, checks: str = "i") -> list[Operation]:

@@ -145,10 +145,24 @@ class Planner:
                 # A count is nonsense if the loop is not entered or not left, yet Enzyme allocates for it.
                 term = count.term if level is loop and must_leave else fold.maximum(count.term, 0)
                 if placed := self._sure.placer.at(level, term, count.condition, needed_by, scev):
+                    if self._may_be_skipped(loop, level):
+                        placed = self._capped(loop, placed)
                     is_left = must_leave or self._is_proved_to_leave(loop, images, count)
                     detail = _with_passes(self._sure.text(count), level)
                     return Plan(loop, Action.COUNTED, detail, placed, None, is_left, has_one_test)
         return Plan(loop, Action.UNCHANGED)
+
+    def _may_be_skipped(self, loop: NaturalLoop, level: NaturalLoop) -> bool:
+        """Say whether a test of something else may keep `level` out of `loop`, whose count is then any."""
+        scev = self._sure.analysis.on_every_path
+        evolution = scev.evolution
+        for inner in list(loops_around(scev.flow.loop_at[loop.header]))[: loop.depth - level.depth]:
+            assert inner.parent is not None
+            header, own = inner.parent.header, scev.summary(inner).inputs
+            reached = evolution.values.region(header, evolution.paths.repeating(header)).reaches(inner.header)
+            if reached is None or not evolution.close(reached, header).variables <= own:
+                return True
+        return False
 
     def _exact_counts(
         self, loop: NaturalLoop, images: Sequence[Edge], *, with_checks: bool

@@ -78,10 +78,25 @@ class EntryMemory:
         self._known: dict[tuple[Var, str], Term | None] = {}
 
     def estimate(self, estimate: Estimate, block: str) -> Estimate:
-        """Do as `rewrite`, for a number and its condition."""
+        """Do as `rewrite`, for the number that goes with each run of `block`, and for its condition."""
         assert estimate.term is not None
         term, condition = self.rewrite(estimate.term, block), self.rewrite(estimate.condition, block)
+        for variable in estimate.variables:
+            origin, found = self._symbols[variable], self._known.get((variable, block))
+            if found and origin.reader is not None and not self._runs_with(origin.reader, block):
+                for provenance in provenances(found, self._symbols):
+                    self._symbols.amend(provenance, is_speculated=True)
         return replace(estimate, term=term, condition=condition)
+
+    def _runs_with(self, load: Instruction, block: str) -> bool:
+        """Say whether `load` runs before `block` does, or else in each visit to the loop that it heads."""
+        flow, home = self._evolution.flow, load.block or ""
+        if load not in flow.function.blocks[home].instructions:
+            return False  # it stands for a load of a callee's
+        if flow.dominates(home, block):
+            return True
+        loop = flow.loop_at.get(block)
+        return loop is not None and all(flow.dominates(home, source) for source, _ in loop.exits)
 
     def rewrite(self, node: N, block: str, depth: int = 0) -> N:
         """Return `node`, as `block` sees it, with an item for each late variable that is one."""

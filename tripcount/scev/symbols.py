@@ -48,6 +48,7 @@ class Origin:
     tbaa: Metadata | None = None  # the type tag of all such loads, if they agree
     is_frozen: bool = False  # it is an input that a `freeze` was seen through to, so it must not be poison
     is_named: bool = False  # the user has been told that it equals `value`, which therefore must stay true
+    is_speculated: bool = False  # of a provenance: a total has an item of it that the run may leave unread
     base: Var | None = None  # of a provenance: the pointer, or the provenance of a pointer that is an item
 
     @property

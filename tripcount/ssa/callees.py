@@ -11,7 +11,7 @@ from tripcount.cfg.dominators import search
 from tripcount.cfg.returns import Returns
 from tripcount.ir.attribute_names import float_modes, target_features
 from tripcount.ir.model import Function, Instruction, Module, Type
-from tripcount.memory.addresses import is_opcode
+from tripcount.memory.addresses import allocated_size, is_opcode
 from tripcount.ops.table import is_reserved
 from tripcount.ssa.draft import CALLS_SETJMP, Skipped
 from tripcount.ssa.inline import Body, is_fixed_alloca
@@ -30,6 +30,7 @@ _SMALL_AS_PREPARED = 250
 _GROWTH = 30_000  # instructions that one function may gain, besides the share that grows with its size
 _GROWTH_PER_INSTRUCTION = 10
 _DEPTH = 48
+_STACK = 1 << 20  # bytes of callees' frames, which a gradient has all at once
 
 _UNCOPYABLE = frozenset({"indirectbr", "callbr", "catchswitch", "catchpad", "cleanuppad"})
 _TIED_TO_FRAME = ("llvm.va_start", "llvm.localescape", "llvm.coro.", "llvm.experimental.deoptimize")
@@ -84,6 +85,7 @@ class _Ready:
     skipped: Mapping[Instruction, Skipped]
     size: int
     depth: int
+    frame: int  # bytes of stack
 
 
 class Callees:
@@ -112,7 +114,9 @@ class Callees:
             # Otherwise each of a long line of callers would be filled to the brim with the same code.
             self._refusals[function.name] = _OVER_BUDGET
         depth = max(len(block.calls) for block in function.blocks.values())
-        self._ready[function.name] = _Ready(function, skipped, size, depth)
+        allocas = (each for each in function.instructions if each.opcode == "alloca")
+        frame = sum(allocated_size(each, self._module.layout) or 0 for each in allocas)
+        self._ready[function.name] = _Ready(function, skipped, size, depth, frame)
 
     def choose(self, caller: Function) -> Choice:
         """Choose the calls to inline in `caller`, smallest callee first, for as long as it may grow."""
@@ -123,7 +127,7 @@ class Callees:
         for call in calls:
             if reason := self._refusal(call.callee_name) or self._refusal_at(caller, call):
                 skipped[call] = Skipped(reason)
-        room = _GROWTH + _GROWTH_PER_INSTRUCTION * _size(caller)
+        room, stack = _GROWTH + _GROWTH_PER_INSTRUCTION * _size(caller), _STACK
         for call in sorted(
             (c for c in calls if c not in skipped), key=lambda c: self._ready[c.callee_name].size
         ):
@@ -131,10 +135,10 @@ class Callees:
             copied = self._copied_types(call)
             if copied is None:
                 skipped[call] = Skipped("the size of a byval argument is not known")
-            elif callee.size > room or callee.depth >= _DEPTH:
+            elif callee.size > room or callee.frame > stack or callee.depth >= _DEPTH:
                 skipped[call] = Skipped(_OVER_BUDGET)
             else:
-                room -= callee.size
+                room, stack = room - callee.size, stack - callee.frame
                 bodies[call] = Body(callee.function, callee.skipped, copied)
         return bodies, skipped
 
@@ -216,14 +220,15 @@ def _is_callback(instruction: Instruction) -> bool:
 
 
 def _can_be_moved(callee: Function) -> bool:
-    """Only a return gives back the stack that `alloca(n)` takes, unless the function restores it itself."""
-    instructions, entry = list(callee.instructions), next(iter(callee.blocks))
-    if any(map(_is_tied, instructions)):
-        return False
-    allocas = (each for each in instructions if each.opcode == "alloca")
-    return all(each.block == entry and is_fixed_alloca(each) for each in allocas) or any(
-        each.callee_name.startswith("llvm.stackrestore") for each in instructions
-    )
+    """Only a return gives back the stack that `alloca(n)` takes, unless the stack has just been saved."""
+    for rank, block in enumerate(callee.blocks.values()):
+        is_saved = False
+        for each in block.instructions:
+            is_saved = is_saved or each.callee_name.startswith("llvm.stacksave")
+            is_lasting = each.opcode == "alloca" and not is_saved and (rank or not is_fixed_alloca(each))
+            if is_lasting or _is_tied(each):
+                return False
+    return True
 
 
 def _is_tied(instruction: Instruction) -> bool:

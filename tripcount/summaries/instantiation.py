@@ -208,6 +208,7 @@ class Binder:
         own = declare_provenance(symbols, address, load, origin.tbaa)
         if own is None or symbols[own].block is not None:
             return not_found
+        symbols.amend(own, is_speculated=origin.is_speculated or symbols[own].is_speculated)
         assumed = [*self._memory.assumed, *[(writer, load) for writer, _ in writes]]
         return _Items(own, load, both(*[by_flag(self._scev, *pair) for pair in assumed]))
 
@@ -249,12 +250,13 @@ class Binder:
             is_promised = any("noundef" in each for each in self._call.argument_attributes[position:][:1])
             return is_promised or self._values.rule_out_poison(self._call.operands[position])
         symbols, variables, place = self._analysis.symbols, actual.bits.term.variables, self._place(origin)
-        if place is None or any(symbols[v].role is Role.MEMORY and symbols[v].block for v in variables):
+        places = [variable for variable in variables if symbols[variable].address is not None]
+        if place is None or any(symbols[variable].block is not None for variable in places):
             return False
         writers = self._values.contents.earlier_writers(place[0], self._call)
         if not all(w.opcode == "store" and self._values.rule_out_poison(w.operands[0]) for w in writers):
             return False
-        for variable in (v for v in variables if symbols[v].role is Role.MEMORY):
+        for variable in places:
             symbols.amend(variable, is_frozen=True)
         return True
 

@@ -97,11 +97,21 @@ def _call_ufunc(
             return apply(
                 context, builder, pow, *[(item, converted(context, builder, n, item)) for n in items]
             )
+        if ufunc in (np.logaddexp, np.logaddexp2) and isinstance(item, types.Float):
+            x, y = (converted(context, builder, each, item) for each in items)
+            items = [(item, _shared_at_a_tie(builder, x, y)), (item, y)]
         kernel = npyimpl._ufunc_db_function(ufunc)(context, builder, item(*[type_ for type_, _ in items]))
         return item, kernel.generate(*[value for _, value in items])
 
     output = values[0] if in_place else values[ufunc.nin] if len(values) > ufunc.nin else None
     return _map(context, builder, operands, result, compute, output)
+
+
+def _shared_at_a_tie(builder: Any, x: Any, y: Any) -> Any:
+    """Return `x`, with half of its derivative from `y` where they are equal. Numba ignores `y` there."""
+    gap = builder.fsub(y, x)
+    mean = builder.fadd(x, builder.fmul(gap, x.type(0.5)))
+    return builder.select(builder.fcmp_ordered("==", gap, x.type(0)), mean, x)
 
 
 def _call_vectorized(context: Any, builder: Any, ufunc: Any, items: list[Typed]) -> Typed:

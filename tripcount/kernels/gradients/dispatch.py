@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import inspect
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -32,6 +33,17 @@ class Differentiated:
         self._compiled: dict[tuple[Any, ...], Compiled] = {}
         self._checkpointed: dict[Compiled, Compiled | InputError] = {}
         self._dispatchers: dict[tuple[bool, tuple[int, ...] | int, bool], Any] = {}
+        self._overloads: dict[Any, Any] = {}  # the kernel's, when a gradient was last compiled
+        self._globals = self._named_globals()
+
+    def _named_globals(self) -> list[Any]:
+        return [self.function.__globals__.get(name) for name in self.function.__code__.co_names]
+
+    @property
+    def is_outdated(self) -> bool:
+        """Say whether the kernel has been recompiled, or a global that it names has been assigned."""
+        replaced = (self.kernel.overloads.get(key) is not old for key, old in self._overloads.items())
+        return any(replaced) or not all(map(operator.is_, self._globals, self._named_globals()))
 
     @cached_property
     def growing(self) -> Differentiated:
@@ -47,6 +59,7 @@ class Differentiated:
             found = self._signature(tuple(map(types.unliteral, given)))
             if found not in self._compiled:
                 self._compiled[found] = compile_gradient(self.kernel, found, self.positions, self._manner)
+                self._overloads = {**getattr(self.kernel, "overloads", {}), **self._overloads}
             return self._compiled[found]
 
     def checkpointed(self, whole: Compiled) -> Compiled | InputError:

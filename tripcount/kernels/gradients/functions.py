@@ -39,7 +39,8 @@ def differentiated(kernel: Any, argnums: Any) -> tuple[Differentiated, tuple[int
     if len(set(chosen)) < len(chosen):
         raise InputError(f"argnums names an argument twice: {argnums!r}")
     kept, positions = vars(kernel).setdefault(_KEPT, {}), tuple(sorted(chosen))
-    if positions not in kept or kept[positions].kernel is not kernel:  # `functools.wraps` copies attributes
+    made = kept.get(positions)
+    if made is None or made.kernel is not kernel or made.is_outdated:  # `functools.wraps` copies attributes
         kept[positions] = Differentiated(kernel, positions)
     return kept[positions], chosen if is_several else chosen[0]
 
