@@ -139,3 +139,16 @@ def test_a_value_from_an_earlier_iteration_is_not_named_after_a_later_load():
     assert report.verify(4, 3).ok
     last_load = [each for each in report.function.instructions if each.opcode == "load"][-1]
     assert f"%{last_load.name}" not in [found.ir_name for found in report.named_inputs.values()]
+
+
+def test_an_item_at_an_inner_loop_s_last_index_that_the_next_iteration_uses():
+    source = """void f(int n, unsigned m, unsigned s, const int *restrict a, const int *restrict b) {
+      for (int r = 0, last = 0; r < n; r++) {
+        unsigned j;
+        for (j = 0; j < m; j += s) for (int k = 0; k < a[j] + last; k++);
+        last = b[j];
+      }
+    }"""
+    total = tripcount.analyze(compiled(source, "-O0"))["f"].loops[-1].total_iterations
+    arrays = {"a.i32": [0] * 5, "b.i32": [0, 0, 0, 0, 7]}
+    assert total.evaluate({"n": 3, "m": 4, "s": 1, **arrays}) in (None, 56)

@@ -277,3 +277,41 @@ def test_a_kernel_that_has_been_recompiled(monkeypatch):
     assert tripcount.grad(kernel)(1.0) == 4
     kernel.recompile()
     assert tripcount.grad(kernel)(1.0) == 10
+
+
+def test_a_kernel_that_is_first_compiled_after_its_gradient():
+    weights = np.ones(2)
+    kernel = numba.njit(lambda x: (weights * x).sum())
+    assert tripcount.grad(kernel)(v(2)).tolist() == [1, 1]
+    kernel(v(2))
+    weights[:] = 7
+    kernel.recompile()
+    assert tripcount.grad(kernel)(v(2)).tolist() == [7, 7]
+
+
+def test_interpolation_at_and_between_its_knots():
+    def line(x, knots):
+        return np.interp(x, knots, 2 * knots).sum() + np.interp(x[1], knots, np.arange(4.0) * 3)
+
+    holds(line, np.array([1.0, 1.5, 2.0, -3.0, 9.0]), np.arange(4.0), argnums=(0, 1))
+
+
+@pytest.mark.parametrize("heights", [[1, 2, 4], [np.inf, np.inf, 0], [1, np.inf, 2], [np.nan, 1, 2]])
+def test_interpolation_has_numba_s_values(heights):
+    kernel = numba.njit(lambda x, y: np.interp(x, np.array([0.0, 1.0, 3.0]), y))
+    for x in (-1.0, 0.0, 0.5, 1.0, 2.0, 3.0, 4.0, np.nan):
+        arguments = x, np.array(heights, float)
+        np.testing.assert_equal(tripcount.value_and_grad(kernel)(*arguments)[0], kernel(*arguments))
+
+
+def test_polynomials_that_lose_their_zero_coefficients_are_refused():
+    with pytest.raises(tripcount.InputError, match="trailing zero"):
+        tripcount.grad(lambda c: np.polynomial.polynomial.polyint(c).sum())(np.zeros(3))
+
+
+def test_items_that_a_mask_passes_over_may_be_anything():
+    def masked(x, w):
+        return np.where(x > 0, x * np.log(x), 0.0).sum() + np.nansum((x - w) ** 2)
+
+    gradient = tripcount.grad(masked)(np.array([-1.0, 2.0]), np.array([np.nan, 1.0]))
+    assert gradient == pytest.approx([0, 3 + math.log(2)])

@@ -56,8 +56,8 @@ def items(node: Node) -> frozenset[Element]:
 
 
 def guards_items(choice: Select) -> bool:
-    """Say whether an arm reads an item that the test does not."""
-    return not items(choice) <= items(choice.condition)
+    """Say whether `choice` has an item that some part of its test, which may come first, does not read."""
+    return bool(read := items(choice)) and any(items(test) != read for test in literals(choice.condition))
 
 
 def rebuild_atom(atom: Atom, term: Callable[[Term], Term], condition: Callable[[Cond], Cond]) -> Term:

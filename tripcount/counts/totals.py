@@ -317,7 +317,7 @@ class Totals:
                 with budget().searching(not self._symbols.has_data(reached, loop)):
                     reached = simplify(reached, facts)
                 if reads_memory:
-                    reached = self._memory(loop)[0].rewrite(reached, header)
+                    reached = self._memory(loop)[0].guard(reached, header, [source for source, _ in finals])
                 guards.append(map_literals(reached, weaken))
         return _Reach(guards[0], guards[1], doubts[0] if doubts else None, frozenset(causes))
 

@@ -16,6 +16,7 @@ from tripcount.gradients.code import I32, Code, mangled, zero
 from tripcount.gradients.complexes import ComplexFormulas
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas, convert
+from tripcount.gradients.objects import is_external
 from tripcount.gradients.program import Program
 from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
@@ -154,14 +155,19 @@ class Rules:
 
     @cached_property
     def _selected(self) -> set[Value]:
-        """These values are worked out for a `select`, which may then pass them over."""
+        """These values are worked out for a `select` or a temporary array, and may then be passed over."""
 
         def operands(value: Value) -> list[Instruction]:
             is_made = isinstance(value, Instruction) and value.opcode not in ("phi", "load")
             return computed(*value.operands) if isinstance(value, Instruction) and is_made else []
 
-        selects = (each for each in self._plan.work if each.opcode == "select")
-        return closure([arm for each in selects for arm in each.operands[1:]], operands)
+        def is_temporary(store: Instruction) -> bool:
+            return not all(map(is_external, self._program.objects.of(self._plan, store.operands[1])))
+
+        work = self._plan.work
+        arms = [arm for each in work if each.opcode == "select" for arm in each.operands[1:]]
+        stored = [each.operands[0] for each in work if each.opcode == "store" and is_temporary(each)]
+        return closure([*arms, *stored], operands)
 
     def _holomorphic(self, call: Instruction, operation: Operation, scope: Scope) -> None:
         formulas = ComplexFormulas(self._code, call, partial(self._read, call, scope))

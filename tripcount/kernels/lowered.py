@@ -56,6 +56,7 @@ class Lowered:
     kernel: Any  # what it was lowered from
     compiled: Any  # the overload of `kernel` whose globals and options it has, if Numba had compiled one
     global_arrays: tuple[Any, ...]  # those that it reads in place
+    linked: frozenset[str]  # the qualified names of the Python functions that it is made of
 
 
 def lower(
@@ -112,6 +113,7 @@ def lower(
         kernel,
         compiled,
         tuple(array for library in libraries for array in library.global_arrays),
+        frozenset(library.name for library in libraries),
     )
 
 

@@ -15,7 +15,8 @@ import numba
 from tripcount.kernels.bytecode import WhileTest
 from tripcount.kernels.internals import compute_cfg_from_blocks, exception_check, ir
 
-_NUMBA = os.path.dirname(numba.__file__) + os.sep
+# Numba's library, and the parts of it that are replaced here.
+_LIBRARIES = os.path.dirname(numba.__file__) + os.sep, os.path.join(os.path.dirname(__file__), "arrays", "")
 _KEYWORD = re.compile(r"\b(?:for|while)\b")
 _OPENING = re.compile(r"\s*(?:for\b.*|while\b.*)[(\[\\]\s*(?:#.*)?$")
 
@@ -29,7 +30,7 @@ class Found:
 
 
 def is_users(file: str) -> bool:
-    return not file.startswith(_NUMBA)
+    return not file.startswith(_LIBRARIES)
 
 
 def find_loops(blocks: dict[int, Any], tests: Sequence[WhileTest]) -> Iterator[Found]:

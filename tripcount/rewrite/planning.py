@@ -153,14 +153,16 @@ class Planner:
         return Plan(loop, Action.UNCHANGED)
 
     def _may_be_skipped(self, loop: NaturalLoop, level: NaturalLoop) -> bool:
-        """Say whether a test of something else may keep `level` out of `loop`, whose count is then any."""
+        """Say whether a test may keep `level` out of `loop` although the counts on the way are positive."""
         scev = self._sure.analysis.on_every_path
         evolution = scev.evolution
         for inner in list(loops_around(scev.flow.loop_at[loop.header]))[: loop.depth - level.depth]:
             assert inner.parent is not None
-            header, own = inner.parent.header, scev.summary(inner).inputs
+            header, count = inner.parent.header, scev.backedge_taken_count(inner).term
             reached = evolution.values.region(header, evolution.paths.repeating(header)).reaches(inner.header)
-            if reached is None or not evolution.close(reached, header).variables <= own:
+            if reached is None or count is None:
+                return True
+            if not scev.facts_at(header).assume(~evolution.close(reached, header)).proves(fold.le(count)):
                 return True
         return False
 

@@ -11,6 +11,7 @@ A caller binds it like any other variable, which is how it shows that it has not
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tripcount.arith.budget import Size
@@ -18,7 +19,7 @@ from tripcount.arith.context import budget
 from tripcount.arith.estimate import Estimate
 from tripcount.arith.fold import residue
 from tripcount.arith.rewrite import N, Substitution
-from tripcount.arith.terms import Atom, Element, Node, Term, Var
+from tripcount.arith.terms import Atom, Cond, Element, Node, Term, Var
 from tripcount.ir.model import Instruction, Metadata, Type, TypeKind
 from tripcount.scev import bits
 from tripcount.scev.bits import Bits
@@ -81,22 +82,29 @@ class EntryMemory:
         """Do as `rewrite`, for the number that goes with each run of `block`, and for its condition."""
         assert estimate.term is not None
         term, condition = self.rewrite(estimate.term, block), self.rewrite(estimate.condition, block)
-        for variable in estimate.variables:
-            origin, found = self._symbols[variable], self._known.get((variable, block))
-            if found and origin.reader is not None and not self._runs_with(origin.reader, block):
-                for provenance in provenances(found, self._symbols):
-                    self._symbols.amend(provenance, is_speculated=True)
+        loop = self._evolution.flow.loop_at.get(block)
+        self._note_unread(
+            estimate.variables, block, [source for source, _ in loop.exits] if loop else [block]
+        )
         return replace(estimate, term=term, condition=condition)
 
-    def _runs_with(self, load: Instruction, block: str) -> bool:
-        """Say whether `load` runs before `block` does, or else in each visit to the loop that it heads."""
-        flow, home = self._evolution.flow, load.block or ""
-        if load not in flow.function.blocks[home].instructions:
-            return False  # it stands for a load of a callee's
-        if flow.dominates(home, block):
-            return True
-        loop = flow.loop_at.get(block)
-        return loop is not None and all(flow.dominates(home, source) for source, _ in loop.exits)
+    def guard(self, test: Cond, header: str, ends: Sequence[str]) -> Cond:
+        """Do as `rewrite`, for a test of the iterations from `header` to any of the blocks `ends`."""
+        rewritten = self.rewrite(test, header)
+        self._note_unread(test.variables, header, ends)
+        return rewritten
+
+    def _note_unread(self, variables: frozenset[Var], block: str, ends: Sequence[str]) -> None:
+        """Mark the items that `variables` are in `block`, if a run may get to `ends` and not load them."""
+        flow = self._evolution.flow
+        for variable in variables:
+            load, found = self._symbols[variable].reader, self._known.get((variable, block))
+            if load is None or found is None:
+                continue
+            is_own = load in flow.function.blocks[home := load.block or ""].instructions  # and not a callee's
+            if not is_own or not all(flow.dominates(home, end) for end in ends):
+                for provenance in provenances(found, self._symbols):
+                    self._symbols.amend(provenance, is_speculated=True)
 
     def rewrite(self, node: N, block: str, depth: int = 0) -> N:
         """Return `node`, as `block` sees it, with an item for each late variable that is one."""
@@ -152,9 +160,13 @@ class EntryMemory:
         if successor is step.successor:
             return None
         start = self._as_items(step.start, loop.header, depth)
-        form = closed_form(
-            Recurrence(variable, start, successor), self._symbols.index(loop), self._is_predictable
-        )
+        index = self._symbols.index(loop)
+
+        def is_fixed(node: Node) -> bool:
+            """An inner loop's index would stand for its count in the iteration before."""
+            return self._is_predictable(node) and self._symbols.varying(node, loop) in ([], [index])
+
+        form = closed_form(Recurrence(variable, start, successor), index, is_fixed)
         return None if form is None else form.value.read(signed=variable.low < 0)
 
     def _as_items(self, value: Bits, block: str, depth: int) -> Bits:

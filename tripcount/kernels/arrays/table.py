@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from tripcount.kernels import integers, iterators, powers
-from tripcount.kernels.arrays import creation, elementwise, indexing, linalg, reductions
+from tripcount.kernels.arrays import creation, elementwise, indexing, interpolation, linalg, reductions
 from tripcount.kernels.arrays.rules import Rule
 from tripcount.kernels.internals import Signature, types
 
@@ -22,6 +22,7 @@ _RULES = (
     *indexing.RULES,
     *elementwise.RULES,
     *reductions.RULES,
+    *interpolation.RULES,
     *linalg.RULES,
     *iterators.RULES,
     *integers.RULES,

@@ -68,6 +68,9 @@ def compile_gradient(
         parameters = list(lowered.parameters.parameters)
         for leaf in (leaf for leaf in lowered.leaves if leaf.path[0] in positions):
             _check_active(leaf, lowered)
+        if any(name.startswith("polyutils_trimseq.") for name in lowered.linked):
+            cause = "numpy.polynomial drops trailing zero coefficients, and their derivatives with them"
+            raise InputError(f"cannot differentiate: {cause}", lowered.location.file, lowered.location.line)
         names = report.ir_arguments(parameters[position] for position in positions)
         options = PlanOptions.of(names, (), (), manner.keeps_everything, False)
         named = NamedPlan(report.scope, options, report.assumptions)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import inspect
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -40,9 +40,13 @@ class Differentiated:
         return [self.function.__globals__.get(name) for name in self.function.__code__.co_names]
 
     @property
+    def _current_overloads(self) -> Mapping[Any, Any]:
+        return getattr(self.kernel, "overloads", {})
+
+    @property
     def is_outdated(self) -> bool:
-        """Say whether the kernel has been recompiled, or a global that it names has been assigned."""
-        replaced = (self.kernel.overloads.get(key) is not old for key, old in self._overloads.items())
+        """Say whether the kernel has been compiled since its gradient, or one of its globals assigned."""
+        replaced = (self._current_overloads.get(key) is not old for key, old in self._overloads.items())
         return any(replaced) or not all(map(operator.is_, self._globals, self._named_globals()))
 
     @cached_property
@@ -59,7 +63,7 @@ class Differentiated:
             found = self._signature(tuple(map(types.unliteral, given)))
             if found not in self._compiled:
                 self._compiled[found] = compile_gradient(self.kernel, found, self.positions, self._manner)
-                self._overloads = {**getattr(self.kernel, "overloads", {}), **self._overloads}
+                self._overloads = {found: None, **self._current_overloads, **self._overloads}
             return self._compiled[found]
 
     def checkpointed(self, whole: Compiled) -> Compiled | InputError:
