@@ -335,3 +335,13 @@ def test_a_module_that_has_its_own_use_for_a_name_of_the_c_library():
     holds(function(body, rest="@write = internal global i32 0"))
     with pytest.raises(tripcount.InputError, match="`abort`, and the module has its own"):
         native(function(body, rest="@abort = internal global i32 0"))
+
+
+def test_a_value_that_a_branch_passes_over_may_be_anything():
+    text = """define double @f(double %a) {
+        entry: %root = call double @llvm.sqrt.f64(double %a); %t = fmul double %a, %root
+        %c = fcmp ogt double %a, 0.0; br i1 %c, label %used, label %end
+        used: %u = fadd double %t, 1.0; br label %end
+        end: %r = phi double [ %u, %used ], [ %a, %entry ]; ret double %r }
+        declare double @llvm.sqrt.f64(double)"""
+    assert native(lines(text), ["a"]).fault(-2.0) is None

@@ -53,3 +53,30 @@ def test_a_test_of_overlap_reads_nothing_that_the_function_leaves_unread():
     made = Native(report, ["x"], no_overlap=True)
     for m in (0, 10**11):
         assert made.fault([0.7, 0.8, 0.9, 1.1], [2, 3, 1], m) is None
+
+
+def test_a_record_or_a_buffer_that_shares_memory_with_an_array():
+    def through_a_record(record, weights):
+        record.weight = 5.0
+        return weights[0] * weights[0]
+
+    def through_a_buffer(buffer, weights):
+        buffer[0] = 5.0
+        return weights[0] * weights[0]
+
+    table, plain = np.ones(2, [("weight", "f8"), ("count", "i8")]), np.ones(2)
+    for kernel, holder, weights in (
+        (through_a_record, table[0], table["weight"]),
+        (through_a_buffer, memoryview(plain), plain),
+    ):
+        with pytest.raises(tripcount.InputError, match="may overlap"):
+            tripcount.vjp(kernel, holder, weights, argnums=1)
+        assert tripcount.grad(kernel, 1)(holder, np.ones(2)).tolist() == [2, 0]
+
+
+def test_a_pullback_keeps_the_identity_and_the_strides_of_its_arrays():
+    def kernel(a, b, w):
+        return w * a.strides[0] * (2.0 if a is b else 1.0)
+
+    row = np.zeros((6, 4))[::2][:1]
+    assert tripcount.vjp(kernel, row, row, 1.0, argnums=2)[0] == 2 * 64

@@ -87,6 +87,9 @@ def test_nor_the_items_of_a_loop_that_an_empty_outer_loop_skips(outer, level):
         f"for (long a = 0; a < m; a++) if (a % 3 == 2) {ROWS}",
         "for (r = 0; r < *s; r++) if (m - 1 && s[r] > 0) for (long k = 0; k < s[r] * (m - 1); k++) t *= *x;",
         f"for (r = 0; r < s[0]; r++) if (m > 1 && s[r] > 0 && s[r] < m) {ROW}",
+        """for (long j = 1, p = 0; j < s[0]; j++) {
+            for (long k = 0; k < p; k++) t = sin(t);
+            p = m - 1 > 0 ? (s[j] < m - 1 ? s[j] : m - 1) : m - 1; }""",
         f"for (r = 0; r < s[0]; r++) for (long a = 1; a < m; a++) {ROW}",
         "for (r = 0; r < s[0]; r++) for (long k = 0; k < m - 1 && k < s[r]; k++) t = sin(t * x[k]);",
     ],

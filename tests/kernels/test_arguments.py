@@ -279,3 +279,28 @@ def test_a_loop_over_zipped_slices_is_printed():
         return most
 
     assert "longest" in str(analyze_kernel(longest, np.array([0, 2, 2, 5]), floats(5)))
+
+
+def test_a_local_with_the_name_of_a_float_parameter():
+    def decay(y, t, dt):
+        t = round(t / dt)
+        for _ in range(t):
+            y = np.sin(y)
+        return y
+
+    report = tripcount.analyze_kernel(decay, 1.0, 2.0, 0.01)
+    assert report.loops[0].total_iterations.evaluate(report.bind(1.0, 2.0, 0.01)) == 200
+
+
+def test_bind_reads_no_array_that_a_record_argument_may_overwrite():
+    def count(record, sizes):
+        record.size = 9
+        total = 0
+        for _ in range(sizes[0]):
+            total += 1
+        return total
+
+    table = np.full(3, 2, [("size", "i8"), ("weight", "f8")])
+    report = tripcount.analyze_kernel(count, table[0], table["size"])
+    with pytest.raises(tripcount.InputError, match="no value is given"):
+        report.loops[0].total_iterations.evaluate(report.bind(table[0], table["size"]))

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from tripcount.cache.control import Scope
-from tripcount.cache.floats import closure
-from tripcount.cache.needs import Choice, computed
+from tripcount.cache.needs import Choice
 from tripcount.cache.rules import holds_integers
 from tripcount.gradients import passes, rearrangements
 from tripcount.gradients.adjoints import Adjoints
@@ -16,7 +15,7 @@ from tripcount.gradients.code import I32, Code, mangled, zero
 from tripcount.gradients.complexes import ComplexFormulas
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas, convert
-from tripcount.gradients.objects import is_external
+from tripcount.gradients.masks import passed_over
 from tripcount.gradients.program import Program
 from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
@@ -143,7 +142,7 @@ class Rules:
                 share = convert(code, adjoint, operand.type)
             elif lane_type(adjoint.type).kind is TypeKind.FLOAT or name in ("select", "freeze"):
                 formulas = Formulas(code, instruction, adjoint.type, read, self._recall.memos)
-                share = formulas.scaled(adjoint, rule.formula, instruction in self._selected)
+                share = formulas.scaled(adjoint, rule.formula, instruction in self._passed_over)
             else:
                 share = None
             if share is None:
@@ -154,20 +153,8 @@ class Rules:
             self._adjoints.credit(operand, share, instruction)
 
     @cached_property
-    def _selected(self) -> set[Value]:
-        """These values are worked out for a `select` or a temporary array, and may then be passed over."""
-
-        def operands(value: Value) -> list[Instruction]:
-            is_made = isinstance(value, Instruction) and value.opcode not in ("phi", "load")
-            return computed(*value.operands) if isinstance(value, Instruction) and is_made else []
-
-        def is_temporary(store: Instruction) -> bool:
-            return not all(map(is_external, self._program.objects.of(self._plan, store.operands[1])))
-
-        work = self._plan.work
-        arms = [arm for each in work if each.opcode == "select" for arm in each.operands[1:]]
-        stored = [each.operands[0] for each in work if each.opcode == "store" and is_temporary(each)]
-        return closure([*arms, *stored], operands)
+    def _passed_over(self) -> set[Value]:
+        return passed_over(self._plan, self._program.objects)
 
     def _holomorphic(self, call: Instruction, operation: Operation, scope: Scope) -> None:
         formulas = ComplexFormulas(self._code, call, partial(self._read, call, scope))

@@ -69,7 +69,7 @@ def _written(aliasing: Aliasing, arrays: Sequence[Argument]) -> set[Value]:
         accesses = aliasing.written(writer)
         roots = {root for access in accesses or () for root in aliasing.roots(access.pointer)}
         found |= roots.intersection(arrays)
-        if accesses is None or not all(isinstance(r, Argument) or aliasing.is_local(r) for r in roots):
+        if accesses is None or not all(root in probes or aliasing.is_local(root) for root in roots):
             found.update(a for a in arrays if aliasing.may_overwrite(writer, probes[a]) is not Overlap.NO)
     return found
 

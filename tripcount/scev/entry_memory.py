@@ -167,7 +167,11 @@ class EntryMemory:
             return self._is_predictable(node) and self._symbols.varying(node, loop) in ([], [index])
 
         form = closed_form(Recurrence(variable, start, successor), index, is_fixed)
-        return None if form is None else form.value.read(signed=variable.low < 0)
+        if form is None:
+            return None
+        self._note_unread(step.successor.term.variables, loop.header, loop.latches)
+        self._note_unread(step.start.term.variables, loop.header, [loop.header])
+        return form.value.read(signed=variable.low < 0)
 
     def _as_items(self, value: Bits, block: str, depth: int) -> Bits:
         """Write the symbols for memory on entry as items too, so that they can cancel against others."""

@@ -54,6 +54,9 @@ class Namer:
         self._inputs = dict(earlier.inputs) if earlier and is_same else {}
         self._by_identity = dict(earlier.by_identity) if earlier else {}
         self._taken = {found.name for found in self._by_identity.values()}
+        # An argument that has no symbol, such as a float or a kernel's array, still has its name.
+        own = [procedure.function.source_names.get(each, each.name) for each in procedure.function.arguments]
+        self._of_arguments = {*own, *(re.split(r"[.\[]", name)[0] for name in own if self._hints.hides_ir)}
         self._indices = sum(
             isinstance(identity, tuple) and identity[0] is Role.INDEX for identity in self._by_identity
         )
@@ -91,7 +94,9 @@ class Namer:
                 self._symbols.amend(variable, is_named=True)
             wanted, identity = self._suggest(origin, user), self._identity(variable, user)
             if (found := self._by_identity.get(identity)) is None:
-                found = self._by_identity[identity] = self._describe(self._unique(wanted), origin, user)
+                found = self._by_identity[identity] = self._describe(
+                    self._unique(wanted, origin.block is not None), origin, user
+                )
                 self._indices += origin.role is Role.INDEX
             self._inputs[variable] = found
         return found.name
@@ -119,11 +124,11 @@ class Namer:
             )
         return self._by_identity[identity]
 
-    def _unique(self, wanted: str) -> str:
+    def _unique(self, wanted: str, is_late: bool = False) -> str:
         if "::" in wanted and julia.is_method(self._procedure.function.name):
             wanted = julia.without_type(wanted)
         name, copy = wanted, 1
-        while name in self._taken:
+        while name in self._taken or (is_late and name in self._of_arguments):
             copy += 1
             name = f"{wanted}_{copy}"
         self._taken.add(name)

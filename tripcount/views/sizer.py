@@ -102,13 +102,15 @@ def _for_kernel(report: AnalysedKernel, count: Count, needed: list[Parameter], n
     """
     header, local_names, body = _python_parts(count, needed, name)
     own = dict(zip(names := list(report.lowered.parameters.parameters), _distinct(names), strict=True))
-    slots = {slot.name for slot in report.lowered.slots}
+    slots = {slot.name: slot.part.name for slot in report.lowered.slots}
     extras: dict[str, str] = {}
     reads: dict[str, str] = {}
     for parameter, local in zip(needed, local_names, strict=True):
         root, *rest = re.split(r"(?=[.\[])", parameter.name, maxsplit=1)
         if root in own and (parameter.is_array or parameter.name in slots):
-            reads[local] = own[root] + re.sub(r"\.data$", ".ctypes.data", "".join(rest))
+            path = "".join(rest)
+            is_address = not parameter.is_array and slots[parameter.name] == "DATA"
+            reads[local] = own[root] + (path.removesuffix(".data") + ".ctypes.data" if is_address else path)
         elif root in own and parameter.name.endswith(".length"):
             reads[local] = f"len({own[root]}{''.join(rest).removesuffix('.length')})"
         else:

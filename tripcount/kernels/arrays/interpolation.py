@@ -18,10 +18,10 @@ from tripcount.kernels.internals import types
 @register_jitable  # type: ignore[untyped-decorator]
 def _at(x: Any, knots: Any, heights: Any) -> Any:
     low, high = 0, len(knots) - 1
-    if high == 0 or x < knots[0]:
-        return np.float64(heights[0])
-    if x >= knots[high]:
+    if high == 0 or x >= knots[high]:
         return np.float64(heights[high])
+    if x < knots[0]:
+        return np.float64(heights[0])
     while high - low > 1:
         middle = (low + high) >> 1
         low, high = (middle, high) if x >= knots[middle] else (low, middle)

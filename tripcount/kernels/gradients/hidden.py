@@ -13,7 +13,7 @@ from typing import Any
 import numba
 from numba.extending import intrinsic, register_jitable
 
-from tripcount.kernels.internals import cgutils, types, typing
+from tripcount.kernels.internals import arrayobj, cgutils, types, typing
 from tripcount.kernels.parameters import Leaf
 from tripcount.kernels.report import AnalysedKernel
 
@@ -51,7 +51,7 @@ def _search(type_: Any) -> Any:
 def _visit(type_: Any, value: str, depth: int) -> Iterator[str]:
     """Yield the lines that return True if `array` meets an array that `value` leads to."""
     indent = " " * depth
-    if isinstance(type_, types.Array):
+    if isinstance(type_, types.Buffer | types.Record):
         yield f"{indent}if _meet(array, {value}): return True"
     elif isinstance(type_, types.BaseTuple):
         for n, member in enumerate(type_):
@@ -80,15 +80,26 @@ def _under(head: str, body: Iterator[str]) -> Iterator[str]:
 @register_jitable
 def _meet(a: Any, b: Any) -> Any:
     (low, high), (other_low, other_high) = _ends(a), _ends(b)
-    return a.size > 0 and b.size > 0 and low < other_high and other_low < high
+    return low < high and other_low < other_high and low < other_high and other_low < high
 
 
-@register_jitable
-def _ends(array: Any) -> Any:
-    low = high = numba.intp(array.ctypes.data)
-    for length, stride in zip((1, *array.shape), (0, *array.strides)):  # noqa: B905
-        low, high = low + min(stride * (length - 1), 0), high + max(stride * (length - 1), 0)
-    return low, high + array.itemsize
+@intrinsic
+def _ends(_: Any, value: Any) -> Any:
+    """Give the first address of an array, a buffer or a record, and the one past its last."""
+
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        if isinstance(value, types.Record):
+            low = builder.ptrtoint(given[0], cgutils.intp_t)
+            ends = low, builder.add(low, low.type(value.size))
+        else:
+            array = context.make_array(value)(context, builder, given[0])
+            shape, strides = (cgutils.unpack_tuple(builder, each) for each in (array.shape, array.strides))
+            ends = arrayobj.get_array_memory_extents(
+                context, builder, value, array, shape, strides, array.data
+            )
+        return context.make_tuple(builder, signature.return_type, ends)
+
+    return types.UniTuple(types.intp, 2)(value), lower
 
 
 @intrinsic
@@ -105,4 +116,5 @@ def _present(_: Any, value: Any) -> Any:
         context.nrt.incref(builder, signature.return_type, given[0])
         return given[0]
 
-    return typing.signature(value.type, value.type), lower
+    present = value.type if isinstance(value, types.Optional) else value  # Python hands over the array itself
+    return typing.signature(present, present), lower

@@ -49,7 +49,7 @@ def _span(shape: Sequence[int], item: Any, strides: Sequence[int]) -> tuple[int,
 
 def _twin(array: Any) -> Any:
     """Copy an array with its strides, by which `ravel` and its like choose between a view and a copy."""
-    if array.flags.forc:
+    if not array.size:
         twin = array.copy(order="K")
     else:
         front, size = _span(array.shape, array.dtype, array.strides)
@@ -67,7 +67,9 @@ class Pullback:
     ) -> None:
         given = in_order(made.function.__name__, made.parameters, arguments, {})
         types_of(made.parameters, given)  # which says what Numba has no type for
-        self._argnums, self._arguments = argnums, _each_array(_twin, given)
+        twins: dict[int, Any] = {}  # an array that is given twice stays one
+        self._arguments = _each_array(lambda array: twins.setdefault(id(array), _twin(array)), given)
+        self._argnums = argnums
         if made.compiled(numba.typeof(self._arguments)).reloads_objects:
             made = made.keeping_everything  # objects are not copied, and the caller may change them
         try:

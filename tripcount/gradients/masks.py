@@ -1,0 +1,35 @@
+"""The values that a function works out and may then pass over, as `np.where(x > 0, log(x), 0)` does.
+
+Such a value may be NaN in a run that is valid, so its adjoint of zero must not be multiplied by anything.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from tripcount.cache.floats import closure
+from tripcount.cache.needs import computed
+from tripcount.cache.plan import Plan
+from tripcount.gradients.objects import Object, Objects, is_external
+from tripcount.ir.model import Instruction, Value
+
+
+def passed_over(plan: Plan, objects: Objects) -> set[Value]:
+    """Return what goes into an arm of a `select` or of a branch, directly or through a temporary array."""
+    control = objects.controls[plan]
+    stored: defaultdict[Object, list[Value]] = defaultdict(list)
+    for store in (each for each in plan.work if each.opcode == "store"):
+        for target in objects.of(plan, store.operands[1]):
+            stored[target] += [] if is_external(target) else store.operands[:1]
+
+    def sources(value: Value) -> list[Value]:
+        if not isinstance(value, Instruction) or value.opcode == "phi":
+            return []
+        if value.opcode == "load":
+            return [each for target in objects.of(plan, value.operands[0]) for each in stored[target]]
+        return [*computed(*value.operands)]
+
+    arms = [arm for each in plan.work if each.opcode == "select" for arm in each.operands[1:]]
+    for user in (each for each in plan.work if each.block in control.controllers):
+        arms += [each for each in computed(*user.operands) if each.block != user.block]
+    return closure(arms, sources)
