@@ -9,6 +9,7 @@ import pytest
 from numba.experimental import jitclass
 from numba.typed import List
 
+import tripcount
 from tests.kernels.counting import floats, integers
 from tripcount import InputError, analyze_kernel
 
