@@ -152,3 +152,25 @@ def test_an_item_at_an_inner_loop_s_last_index_that_the_next_iteration_uses():
     total = tripcount.analyze(compiled(source, "-O0"))["f"].loops[-1].total_iterations
     arrays = {"a.i32": [0] * 5, "b.i32": [0, 0, 0, 0, 7]}
     assert total.evaluate({"n": 3, "m": 4, "s": 1, **arrays}) in (None, 56)
+
+
+def test_a_global_whose_name_is_that_of_all_memory():
+    source = (
+        "int memory[4]; void f(int n) { for (int r = 0; r < n; r++) for (int k = 0; k < memory[r]; k++); }"
+    )
+    total = tripcount.analyze(compiled(source, "-O0"))["f"].loops[-1].total_iterations
+    assert total.evaluate({"n": 4, "memory.address.i32": [5, 6, 7, 8]}) == 26
+
+
+@pytest.mark.parametrize("plan_first", [False, True])
+def test_a_plan_and_a_callee_s_loop_never_share_a_name_for_two_values(plan_first):
+    source = """union Size { int narrow; long wide; }; volatile int sink;
+    __attribute__((noinline)) void tally(union Size *s) {
+        for (long i = 0, n = s->wide; i < n; i++) sink = 0;
+    }
+    __attribute__((noinline)) void work(double *x, int n) { for (int i = 0; i < n; i++) *x *= *x; }
+    void f(double *restrict x, union Size *restrict s) { int n = s->narrow; tally(s); work(x, n); }"""
+    report = tripcount.analyze(compiled(source, "-O1"))["f"]
+    questions = [lambda: report.callee_loops[0].total_trips, lambda: report.cache_plan(["x"]).bytes]
+    counts = [ask() for ask in (questions[::-1] if plan_first else questions)]
+    assert sorted(report.named_inputs[name].bits for each in counts for name in each.symbol_names) == [32, 64]

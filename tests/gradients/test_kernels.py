@@ -315,3 +315,17 @@ def test_items_that_a_mask_passes_over_may_be_anything():
 
     gradient = tripcount.grad(masked)(np.array([-1.0, 2.0]), np.array([np.nan, 1.0]))
     assert gradient == pytest.approx([0, 3 + math.log(2)])
+
+
+def test_items_that_are_overwritten_or_never_read_may_be_anything():
+    def kernel(x, w):
+        squares, total = (x - w) ** 2, 0.0
+        squares[np.isnan(w)] = 0
+        for i in range(2):
+            row = 0.0
+            for _ in range(2):
+                row += x[i] * w[i]
+            total += 0.0 if np.isnan(row) else row
+        return squares.sum() + (x * w)[1] + total
+
+    assert tripcount.grad(kernel)(np.array([1.0, 2.0]), np.array([np.nan, 1.0])).tolist() == [0, 5]

@@ -16,6 +16,7 @@ from tripcount.gradients.complexes import ComplexFormulas
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas, convert
 from tripcount.gradients.masks import passed_over
+from tripcount.gradients.objects import is_recursive
 from tripcount.gradients.program import Program
 from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
@@ -154,7 +155,9 @@ class Rules:
 
     @cached_property
     def _passed_over(self) -> set[Value]:
-        return passed_over(self._plan, self._program.objects)
+        if self._plan is not self._program.plans[0] or is_recursive(self._plan):
+            return {*self._plan.work}  # a caller may pass over the result
+        return passed_over(self._plan, self._program.objects.controls[self._plan])
 
     def _holomorphic(self, call: Instruction, operation: Operation, scope: Scope) -> None:
         formulas = ComplexFormulas(self._code, call, partial(self._read, call, scope))

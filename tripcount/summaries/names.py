@@ -29,6 +29,8 @@ class Names:
     inputs: Mapping[Var, Input]
     # With those of earlier analyses of the function, so that one quantity has one name in all of them.
     by_identity: Mapping[Hashable, Input]
+    # The identity that has each name. All that extend one set of names share this, and so never clash.
+    owners: dict[str, Hashable]
 
     def name_of(self, variable: Var) -> str:
         return self.inputs[variable].name
@@ -53,6 +55,7 @@ class Namer:
         is_same = earlier is not None and earlier.procedure.flow is procedure.flow
         self._inputs = dict(earlier.inputs) if earlier and is_same else {}
         self._by_identity = dict(earlier.by_identity) if earlier else {}
+        self._owners = earlier.owners if earlier else {}
         self._taken = {found.name for found in self._by_identity.values()}
         # An argument that has no symbol, such as a float or a kernel's array, still has its name.
         own = [procedure.function.source_names.get(each, each.name) for each in procedure.function.arguments]
@@ -63,7 +66,7 @@ class Namer:
         self.add(filter(None, map(procedure.variable, procedure.function.arguments)))
 
     def names(self) -> Names:
-        return Names(self._procedure.copy(), dict(self._inputs), dict(self._by_identity))
+        return Names(self._procedure.copy(), dict(self._inputs), dict(self._by_identity), self._owners)
 
     def add_indices(self) -> None:
         for loop in self._procedure.flow.loops:
@@ -94,9 +97,8 @@ class Namer:
                 self._symbols.amend(variable, is_named=True)
             wanted, identity = self._suggest(origin, user), self._identity(variable, user)
             if (found := self._by_identity.get(identity)) is None:
-                found = self._by_identity[identity] = self._describe(
-                    self._unique(wanted, origin.block is not None), origin, user
-                )
+                name = self._unique(wanted, identity, origin.role is Role.ARGUMENT)
+                found = self._by_identity[identity] = self._describe(name, origin, user)
                 self._indices += origin.role is Role.INDEX
             self._inputs[variable] = found
         return found.name
@@ -109,10 +111,10 @@ class Namer:
             return all_of_memory(origin.width, origin.is_pointer)
         suffix, item = items_phrase(origin.width, origin.is_pointer)
         if (identity := (Role.PROVENANCE, base, suffix)) not in self._by_identity:
-            if self._symbols[origin.base].role is Role.ADDRESS:
+            if self._symbols[origin.base].role is Role.ADDRESS and name != f"{ALL_OF_MEMORY}.address":
                 name = name.removesuffix(".address")
             self._by_identity[identity] = Input(
-                self._unique(f"{name}.{suffix}"),
+                self._unique(f"{name}.{suffix}", identity),
                 None,
                 False,
                 f"the array of {item}s at {base.name}, on entry",
@@ -124,11 +126,14 @@ class Namer:
             )
         return self._by_identity[identity]
 
-    def _unique(self, wanted: str, is_late: bool = False) -> str:
+    def _unique(self, wanted: str, identity: Hashable, is_argument: bool = False) -> str:
         if "::" in wanted and julia.is_method(self._procedure.function.name):
             wanted = julia.without_type(wanted)
         name, copy = wanted, 1
-        while name in self._taken or (is_late and name in self._of_arguments):
+        # What only one analysis can identify has no claim, or its name would depend on what is asked first.
+        owners = {} if isinstance(identity, tuple) and identity[0] is self._procedure.flow else self._owners
+        reserved = () if is_argument else self._of_arguments
+        while name in self._taken or name in reserved or owners.setdefault(name, identity) != identity:
             copy += 1
             name = f"{wanted}_{copy}"
         self._taken.add(name)

@@ -67,8 +67,8 @@ class Pullback:
     ) -> None:
         given = in_order(made.function.__name__, made.parameters, arguments, {})
         types_of(made.parameters, given)  # which says what Numba has no type for
-        twins: dict[int, Any] = {}  # an array that is given twice stays one
-        self._arguments = _each_array(lambda array: twins.setdefault(id(array), _twin(array)), given)
+        twins: dict[str, Any] = {}  # equal views of one buffer stay one array
+        self._arguments = _each_array(lambda a: twins.setdefault(str(a.__array_interface__), _twin(a)), given)
         self._argnums = argnums
         if made.compiled(numba.typeof(self._arguments)).reloads_objects:
             made = made.keeping_everything  # objects are not copied, and the caller may change them
