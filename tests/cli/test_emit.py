@@ -148,6 +148,23 @@ def test_a_kernels_sizer_takes_its_arrays_under_njit():
     assert numba.njit(define(source, "size"))(np.ones((10, 10)), np.ones(10)) == 8 * 55
 
 
+def test_a_kernels_sizer_has_its_defaults_and_its_rest():
+    import numba
+
+    def kernel(n, m=4, *rest):
+        total = 0.0
+        for i in range(n * m + len(rest)):
+            total += i**0.5
+        return total
+
+    def emitted(*arguments):
+        report = tripcount.analyze_kernel(numba.njit(kernel), *arguments)
+        return define(sizer(report, report.loops[0].total_iterations, Language.PYTHON, "size").source, "size")
+
+    assert emitted(3, 5)(3) == 12
+    assert emitted(3, 5, 1, 1)(3, 5, 1, 1) == 17
+
+
 FLOATS = """volatile int sink;
 void f(float t, double end, int n, long m) {
   for (; t < __builtin_sqrt(end) - 1e-3; t += __builtin_fabs(__builtin_ceil(end) / n)) sink = 1;

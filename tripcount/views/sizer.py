@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _C_TYPES = {"i1": "_Bool", "ptr": "const void *", "float": "float", "double": "double"} | {
     f"i{bits}": f"int{bits}_t" for bits in (8, 16, 32, 64)
 }
+_LITERAL = re.compile(r"None|True|False|-?[0-9][-+.e0-9]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,10 +118,23 @@ def _for_kernel(report: AnalysedKernel, count: Count, needed: list[Parameter], n
         else:
             reads[local] = extras[parameter.name] = f"_symbol{len(extras)}"
     imports = header.rpartition("def ")[0]
-    lines = [f"{imports}def {name}({', '.join([*own.values(), *extras.values()])}):"]
+    declared = own.values() if extras else _as_declared(report.lowered.parameters, own)
+    lines = [f"{imports}def {name}({', '.join([*declared, *extras.values()])}):"]
     if reads := {local: read for local, read in reads.items() if local != read}:
         lines.append(f"    {', '.join(reads)} = {', '.join(reads.values())}")
     return Sizer("\n".join([*lines, body]), True, tuple(extras))
+
+
+def _as_declared(parameters: inspect.Signature, renamed: Mapping[str, str]) -> list[str]:
+    """Spell a kernel's parameters, with `*rest` and with the defaults at the end that are plain literals."""
+    spelled, takes_default = [], True
+    for each in reversed([*parameters.parameters.values()]):
+        if each.kind is each.VAR_POSITIONAL:
+            spelled.append(f"*{renamed[each.name]}")
+            continue
+        takes_default &= _LITERAL.fullmatch(default := repr(each.default)) is not None
+        spelled.append(f"{renamed[each.name]}={default}" if takes_default else renamed[each.name])
+    return spelled[::-1]
 
 
 def _distinct(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
