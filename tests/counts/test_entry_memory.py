@@ -174,3 +174,15 @@ def test_a_plan_and_a_callee_s_loop_never_share_a_name_for_two_values(plan_first
     questions = [lambda: report.callee_loops[0].total_trips, lambda: report.cache_plan(["x"]).bytes]
     counts = [ask() for ask in (questions[::-1] if plan_first else questions)]
     assert sorted(report.named_inputs[name].bits for each in counts for name in each.symbol_names) == [32, 64]
+
+
+@pytest.mark.parametrize("plan_first", [False, True])
+def test_locals_of_one_name_in_a_caller_and_a_callee_are_two_symbols(plan_first):
+    source = """int get(void); long big(void); volatile int sink;
+    __attribute__((noinline)) void tally(long n) { for (long i = 0; i < n; i++) sink = 0; }
+    __attribute__((noinline)) void work(double *x) { int n = get(); for (int i = 0; i < n; i++) *x *= *x; }
+    void f(double *restrict x) { long n = big(); tally(n); work(x); }"""
+    report = tripcount.analyze(compiled(source, "-O1 -g"))["f"]
+    questions = [lambda: report.callee_loops[0].total_trips, lambda: report.cache_plan(["x"]).bytes]
+    counts = [ask() for ask in (questions[::-1] if plan_first else questions)]
+    assert sorted(report.named_inputs[name].bits for each in counts for name in each.symbol_names) == [32, 64]

@@ -11,6 +11,7 @@ import pytest
 import tripcount
 from fuzz.gradients import Native
 from tests.cache.helper import in_c, lines, prove, reals
+from tests.gradients.helper import gradient
 
 
 @pytest.fixture(autouse=True)
@@ -33,14 +34,6 @@ def test_products_and_quotients(real, level):
         assert np.allclose(gradient(made, x, y, 5, 0.8), gradient(twin, x, y, 5, 0.8), rtol=1e-3, atol=1e-5)
     else:
         assert made.fault(x, y, 5, 0.8) is None
-
-
-def gradient(made, x, y, *rest):
-    arguments = [np.array(x), np.array(y), *rest]
-    shadows = made.shadows(arguments, np.ones)
-    _, tape = made.forward(arguments, shadows)
-    made.call("_reverse", arguments, shadows, ctypes.c_void_p(tape.ctypes.data))
-    return np.concatenate(list(shadows.values()))
 
 
 def direct(name):

@@ -329,3 +329,27 @@ def test_items_that_are_overwritten_or_never_read_may_be_anything():
         return squares.sum() + (x * w)[1] + total
 
     assert tripcount.grad(kernel)(np.array([1.0, 2.0]), np.array([np.nan, 1.0])).tolist() == [0, 5]
+
+
+def test_a_norm_that_is_passed_over_may_be_anything():
+    def kernel(x, points):
+        total = 0.0
+        for point in points:
+            distance = np.linalg.norm(x - point)
+            total += 0.0 if np.isnan(distance) else distance
+        return total
+
+    gradient = tripcount.grad(kernel)(np.array([3.0, 4.0]), np.array([[np.nan, 1.0], [0.0, 0.0]]))
+    assert gradient == pytest.approx([0.6, 0.8])
+
+
+@pytest.mark.parametrize(
+    ("kernel", "wanted"),
+    [
+        (lambda x, k: x[: k + 1].prod(), [6, 3, 2, 0, 0]),
+        (lambda x, k: x[: 2 * k].mean(), [0.25, 0.25, 0.25, 0.25, 0]),
+        (lambda x, k: np.repeat(x, k + 1)[: 3 * k].prod(), [24, 12, 0, 0, 0]),
+    ],
+)
+def test_a_slice_whose_end_could_wrap_has_a_size_in_64_bits(kernel, wanted):
+    assert tripcount.grad(kernel)(np.arange(1.0, 6.0), 2).tolist() == wanted

@@ -156,6 +156,13 @@ def mod(dividend: Term, divisor: Term | int) -> Term:
     return Mod(dividend, divisor).term
 
 
+def bias(atom: Atom) -> int:
+    """Return d/2 for a wide signed wrap, Mod(x + d/2, d), which is small only after that is taken off."""
+    if not isinstance(atom, Mod) or not 1 << 32 < (modulus := atom.divisor.value or 0) <= 1 << 64:
+        return 0
+    return modulus // 2 if modulus // 4 < atom.dividend.constant % modulus < 3 * modulus // 4 else 0
+
+
 # Choices
 
 
@@ -222,7 +229,8 @@ def select(condition: Cond, then: Term | int, otherwise: Term | int) -> Term:
             at_zero, elsewhere = (then, otherwise) if isinstance(condition, Eq) else (otherwise, then)
             return at_zero + (elsewhere - at_zero) * (test if test.low == 0 else -test)
     if shared := tuple(part for part in then.parts if part in otherwise.parts):  # c ? x + a : x + b
-        common = Term(0, shared)
+        # Left in the arms, the constant of a signed wrap would take them out of 64 bits.
+        common = Term(-sum(factor * bias(atom) for atom, factor in shared), shared)
         return common + select(condition, then - common, otherwise - common)
     return Select(condition, then, otherwise).term
 

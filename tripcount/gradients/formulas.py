@@ -57,11 +57,11 @@ class Formulas:
         left, right = self._value(node.left), self._value(node.comparators[0])
         return self._code.compare(_PREDICATES[type(node.ops[0])], left, right)
 
-    def scaled(self, adjoint: Value, formula: str, may_be_unused: bool) -> Value:
+    def scaled(self, adjoint: Value, formula: str) -> Value:
         """Return `adjoint` times a formula.
 
-        A value that `may_be_unused` may be anything, as the root of a negative number in an arm that is not
-        selected. There, and at a pole, an adjoint of zero gives zero.
+        An adjoint of zero gives zero. A valid run may work out an infinity or a NaN and then pass over it, as
+        `np.where(x > 0, log(x), 0)` does.
         """
         node = parse(formula)
         names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} & FORMULA_NAMES.keys()
@@ -69,11 +69,7 @@ class Formulas:
             factors = (eval(formula, dict.fromkeys(names, each)) for each in (1, 0))
             return self._code.select(bit, *(self._times(adjoint, ast.Constant(each)) for each in factors))
         product = self._times(adjoint, node)
-        return (
-            self._unless_zero(adjoint, product)
-            if names and (may_be_unused or _is_singular(node))
-            else product
-        )
+        return self._unless_zero(adjoint, product) if names else product
 
     def _unless_zero(self, factor: Value, product: Value) -> Value:
         nothing = zero(self._type)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 from tripcount.cache.control import Scope
 from tripcount.cache.needs import Choice
@@ -15,8 +15,6 @@ from tripcount.gradients.code import I32, Code, mangled, zero
 from tripcount.gradients.complexes import ComplexFormulas
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas, convert
-from tripcount.gradients.masks import passed_over
-from tripcount.gradients.objects import is_recursive
 from tripcount.gradients.program import Program
 from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
@@ -143,7 +141,7 @@ class Rules:
                 share = convert(code, adjoint, operand.type)
             elif lane_type(adjoint.type).kind is TypeKind.FLOAT or name in ("select", "freeze"):
                 formulas = Formulas(code, instruction, adjoint.type, read, self._recall.memos)
-                share = formulas.scaled(adjoint, rule.formula, instruction in self._passed_over)
+                share = formulas.scaled(adjoint, rule.formula)
             else:
                 share = None
             if share is None:
@@ -152,12 +150,6 @@ class Rules:
                     instruction, "it works on the bits of a float" if is_bits else "it has no formula"
                 )
             self._adjoints.credit(operand, share, instruction)
-
-    @cached_property
-    def _passed_over(self) -> set[Value]:
-        if self._plan is not self._program.plans[0] or is_recursive(self._plan):
-            return {*self._plan.work}  # a caller may pass over the result
-        return passed_over(self._plan, self._program.objects.controls[self._plan])
 
     def _holomorphic(self, call: Instruction, operation: Operation, scope: Scope) -> None:
         formulas = ComplexFormulas(self._code, call, partial(self._read, call, scope))
@@ -197,4 +189,4 @@ class Rules:
             formulas = Formulas(self._code, call, angle.type, partial(self._read, call, scope))
             for name, adjoint in zip(("sin", "cos"), adjoints, strict=True):
                 formula = (FUNCTIONS[name].derivative or {})[0].formula or ""
-                self._adjoints.credit(angle, formulas.scaled(adjoint, formula, False), call)
+                self._adjoints.credit(angle, formulas.scaled(adjoint, formula), call)

@@ -97,7 +97,7 @@ class Namer:
                 self._symbols.amend(variable, is_named=True)
             wanted, identity = self._suggest(origin, user), self._identity(variable, user)
             if (found := self._by_identity.get(identity)) is None:
-                name = self._unique(wanted, identity, origin.role is Role.ARGUMENT)
+                name = self._unique(wanted, self._owner(identity, origin), origin.role is Role.ARGUMENT)
                 found = self._by_identity[identity] = self._describe(name, origin, user)
                 self._indices += origin.role is Role.INDEX
             self._inputs[variable] = found
@@ -126,14 +126,19 @@ class Namer:
             )
         return self._by_identity[identity]
 
-    def _unique(self, wanted: str, identity: Hashable, is_argument: bool = False) -> str:
+    def _owner(self, identity: Hashable, origin: Origin) -> Hashable:
+        """Analyses of one flow graph number their variables apart, so a name goes with an instruction."""
+        flow, source = self._procedure.flow, origin.value or origin.reader
+        if source is not None and isinstance(identity, tuple) and identity[0] is flow:
+            return flow, origin.role, source, origin.block, origin.width
+        return identity
+
+    def _unique(self, wanted: str, owner: Hashable, is_argument: bool = False) -> str:
         if "::" in wanted and julia.is_method(self._procedure.function.name):
             wanted = julia.without_type(wanted)
         name, copy = wanted, 1
-        # What only one analysis can identify has no claim, or its name would depend on what is asked first.
-        owners = {} if isinstance(identity, tuple) and identity[0] is self._procedure.flow else self._owners
         reserved = () if is_argument else self._of_arguments
-        while name in self._taken or name in reserved or owners.setdefault(name, identity) != identity:
+        while name in self._taken or name in reserved or self._owners.setdefault(name, owner) != owner:
             copy += 1
             name = f"{wanted}_{copy}"
         self._taken.add(name)

@@ -50,8 +50,14 @@ class Routine:
 
     def reverse(self) -> None:
         code, routine = self._code, self._routine
-        names: dict[str, Number | Matrix] = {f"d{RESULT}": self._result()} if RESULT in routine.values else {}
-        with code.when(self._parameters.has_work), self._recall.region():
+        names: dict[str, Number | Matrix] = {}
+        has_work = self._parameters.has_work
+        if RESULT in routine.values:
+            names[f"d{RESULT}"] = adjoint = self._result()
+            if not routine.outputs:  # a result that is passed over may be NaN
+                is_used = code.any_of([code.compare("une", each, 0) for each in adjoint.halves(True)])
+                has_work = code.all_of((has_work, is_used))
+        with code.when(has_work), self._recall.region():
             names |= {f"d{name}": self._taken(name) for name in routine.outputs}
             for name in (each for each in self._planned.active if not self._stays(each)):
                 names |= {word: self._input(word) for word in routine.reads(name) if word not in names}

@@ -68,13 +68,6 @@ def _fits_65_bits(term: Term) -> bool:
     return term.low >= -_WORD and term.high < _WORD
 
 
-def _is_signed_wrap(atom: Atom) -> bool:
-    """Say whether `atom` is like Mod(x + 2**63, 2**64), which is small only after 2**63 is taken off."""
-    if not isinstance(atom, t.Mod) or atom.divisor.value != _WORD:
-        return False
-    return _WORD // 4 < atom.dividend.constant % _WORD < 3 * _WORD // 4
-
-
 class Expander:
     """It appends to the current block of `build`, and may start new ones.
 
@@ -176,8 +169,8 @@ class Expander:
         if _fits_signed(term - offset):
             return self.wrapped(term - offset), offset
         for atom, factor in sorted(term.parts, key=lambda part: part[1] < 0):
-            if _is_signed_wrap(atom):
-                piece, offset = self.wrapped(atom.term - _WORD // 2), offset + factor * _WORD // 2
+            if bias := fold.bias(atom):
+                piece, offset = self.wrapped(atom.term - bias), offset + factor * bias
             else:
                 piece = self._once("signed", atom, self._signed_atom)
             if abs(factor) > LARGEST:
