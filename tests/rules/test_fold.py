@@ -57,6 +57,9 @@ DIRECTED = {
     "repeated choices": lambda: [
         select(c, select(x > 0, y, z), select(x > 0, z, 7)) for c in (x > 0, x <= 0)
     ],
+    "choices with a wide wrap in both arms": lambda: [
+        select(y > 1, wrap + z, wrap) for wrap in ((wide + 2**39) % 2**40, wide % 2**40)
+    ],
     "tests of choices": lambda: [
         (select(x > 0, a, b) == 0, select(x > 0, a, b) > 0) for a in (0, 1, y + 1) for b in (0, 2, z)
     ],

@@ -6,7 +6,7 @@ come back up. Each is made in a `Context` of its own, so none depends on what wa
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -15,7 +15,7 @@ from typing import TypeVar
 from tripcount.arith.budget import PER_LOOP
 from tripcount.arith.context import Context, budget
 from tripcount.arith.estimate import Estimate, Kind
-from tripcount.arith.terms import ZERO
+from tripcount.arith.terms import ZERO, Var
 from tripcount.cache.body import Body
 from tripcount.cache.derivatives import find_interface
 from tripcount.cache.footprints import Footprint, Footprints
@@ -31,7 +31,7 @@ from tripcount.counts.analysis import Analysis
 from tripcount.ir.model import Instruction
 from tripcount.ssa.prepare import Inline
 from tripcount.summaries.function import Variant
-from tripcount.summaries.names import Namer, Names
+from tripcount.summaries.names import Namer, Names, may_clash
 from tripcount.summaries.program import Program
 from tripcount.summaries.tree import doubt_about
 
@@ -72,7 +72,7 @@ class Tapes:
                 # Inlining is for a smaller size. Where there will be no size, it is worth only a little.
                 if inline_all or not planner.has_unknown_calls or self._cost.is_slight(variant.name):
                     self._plan_callees(planner)
-                    return self._finish(planner, inlined, lambda: program.summary(variant).names)
+                    return self._finish(planner, inlined, variant, lambda: program.summary(variant).names)
         elif has_calls:
             plan = self._plan_as_reported(variant, request)
             # A summary merges all that pointers in memory lead to, so it may take a size for a float's bits.
@@ -97,7 +97,7 @@ class Tapes:
         with self._context():
             planner = self._planner(self._body(variant, lambda: solved()[0]), request)
             self._plan_callees(planner)
-            return self._finish(planner, variant, lambda: solved()[1])
+            return self._finish(planner, variant, variant, lambda: solved()[1])
 
     @contextmanager
     def reopen(self, plan: Plan) -> Iterator[Planner]:
@@ -161,12 +161,14 @@ class Tapes:
         self,
         planner: Planner,
         variant: Variant,
+        reported: Variant | None = None,
         earlier: Callable[[], Names] | None = None,
         unfinished: Callable[[CallContext], Plan] | None = None,
     ) -> Plan:
         """Make the plan and name its variables. A quantity that `earlier` has too keeps its name.
 
-        `unfinished` stands in for the plans that are waiting for this one.
+        The report that lists these names is about `reported`. `unfinished` stands in for the plans that are
+        waiting for this one.
         """
 
         def plan_for(context: CallContext) -> Plan:
@@ -176,19 +178,13 @@ class Tapes:
         plan = planner.plan(variant, plan_for)
         if not planner.body.is_analysed:
             return plan
-        namer = Namer(planner.body.analysis.procedure, earlier() if earlier else None)
+        procedure, groups = planner.body.analysis.procedure, list(_variables(plan))
+        if reported is not None and any(may_clash(procedure.symbols, each) for each in groups):
+            self._program.tree(reported)  # callees' loops choose names first, whichever is asked for first
+        namer = Namer(procedure, earlier() if earlier else None)
         namer.add_indices()
-        namer.add(plan.bytes.variables)
-        for field in sorted(plan.fields, key=lambda each: -each.weight):
-            namer.add([field.content.variable] if isinstance(field.content, Size) else [])
-            namer.add(field.slots.variables | field.offset.variables)
-            namer.add(() if field.index is None else field.index.variables)
-            if (portion := field.portion) is not None:
-                namer.add(
-                    portion.estimate.variables
-                    | (portion.per_iteration or ZERO).variables
-                    | portion.last.variables
-                )
+        for group in groups:
+            namer.add(group)
         return replace(plan, names=namer.names())
 
     # Callees
@@ -266,7 +262,9 @@ class Tapes:
         refusal = replace(refusal, unknown=dict.fromkeys(calls, refusal.bytes.reason or ""))
 
         def make(guess: Plan) -> Plan:
-            return self._finish(planner, variant, None, lambda context: guess if context == own else refusal)
+            return self._finish(
+                planner, variant, unfinished=lambda context: guess if context == own else refusal
+            )
 
         return settled_plan(idle, make) or refusal
 
@@ -290,3 +288,15 @@ def _bottom_up(
 
 def _failure(error: Exception) -> str:
     return f"its analysis failed with an internal {type(error).__name__}"
+
+
+def _variables(plan: Plan) -> Iterator[Collection[Var]]:
+    """Yield the variables of a plan in groups, from those that most deserve a plain name."""
+    yield plan.bytes.variables
+    for field in sorted(plan.fields, key=lambda each: -each.weight):
+        yield [field.content.variable] if isinstance(field.content, Size) else []
+        yield field.slots.variables | field.offset.variables
+        yield () if field.index is None else field.index.variables
+        if (portion := field.portion) is not None:
+            each = portion.per_iteration or ZERO
+            yield portion.estimate.variables | each.variables | portion.last.variables

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import Term, Var
@@ -12,12 +12,13 @@ from tripcount.counts.procedure import Procedure
 from tripcount.ir import julia
 from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.scev.obstacles import quote
-from tripcount.scev.symbols import Origin, Role
+from tripcount.scev.symbols import Origin, Role, Symbols
 from tripcount.summaries.inputs import ALL_OF_MEMORY, Input, all_of_memory, items_phrase
 from tripcount.summaries.wording import wording_of
 from tripcount.symbolic.count import Count
 
 _SHORT = 8  # nodes in an address that is worth spelling out
+_OWN_NAME = (Role.ARGUMENT, Role.ADDRESS, Role.REGISTER, Role.INDEX)
 _BARE = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|[0-9]+")
 
 
@@ -43,6 +44,11 @@ def ir_name(value: Value | None) -> str | None:
         return f"%{value.name}"
     data = value.name.encode(errors="surrogateescape")
     return '%"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in data) + '"'
+
+
+def may_clash(symbols: Symbols, variables: Iterable[Var]) -> bool:
+    """Say whether another quantity may want the name of one of `variables`."""
+    return any(each in symbols and symbols[each].role not in _OWN_NAME for each in variables)
 
 
 class Namer:
@@ -97,8 +103,11 @@ class Namer:
                 self._symbols.amend(variable, is_named=True)
             wanted, identity = self._suggest(origin, user), self._identity(variable, user)
             if (found := self._by_identity.get(identity)) is None:
-                name = self._unique(wanted, self._owner(identity, origin), origin.role is Role.ARGUMENT)
-                found = self._by_identity[identity] = self._describe(name, origin, user)
+                found = self._describe(wanted, origin, user)
+                owner = self._owner(identity, origin, found.description)
+                if (name := self._unique(wanted, owner, origin.role is Role.ARGUMENT)) != wanted:
+                    found = replace(found, name=name)
+                self._by_identity[identity] = found
                 self._indices += origin.role is Role.INDEX
             self._inputs[variable] = found
         return found.name
@@ -126,12 +135,11 @@ class Namer:
             )
         return self._by_identity[identity]
 
-    def _owner(self, identity: Hashable, origin: Origin) -> Hashable:
-        """Analyses of one flow graph number their variables apart, so a name goes with an instruction."""
-        flow, source = self._procedure.flow, origin.value or origin.reader
-        if source is not None and isinstance(identity, tuple) and identity[0] is flow:
-            return flow, origin.role, source, origin.block, origin.width
-        return identity
+    def _owner(self, identity: Hashable, origin: Origin, description: str) -> Hashable:
+        """Analyses of one flow graph number their variables apart, so a name goes with what it describes."""
+        if not isinstance(identity, tuple) or identity[0] is not self._procedure.flow:
+            return identity
+        return identity[0], description, origin.value if origin.address is None else origin.obstacle
 
     def _unique(self, wanted: str, owner: Hashable, is_argument: bool = False) -> str:
         if "::" in wanted and julia.is_method(self._procedure.function.name):
@@ -147,7 +155,7 @@ class Namer:
     def _identity(self, variable: Var, user: Value | None) -> Hashable:
         """This is equal for variables of a function's several analyses only if they are one quantity."""
         origin = self._symbols[variable]
-        if origin.role in (Role.ARGUMENT, Role.ADDRESS, Role.REGISTER, Role.INDEX):
+        if origin.role in _OWN_NAME:
             return origin.role, origin.description
         if origin.address is not None and origin.block is None and (base := self._base(origin.address)):
             return self._identity(base, None), origin.address.constant, origin.width, variable.low < 0
