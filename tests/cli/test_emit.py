@@ -163,6 +163,7 @@ def test_a_kernels_sizer_has_its_defaults_and_its_rest():
 
     assert emitted(3, 5)(3) == 12
     assert emitted(3, 5, 1, 1)(3, 5, 1, 1) == 17
+    assert emitted(3, 5, 1, 1)(3, 5, 1) == Code.CONDITION_FALSE
 
 
 FLOATS = """volatile int sink;

@@ -353,3 +353,7 @@ def test_a_norm_that_is_passed_over_may_be_anything():
 )
 def test_a_slice_whose_end_could_wrap_has_a_size_in_64_bits(kernel, wanted):
     assert tripcount.grad(kernel)(np.arange(1.0, 6.0), 2).tolist() == wanted
+
+
+def test_a_remainder_has_the_slope_of_its_own_quotient():
+    assert tripcount.grad(lambda x: x[0] % x[1])(np.array([1.0, 0.1])).tolist() == [1, -9]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from numba.core.registry import cpu_target
 
+import tripcount
 from tests.kernels.counting import floats, integers
 from tests.kernels.native import RAISED, compiled
 from tripcount.kernels.argument_types import lower_for
@@ -240,3 +241,16 @@ def test_results_have_numbas_types(function, arguments):
         numba.typeof(kernel), tuple(map(numba.typeof, arguments)), {}
     )
     assert lower_for(function, arguments, None).return_type == theirs.return_type
+
+
+def test_the_flags_of_an_empty_view_follow_its_true_strides():
+    def kernel(a):
+        total = 0.0
+        for i in range(10 * a[:, :-2].flags.c_contiguous):
+            total += i**0.5
+        return total
+
+    empty = np.zeros((0, 4))
+    report = tripcount.analyze_kernel(kernel, empty)
+    assert numba.njit(kernel)(empty) == 0
+    assert report.loops[-1].total_iterations.evaluate(report.bind(empty)) == 0

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from enum import Enum, IntEnum
 
-from tripcount.gradients.code import NULL, POINTER, Code, constant
+from tripcount.gradients.code import NULL, POINTER, Code, constant, zero
 from tripcount.ir.model import VOID, Value
 from tripcount.symbolic.emit.machine import FALSE, I64
 
@@ -37,6 +37,10 @@ class Failure(IntEnum):
     OVERFLOW = 3  # a formula of the plan's needs more than 64 bits
     BUDGET = 4  # not even one snapshot fits
     INCREMENT = 5  # a routine of the BLAS overwrote one item several times
+    PIECE = 6  # a float that has an adjoint was moved in pieces, or as bytes that are not aligned
+
+
+PIECES = "an active float is copied in pieces, or as bytes at an address that is not aligned for it"
 
 
 class Pool(Enum):
@@ -71,6 +75,12 @@ class Context:
         """Note that no reverse pass may follow. The forward pass goes on, and does what the function does."""
         with code.when(test):
             code.store(constant(failure), self.reserve(code, context, Failure, 8))
+
+    def stop_if(self, code: Code, context: Value, test: Value, failure: Failure) -> None:
+        """End a reverse pass."""
+        if test is not FALSE:
+            self.fail_if(code, context, test, failure)
+            code.leave_if(test, zero(code.result))
 
     def failure(self, code: Code, context: Value) -> Value:
         """Return the `Failure` of a forward pass, or 0."""

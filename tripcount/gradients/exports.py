@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from tripcount.arith.context import Context
 from tripcount.cache.plan import Plan
@@ -13,7 +14,7 @@ from tripcount.cache.rules import holds_floats
 from tripcount.errors import InputError
 from tripcount.gradients.adjoints import Adjoints
 from tripcount.gradients.code import I8, I32, NULL, POINTER, Code, Output, constant, zero
-from tripcount.gradients.context import ALIGNMENT, Failure
+from tripcount.gradients.context import ALIGNMENT, PIECES, Failure
 from tripcount.gradients.objects import Behind, Objects
 from tripcount.gradients.passes import target_attributes
 from tripcount.gradients.program import Setting, callers_first
@@ -49,6 +50,7 @@ _WHY = {
     Failure.CONDITION: "the arguments fail the condition of the tape's size",
     Failure.OVERFLOW: "a formula of the plan needs more than 64 bits",
     Failure.INCREMENT: "a routine of the BLAS overwrites a vector whose increment is 0",
+    Failure.PIECE: PIECES,
 }
 
 
@@ -257,9 +259,10 @@ class _Exports:
         is_finished, adjoints = made.reverse(code, memory, call.arguments, call.shadows, seed)
         with code.when(code.negation(is_finished)):
             why = made.why_stopped(code, memory[0])
-            for failure in (Failure.MEMORY, Failure.OVERFLOW, Failure.INCREMENT):
+            for failure in (Failure.MEMORY, Failure.OVERFLOW, Failure.INCREMENT, Failure.PIECE):
                 self._fail_if(code, code.compare("eq", why, failure), failure)
-        sums, last = Adjoints(code, made.program, self._plan), self._function.entry.terminator
+        sums = Adjoints(code, made.program, self._plan, partial(self._fail_if, code))
+        last = self._function.entry.terminator
         for argument, adjoint in adjoints.items():
             if (place := call.shadows.get(argument)) is not None:
                 code.store(

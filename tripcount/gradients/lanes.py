@@ -48,6 +48,10 @@ class Lanes:
             raise refusal(user, f"it moves floats as plain bytes, and they are of {found}")
         return types.pop()
 
+    def is_moved(self, plan: Plan, pointer: Value) -> bool:
+        """Say whether what a pointer points to is copied anywhere as bytes, or as integers."""
+        return any(self._joined.get(node) for node in self._nodes(plan, pointer))
+
     def _nodes(self, plan: Plan, value: Value) -> list[Hashable]:
         if value.type.kind is TypeKind.POINTER:
             return list(self._objects.of(plan, value))

@@ -20,7 +20,7 @@ def share(
     """Return what the operand at `position` gets of an adjoint, or None if there is no rule."""
     type = user.operands[position].type
     member = user.type if name == "extractvalue" else type
-    # The integers in a struct have no adjoints, so one that holds the bits of a float cannot go in or out.
+    # The type of the floats in a struct's integers is not followed, so such bits cannot go in or out.
     if type.scalable or (name in ("extractvalue", "insertvalue") and not holds_floats(member)):
         return None
     match name, position:

@@ -61,7 +61,7 @@ class Reverse:
         )
         self._context, self._block, seed = code.arguments[:3]
         self._recall = Recall(code, program, entries, code.arguments[3:], (self._context, self._block))
-        self._adjoints = Adjoints(code, program, plan)
+        self._adjoints = Adjoints(code, program, plan, partial(program.context.stop_if, code, self._context))
         self._rules = Rules(
             code, program, entries, self._recall, self._adjoints, passes_of, self._context, seed
         )

@@ -8,17 +8,20 @@ from typing import Any
 
 from tripcount.cache.control import Scope
 from tripcount.cache.plan import Plan
-from tripcount.gradients.adjoints import Adjoints
-from tripcount.gradients.code import POINTER, Code, constant, leaves, zero
+from tripcount.cache.rules import holds_floats
+from tripcount.gradients.adjoints import Adjoints, bits, parts
+from tripcount.gradients.code import I8, POINTER, Code, constant, zero
+from tripcount.gradients.context import Failure
 from tripcount.gradients.formulas import SUM
 from tripcount.gradients.program import Program
 from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
 from tripcount.ir.model import VOID, Instruction, Type, TypeKind, Value
 from tripcount.ops.values import lane_type
-from tripcount.symbolic.emit.machine import I1, I64
+from tripcount.symbolic.emit.machine import FALSE, I1, I64, TRUE
 
 MASKED = tuple(f"llvm.masked.{name}" for name in ("load", "gather", "store", "scatter"))
+_WORD = 8  # the most that a shadow is sure to be aligned to
 
 
 class Transfers:
@@ -44,18 +47,30 @@ class Transfers:
     def _parts(
         self, access: Instruction, type: Type, pointer: Value, shadow: Value
     ) -> Iterator[tuple[tuple[int, ...], Type, Value, dict[str, Any]]]:
-        """Yield the path, type, address and fields of each access. An aggregate has one for each float."""
+        """Yield the path, type, address and fields of each access. An aggregate has one for each part."""
         code, metadata = self._code, self._program.updating(self._plan, pointer)
         if lane_type(type).kind is TypeKind.POINTER or type.scalable:
             raise refusal(access, f"it has derivatives in a value of type {type}")
-        is_whole = type.kind not in (TypeKind.STRUCT, TypeKind.ARRAY)
-        for path, part in [((), type)] if is_whole else leaves(type, TypeKind.FLOAT):
+        for path, part in parts(type):
             address = code.member(shadow, type, path)
             # A shadow is aligned for its floats, though perhaps not for the vectors that its object is.
             alignment = (
                 1 if type.packed else min(access.alignment or 8, code.layout.alignment(lane_type(part)), 8)
             )
             yield path, part, address, {"alignment": alignment, "metadata": metadata}
+
+    def _check_place(self, access: Instruction, pointer: Value, address: Value, adjoint: Value) -> None:
+        """Where bytes are moved, only its address shows where a float starts, so it must be aligned."""
+        code, lanes, type = self._code, self._program.lanes, lane_type(adjoint.type)
+        known = 1 if access.type.packed else access.alignment or _WORD
+        if known >= _WORD or not lanes.is_moved(self._plan, pointer):
+            return
+        real = type if holds_floats(type) else lanes.of(self._plan, pointer, access)
+        if known < (unit := _unit(code, real)):
+            tests = (
+                code.compare("ne", each, 0) for each in (code.padding(address, unit), bits(code, adjoint))
+            )
+            self._adjoints.stop_if(code.all_of(tests), Failure.PIECE)
 
     def load(self, load: Instruction, scope: Scope) -> None:
         self.add_to(load, load.operands[0], load, self._adjoints.take(load), scope)
@@ -65,10 +80,9 @@ class Transfers:
         if self._has_shadow(pointer):
             with self._shadow(pointer, scope) as shadow:
                 for path, type, address, fields in self._parts(user, adjoint.type, pointer, shadow):
+                    self._check_place(user, pointer, address, own := code.extract(adjoint, *path))
                     old = code.load(type, address, **fields)
-                    code.store(
-                        self._adjoints.sum(old, code.extract(adjoint, *path), value, user), address, **fields
-                    )
+                    code.store(self._adjoints.sum(old, own, value, user), address, **fields)
 
     def store(self, store: Instruction, scope: Scope) -> None:
         value, pointer = store.operands
@@ -83,9 +97,10 @@ class Transfers:
         if self._has_shadow(pointer):
             with self._shadow(pointer, scope) as shadow:
                 for path, part, address, fields in self._parts(user, type, pointer, shadow):
-                    code.set(
-                        adjoint, code.insert(code.get(adjoint), code.load(part, address, **fields), *path)
-                    )
+                    own = code.load(part, address, **fields)
+                    if user.operands[0] in self._plan.active:
+                        self._check_place(user, pointer, address, own)
+                    code.set(adjoint, code.insert(code.get(adjoint), own, *path))
                     if clears:
                         code.store(zero(part), address, **fields)
         return code.get(adjoint)
@@ -143,18 +158,34 @@ class Transfers:
             return
         real, back = self._program.lanes.of(self._plan, target, call), self._recall.shadow(source, scope)
         parameters = {"target": POINTER, "source": POINTER, "bytes": I64}
-        helper = code.output.helper(f"uncopy.{real}", VOID, parameters, lambda *given: _uncopy(real, *given))
+        helper = code.output.helper(f"uncopy.{real}", I1, parameters, lambda *given: _uncopy(real, *given))
         exists = self._program.shadows.exists(code, self._plan, source, back)
         with self._shadow(target, scope) as shadow:
             with code.when(exists):
-                code.call(helper, shadow, back, length)
+                self._adjoints.stop_if(code.call(helper, shadow, back, length), Failure.PIECE)
             with code.when(code.negation(exists)):
                 code.clear(shadow, length)
 
 
-def _uncopy(real: Type, code: Code, target: Value, source: Value, length: Value) -> None:
-    """Move adjoints from `target` to `source`, in the order that is right even if the two overlap."""
-    count = code.op("udiv", length, code.layout.alloc_size(real) or 1)
+def _unit(code: Code, real: Type) -> int:
+    return min(code.layout.alignment(real), _WORD)
+
+
+def _uncopy(real: Type, code: Code, target: Value, source: Value, length: Value) -> Value:
+    """Move adjoints from `target` to `source`, in the order that is right even if the two overlap.
+
+    The function returns true, and moves nothing, if an adjoint lies outside the whole, aligned floats.
+    """
+    size = code.layout.alloc_size(real) or 1
+    head, other = (code.padding(each, _unit(code, real)) for each in (target, source))
+    is_alike = code.all_of((code.compare("eq", head, other), code.compare("ult", head, length)))
+    head = code.select(is_alike, head, length)
+    count = code.op("udiv", code.op("sub", length, head), size)
+    whole = code.op("mul", count, size)
+    with code.each(code.op("sub", length, whole)) as index:
+        place = code.select(code.compare("ult", index, head), index, code.op("add", index, whole))
+        code.leave_if(code.compare("ne", code.load(I8, code.offset(target, place)), 0), TRUE)
+    target, source = code.offset(target, head), code.offset(source, head)
 
     def move(index: Value) -> None:
         here, there = code.offset(target, index, real), code.offset(source, index, real)
@@ -169,3 +200,4 @@ def _uncopy(real: Type, code: Code, target: Value, source: Value, length: Value)
         move(index)
     with code.when(is_ahead), code.each(count) as index:
         move(code.op("sub", code.op("sub", count, 1), index))
+    return FALSE

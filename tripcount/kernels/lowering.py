@@ -80,7 +80,8 @@ class MarkingLower(lowering.Lower):  # type: ignore[misc]
         self._variables = frozenset(self.func_ir.func_id.code.co_varnames)
         self._marks: dict[Any, list[tuple[str, int]]] = {}
         blocks = self.func_ir.blocks
-        if any(e.attr == "strides" for block in blocks.values() for e in block.find_exprs("getattr")):
+        attributes = {each.attr for block in blocks.values() for each in block.find_exprs("getattr")}
+        if attributes & {"strides", "flags"}:
             self.library.reads_strides = True
         if self.generator_info is not None:
             return  # each yield cuts its loops open, so the IR has no cycle that stands for one

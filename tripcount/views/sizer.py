@@ -13,6 +13,7 @@ from tripcount.report.function import AnalysedFunction
 from tripcount.symbolic.count import Count
 from tripcount.symbolic.emit import Language, Parameter, emit, identifier
 from tripcount.symbolic.emit.llvm import attributes
+from tripcount.symbolic.emit.program import Code
 from tripcount.views.records import is_kernel
 
 if TYPE_CHECKING:
@@ -120,6 +121,14 @@ def _for_kernel(report: AnalysedKernel, count: Count, needed: list[Parameter], n
     imports = header.rpartition("def ")[0]
     declared = own.values() if extras else _as_declared(report.lowered.parameters, own)
     lines = [f"{imports}def {name}({', '.join([*declared, *extras.values()])}):"]
+    for each, type_ in zip(
+        report.lowered.parameters.parameters.values(), report.lowered.argument_types, strict=True
+    ):
+        if each.kind is each.VAR_POSITIONAL:  # the count is for this many
+            lines += [
+                f"    if len({own[each.name]}) != {len(type_)}:",
+                f"        return {Code.CONDITION_FALSE:d}",
+            ]
     if reads := {local: read for local, read in reads.items() if local != read}:
         lines.append(f"    {', '.join(reads)} = {', '.join(reads.values())}")
     return Sizer("\n".join([*lines, body]), True, tuple(extras))

@@ -11,7 +11,7 @@ from tripcount.gradients.algebra.library import Library
 from tripcount.gradients.algebra.matrices import Matrix
 from tripcount.gradients.algebra.numbers import Number
 from tripcount.gradients.algebra.parameters import Parameters
-from tripcount.gradients.code import NULL, Code, constant, zero
+from tripcount.gradients.code import NULL, Code, constant
 from tripcount.gradients.context import HEADER, REFERENCES, Failure, Pool
 from tripcount.gradients.formulas import convert
 from tripcount.gradients.program import Program
@@ -69,8 +69,7 @@ class Routine:
         code, context, real = self._code, self._program.context, self._binding.real
         size = code.op("mul", code.op("mul", rows, columns), real.bits // 8 * (1 + self._is_complex))
         self._blocks.append(block := context.take(code, self._context, Pool.SCRATCH, size))
-        context.fail_if(code, self._context, is_null := code.compare("eq", block, NULL), Failure.MEMORY)
-        code.leave_if(is_null, zero(code.result))
+        context.stop_if(code, self._context, code.compare("eq", block, NULL), Failure.MEMORY)
         code.clear(data := code.offset(block, HEADER), size)
         across = code.external("llvm.smax.i64", I64, rows, constant(1))
         return Matrix(
@@ -132,9 +131,8 @@ class Routine:
 
     def _taken(self, name: str) -> Matrix:
         code, parameters, (exists, shadow) = self._code, self._parameters, self._shadow(name)
-        if not self._stays(name) and (repeats := parameters.repeats(name)) is not FALSE:
-            self._program.context.fail_if(code, self._context, repeats, Failure.INCREMENT)
-            code.leave_if(repeats, zero(code.result))
+        if not self._stays(name):
+            self._program.context.stop_if(code, self._context, parameters.repeats(name), Failure.INCREMENT)
         blank = parameters.blank(name, self._allocate)
         if exists is not FALSE:
             with code.when(exists):
