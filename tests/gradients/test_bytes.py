@@ -61,3 +61,9 @@ def test_records_are_assigned_and_copied():
 def test_pieces_of_floats_are_refused(kernel):
     with pytest.raises(tripcount.InputError, match=r"in pieces|a part of a float"):
         tripcount.grad(kernel)(np.array([2.0, 3.0, 5.0]))
+
+
+def test_a_copy_of_a_struct_with_two_kinds_of_float_is_refused():
+    body = "struct { float a, b; double c; } *s = (void *)x; s[0] = s[n]; s[0].c *= s[0].c;"
+    with pytest.raises(tripcount.InputError, match="double and float"):
+        Native(in_c(body, "-O0"), ["x"])

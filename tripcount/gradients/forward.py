@@ -12,7 +12,7 @@ from tripcount.cache.pointers import based_on, has_pointers, is_masked
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.gradients import passes
 from tripcount.gradients.allocations import Allocations
-from tripcount.gradients.code import POINTER, Code, constant, leaves
+from tripcount.gradients.code import POINTER, Code, Variable, constant, leaves
 from tripcount.gradients.decisions import FAST_MATH, deciding, direction
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas
@@ -20,7 +20,17 @@ from tripcount.gradients.program import Program
 from tripcount.gradients.recording import Form, Recording
 from tripcount.gradients.refusal import refusal
 from tripcount.gradients.shadows import NOWHERE, TAG_SHIFT, is_somewhere, nowhere
-from tripcount.ir.model import VOID, Argument, Function, Instruction, Integer, TypeKind, Undefined, Value
+from tripcount.ir.model import (
+    VOID,
+    Argument,
+    Function,
+    Instruction,
+    Integer,
+    Type,
+    TypeKind,
+    Undefined,
+    Value,
+)
 from tripcount.ir.opcodes import TAIL_MARKERS
 from tripcount.ops.operation import Own, Read
 from tripcount.ops.table import operation_of
@@ -64,6 +74,7 @@ class Forward:
         self._tracked, self._deciding = program.shadows.tracked[plan], deciding(plan)
         self._labels = {label: code.new_label(f"at.{label}") for label in self._flow.order}
         self._ends: defaultdict[Edge, list[str]] = defaultdict(list)  # the blocks that now have each edge
+        self._exceptions: dict[Type, Variable] = {}
         self._phis: list[tuple[Instruction, Instruction, bool]] = []
 
     @property
@@ -158,7 +169,7 @@ class Forward:
         rest = list(block.instructions[len(phis) :])
         if rest[0].opcode == "landingpad":
             phis.append(rest[0])
-            self._values[rest[0]] = code.copy(rest[0], rest.pop(0).operands)
+            self._values[phis[-1]] = code.get(self._exception(rest.pop(0).type))
         if (loop := self._flow.loop_at.get(label)) is not None:
             self._iterate(loop)
         for each in phis:
@@ -282,10 +293,21 @@ class Forward:
             code, unwinding = self._code, (old.block or "", old.labels[1])
             if self._control.is_live(unwinding):
                 raise refusal(old, "a normal run may catch what it throws")
-            self._ends[unwinding].append(code.label)
-            new.opcode, new.labels = "invoke", (code.new_label("returned"), self._labels[old.labels[1]])
+            new.opcode, new.labels = "invoke", (code.new_label("returned"), code.new_label("thrown"))
+            code.start(new.labels[1])
+            handler = self._function.blocks[old.labels[1]]
+            pad = next(each for each in handler.instructions if each.opcode != "phi")
+            code.set(self._exception(pad.type), code.copy(pad, pad.operands))
+            code.jump(self._labels[handler.label])
+            self._ends[unwinding].append(new.labels[1])
             code.start(new.labels[0])
         return new
+
+    def _exception(self, type: Type) -> Variable:
+        """Each invoke lands apart and leaves its exception here, since inlining branches to handlers."""
+        if type not in self._exceptions:
+            self._exceptions[type] = self._code.variable(type, "exception")
+        return self._exceptions[type]
 
     def _planned_call(self, call: Instruction, operands: Sequence[Value]) -> None:
         code, callee = self._code, self._plan.calls[call].plan

@@ -31,7 +31,6 @@ class Lanes:
         self._objects = objects
         self._joined: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
         self._seen: defaultdict[Hashable, set[Type]] = defaultdict(set)
-        self._hinted: defaultdict[Hashable, set[Type]] = defaultdict(set)  # by the arithmetic on addresses
         for argument, type in declared.items():
             self._seen[argument].add(type)
         for plan, control in objects.controls.items():
@@ -42,7 +41,6 @@ class Lanes:
         """Return the type of the floats that an integer holds, or that a pointer points to."""
         members = closure(self._nodes(plan, value), self._joined.__getitem__)
         types = {type for member in members for type in self._seen[member]}
-        types = types or {type for member in members for type in self._hinted[member]}
         if len(types) != 1:
             found = " and ".join(sorted(map(str, types))) or "no type that the function shows"
             raise refusal(user, f"it moves floats as plain bytes, and they are of {found}")
@@ -80,7 +78,7 @@ class Lanes:
                 self._seen[node].add(plan.routines[user].binding.real)
         elif user.opcode == "getelementptr" and user.element and user.type.kind is TypeKind.POINTER:
             for node in self._nodes(plan, user):
-                self._hinted[node].update(float_types(user.element))
+                self._seen[node].update(float_types(user.element))
         elif user in plan.calls:
             callee = plan.calls[user].plan
             for formal, actual in zip(callee.procedure.function.arguments, operands, strict=True):

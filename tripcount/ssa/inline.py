@@ -203,6 +203,7 @@ class _Copy:
 
     def _carry_over(self, body: Body, site: CallSite) -> None:
         draft = self._draft
+        draft.function.personality = draft.function.personality or self._callee.personality
         for value, name in self._callee.source_names.items():
             if isinstance(value, Instruction) and value in self._values:
                 draft.source_names[self._values[value]] = name
