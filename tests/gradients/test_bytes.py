@@ -63,7 +63,8 @@ def test_pieces_of_floats_are_refused(kernel):
         tripcount.grad(kernel)(np.array([2.0, 3.0, 5.0]))
 
 
-def test_a_copy_of_a_struct_with_two_kinds_of_float_is_refused():
-    body = "struct { float a, b; double c; } *s = (void *)x; s[0] = s[n]; s[0].c *= s[0].c;"
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_copy_of_a_struct_with_two_kinds_of_float_is_refused(level):
+    body = "struct { float a, b; double c; } *s = (void *)x; s[0] = s[1]; s[0].c *= s[0].c;"
     with pytest.raises(tripcount.InputError, match="double and float"):
-        Native(in_c(body, "-O0"), ["x"])
+        Native(in_c(body, level), ["x"])

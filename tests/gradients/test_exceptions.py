@@ -13,6 +13,7 @@ static double square(double v) { if (v < 0) throw 7; return v * v; }
 static double guarded(double v) { Guard inner{1}; return square(v); }
 static double plain(double v) noexcept { return square(v); }
 extern "C" double nested(double *x) { Guard outer{2}; return guarded(x[0]); }
+extern "C" double wrapped(double *x) { return nested(x); }
 extern "C" double unguarded(double *x) { return plain(x[0]); }"""
 MAIN = """extern "C" { extern int left; double GRAD(double *, double *); }
 int main() {
@@ -27,7 +28,7 @@ int main() {
 
 
 @pytest.mark.skipif(CLANG is None, reason="needs clang")
-@pytest.mark.parametrize(("name", "throws"), [("nested", 1), ("unguarded", 0)])
+@pytest.mark.parametrize(("name", "throws"), [("nested", 1), ("wrapped", 1), ("unguarded", 0)])
 def test_a_gradient_is_right_and_unwinds_as_its_function_does(name, throws, tmp_path):
     def clang(*arguments, source):
         subprocess.run([CLANG, "-w", *arguments], input=source, text=True, check=True, cwd=tmp_path)

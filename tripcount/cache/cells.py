@@ -67,7 +67,7 @@ class Cells:
 
     def add_access(self, access: Instruction, pointer: Value, type: Type, is_written: bool) -> list[Cell]:
         """Add the cells of a load or a store, and return those that it does not access as floats."""
-        (offset, stride), tag, found = self._position(pointer), _tag_name(access), []
+        (offset, stride), tag, found = self._position(pointer), tag_name(access.metadata.get("tbaa")), []
         for leaf in leaves(type, self._layout, Breadth.SUBPROBLEMS) or [Leaf((), 0, type)]:
             size = None if access.callee is not None else self._layout.store_size(leaf.type)
             place = (0, 1, 1) if size is None else (offset + leaf.offset, stride, size)
@@ -238,9 +238,8 @@ def _overlap(a: Cell, b: Cell, shift: int) -> bool:
     return gap % period < a.size or -gap % period < b.size if period else -b.size < gap < a.size
 
 
-def _tag_name(access: Instruction) -> str:
+def tag_name(tag: Metadata | None) -> str:
     """Type-based alias metadata still says `double` when an optimiser has made the access an integer's."""
-    tag = access.metadata.get("tbaa")
     accessed = tag.operands[1] if tag is not None and len(tag.operands) > 1 else None
     name = accessed.operands[0] if isinstance(accessed, Metadata) and accessed.operands else None
     return name if isinstance(name, str) else ""

@@ -166,15 +166,11 @@ class Forward:
             if self._is_tracked(phi):
                 self._shadows[phi] = shadow = code.copy(phi, ())
                 self._phis.append((phi, shadow, True))
-        rest = list(block.instructions[len(phis) :])
-        if rest[0].opcode == "landingpad":
-            phis.append(rest[0])
-            self._values[phis[-1]] = code.get(self._exception(rest.pop(0).type))
         if (loop := self._flow.loop_at.get(label)) is not None:
             self._iterate(loop)
         for each in phis:
             self._note(each)
-        for instruction in rest:
+        for instruction in block.instructions[len(phis) :]:
             if instruction.opcode in _UNCOPIABLE:
                 raise refusal(instruction, f"a function with `{instruction.opcode}` is not supported")
             if instruction is not block.terminator or instruction.callee is not None:
@@ -280,6 +276,8 @@ class Forward:
         if old.block == self._flow.entry and is_fixed_alloca(old):
             with code.in_prologue():
                 return code.copy(old, operands)
+        if old.opcode == "landingpad":
+            return code.get(self._exception(old.type))
         if old.callee is None:
             return code.copy(old, operands, flags=flags)
         bundles = tuple((tag, tuple(map(self._value, values))) for tag, values in old.bundles)

@@ -9,13 +9,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 
+from tripcount.cache.cells import tag_name
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
 from tripcount.cache.roles import addresses_of
 from tripcount.cache.rules import holds_floats
 from tripcount.gradients.objects import Objects
 from tripcount.gradients.refusal import refusal
-from tripcount.ir.model import Argument, Instruction, Type, TypeKind, Value
+from tripcount.ir.model import Argument, Instruction, Metadata, Type, TypeKind, Value
+from tripcount.ops.blas import REALS
 
 
 def float_types(type: Type) -> Iterator[Type]:
@@ -23,6 +25,13 @@ def float_types(type: Type) -> Iterator[Type]:
         yield type
     for element in type.elements:
         yield from float_types(element)
+
+
+def _copied_types(copy: Instruction) -> Iterator[Type]:
+    """Yield the floats that clang's `!tbaa.struct` lists, each as an offset, a size and a tag."""
+    fields = copy.metadata.get("tbaa.struct")
+    names = {tag_name(tag) for tag in (fields.operands[2::3] if fields else ()) if isinstance(tag, Metadata)}
+    return (each for each in REALS if each.text in names)
 
 
 class Lanes:
@@ -89,4 +98,6 @@ class Lanes:
                     self._join((plan, user), *((callee, value) for value in each.operands))
         elif user in plan.work and user.opcode != "ret":
             moved = [each for each in operands if each in plan.shadowed] if user.callee else []
+            for node in (node for each in moved for node in self._nodes(plan, each)):
+                self._seen[node].update(_copied_types(user))
             self._join(*((plan, v) for v in (user, *operands) if v in plan.active or v in moved))
