@@ -68,3 +68,9 @@ def test_a_copy_of_a_struct_with_two_kinds_of_float_is_refused(level):
     body = "struct { float a, b; double c; } *s = (void *)x; s[0] = s[1]; s[0].c *= s[0].c;"
     with pytest.raises(tripcount.InputError, match="double and float"):
         Native(in_c(body, level), ["x"])
+
+
+def test_the_scalars_of_a_copied_struct_do_not_tell_what_its_array_holds():
+    body = "struct { double v[2]; float w, u; } *s = (void *)x; s[0] = s[1];"
+    with pytest.raises(tripcount.InputError, match="plain bytes"):
+        Native(in_c(body, "-O2"), ["x"])

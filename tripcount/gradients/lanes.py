@@ -40,6 +40,7 @@ class Lanes:
         self._objects = objects
         self._joined: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
         self._seen: defaultdict[Hashable, set[Type]] = defaultdict(set)
+        self._listed: defaultdict[Hashable, set[Type]] = defaultdict(set)  # by metadata, which omits arrays
         for argument, type in declared.items():
             self._seen[argument].add(type)
         for plan, control in objects.controls.items():
@@ -50,6 +51,8 @@ class Lanes:
         """Return the type of the floats that an integer holds, or that a pointer points to."""
         members = closure(self._nodes(plan, value), self._joined.__getitem__)
         types = {type for member in members for type in self._seen[member]}
+        if types:
+            types.update(*(self._listed[member] for member in members))
         if len(types) != 1:
             found = " and ".join(sorted(map(str, types))) or "no type that the function shows"
             raise refusal(user, f"it moves floats as plain bytes, and they are of {found}")
@@ -99,5 +102,5 @@ class Lanes:
         elif user in plan.work and user.opcode != "ret":
             moved = [each for each in operands if each in plan.shadowed] if user.callee else []
             for node in (node for each in moved for node in self._nodes(plan, each)):
-                self._seen[node].update(_copied_types(user))
+                self._listed[node].update(_copied_types(user))
             self._join(*((plan, v) for v in (user, *operands) if v in plan.active or v in moved))
