@@ -81,9 +81,8 @@ def needs_order(node: Node) -> bool:
     tests += [node] if isinstance(node, Cond) else []
     for test in tests:
         if isinstance(test, Junction):
-            if (
-                len(set(map(items, test.operands)) - {frozenset()}) > 1
-            ):  # the tests that read nothing are made first
+            # The tests that read nothing are made first.
+            if len(set(map(items, test.operands)) - {frozenset()}) > 1:
                 return True
             tests += test.operands
     return False

@@ -8,10 +8,8 @@ from tripcount.ops.memory import COPY, FILL
 from tripcount.ops.operation import MemoryEffects, Operation, Return, each
 
 ERRNO = frozenset({"errno", "__errno_location", "__error", "_errno", "__errno"})  # its name, or its getter's
-SEEDED, STATE_SETTERS = (
-    ("rand", "random", "srand", "srandom"),
-    ("initstate", "setstate"),
-)  # of a user's buffer
+SEEDED = ("rand", "random", "srand", "srandom")
+STATE_SETTERS = ("initstate", "setstate")  # they put the state of those in a user's buffer
 _GENERATOR = MemoryEffects(library_state=True)
 
 LIBRARY = (

@@ -186,9 +186,8 @@ class Values:
         """Say whether a load gives what was in memory on entry, and promises nothing about it."""
         if not load.type.is_scalar or not {"range", "nonnull", "align"}.isdisjoint(load.metadata):
             return False
-        if any(
-            self.contents.earlier_writers(load)
-        ):  # what was stored may be poison, and have an input's term
+        # What was stored may be poison, and have an input's term.
+        if any(self.contents.earlier_writers(load)):
             return False
         variable = self(load).term.atom
         return (

@@ -8,7 +8,7 @@ from tripcount.gradients import passes
 from tripcount.gradients.checkpoints.snapshots import Move, Snapshots
 from tripcount.gradients.checkpoints.state import LoopState, obstacle
 from tripcount.gradients.checkpoints.sweeps import FirstSweep, Inputs, Replay
-from tripcount.gradients.code import NULL, POINTER, Code, Variable, constant, zero
+from tripcount.gradients.code import NULL, POINTER, Code, Variable, constant
 from tripcount.gradients.context import Failure
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.program import Program
@@ -102,8 +102,7 @@ class Schedule:
         left = code.op("sub", constant(0), self.shortfall(code, context))
         spare = code.external("llvm.umin.i64", I64, code.op("udiv", left, largest), trips)
         rest = shared.keep(code, context, code.op("mul", spare, largest), is_zeroed=False)
-        shared.fail_if(code, context, is_null := code.compare("eq", rest, NULL), Failure.MEMORY)
-        code.leave_if(is_null, zero(code.result))
+        shared.stop_if(code, context, code.compare("eq", rest, NULL), Failure.MEMORY)
         code.set(self._member(code, context, "spare"), spare)
         code.set(self._member(code, context, "rest"), rest)
         self._swap(code, context, given)
