@@ -1,5 +1,8 @@
 """Floats that are moved as bytes get their gradient or a clear error, and never a wrong one."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -63,14 +66,58 @@ def test_pieces_of_floats_are_refused(kernel):
         tripcount.grad(kernel)(np.array([2.0, 3.0, 5.0]))
 
 
+MIXED = np.dtype([("v", "f8", 2), ("w", "f4"), ("u", "f4")])
+LEVELS = pytest.mark.parametrize("level", ["-O0", "-O2", "-O2 -fno-strict-aliasing"])
+
+
+def mixed_adjoints(statements, level, seeds, n=0):
+    """Differentiate statements on the structs `s`, whose items are all 3."""
+    body = f"struct {{ double v[2]; float w, u; }} *s = (void *)x, r; {statements}"
+    made, shadows = Native(in_c(body, level), ["x"]), np.array(seeds, MIXED)
+    made.call("_grad", [np.full(len(seeds), 3, MIXED), np.zeros(1), n, 0.0], {0: shadows})
+    return [[*each["v"], each["w"], each["u"]] for each in shadows]
+
+
+@LEVELS
+@pytest.mark.parametrize(
+    "copy", ["s[0] = s[1]", "r = s[1]; s[0] = r", "__builtin_memmove(s, s + 1, n * sizeof r)"]
+)
+def test_a_copy_of_a_struct_with_two_kinds_of_float(copy, level):
+    statements = f"{copy}; s[0].v[0] *= s[0].v[1] * s[0].w * s[0].u;"
+    found = mixed_adjoints(statements, level, [((1, 2), 4, 8), ((3, 5), 7, 9)], n=1)
+    assert found == [[0, 0, 0, 0], [30, 34, 38, 44]]
+
+
+@LEVELS
+def test_a_copy_that_ends_inside_a_struct(level):
+    statements = "__builtin_memcpy(s, s + 2, n); s[0].v[0] *= s[1].v[0] * s[0].v[1] * s[0].w * s[0].u;"
+    seeds = [((0, 2), 4, 8), ((3, 5), 7, 9), ((1, 1), 1, 1), ((1, 1), 1, 1)]
+    assert mixed_adjoints(statements, level, seeds, n=32) == [
+        [0] * 4,
+        [0, 5, 7, 9],
+        [1, 3, 5, 9],
+        [4, 1, 1, 1],
+    ]
+
+
+@LEVELS
+@pytest.mark.parametrize("use", ["", "s[0].w *= 1.5f;"])
+def test_an_adjoint_moves_through_bytes_of_no_known_type(use, level):
+    found = mixed_adjoints(f"s[0] = s[1]; {use}", level, [((0.1, 0.3), 0, 8), ((0, 0), 0, 0)])
+    assert found == [[0, 0, 0, 0], [0.1, 0.3, 0, 8]]
+
+
+def test_two_adjoints_are_not_added_in_bytes_of_no_known_type():
+    """The array once passed for floats, like the fields after it."""
+    in_c("")  # this skips the test if there is no clang
+    script = """from tests.gradients.test_bytes import mixed_adjoints
+mixed_adjoints("s[0] = s[1]; s[0].w *= s[0].w;", "-O2", [((1, 2), 0, 0), ((3, 5), 0, 0)])"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ended.returncode < 0 and "two adjoints meet in bytes that are only copied" in ended.stderr
+
+
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_a_copy_of_a_struct_with_two_kinds_of_float_is_refused(level):
-    body = "struct { float a, b; double c; } *s = (void *)x; s[0] = s[1]; s[0].c *= s[0].c;"
+def test_a_copy_of_a_union_of_two_kinds_of_float_is_refused(level):
+    body = "union { float a[4]; double c[2]; } *s = (void *)x; s[0] = s[1]; s[n].c[0] *= s[n + 1].a[1];"
     with pytest.raises(tripcount.InputError, match="double and float"):
         Native(in_c(body, level), ["x"])
-
-
-def test_the_scalars_of_a_copied_struct_do_not_tell_what_its_array_holds():
-    body = "struct { double v[2]; float w, u; } *s = (void *)x; s[0] = s[1];"
-    with pytest.raises(tripcount.InputError, match="plain bytes"):
-        Native(in_c(body, "-O2"), ["x"])

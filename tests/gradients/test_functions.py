@@ -257,7 +257,7 @@ REFUSED = {
     "works on the bits of a float": function(
         "%b = bitcast double %v to i64; %c = and i64 %b, -4096; %term = bitcast i64 %c to double"
     ),
-    "they are of double and float": function(
+    "they may be of double and float": function(
         """call void @llvm.memcpy.p0.p0.i64(ptr %py, ptr %px, i64 8, i1 false);
         %h = load float, ptr %py; %e = fpext float %h to double; %term = fmul double %e, %v"""
     ),

@@ -15,9 +15,10 @@ from math import gcd
 
 from tripcount.arith.budget import Breadth
 from tripcount.cache.body import Body
+from tripcount.cache.positions import START, Position, indexed, trace
 from tripcount.cache.rules import holds_floats, holds_integers
 from tripcount.ir.model import Global, Instruction, Integer, Metadata, Type, TypeKind, Value, integer_type
-from tripcount.memory.addresses import Leaf, Offsets, is_opcode, leaves, member
+from tripcount.memory.addresses import Leaf, Offsets, is_opcode, leaves
 from tripcount.memory.calls import holds_pointers
 
 _LINE = 64
@@ -54,7 +55,7 @@ class Cells:
     def __init__(self, body: Body) -> None:
         self._body, self._regions, self._layout = body, body.regions, body.module.layout
         self._offsets = Offsets(self._layout)
-        self._positions: dict[Value, tuple[int, int]] = {}
+        self._positions: dict[Value, Position] = {}
         self._copies: dict[Value, _Copies] = {}
         self._by_line: defaultdict[tuple[Value, int | None], dict[Cell, None]] = defaultdict(dict)
         self.by_root: defaultdict[Value, dict[Cell, None]] = defaultdict(dict)
@@ -175,55 +176,24 @@ class Cells:
                 found |= {root: found[root] + members if root in found else members for root in members}
         return found
 
-    def _position(self, pointer: Value) -> tuple[int, int]:
-        """Return the offset and the stride of a pointer within its objects."""
+    def _position(self, pointer: Value) -> Position:
         base, offset = self._offsets.of(pointer)
         if base not in self._positions:
-            self._positions[base] = self._trace(base)
+            self._positions[base] = trace(base, self._sources)
         start, stride = self._positions[base]
-        return start + offset, stride
+        return Position(start + offset, stride)
 
-    def _trace(self, base: Value) -> tuple[int, int]:
-        """Walk back to the roots. Where two ways to one value differ in length, that is a stride too."""
-        seen: dict[Value, int] = {}
-        stride, ends, pending = 0, [], [(base, 0)]
-        while pending:
-            pointer, distance = pending.pop()
-            pointer, offset = self._offsets.of(pointer)
-            distance += offset
-            if pointer in seen:
-                stride = gcd(stride, distance - seen[pointer])
-                continue
-            seen[pointer] = distance
-            if self._body.aliasing.roots(pointer) <= {pointer}:
-                ends.append(distance)
-            elif isinstance(pointer, Instruction) and pointer.opcode in ("phi", "select"):
-                pending += [(each, distance) for each in pointer.operands[pointer.opcode == "select" :]]
-            elif isinstance(pointer, Instruction) and pointer.opcode == "getelementptr":
-                offset, step = self._indexed(pointer)
-                stride = gcd(stride, step)
-                pending.append((pointer.operands[0], distance + offset))
-            else:
-                return 0, 1
-        return (ends[0], gcd(stride, *(end - ends[0] for end in ends))) if ends else (0, 1)
-
-    def _indexed(self, address: Instruction) -> tuple[int, int]:
-        """Return the offset that the constant indices of a getelementptr add, and the others' stride."""
-        type, offset, stride = address.element, 0, 0
-        for place, index in enumerate(address.operands[1:]):
-            assert type is not None
-            number = index.signed if isinstance(index, Integer) else 1
-            size = self._layout.alloc_size(type)
-            if size is None or (place and type.kind is TypeKind.STRUCT and not isinstance(index, Integer)):
-                return 0, 1
-            if (found := member(type, number, self._layout) if place else (type, number * size)) is None:
-                return 0, 1
-            type, step = found
-            if isinstance(index, Integer):
-                offset += step
-            else:
-                stride = gcd(stride, step)
-        return offset, stride
+    def _sources(self, pointer: Value) -> list[tuple[Value, Position]] | None:
+        base, offset = self._offsets.of(pointer)
+        if base is not pointer:
+            return [(base, Position(offset, 0))]
+        if self._body.aliasing.roots(pointer) <= {pointer}:
+            return []
+        if isinstance(pointer, Instruction) and pointer.opcode in ("phi", "select"):
+            return [(each, START) for each in pointer.operands[pointer.opcode == "select" :]]
+        if isinstance(pointer, Instruction) and pointer.opcode == "getelementptr":
+            return [(pointer.operands[0], indexed(pointer, self._layout))]
+        return None
 
 
 def _lines(cell: Cell) -> range:

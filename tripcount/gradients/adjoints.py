@@ -14,6 +14,7 @@ from tripcount.gradients.program import Program
 from tripcount.gradients.refusal import refusal
 from tripcount.ir.model import Instruction, Type, TypeKind, Value, integer_type
 from tripcount.ir.types import vector_type
+from tripcount.memory.addresses import is_aggregate
 from tripcount.ops.values import lane_type, members
 
 
@@ -34,11 +35,29 @@ def bits(code: Code, part: Value) -> Value:
 
 
 def _as(code: Code, value: Value, type: Type) -> Value:
-    if TypeKind.ARRAY not in (value.type.kind, type.kind):
+    if not is_aggregate(value.type) and not is_aggregate(type):
         return code.cast("bitcast", value, type)
-    place = code.variable(value.type if type.kind is TypeKind.ARRAY else type, "bytes").address
-    code.store(value, place)
-    return code.load(type, place)
+    place = code.variable(value.type if is_aggregate(value.type) else type, "bytes").address
+    code.store(value, place, alignment=1)
+    return code.load(type, place, alignment=1)
+
+
+def merge(code: Code, a: Value, b: Value) -> tuple[Value, Value]:
+    """Add two adjoints of a type that shows its floats, and say whether they clash in one of its integers.
+
+    Nothing tells what those hold, so an adjoint there can be moved but not added to.
+    """
+    clashes = []
+    for path, type in parts(a.type):
+        first, second = code.extract(a, *path), code.extract(b, *path)
+        if holds_floats(type):
+            total = code.op("fadd", first, second, *SUM)
+        else:
+            first, second = bits(code, first), bits(code, second)
+            clashes.append(code.all_of(code.compare("ne", each, 0) for each in (first, second)))
+            total = _as(code, code.op("or", first, second), type)
+        a = code.insert(a, total, *path)
+    return a, code.any_of(clashes)
 
 
 class Adjoints:
@@ -71,30 +90,32 @@ class Adjoints:
         code = self._code
         if lane_type(a.type).kind is TypeKind.POINTER or a.type.scalable:
             raise refusal(user, f"it has derivatives in a value of type {a.type}")
+        if holds_floats(a.type) or holds_floats(value.type):
+            return self._merged(a, b)
         for path, type in parts(a.type):
-            first, second = code.extract(a, *path), code.extract(b, *path)
-            if holds_floats(type):
-                total = code.op("fadd", first, second, *SUM)
-            else:
-                total = _as(code, self._sum_bits(bits(code, first), bits(code, second), value, user), type)
-            a = code.insert(a, total, *path)
+            first, second = (bits(code, code.extract(each, *path)) for each in (a, b))
+            a = code.insert(a, _as(code, self._sum_bits(first, second, value, user), type), *path)
         return a
+
+    def _merged(self, a: Value, b: Value) -> Value:
+        total, clashes = merge(self._code, a, b)
+        self.stop_if(clashes, Failure.UNTYPED)
+        return total
 
     def _sum_bits(self, a: Value, b: Value, value: Value, user: Instruction) -> Value:
         code = self._code
-        if holds_floats(value.type):  # nothing tells what the integers beside a struct's floats hold
-            self.stop_if(code.all_of((code.compare("ne", a, 0), code.compare("ne", b, 0))), Failure.PIECE)
-            return code.op("or", a, b)
-        real = self._program.lanes.of(self._plan, value, user)
-        count, rest = divmod(a.type.bits, real.bits)
-        if not count:  # mostly a counter that is active only because it is next to floats
-            self.stop_if(code.compare("ne", b, 0), Failure.PIECE)
-            return a
-        if rest:
-            raise refusal(user, "it holds a part of a float")
-        floats = real if count == 1 else vector_type(count, real)
-        total = code.op("fadd", code.cast("bitcast", a, floats), code.cast("bitcast", b, floats), *SUM)
-        return code.cast("bitcast", total, a.type)
+        type = self._program.lanes.of(self._plan, value, code.layout.store_size(a.type), user)
+        if type.kind is TypeKind.FLOAT:
+            count, rest = divmod(a.type.bits, type.bits)
+            if not count:  # mostly a counter that is active only because it is next to floats
+                self.stop_if(code.compare("ne", b, 0), Failure.PIECE)
+                return a
+            if rest:
+                raise refusal(user, "it holds a part of a float")
+            type = type if count == 1 else vector_type(count, type)
+        elif code.layout.store_size(type) != code.layout.store_size(a.type):
+            raise refusal(user, "it is too wide, for bytes that are not all floats of one type")
+        return _as(code, self._merged(_as(code, a, type), _as(code, b, type)), a.type)
 
     # Phis
 

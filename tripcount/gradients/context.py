@@ -38,9 +38,16 @@ class Failure(IntEnum):
     BUDGET = 4  # not even one snapshot fits
     INCREMENT = 5  # a routine of the BLAS overwrote one item several times
     PIECE = 6  # a float that has an adjoint was moved in pieces, or as bytes that are not aligned
+    UNTYPED = 7  # two adjoints had to be added in bytes that are never accessed as floats
 
 
-PIECES = "an active float is copied in pieces, or as bytes at an address that is not aligned for it"
+# The messages that are the same for every front end.
+CAUSES = {
+    Failure.OVERFLOW: "a formula of the plan needs more than 64 bits for these arguments",
+    Failure.INCREMENT: "a routine of the BLAS overwrites a vector whose increment is 0",
+    Failure.PIECE: "an active float is copied in pieces, or as bytes at an address that is not aligned",
+    Failure.UNTYPED: "two adjoints meet in bytes that are only copied, so nothing shows their type of float",
+}
 
 
 class Pool(Enum):

@@ -14,7 +14,7 @@ from tripcount.cache.rules import holds_floats
 from tripcount.errors import InputError
 from tripcount.gradients.adjoints import Adjoints
 from tripcount.gradients.code import I8, I32, NULL, POINTER, Code, Output, constant, zero
-from tripcount.gradients.context import ALIGNMENT, PIECES, Failure
+from tripcount.gradients.context import ALIGNMENT, CAUSES, Failure
 from tripcount.gradients.objects import Behind, Objects
 from tripcount.gradients.passes import target_attributes
 from tripcount.gradients.program import Setting, callers_first
@@ -48,9 +48,7 @@ _PASSING = (
 _WHY = {
     Failure.MEMORY: "out of memory",
     Failure.CONDITION: "the arguments fail the condition of the tape's size",
-    Failure.OVERFLOW: "a formula of the plan needs more than 64 bits",
-    Failure.INCREMENT: "a routine of the BLAS overwrites a vector whose increment is 0",
-    Failure.PIECE: PIECES,
+    **CAUSES,
 }
 
 
@@ -259,7 +257,7 @@ class _Exports:
         is_finished, adjoints = made.reverse(code, memory, call.arguments, call.shadows, seed)
         with code.when(code.negation(is_finished)):
             why = made.why_stopped(code, memory[0])
-            for failure in (Failure.MEMORY, Failure.OVERFLOW, Failure.INCREMENT, Failure.PIECE):
+            for failure in (Failure.MEMORY, *CAUSES):
                 self._fail_if(code, code.compare("eq", why, failure), failure)
         sums = Adjoints(code, made.program, self._plan, partial(self._fail_if, code))
         last = self._function.entry.terminator

@@ -1,23 +1,52 @@
-"""The type of the floats in bytes that are copied, or that are held as integers.
+"""The types of the floats in bytes that are copied, or that are held as integers.
 
 To add to an adjoint one must know whether eight bytes are a double or two floats. Whatever is copied to or
-from the same place is taken as one class, which must be accessed as floats of exactly one type.
+from the same place is laid over each other as one class, and the accesses of floats show what is where.
+Variable indices, and copies from one offset to another, make that pattern repeat with some period.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import gcd
+from typing import NamedTuple
 
 from tripcount.cache.cells import tag_name
-from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
+from tripcount.cache.pointers import based_on, is_masked
+from tripcount.cache.positions import ANYWHERE, START, Position, indexed, trace
 from tripcount.cache.roles import addresses_of
-from tripcount.cache.rules import holds_floats
+from tripcount.cache.rules import holds_floats, transfer_of
+from tripcount.gradients.code import I8
 from tripcount.gradients.objects import Objects
 from tripcount.gradients.refusal import refusal
-from tripcount.ir.model import Argument, Instruction, Metadata, Type, TypeKind, Value
+from tripcount.ir.layout import DataLayout
+from tripcount.ir.model import Argument, Global, Instruction, Integer, Metadata, Type, TypeKind, Value
+from tripcount.ir.types import array_type, struct_type
+from tripcount.memory.addresses import leaves
 from tripcount.ops.blas import REALS
+from tripcount.ops.values import lane_type
+
+_LARGEST = 512  # the bytes of the largest record. Each of its floats costs a few instructions
+_IN_PLACE = ("phi", "select", "freeze", "bitcast")  # these leave each byte at its offset
+
+
+class _End(NamedTuple):
+    """This is what a pointer points to, or an integer itself."""
+
+    plan: Plan
+    value: Value
+    at: Position = START
+
+
+@dataclass(slots=True)
+class _Class:
+    origins: dict[Hashable, int]  # where each member starts
+    period: int
+    floats: set[tuple[int, Type]]
 
 
 def float_types(type: Type) -> Iterator[Type]:
@@ -27,80 +56,205 @@ def float_types(type: Type) -> Iterator[Type]:
         yield from float_types(element)
 
 
-def _copied_types(copy: Instruction) -> Iterator[Type]:
-    """Yield the floats that clang's `!tbaa.struct` lists, each as an offset, a size and a tag."""
-    fields = copy.metadata.get("tbaa.struct")
-    names = {tag_name(tag) for tag in (fields.operands[2::3] if fields else ()) if isinstance(tag, Metadata)}
-    return (each for each in REALS if each.text in names)
+def _floats(type: Type, layout: DataLayout) -> Iterator[tuple[Position, Type]]:
+    """Yield the floats in a type, each with its offset."""
+    if (found := leaves(type, layout, _LARGEST)) is None:
+        yield from ((ANYWHERE, each) for each in float_types(type))
+    for leaf in found or ():
+        if (real := lane_type(leaf.type)).kind is TypeKind.FLOAT:
+            for lane in range(max(leaf.type.count, 1)):
+                yield Position(leaf.offset + lane * real.bits // 8, 0), real
+
+
+def _copied_floats(copy: Instruction) -> Iterator[tuple[Position, Type]]:
+    """Yield the floats that clang's `!tbaa.struct` lists, which are all but those in arrays and unions."""
+    fields = copy.metadata.get("tbaa.struct", Metadata()).operands
+    for offset, tag in zip(fields[::3], fields[2::3], strict=False):
+        if isinstance(offset, Integer) and isinstance(tag, Metadata):
+            yield from ((Position(offset.value, 0), each) for each in REALS if each.text == tag_name(tag))
 
 
 class Lanes:
     def __init__(self, objects: Objects, declared: Mapping[Argument, Type]) -> None:
         """`declared` has the types of the items of arrays, where a front end knows them."""
-        self._objects = objects
-        self._joined: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
-        self._seen: defaultdict[Hashable, set[Type]] = defaultdict(set)
-        self._listed: defaultdict[Hashable, set[Type]] = defaultdict(set)  # by metadata, which omits arrays
+        self._objects, self._top = objects, next(iter(objects.controls))
+        self._layout = self._top.procedure.module.layout
+        self._joined: defaultdict[Hashable, list[tuple[_End, Hashable, _End]]] = defaultdict(list)
+        self._seen: defaultdict[Hashable, list[tuple[_End, Type]]] = defaultdict(list)
+        self._classes: dict[Hashable, _Class] = {}
+        self._positions: dict[tuple[Plan, Value], Position] = {}
         for argument, type in declared.items():
-            self._seen[argument].add(type)
+            self._see(self._top, argument, [(ANYWHERE, type)])
         for plan, control in objects.controls.items():
             for instruction in control.instructions:
                 self._visit(plan, instruction)
 
-    def of(self, plan: Plan, value: Value, user: Instruction) -> Type:
-        """Return the type of the floats that an integer holds, or that a pointer points to."""
-        members = closure(self._nodes(plan, value), self._joined.__getitem__)
-        types = {type for member in members for type in self._seen[member]}
-        if types:
-            types.update(*(self._listed[member] for member in members))
-        if len(types) != 1:
-            found = " and ".join(sorted(map(str, types))) or "no type that the function shows"
-            raise refusal(user, f"it moves floats as plain bytes, and they are of {found}")
-        return types.pop()
+    def of(self, plan: Plan, value: Value, size: int | None, user: Instruction) -> Type:
+        """Say what is in the first `size` bytes that an integer holds, or that a pointer points to.
+
+        The answer is a float if they are all of that type. Otherwise it is a packed struct, which repeats if
+        it is short of `size`. Its arrays of bytes are where the function shows no float.
+        """
+        end = _End(plan, value)
+        period, floats = self._pattern(end)
+        types = {type for _, type in floats}
+        length = size if size is not None and size <= _LARGEST else period if types else 8
+        record = self._record(floats, period, length) if 0 < length <= _LARGEST else None
+        if len(types) == 1 and (record is None or set(record.elements) == types):
+            return types.pop()
+        if record is None:
+            found = " and ".join(sorted(map(str, types)))
+            raise refusal(user, f"it moves floats as plain bytes, and they may be of {found}")
+        return record
 
     def is_moved(self, plan: Plan, pointer: Value) -> bool:
         """Say whether what a pointer points to is copied anywhere as bytes, or as integers."""
         return any(self._joined.get(node) for node in self._nodes(plan, pointer))
+
+    def _record(self, floats: Iterable[tuple[int, Type]], period: int, length: int) -> Type | None:
+        """Lay out the floats in `length` bytes, or return None if two of them overlap or one is cut."""
+        placed: set[tuple[int, Type]] = set()
+        for offset, type in floats:
+            starts = range(offset % period - period, length, period) if period else [offset]
+            placed.update((start, type) for start in starts if -self._size(type) < start < length)
+        fields, filled = [], 0
+        for start, type in sorted(placed, key=lambda each: each[0]):
+            if not filled <= start <= length - self._size(type):
+                return None
+            fields += [array_type(start - filled, I8), type]
+            filled = start + self._size(type)
+        fields.append(array_type(length - filled, I8))
+        return struct_type([each for each in fields if each.count or holds_floats(each)], packed=True)
+
+    def _size(self, type: Type) -> int:
+        return self._layout.alloc_size(type) or 1
+
+    # Classes
+
+    def _pattern(self, end: _End) -> tuple[int, set[tuple[int, Type]]]:
+        """Return the period of the floats around an end, and their offsets from it."""
+        offset, period = self._position(end)
+        floats: set[tuple[int, Type]] = set()
+        for node in self._nodes(end.plan, end.value):
+            found = self._classes.get(node) or self._class(node)
+            period = gcd(period, found.period)
+            floats.update((at - found.origins[node] - offset, type) for at, type in found.floats)
+        return period, floats
+
+    def _class(self, first: Hashable) -> _Class:
+        found, pending = _Class({first: 0}, 0, set()), [first]
+        while pending:
+            node = pending.pop()
+            self._classes[node], origin = found, found.origins[node]
+            for end, type in self._seen[node]:
+                offset, stride = self._position(end)
+                found.floats.add((origin + offset, type))
+                found.period = gcd(found.period, stride)
+            for own, other, end in self._joined[node]:
+                here, there = self._position(own), self._position(end)
+                start = origin + here.offset - there.offset
+                if other not in found.origins:
+                    found.origins[other] = start
+                    pending.append(other)
+                found.period = gcd(found.period, here.stride, there.stride, start - found.origins[other])
+        return found
 
     def _nodes(self, plan: Plan, value: Value) -> list[Hashable]:
         if value.type.kind is TypeKind.POINTER:
             return list(self._objects.of(plan, value))
         return [(plan, value)]
 
-    def _join(self, *ends: tuple[Plan, Value]) -> None:
+    # Positions
+
+    def _position(self, end: _End) -> Position:
+        key, type = (end.plan, end.value), end.value.type
+        if type.kind is TypeKind.POINTER and key not in self._positions:
+            self._positions[key] = trace(key, self._sources)
+        # The parts of an aggregate are summed one by one, and their offsets are not known then.
+        is_whole = type.kind is not TypeKind.STRUCT and not any(each.elements for each in type.elements)
+        offset, stride = self._positions.get(key, START if is_whole else ANYWHERE)
+        return Position(offset + end.at.offset, gcd(stride, end.at.stride))
+
+    def _sources(self, key: tuple[Plan, Value]) -> list[tuple[tuple[Plan, Value], Position]] | None:
+        plan, pointer = key
+        if pointer.type.kind is not TypeKind.POINTER:
+            return None
+        if isinstance(pointer, Argument):
+            if plan is self._top and self._callers[plan]:
+                return None
+            return [
+                ((caller, call.operands[pointer.position]), START) for caller, call in self._callers[plan]
+            ]
+        if not isinstance(pointer, Instruction):
+            return [] if isinstance(pointer, Global | Integer) else None
+        if pointer.opcode == "getelementptr":
+            return [((plan, pointer.operands[0]), indexed(pointer, self._layout))]
+        if pointer in plan.calls:
+            callee = plan.calls[pointer].plan
+            return [((callee, each), START) for each in self._results(callee)]
+        if (positions := based_on(pointer, self._objects.calls)) is not None:
+            is_same = pointer.opcode in _IN_PLACE and not is_masked(pointer)
+            return [((plan, pointer.operands[n]), START) for n in positions] if is_same else None
+        return [] if pointer in self._objects.of(plan, pointer) else None
+
+    @cached_property
+    def _callers(self) -> dict[Plan, list[tuple[Plan, Instruction]]]:
+        found: dict[Plan, list[tuple[Plan, Instruction]]] = {plan: [] for plan in self._objects.controls}
+        for plan in found:
+            for call, callee in plan.calls.items():
+                found[callee.plan].append((plan, call))
+        return found
+
+    def _results(self, plan: Plan) -> list[Value]:
+        returns = (each for each in self._objects.controls[plan].instructions if each.opcode == "ret")
+        return [value for each in returns for value in each.operands]
+
+    # What the instructions show
+
+    def _see(self, plan: Plan, value: Value, floats: Iterable[tuple[Position, Type]]) -> None:
+        for at, type in floats:
+            for node in self._nodes(plan, value):
+                self._seen[node].append((_End(plan, value, at), type))
+
+    def _join(self, *ends: _End) -> None:
         """Note that these hold the same bytes. A value that is a float only shows their type."""
-        types = {type for _, value in ends for type in float_types(value.type)}
-        nodes = [node for plan, v in ends if not holds_floats(v.type) for node in self._nodes(plan, v)]
-        for node in nodes:
-            self._seen[node] |= types
-            self._joined[node].append(nodes[0])
-            self._joined[nodes[0]].append(node)
+        bare = [each for each in ends if not holds_floats(each.value.type)]
+        floats = [found for each in ends for found in _floats(each.value.type, self._layout)]
+        members = [(node, each) for each in bare for node in self._nodes(each.plan, each.value)]
+        for each in bare:
+            self._see(each.plan, each.value, ((at if each.at == START else ANYWHERE, t) for at, t in floats))
+        for node, end in members:
+            self._joined[node].append((end, *members[0]))
+            self._joined[members[0][0]].append((members[0][1], node, end))
 
     def _visit(self, plan: Plan, user: Instruction) -> None:
         operands = user.operands
         if user.opcode in ("load", "store"):
             value = user if user.opcode == "load" else operands[0]
             if holds_floats(value.type):
-                for node in self._nodes(plan, operands[-1]):
-                    self._seen[node].update(float_types(value.type))
+                self._see(plan, operands[-1], _floats(value.type, self._layout))
             elif value in plan.active:
-                self._join((plan, value), (plan, operands[-1]))
+                self._join(_End(plan, value), _End(plan, operands[-1]))
         elif user in plan.routines:
-            for node in (node for each in addresses_of(plan, user) for node in self._nodes(plan, each)):
-                self._seen[node].add(plan.routines[user].binding.real)
+            for each in addresses_of(plan, user):
+                self._see(plan, each, [(ANYWHERE, plan.routines[user].binding.real)])
         elif user.opcode == "getelementptr" and user.element and user.type.kind is TypeKind.POINTER:
-            for node in self._nodes(plan, user):
-                self._seen[node].update(float_types(user.element))
+            if holds_floats(user.element):
+                item = Instruction(user.type, user.opcode, operands[:2], element=user.element)
+                self._see(plan, item, _floats(user.element, self._layout))
         elif user in plan.calls:
             callee = plan.calls[user].plan
             for formal, actual in zip(callee.procedure.function.arguments, operands, strict=True):
                 if actual in plan.active:
-                    self._join((plan, actual), (callee, formal))
-            for each in self._objects.controls[callee].instructions if user in plan.active else ():
-                if each.opcode == "ret":
-                    self._join((plan, user), *((callee, value) for value in each.operands))
+                    self._join(_End(plan, actual), _End(callee, formal))
+            for each in self._results(callee) if user in plan.active else ():
+                self._join(_End(plan, user), _End(callee, each))
         elif user in plan.work and user.opcode != "ret":
             moved = [each for each in operands if each in plan.shadowed] if user.callee else []
-            for node in (node for each in moved for node in self._nodes(plan, each)):
-                self._listed[node].update(_copied_types(user))
-            self._join(*((plan, v) for v in (user, *operands) if v in plan.active or v in moved))
+            for each in moved:
+                self._see(plan, each, _copied_floats(user))
+            is_copy = (transfer := transfer_of(user)) is not None and bool(
+                transfer.source and transfer.target
+            )
+            at = START if is_copy or user.opcode in _IN_PLACE else ANYWHERE
+            self._join(*(_End(plan, v, at) for v in (user, *operands) if v in plan.active or v in moved))

@@ -10,18 +10,17 @@ from tripcount.cache.control import Scope
 from tripcount.cache.plan import Plan
 from tripcount.cache.rules import holds_floats
 from tripcount.gradients.adjoints import Adjoints, bits, parts
-from tripcount.gradients.code import I8, POINTER, Code, constant, zero
+from tripcount.gradients.code import POINTER, Code, constant, zero
 from tripcount.gradients.context import Failure
-from tripcount.gradients.formulas import SUM
+from tripcount.gradients.copies import WORD, aligned_to, uncopy
 from tripcount.gradients.program import Program
 from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
-from tripcount.ir.model import VOID, Instruction, Type, TypeKind, Value
+from tripcount.ir.model import VOID, Instruction, Integer, Type, TypeKind, Value
 from tripcount.ops.values import lane_type
-from tripcount.symbolic.emit.machine import FALSE, I1, I64, TRUE
+from tripcount.symbolic.emit.machine import I1
 
 MASKED = tuple(f"llvm.masked.{name}" for name in ("load", "gather", "store", "scatter"))
-_WORD = 8  # the most that a shadow is sure to be aligned to
 
 
 class Transfers:
@@ -62,11 +61,12 @@ class Transfers:
     def _check_place(self, access: Instruction, pointer: Value, address: Value, adjoint: Value) -> None:
         """Where bytes are moved, only its address shows where a float starts, so it must be aligned."""
         code, lanes, type = self._code, self._program.lanes, lane_type(adjoint.type)
-        known = 1 if access.type.packed else access.alignment or _WORD
-        if known >= _WORD or not lanes.is_moved(self._plan, pointer):
+        known = 1 if access.type.packed else access.alignment or WORD
+        if known >= WORD or not lanes.is_moved(self._plan, pointer):
             return
-        real = type if holds_floats(type) else lanes.of(self._plan, pointer, access)
-        if known < (unit := _unit(code, real)):
+        size = code.layout.store_size(adjoint.type)
+        real = type if holds_floats(type) else lanes.of(self._plan, pointer, size, access)
+        if known < (unit := aligned_to(code, real)):
             tests = (
                 code.compare("ne", each, 0) for each in (code.padding(address, unit), bits(code, adjoint))
             )
@@ -156,48 +156,15 @@ class Transfers:
         if not self._has_shadow(source) or not self._has_shadow(target):
             self._clear(target, length, scope)
             return
-        real, back = self._program.lanes.of(self._plan, target, call), self._recall.shadow(source, scope)
-        parameters = {"target": POINTER, "source": POINTER, "bytes": I64}
-        helper = code.output.helper(f"uncopy.{real}", I1, parameters, lambda *given: _uncopy(real, *given))
+        size = call.operands[2].value if isinstance(call.operands[2], Integer) else None
+        type, back = (
+            self._program.lanes.of(self._plan, target, size, call),
+            self._recall.shadow(source, scope),
+        )
+        helper, failure = uncopy(code.output, type)
         exists = self._program.shadows.exists(code, self._plan, source, back)
         with self._shadow(target, scope) as shadow:
             with code.when(exists):
-                self._adjoints.stop_if(code.call(helper, shadow, back, length), Failure.PIECE)
+                self._adjoints.stop_if(code.call(helper, shadow, back, length), failure)
             with code.when(code.negation(exists)):
                 code.clear(shadow, length)
-
-
-def _unit(code: Code, real: Type) -> int:
-    return min(code.layout.alignment(real), _WORD)
-
-
-def _uncopy(real: Type, code: Code, target: Value, source: Value, length: Value) -> Value:
-    """Move adjoints from `target` to `source`, in the order that is right even if the two overlap.
-
-    The function returns true, and moves nothing, if an adjoint lies outside the whole, aligned floats.
-    """
-    size = code.layout.alloc_size(real) or 1
-    head, other = (code.padding(each, _unit(code, real)) for each in (target, source))
-    is_alike = code.all_of((code.compare("eq", head, other), code.compare("ult", head, length)))
-    head = code.select(is_alike, head, length)
-    count = code.op("udiv", code.op("sub", length, head), size)
-    whole = code.op("mul", count, size)
-    with code.each(code.op("sub", length, whole)) as index:
-        place = code.select(code.compare("ult", index, head), index, code.op("add", index, whole))
-        code.leave_if(code.compare("ne", code.load(I8, code.offset(target, place)), 0), TRUE)
-    target, source = code.offset(target, head), code.offset(source, head)
-
-    def move(index: Value) -> None:
-        here, there = code.offset(target, index, real), code.offset(source, index, real)
-        adjoint = code.load(real, here, alignment=1)
-        code.store(zero(real), here, alignment=1)
-        code.store(code.op("fadd", code.load(real, there, alignment=1), adjoint, *SUM), there, alignment=1)
-
-    is_ahead = code.all_of(
-        (code.compare("ult", target, source), code.compare("ult", source, code.offset(target, length)))
-    )
-    with code.when(code.negation(is_ahead)), code.each(count) as index:
-        move(index)
-    with code.when(is_ahead), code.each(count) as index:
-        move(code.op("sub", code.op("sub", count, 1), index))
-    return FALSE

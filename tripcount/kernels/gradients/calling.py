@@ -12,7 +12,7 @@ from typing import Any
 from llvmlite import ir
 
 from tripcount.errors import InputError
-from tripcount.gradients.context import PIECES, Failure
+from tripcount.gradients.context import CAUSES, Failure
 from tripcount.kernels.gradients.compiled import Compiled
 from tripcount.kernels.gradients.hidden import hidden_pairs
 from tripcount.kernels.gradients.module import FAILED
@@ -27,8 +27,7 @@ _MOST_ON_STACK = 1 << 14
 _TOO_LARGE = "the bound on the tape is too large to allocate; give a budget, or call the gradient from Python"
 _FAILURES = {
     Failure.CONDITION: "a callee's arguments failed the condition of its plan",
-    Failure.OVERFLOW: "a formula of the plan needs more than 64 bits for these arguments",
-    Failure.PIECE: PIECES,
+    **CAUSES,
 }
 
 
