@@ -154,9 +154,14 @@ class Draft:
         return name
 
     def make(self, type: Type, opcode: str, operands: tuple[Value, ...], like: Instruction) -> Instruction:
-        """Make an instruction that does part of the work of `like`. It is not in any block yet."""
+        """Make an instruction that does part of the work of `like`. It is not in any block yet.
+
+        An access claims no alignment, since that of its type may be more than `like` had.
+        """
         name = None if type.kind is TypeKind.VOID else self.unique(f"{like.name or 'copy'}.{opcode}")
-        return Instruction(type, opcode, operands, name, like.block, location=like.location, text=like.text)
+        made = Instruction(type, opcode, operands, name, like.block, location=like.location, text=like.text)
+        made.alignment = int(opcode in ("load", "store"))
+        return made
 
     def displaced(self, pointer: Value, offset: int, like: Instruction, out: list[Instruction]) -> Value:
         """Return `pointer` plus `offset` bytes, and append to `out` whatever computes it."""
