@@ -121,3 +121,51 @@ def test_a_copy_of_a_union_of_two_kinds_of_float_is_refused(level):
     body = "union { float a[4]; double c[2]; } *s = (void *)x; s[0] = s[1]; s[n].c[0] *= s[n + 1].a[1];"
     with pytest.raises(tripcount.InputError, match="double and float"):
         Native(in_c(body, level), ["x"])
+
+
+def test_a_fill_does_not_hide_the_offsets():
+    statements = "s[0] = s[1]; __builtin_memset(s + 2, 0, sizeof r); s[0].w *= s[0].w;"
+    found = mixed_adjoints(statements, "-O2", [((0.1, 0.3), 1, 0), ((0, 0), 0, 0), ((1, 1), 1, 1)])
+    assert found == [[0] * 4, [0.1, 0.3, 6, 0], [0] * 4]
+
+
+def two_as_one(x, reuses):
+    z = np.empty_like(x)
+    z.view(np.float64)[0] = x.view(np.float64)[0]
+    return z[0] * (x[0] if reuses else z[1])
+
+
+def test_a_double_that_carries_two_floats_is_moved_but_not_added_to():
+    x, gradient = np.array([2, 3], np.float32), tripcount.grad(two_as_one)
+    assert gradient(x, False).tolist() == [3, 2]
+    with pytest.raises(tripcount.InputError, match="two adjoints meet"):
+        gradient(x, True)
+
+
+def test_a_repeated_lane_that_carries_two_floats_is_refused():
+    text = """define void @f(ptr noalias %x, ptr noalias %y) {
+      %one = load <1 x double>, ptr %x
+      %two = shufflevector <1 x double> %one, <1 x double> poison, <2 x i32> zeroinitializer
+      %four = bitcast <2 x double> %two to <4 x float>
+      %square = fmul <4 x float> %four, %four
+      store <4 x float> %square, ptr %x, align 8
+      ret void
+    }"""
+    with pytest.raises(tripcount.InputError, match="repeats a lane"):
+        Native(tripcount.analyze(text)["f"], ["x"])
+
+
+def test_a_copy_that_is_split_claims_no_more_alignment_than_it_had():
+    """A vector that is loaded from an address that is no multiple of 16 once ended the process."""
+    text = """define void @f(ptr noalias %x, ptr noalias %y) {
+      %local = alloca [3 x double], align 16
+      %odd = getelementptr double, ptr %x, i64 1
+      call void @llvm.memcpy.p0.p0.i64(ptr align 16 %local, ptr align 8 %odd, i64 24, i1 false)
+      %pair = load <2 x double>, ptr %local, align 16
+      %squares = fmul <2 x double> %pair, %pair
+      store <2 x double> %squares, ptr %local, align 16
+      call void @llvm.memcpy.p0.p0.i64(ptr align 8 %odd, ptr align 16 %local, i64 24, i1 false)
+      ret void
+    }"""
+    made = Native(tripcount.analyze(text)["f"], ["x"])
+    assert gradient(made, [1.0, 2.0, 3.0, 4.0], [0.0]).tolist() == [1, 4, 6, 1]

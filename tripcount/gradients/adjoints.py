@@ -42,15 +42,16 @@ def _as(code: Code, value: Value, type: Type) -> Value:
     return code.load(type, place, alignment=1)
 
 
-def merge(code: Code, a: Value, b: Value) -> tuple[Value, Value]:
+def merge(code: Code, a: Value, b: Value, is_typed: bool = True) -> tuple[Value, Value]:
     """Add two adjoints of a type that shows its floats, and say whether they clash in one of its integers.
 
-    Nothing tells what those hold, so an adjoint there can be moved but not added to.
+    Nothing tells what those hold, so an adjoint there can be moved but not added to. Unless the adjoints
+    are `is_typed`, that goes for their floats too.
     """
     clashes = []
     for path, type in parts(a.type):
         first, second = code.extract(a, *path), code.extract(b, *path)
-        if holds_floats(type):
+        if is_typed and holds_floats(type):
             total = code.op("fadd", first, second, *SUM)
         else:
             first, second = bits(code, first), bits(code, second)
@@ -91,14 +92,14 @@ class Adjoints:
         if lane_type(a.type).kind is TypeKind.POINTER or a.type.scalable:
             raise refusal(user, f"it has derivatives in a value of type {a.type}")
         if holds_floats(a.type) or holds_floats(value.type):
-            return self._merged(a, b)
+            return self._merged(a, b, not self._program.is_disguised(self._plan, value))
         for path, type in parts(a.type):
             first, second = (bits(code, code.extract(each, *path)) for each in (a, b))
             a = code.insert(a, _as(code, self._sum_bits(first, second, value, user), type), *path)
         return a
 
-    def _merged(self, a: Value, b: Value) -> Value:
-        total, clashes = merge(self._code, a, b)
+    def _merged(self, a: Value, b: Value, is_typed: bool = True) -> Value:
+        total, clashes = merge(self._code, a, b, is_typed)
         self.stop_if(clashes, Failure.UNTYPED)
         return total
 

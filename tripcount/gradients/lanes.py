@@ -31,6 +31,7 @@ from tripcount.ops.blas import REALS
 from tripcount.ops.values import lane_type
 
 _LARGEST = 512  # the bytes of the largest record. Each of its floats costs a few instructions
+_BLANK = 8  # the bytes of the record for a long copy in which no float shows
 _IN_PLACE = ("phi", "select", "freeze", "bitcast")  # these leave each byte at its offset
 
 
@@ -95,10 +96,10 @@ class Lanes:
         The answer is a float if they are all of that type. Otherwise it is a packed struct, which repeats if
         it is short of `size`. Its arrays of bytes are where the function shows no float.
         """
-        end = _End(plan, value)
-        period, floats = self._pattern(end)
+        period, floats = self._pattern(_End(plan, value))
         types = {type for _, type in floats}
-        length = size if size is not None and size <= _LARGEST else period if types else 8
+        repeated = period if types else _BLANK
+        length = size if size is not None and size <= _LARGEST else repeated
         record = self._record(floats, period, length) if 0 < length <= _LARGEST else None
         if len(types) == 1 and (record is None or set(record.elements) == types):
             return types.pop()
@@ -111,12 +112,21 @@ class Lanes:
         """Say whether what a pointer points to is copied anywhere as bytes, or as integers."""
         return any(self._joined.get(node) for node in self._nodes(plan, pointer))
 
+    def types_in(self, plan: Plan, value: Value) -> set[Type]:
+        """Return the types of the floats that may overlap a value."""
+        period, floats = self._pattern(_End(plan, value))
+        size = self._size(value.type)
+        return {type for offset, type in floats if self._starts(offset, type, period, size)}
+
+    def _starts(self, offset: int, type: Type, period: int, length: int) -> list[int]:
+        """Return the places of a float, and of its repeats, that overlap the first `length` bytes."""
+        size = self._size(type)
+        starts = range((offset + size) % period - size, length, period) if period else [offset]
+        return [start for start in starts if -size < start < length]
+
     def _record(self, floats: Iterable[tuple[int, Type]], period: int, length: int) -> Type | None:
         """Lay out the floats in `length` bytes, or return None if two of them overlap or one is cut."""
-        placed: set[tuple[int, Type]] = set()
-        for offset, type in floats:
-            starts = range(offset % period - period, length, period) if period else [offset]
-            placed.update((start, type) for start in starts if -self._size(type) < start < length)
+        placed = {(start, type) for at, type in floats for start in self._starts(at, type, period, length)}
         fields, filled = [], 0
         for start, type in sorted(placed, key=lambda each: each[0]):
             if not filled <= start <= length - self._size(type):
@@ -211,15 +221,20 @@ class Lanes:
 
     # What the instructions show
 
+    def _is_typed(self, plan: Plan, value: Value) -> bool:
+        """Say whether a value's own type is taken to tell what it holds."""
+        return holds_floats(value.type)
+
     def _see(self, plan: Plan, value: Value, floats: Iterable[tuple[Position, Type]]) -> None:
         for at, type in floats:
             for node in self._nodes(plan, value):
                 self._seen[node].append((_End(plan, value, at), type))
 
     def _join(self, *ends: _End) -> None:
-        """Note that these hold the same bytes. A value that is a float only shows their type."""
-        bare = [each for each in ends if not holds_floats(each.value.type)]
-        floats = [found for each in ends for found in _floats(each.value.type, self._layout)]
+        """Note that these hold the same bytes. A typed value only shows their type."""
+        bare = [each for each in ends if not self._is_typed(each.plan, each.value)]
+        typed = [each.value.type for each in ends if each not in bare]
+        floats = [found for type in typed for found in _floats(type, self._layout)]
         members = [(node, each) for each in bare for node in self._nodes(each.plan, each.value)]
         for each in bare:
             self._see(each.plan, each.value, ((at if each.at == START else ANYWHERE, t) for at, t in floats))
@@ -231,7 +246,7 @@ class Lanes:
         operands = user.operands
         if user.opcode in ("load", "store"):
             value = user if user.opcode == "load" else operands[0]
-            if holds_floats(value.type):
+            if self._is_typed(plan, value):
                 self._see(plan, operands[-1], _floats(value.type, self._layout))
             elif value in plan.active:
                 self._join(_End(plan, value), _End(plan, operands[-1]))
@@ -239,9 +254,7 @@ class Lanes:
             for each in addresses_of(plan, user):
                 self._see(plan, each, [(ANYWHERE, plan.routines[user].binding.real)])
         elif user.opcode == "getelementptr" and user.element and user.type.kind is TypeKind.POINTER:
-            if holds_floats(user.element):
-                item = Instruction(user.type, user.opcode, operands[:2], element=user.element)
-                self._see(plan, item, _floats(user.element, self._layout))
+            self._see_indexed(plan, user, user.element)
         elif user in plan.calls:
             callee = plan.calls[user].plan
             for formal, actual in zip(callee.procedure.function.arguments, operands, strict=True):
@@ -250,11 +263,20 @@ class Lanes:
             for each in self._results(callee) if user in plan.active else ():
                 self._join(_End(plan, user), _End(callee, each))
         elif user in plan.work and user.opcode != "ret":
-            moved = [each for each in operands if each in plan.shadowed] if user.callee else []
-            for each in moved:
-                self._see(plan, each, _copied_floats(user))
-            is_copy = (transfer := transfer_of(user)) is not None and bool(
-                transfer.source and transfer.target
-            )
+            self._visit_operation(plan, user)
+
+    def _see_indexed(self, plan: Plan, address: Instruction, element: Type) -> None:
+        if holds_floats(element):  # with its first index alone, it gives the start of a whole element
+            item = Instruction(address.type, address.opcode, address.operands[:2], element=element)
+            self._see(plan, item, _floats(element, self._layout))
+
+    def _visit_operation(self, plan: Plan, user: Instruction) -> None:
+        """Join all that an operation has derivatives in. Unless it is a plain move, the offsets are lost."""
+        pointers = [each for each in user.operands if each in plan.shadowed] if user.callee else []
+        values = [each for each in (user, *user.operands) if each in plan.active]
+        for each in pointers:
+            self._see(plan, each, _copied_floats(user))
+        is_copy = (transfer := transfer_of(user)) is not None and bool(transfer.source and transfer.target)
+        if is_copy or values:  # a fill says nothing of types
             at = START if is_copy or user.opcode in _IN_PLACE else ANYWHERE
-            self._join(*(_End(plan, v, at) for v in (user, *operands) if v in plan.active or v in moved))
+            self._join(*(_End(plan, each, at) for each in (*values, *pointers)))

@@ -14,7 +14,8 @@ from tripcount.errors import InputError
 from tripcount.gradients.checkpoints.state import LoopState
 from tripcount.gradients.code import Code, Output
 from tripcount.gradients.context import Context
-from tripcount.gradients.lanes import Lanes
+from tripcount.gradients.disguises import Disguises
+from tripcount.gradients.lanes import Lanes, float_types
 from tripcount.gradients.objects import Object, Objects, is_external
 from tripcount.gradients.refusal import at_line_of, refusal
 from tripcount.gradients.shadows import Shadows
@@ -64,6 +65,15 @@ class Program:
     @cached_property
     def lanes(self) -> Lanes:
         return Lanes(self.objects, self.setting.items)
+
+    @cached_property
+    def _disguises(self) -> Disguises | None:
+        types = {value.type for plan in self.objects.controls for value in plan.active}
+        reals = {real for type in (*types, *self.setting.items.values()) for real in float_types(type)}
+        return Disguises(self.objects, self.setting.items) if len(reals) > 1 else None
+
+    def is_disguised(self, plan: Plan, value: Value) -> bool:
+        return self._disguises is not None and self._disguises.hides_others(plan, value)
 
     @cached_property
     def may_fail(self) -> bool:

@@ -68,18 +68,27 @@ def _vector(code: Code, type: Type, lanes: list[Value]) -> Value:
     return result
 
 
-def _unshuffled(code: Code, shuffle: Instruction, position: int, adjoint: Value) -> Value | None:
-    type, mask = shuffle.operands[position].type, shuffle.operands[2]
-    picks = (
-        mask.elements
-        if isinstance(mask, Aggregate)
-        else [constant(0)] * mask.type.count * isinstance(mask, Zero)
-    )
+def _picks(shuffle: Instruction) -> dict[int, int]:
+    """Return the lane of the two operands that each lane of the result takes."""
+    mask = shuffle.operands[2]
+    if not isinstance(mask, Aggregate):
+        return dict.fromkeys(range(mask.type.count), 0) if isinstance(mask, Zero) else {}
+    return {n: pick.value for n, pick in enumerate(mask.elements) if isinstance(pick, Integer)}
+
+
+def repeats_a_lane(user: Instruction, position: int) -> bool:
+    if user.opcode != "shufflevector":
+        return False
+    own = [pick for pick in _picks(user).values() if pick // user.operands[0].type.count == position]
+    return len(set(own)) < len(own)
+
+
+def _unshuffled(code: Code, shuffle: Instruction, position: int, adjoint: Value) -> Value:
+    type, lanes = shuffle.operands[position].type, _lanes(code, adjoint)
     shares: dict[int, Value] = {}
-    for pick, lane in zip(picks, _lanes(code, adjoint), strict=False):
-        if isinstance(pick, Integer) and pick.value // type.count == position:
-            if (n := pick.value % type.count) in shares and lane.type.is_scalar:
-                return None  # integers cannot be added lane by lane
+    for place, pick in _picks(shuffle).items():
+        if pick // type.count == position:
+            n, lane = pick % type.count, lanes[place]
             shares[n] = code.op("fadd", shares[n], lane, *SUM) if n in shares else lane
     return _vector(code, type, [shares.get(n) or zero(type.elements[0]) for n in range(type.count)])
 

@@ -135,6 +135,10 @@ class Rules:
         for position, rule in (operation.derivative or {}).items():
             if (operand := instruction.operands[position]) not in self._plan.active:
                 continue
+            if rearrangements.repeats_a_lane(instruction, position) and (
+                holds_integers(operand.type) or self._program.is_disguised(self._plan, operand)
+            ):
+                raise refusal(instruction, "it repeats a lane that holds the bits of floats of another type")
             if rule.formula is None:
                 share = rearrangements.share(code, name, instruction, position, adjoint, read)
             elif name in ("fpext", "fptrunc"):
