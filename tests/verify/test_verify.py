@@ -144,6 +144,10 @@ def test_inputs_are_generated_within_their_ranges_and_the_same_each_time():
     assert {dict(run.arguments)["n"] for run in report.verify(at={"%n": 203}).runs} == {"203"}
 
 
+def test_a_variadic_function_is_run():
+    assert verify(counted(parameters="i32 %n, ..."), [3]).runs[0].rows[0].observed == 3
+
+
 def test_opaque_symbols_come_from_the_run_and_libm_is_there():
     before = (
         "%root = call double @cbrt(double %x)  %up = fadd double %root, 0.5  %n = fptosi double %up to i32"

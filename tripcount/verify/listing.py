@@ -42,13 +42,15 @@ class Listing:
         cursor.take()
         while not (word := cursor.take()).startswith("@"):
             words += [word] * (word not in _NOT_IN_A_CALL)
-        tokens = [token for token in cursor.group() if token != "..."]
+        tokens = list(cursor.group())
+        if tokens[-1:] == ["..."]:
+            del tokens[-2:]
         depths = itertools.accumulate(
             (t in ("(", "{", "[", "<")) - (t in (")", "}", "]", ">")) for t in tokens
         )
         ends = [at for at, depth in enumerate(depths) if not depth and tokens[at + 1 : at + 2] in ([], [","])]
         self._names.update(zip(self.function.arguments, (tokens[at] for at in ends), strict=True))
-        return f"call {spell(words)} {word}({spell(tokens).rstrip(',')})"
+        return f"call {spell(words)} {word}({spell(tokens)})"
 
     def _read_block(self, block: Block, lines: list[str]) -> None:
         if heading := _LABEL.match(lines[0]):
