@@ -136,8 +136,10 @@ def change(scope):
         "@njit\ndef kernel(n, m=1): return run(N * m)",
         "@njit(parallel=True)\ndef kernel(n):\n c = 0\n"
         " for i in numba.prange(n):\n  for j in range(N if ON else 5): c += 1\n return c",
+        "@njit('i8(i8)')\ndef down(n): return down(n - 1) if n else 0\n"
+        "@njit\ndef kernel(n):\n down(n)\n return run(N)",
     ],
-    ids=["omitted", "parallel"],
+    ids=["omitted", "parallel", "recursive"],
 )
 def test_earlier_globals_are_recovered(source):
     scope = define(source)

@@ -21,7 +21,14 @@ from typing import Any
 
 import numpy as np
 
-from tripcount.kernels.internals import _OverloadFunctionTemplate, callconv, dispatcher, ir, registry
+from tripcount.kernels.internals import (
+    _OverloadFunctionTemplate,
+    callconv,
+    compiler,
+    dispatcher,
+    ir,
+    registry,
+)
 from tripcount.kernels.opaque import opaque, pass_through
 from tripcount.kernels.source_loops import is_users
 
@@ -54,10 +61,18 @@ class Earlier:
         is_numpys = isinstance(context.error_model, callconv.NumpyErrorModel)
         return {"error_model": "numpy" if is_numpys else "python", "fastmath": context.fastmath or False}
 
+    @property
+    def transformations(self) -> frozenset[str]:
+        """Its `parallel=` turned these on. Only its name tells, since Numba empties a dict of options."""
+        flags = "".join(map(compiler.Flags.demangle, self._result.fndesc.abi_tags[:1]))
+        return frozenset(re.findall(r"\b(prange|comprehension)=True", flags))
+
     @cached_property
     def _globals(self) -> dict[tuple[str, str], Any]:
+        """A function with a signature is compiled before its own name is defined, so that is left out."""
         sources = (step.value for step in assignments(self._blocks))
-        return {_place(s): s.value for s in sources if isinstance(s, ir.Global | ir.FreeVar)}
+        found = {_place(s): s.value for s in sources if isinstance(s, ir.Global | ir.FreeVar)}
+        return {place: value for place, value in found.items() if value is not ir.UNDEFINED}
 
     @cached_property
     def _printed(self) -> dict[str, Any]:

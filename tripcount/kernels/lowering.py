@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import itertools
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,9 @@ from tripcount.kernels import marks
 from tripcount.kernels.arrays import indexing
 from tripcount.kernels.arrays.origins import Origins
 from tripcount.kernels.arrays.table import rule_for
+from tripcount.kernels.error_model import numpy_errors
 from tripcount.kernels.internals import cgutils, debuginfo, lowering, types
+from tripcount.kernels.parallel import IS_PARALLEL, parallel_loops
 from tripcount.kernels.source_loops import find_loops, is_users
 
 WHILE_TESTS = "tripcount.while_tests"  # in the compiler's metadata
@@ -74,12 +77,16 @@ class LineTable(debuginfo.DummyDIBuilder):  # type: ignore[misc]
 
 
 class MarkingLower(lowering.Lower):  # type: ignore[misc]
+    context: Any
+
     def init(self) -> None:
         super().init()
         self.debuginfo = LineTable(self.module, self.func_ir.loc.filename)
         self._variables = frozenset(self.func_ir.func_id.code.co_varnames)
         self._marks: dict[Any, list[tuple[str, int]]] = {}
         blocks = self.func_ir.blocks
+        loops = parallel_loops(blocks) if self.metadata.get(IS_PARALLEL) else {}
+        self._parallel = {blocks[label] for loop in loops for label in loop.body}
         attributes = {each.attr for block in blocks.values() for each in block.find_exprs("getattr")}
         if attributes & {"strides", "flags"}:
             self.library.reads_strides = True
@@ -94,6 +101,12 @@ class MarkingLower(lowering.Lower):  # type: ignore[misc]
 
     def _compute_def_location(self) -> Any:
         return self.func_ir.loc
+
+    def lower_block(self, block: Any) -> None:
+        own = self.context
+        with numpy_errors(own) if block in self._parallel else nullcontext(own) as self.context:
+            super().lower_block(block)
+        self.context = own
 
     def pre_block(self, block: Any) -> None:
         super().pre_block(block)

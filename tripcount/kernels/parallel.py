@@ -1,9 +1,13 @@
 """Gives a parallel loop, which is lowered serially, the values that it has when the kernel really runs.
 
 Under `parallel=True`, Numba makes a loop over `prange` or `pndindex` with one way in and one way out into a
-parallel one. An index that starts at 0 by default is then unsigned, which changes arithmetic: `~i` is huge,
-not negative. And each thread has its own copy of a variable that the body assigns. Only a reduction that
-nothing else in the loop reads is sure to come out as it does in a serial run.
+parallel one, and likewise the comprehension in an `np.array([...])`. That changes three things:
+
+- The index has 64 bits. It is unsigned if it starts at 0 by default and no parallel loop is around it, and
+  then `~i` is huge, not negative.
+- Each thread has its own copy of a variable that the body assigns. Only a reduction that nothing else in the
+  loop reads is sure to come out as it does in a serial run.
+- The body has NumPy's error model, so a division by zero does not raise.
 """
 
 # mypy: disable-error-code="attr-defined"
@@ -21,6 +25,7 @@ from tripcount.kernels.internals import (
     FunctionPass,
     build_definitions,
     compute_cfg_from_blocks,
+    cpu,
     get_call_table,
     ir,
     register_pass,
@@ -28,7 +33,8 @@ from tripcount.kernels.internals import (
 )
 from tripcount.kernels.opaque import opaque, pass_through
 
-IS_PARALLEL = "is_parallel"  # an attribute of the function that is lowered
+IS_PARALLEL = "tripcount.is_parallel"  # in the compiler's metadata
+_STARTS = ("prange", "internal_prange", "pndindex")
 # Each operator's group, and whether the running value may be its right operand.
 _REDUCTIONS = {
     **dict.fromkeys((operator.add, operator.iadd), ("sum", True)),
@@ -38,10 +44,47 @@ _REDUCTIONS = {
 }
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _unsigned(_: Any, index: Any) -> Any:
-    wanted = types.UniTuple(types.uintp, len(index)) if isinstance(index, types.UniTuple) else types.uintp
-    return wanted(index), lambda context, builder, _, values: context.cast(builder, values[0], index, wanted)
+def _converter(type_: Any) -> Any:
+    @intrinsic  # type: ignore[untyped-decorator]
+    def convert(_: Any, index: Any) -> Any:
+        wanted = types.UniTuple(type_, len(index)) if isinstance(index, types.UniTuple) else type_
+        return wanted(index), lambda context, builder, _, given: context.cast(builder, *given, index, wanted)
+
+    return convert
+
+
+_SIGNED, _UNSIGNED = _converter(types.intp), _converter(types.uintp)
+
+
+def requested(option: Any) -> frozenset[str]:
+    """Return those of Numba's transformations that bear on values, and that `parallel=option` turns on."""
+    # Numba empties the dict that it reads.
+    chosen = cpu.ParallelOptions(dict(option) if isinstance(option, dict) else option or False)
+    return frozenset(name for name in ("prange", "comprehension") if getattr(chosen, name))
+
+
+def serial_options(transformations: frozenset[str]) -> Any:
+    """Return options under which Numba only marks the comprehensions that it would run in parallel."""
+    options = cpu.ParallelOptions(False)
+    options.comprehension = transformations >= {"prange", "comprehension"}
+    return options
+
+
+def parallel_loops(blocks: Any) -> dict[Any, bool]:
+    """Return the loops that Numba would make parallel, each with whether it starts at 0 by default."""
+    found, callees = {}, _callees(blocks)
+    for loop in compute_cfg_from_blocks(blocks).loops().values():
+        if len(loop.entries) == len(loop.exits) == 1:
+            for call in blocks[next(iter(loop.entries))].find_exprs("call"):
+                if callees.get(call.func.name) in _STARTS:
+                    found[loop] = len(call.args) == 1
+    return found
+
+
+def _callees(blocks: Any) -> dict[str, Any]:
+    # A path is the callee's name or value, and then the modules that it was taken from.
+    paths, _ = get_call_table(blocks)
+    return {name: getattr(path[0], "__name__", path[0]) for name, path in paths.items() if path}
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -52,25 +95,18 @@ class ParallelLoops(FunctionPass):  # type: ignore[misc]
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        if not getattr(state.func_id.func, IS_PARALLEL, False):
+        if not state.metadata.get(IS_PARALLEL):
             return False
         blocks = state.func_ir.blocks
-        paths, _ = get_call_table(blocks)
-        # A path is the callee's name or value, and then the modules that it was taken from.
-        callees = {name: getattr(path[0], "__name__", path[0]) for name, path in paths.items() if path}
-        for loop in compute_cfg_from_blocks(blocks).loops().values():
-            if len(loop.entries) != 1 or len(loop.exits) != 1:
-                continue
-            calls = blocks[next(iter(loop.entries))].find_exprs("call")
-            starts = {(callees.get(call.func.name), len(call.args)) for call in calls}
-            header = blocks[loop.header]
-            if any(name in ("prange", "pndindex") for name, _ in starts):
-                steps = [step for label in loop.body for step in blocks[label].body]
-                for phi in list(_steps(header, "phi")):
-                    if not _is_reduction(phi, loop.body, steps, callees):
-                        pass_through(header, phi, opaque)
-            if any(name == "pndindex" or (name, count) == ("prange", 1) for name, count in starts):
-                pass_through(header, next(_steps(header, "pair_first")), _unsigned)
+        loops, callees = parallel_loops(blocks), _callees(blocks)
+        for loop, is_from_zero in loops.items():
+            header, steps = blocks[loop.header], [step for label in loop.body for step in blocks[label].body]
+            for phi in list(_steps(header, "phi")):
+                if not _is_reduction(phi, loop.body, steps, callees):
+                    pass_through(header, phi, opaque)
+            is_nested = any(other is not loop and loop.header in other.body for other in loops)
+            converter = _UNSIGNED if is_from_zero and not is_nested else _SIGNED
+            pass_through(header, next(_steps(header, "pair_first")), converter)
         state.func_ir._definitions = build_definitions(blocks)
         return True
 

@@ -17,7 +17,7 @@ from tripcount.kernels.internals import (
     untyped_passes,
 )
 from tripcount.kernels.lowering import WHILE_TESTS, MarkingLower
-from tripcount.kernels.parallel import ParallelLoops
+from tripcount.kernels.parallel import IS_PARALLEL, ParallelLoops, serial_options
 
 
 class NeedsObjectMode(Exception):
@@ -91,11 +91,20 @@ def _is_inlined(value: object) -> bool:
     return bool(options.get("inline", "never") != "never")
 
 
+def _note_transformations(state: Any) -> None:
+    earlier, function = _earlier(state), state.func_id.func
+    wanted = earlier.transformations if earlier else getattr(function, "transformations", frozenset())
+    state.metadata[IS_PARALLEL] = "prange" in wanted
+    if wanted:
+        state.flags.auto_parallel = serial_options(wanted)
+
+
 @cache
 def marking_pipeline(base: Any) -> Any:
     class Marking(base):  # type: ignore[misc]
         def define_pipelines(self) -> Any:
             managers = super().define_pipelines()
+            _note_transformations(self.state)
             for manager in managers:
                 manager.passes = [
                     (MarkingLowering if step is typed_passes.NativeLowering else step, description)

@@ -36,7 +36,7 @@ from tripcount.kernels.internals import (
     typing,
 )
 from tripcount.kernels.library import AGAIN, RecordingCodegen
-from tripcount.kernels.parallel import IS_PARALLEL
+from tripcount.kernels.parallel import requested
 from tripcount.kernels.pipeline import NeedsObjectMode, marking_pipeline
 from tripcount.kernels.source_loops import is_users
 from tripcount.kernels.versions import as_the_newest
@@ -233,7 +233,7 @@ class Copy(dispatcher.Dispatcher):
         if self.is_users:
             pipeline = marking_pipeline(pipeline)
         super().__init__(function, dict(locals), kept | _FIXED_OPTIONS, pipeline)
-        setattr(function, IS_PARALLEL, cpu.ParallelOptions(options.get("parallel") or False).prange)
+        function.transformations = requested(options.get("parallel"))
         function.while_tests = self.while_tests = tests
         self.earlier: dict[tuple[Any, ...], Earlier] = {}  # by the types of the arguments
         function.earlier = self.earlier

@@ -13,16 +13,15 @@ import numpy as np
 
 from tripcount.kernels.arrays.rules import Rule, is_array, is_number
 from tripcount.kernels.arrays.views import View, common_shape
+from tripcount.kernels.error_model import numpy_errors
 from tripcount.kernels.internals import (
     DUFunc,
     array_exprs,
-    callconv,
     impl_ret_borrowed,
     ir,
     npydecl,
     npyimpl,
     numpy_support,
-    targetconfig,
     types,
     ufunc_db,
 )
@@ -139,24 +138,21 @@ def lower_expression(lowering: Any, expression: Any) -> Any:
     builder, names = lowering.builder, list(dict.fromkeys(each.name for each in expression.list_vars()))
     if not is_array(expression.ty) or not _are_plain(*map(lowering.typeof, names)):
         return array_exprs._lower_array_expr(lowering, expression)
-    context = lowering.context.subtarget(error_model=callconv.create_error_model("numpy", lowering.context))
 
-    def evaluate(node: Any, items: dict[str, Typed]) -> Typed:
+    def evaluate(context: Any, node: Any, items: dict[str, Typed]) -> Typed:
         if isinstance(node, ir.Var):
             return items[node.name]
         if isinstance(node, ir.Const):
             type_ = context.typing_context.resolve_value_type(node.value)
             return type_, context.get_constant_generic(builder, type_, node.value)
-        return apply(context, builder, node[0], *[evaluate(operand, items) for operand in node[1]])
+        return apply(context, builder, node[0], *[evaluate(context, operand, items) for operand in node[1]])
 
     def compute(items: list[Typed]) -> Typed:
-        flags = targetconfig.ConfigStack().top().copy()
-        flags.error_model = "numpy"
-        with targetconfig.ConfigStack().enter(flags):
-            return evaluate(expression.expr, dict(zip(names, items, strict=True)))
+        with numpy_errors(lowering.context) as context:
+            return evaluate(context, expression.expr, dict(zip(names, items, strict=True)))
 
     operands = [(lowering.typeof(name), lowering.loadvar(name)) for name in names]
-    return _map(context, builder, operands, expression.ty, compute)
+    return _map(lowering.context, builder, operands, expression.ty, compute)
 
 
 def _chosen(condition: Any, x: Any, y: Any) -> Any:
