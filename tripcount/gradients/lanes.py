@@ -22,6 +22,7 @@ from tripcount.cache.roles import addresses_of
 from tripcount.cache.rules import holds_floats, transfer_of
 from tripcount.gradients.code import I8
 from tripcount.gradients.objects import Objects
+from tripcount.gradients.pieces import pieces_of, used_bits
 from tripcount.gradients.refusal import refusal
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Argument, Global, Instruction, Integer, Metadata, Type, TypeKind, Value
@@ -100,13 +101,23 @@ class Lanes:
         types = {type for _, type in floats}
         repeated = period if types else _BLANK
         length = size if size is not None and size <= _LARGEST else repeated
-        record = self._record(floats, period, length) if 0 < length <= _LARGEST else None
+        used = used_bits(value) if pieces_of(value) is not None else -1
+        record = self._record(floats, period, length, used) if 0 < length <= _LARGEST else None
         if len(types) == 1 and (record is None or set(record.elements) == types):
             return types.pop()
         if record is None:
             found = " and ".join(sorted(map(str, types)))
             raise refusal(user, f"it moves floats as plain bytes, and they may be of {found}")
         return record
+
+    def is_cut(self, plan: Plan, value: Value, bits: Iterable[int], user: Instruction) -> bool:
+        """Say whether any of these bits of an integer is inside a float or a byte, and not at its start."""
+        size = self._layout.store_size(value.type) or 0
+        found = self.of(plan, value, size, user)
+        if found.kind is TypeKind.FLOAT:
+            return any(bit % found.bits for bit in bits)
+        floats = [(8 * at.offset, type.bits) for at, type in _floats(found, self._layout)]
+        return any(bit % 8 or any(0 < bit - start < width for start, width in floats) for bit in bits)
 
     def is_moved(self, plan: Plan, pointer: Value) -> bool:
         """Say whether what a pointer points to is copied anywhere as bytes, or as integers."""
@@ -124,9 +135,17 @@ class Lanes:
         starts = range((offset + size) % period - size, length, period) if period else [offset]
         return [start for start in starts if -size < start < length]
 
-    def _record(self, floats: Iterable[tuple[int, Type]], period: int, length: int) -> Type | None:
-        """Lay out the floats in `length` bytes, or return None if two of them overlap or one is cut."""
-        placed = {(start, type) for at, type in floats for start in self._starts(at, type, period, length)}
+    def _record(self, floats: Iterable[tuple[int, Type]], period: int, length: int, used: int) -> Type | None:
+        """Lay out the floats in `length` bytes, or return None if two of them overlap or one is cut.
+
+        Outside the mask `used`, a shifted integer has zeros in place of what was next to it.
+        """
+        placed = {
+            (start, type)
+            for at, type in floats
+            for start in self._starts(at, type, period, length)
+            if used >> 8 * max(start, 0) & (1 << type.bits + 8 * min(start, 0)) - 1
+        }
         fields, filled = [], 0
         for start, type in sorted(placed, key=lambda each: each[0]):
             if not filled <= start <= length - self._size(type):
@@ -262,6 +281,9 @@ class Lanes:
                     self._join(_End(plan, actual), _End(callee, formal))
             for each in self._results(callee) if user in plan.active else ():
                 self._join(_End(plan, user), _End(callee, each))
+        elif user in plan.work and (pieces := pieces_of(user)) is not None:
+            for piece in (each for each in pieces if each.operand in plan.active):
+                self._join(_End(plan, piece.operand), _End(plan, user, Position(piece.shift // 8, 0)))
         elif user in plan.work and user.opcode != "ret":
             self._visit_operation(plan, user)
 

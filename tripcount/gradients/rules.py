@@ -15,6 +15,7 @@ from tripcount.gradients.code import I32, Code, mangled, zero
 from tripcount.gradients.complexes import ComplexFormulas
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas, convert
+from tripcount.gradients.pieces import Piece, pieces_of
 from tripcount.gradients.program import Program
 from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
@@ -26,6 +27,8 @@ from tripcount.ops.memory import COPY, FILL
 from tripcount.ops.operation import Operation, Own, Read
 from tripcount.ops.table import operation_of
 from tripcount.ops.values import lane_type
+
+_ON_BITS = "it works on the bits of a float"
 
 
 class Rules:
@@ -79,6 +82,8 @@ class Rules:
             operation is not None and operation.name in MASKED and not instruction.operands[-1].type.scalable
         ):
             transfers.masked(instruction, scope)
+        elif (pieces := pieces_of(instruction)) is not None:
+            self._pieces(instruction, pieces)
         elif operation is not None and operation.derivative:
             self._operation(instruction, operation, scope)
         else:
@@ -150,10 +155,15 @@ class Rules:
                 share = None
             if share is None:
                 is_bits = holds_integers(instruction.type)
-                raise refusal(
-                    instruction, "it works on the bits of a float" if is_bits else "it has no formula"
-                )
+                raise refusal(instruction, _ON_BITS if is_bits else "it has no formula")
             self._adjoints.credit(operand, share, instruction)
+
+    def _pieces(self, instruction: Instruction, pieces: list[Piece]) -> None:
+        adjoint = self._adjoints.take(instruction)
+        for piece in (each for each in pieces if each.mask and each.operand in self._plan.active):
+            if self._program.lanes.is_cut(self._plan, piece.operand, piece.edges, instruction):
+                raise refusal(instruction, _ON_BITS)
+            self._adjoints.credit(piece.operand, piece.share(self._code, adjoint), instruction)
 
     def _holomorphic(self, call: Instruction, operation: Operation, scope: Scope) -> None:
         formulas = ComplexFormulas(self._code, call, partial(self._read, call, scope))
