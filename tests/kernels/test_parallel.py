@@ -92,3 +92,34 @@ def test_a_division_after_the_loop_still_raises():
 
     with pytest.raises(ZeroDivisionError):
         tripcount.grad(njit(parallel=True)(kernel))(np.ones(3), 0)
+
+
+def after_a_comprehension(out, n, m):
+    items = np.array([-i for i in range(n)])
+    for _ in range(m if items[1] < 0 else 1):
+        out[0] += 1
+
+
+def after_a_reduction(out, n, m):
+    total = np.uint64(1)
+    for i in prange(n):
+        total += i
+    for _ in range(m if -total < 0 else 1):
+        out[0] += 1
+
+
+@pytest.mark.parametrize("function", [after_a_comprehension, after_a_reduction])
+def test_the_unsigned_index_does_not_change_types_after_the_loop(function):
+    stated, real = stated_and_real(njit(parallel=True)(function), 3, 100)
+    assert real == 100 and stated in (None, 100)
+
+
+def test_declared_types_do_not_reach_a_parallel_body():
+    @njit(parallel=True, locals={"k": numba.uint8})
+    def kernel(out, n):
+        for i in prange(out.size):
+            k = n
+            for _ in range(k):
+                out[i] += 1
+
+    assert stated_and_real(kernel, 258) == (2580, 2580)

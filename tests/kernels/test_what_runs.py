@@ -97,6 +97,18 @@ def test_the_declared_signature_that_numba_picks_is_the_one_that_counts():
         analyze_kernel(kernel, 3, 5).bind(*arguments)
 
 
+def test_identity_compares_the_true_strides():
+    kernel, column = njit(lambda a, b: run(1 if a is b else 5)), np.zeros((3, 1))
+    twin = column.reshape(3)[:, None]
+    assert claim(kernel, column, twin) in (None, kernel(column, twin))
+
+
+@pytest.mark.parametrize(("start", "step"), [(7, 1), (-9, -1)])
+def test_an_empty_slice_has_its_true_address(start, step):
+    kernel = njit(lambda a, n, m: run(100 - np.int64(a[n::m].ctypes.data - a.ctypes.data)))
+    assert claim(kernel, np.zeros(3), start, step) == kernel(np.zeros(3), start, step)
+
+
 LARGE = np.zeros(200_000, int)
 
 

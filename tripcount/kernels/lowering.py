@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
@@ -87,8 +88,7 @@ class MarkingLower(lowering.Lower):  # type: ignore[misc]
         blocks = self.func_ir.blocks
         loops = parallel_loops(blocks) if self.metadata.get(IS_PARALLEL) else {}
         self._parallel = {blocks[label] for loop in loops for label in loop.body}
-        attributes = {each.attr for block in blocks.values() for each in block.find_exprs("getattr")}
-        if attributes & {"strides", "flags"}:
+        if any(self._sees_layout(each) for block in blocks.values() for each in block.find_exprs()):
             self.library.reads_strides = True
         if self.generator_info is not None:
             return  # each yield cuts its loops open, so the IR has no cycle that stands for one
@@ -98,6 +98,12 @@ class MarkingLower(lowering.Lower):  # type: ignore[misc]
             self._marks.setdefault(blocks[found.header], []).insert(0, ("header", number))
             if found.body is not None:
                 self._marks.setdefault(blocks[found.body], []).append(("body", number))
+
+    def _sees_layout(self, expression: Any) -> bool:
+        if expression.op == "binop" and expression.fn in (operator.is_, operator.is_not):
+            operands = (self.fndesc.typemap[each.name] for each in expression.list_vars())
+            return all(isinstance(getattr(each, "type", each), types.Array) for each in operands)
+        return expression.op == "getattr" and expression.attr in ("strides", "flags", "ctypes")
 
     def _compute_def_location(self) -> Any:
         return self.func_ir.loc

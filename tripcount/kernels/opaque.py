@@ -41,12 +41,17 @@ def usually(builder: Any, is_usual: Any, usual: Any, unusual: Any) -> Any:
 
 def pass_through(block: Any, step: Any, function: Any) -> None:
     """Apply `function` to the value that `step` assigns, as soon as the block's phis allow."""
-    target, callee = step.target, block.scope.make_temp(step.loc)
-    step.target = block.scope.make_temp(step.loc)
+    target, step.target = step.target, block.scope.make_temp(step.loc)
     last = max(place for place, each in enumerate(block.body) if each is step or _is_phi(each))
-    block.body[last + 1 : last + 1] = [
-        ir.Assign(ir.Global(function.__name__, function, step.loc), callee, step.loc),
-        ir.Assign(ir.Expr.call(callee, [step.target], (), step.loc), target, step.loc),
+    block.body[last + 1 : last + 1] = applied(block, function, step.target, target)
+
+
+def applied(block: Any, function: Any, argument: Any, result: Any) -> list[Any]:
+    """Return the statements of `result = function(argument)`."""
+    callee, place = block.scope.make_temp(result.loc), result.loc
+    return [
+        ir.Assign(ir.Global("function", function, place), callee, place),
+        ir.Assign(ir.Expr.call(callee, [argument], (), place), result, place),
     ]
 
 

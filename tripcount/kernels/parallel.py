@@ -1,7 +1,7 @@
 """Gives a parallel loop, which is lowered serially, the values that it has when the kernel really runs.
 
 Under `parallel=True`, Numba makes a loop over `prange` or `pndindex` with one way in and one way out into a
-parallel one, and likewise the comprehension in an `np.array([...])`. That changes three things:
+parallel one, and likewise the comprehension in an `np.array([...])`. These changes are followed:
 
 - The index has 64 bits. It is unsigned if it starts at 0 by default and no parallel loop is around it, and
   then `~i` is huge, not negative.
@@ -29,9 +29,10 @@ from tripcount.kernels.internals import (
     get_call_table,
     ir,
     register_pass,
+    typed_passes,
     types,
 )
-from tripcount.kernels.opaque import opaque, pass_through
+from tripcount.kernels.opaque import applied, opaque, pass_through
 
 IS_PARALLEL = "tripcount.is_parallel"  # in the compiler's metadata
 _STARTS = ("prange", "internal_prange", "pndindex")
@@ -57,7 +58,7 @@ _SIGNED, _UNSIGNED = _converter(types.intp), _converter(types.uintp)
 
 
 def requested(option: Any) -> frozenset[str]:
-    """Return those of Numba's transformations that bear on values, and that `parallel=option` turns on."""
+    """Return which of the two transformations that make loops parallel `parallel=option` turns on."""
     # Numba empties the dict that it reads.
     chosen = cpu.ParallelOptions(dict(option) if isinstance(option, dict) else option or False)
     return frozenset(name for name in ("prange", "comprehension") if getattr(chosen, name))
@@ -98,17 +99,42 @@ class ParallelLoops(FunctionPass):  # type: ignore[misc]
         if not state.metadata.get(IS_PARALLEL):
             return False
         blocks = state.func_ir.blocks
-        loops, callees = parallel_loops(blocks), _callees(blocks)
+        if not (loops := parallel_loops(blocks)):
+            return False
+        outermost = [loop for loop in loops if not any(loop.body < other.body for other in loops)]
+        _confine_types(state, outermost)
+        callees = _callees(blocks)
         for loop, is_from_zero in loops.items():
             header, steps = blocks[loop.header], [step for label in loop.body for step in blocks[label].body]
             for phi in list(_steps(header, "phi")):
                 if not _is_reduction(phi, loop.body, steps, callees):
                     pass_through(header, phi, opaque)
-            is_nested = any(other is not loop and loop.header in other.body for other in loops)
-            converter = _UNSIGNED if is_from_zero and not is_nested else _SIGNED
+            converter = _UNSIGNED if is_from_zero and loop in outermost else _SIGNED
             pass_through(header, next(_steps(header, "pair_first")), converter)
         state.func_ir._definitions = build_definitions(blocks)
         return True
+
+
+def _confine_types(state: Any, loops: list[Any]) -> None:
+    """Keep the types of the loops' bodies from reaching the code around them, and `locals` out of the bodies.
+
+    Numba types the function as a serial one, and then each body again, as a function of its own.
+    """
+    blocks, inside = state.func_ir.blocks, {label for loop in loops for label in loop.body}
+    serial = typed_passes.type_inference_stage(
+        state.typingctx, state.targetctx, state.func_ir, state.args, state.return_type, state.locals
+    ).typemap
+    private = {step.target.name for label in inside for step in blocks[label].find_insts(ir.Assign)}
+    carried = [phi.target.name for loop in loops for phi in _steps(blocks[loop.header], "phi")]
+    state.locals = {name: type_ for name, type_ in state.locals.items() if name not in private}
+    state.locals |= {name: serial[name] for name in carried}
+    for block in map(blocks.get, inside):
+        for store in list(block.find_insts(ir.SetItem)):  # a comprehension's array has the type of its items
+            array, item = serial[store.target.name], serial[store.value.name]
+            if isinstance(item, types.Integer) and getattr(array, "dtype", None) == item:
+                place, given = block.body.index(store), store.value
+                store.value = block.scope.make_temp(store.loc)
+                block.body[place:place] = applied(block, array.dtype, given, store.value)
 
 
 def _steps(block: Any, op: str) -> Iterator[Any]:

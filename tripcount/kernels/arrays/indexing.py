@@ -80,10 +80,10 @@ def _indexed(context: Any, builder: Any, signature: Any, values: Any, windows: C
 
 
 def _slice(context: Any, builder: Any, type_: Any, value: Any, size: Any) -> tuple[Any, Any, Any]:
-    """Return the first index, the length and the step. The first index of an empty slice does not matter.
+    """Return the first index, the length and the step.
 
-    An end is clamped only on the side where that can change the length, so that `1:-1`, `2:` and `:-2` all
-    come to `max(size - 2, 0)`.
+    Unless the kernel looks at addresses, an end is clamped only on the side where that can change the length,
+    so that `1:-1`, `2:` and `:-2` all come to `max(size - 2, 0)`.
     """
     given = context.make_helper(builder, type_, value)
 
@@ -98,7 +98,8 @@ def _slice(context: Any, builder: Any, type_: Any, value: Any, size: Any) -> tup
         )
 
     start, stop = from_the_end(given.start), from_the_end(given.stop)
-    first = larger(builder, start, ZERO)
+    first, is_seen = larger(builder, start, ZERO), context.active_code_library.reads_strides
+    first = smaller(builder, first, size) if is_seen else first
     span = between(first, smaller(builder, stop, size))
     if not type_.has_step:
         return first, span, ONE
@@ -106,6 +107,7 @@ def _slice(context: Any, builder: Any, type_: Any, value: Any, size: Any) -> tup
     step, minus_one = given.step, ONE.type(-1)
     falls = cgutils.is_neg_int(builder, step)
     last = smaller(builder, start, builder.add(size, minus_one, flags=["nsw"]))
+    last = larger(builder, last, minus_one) if is_seen else last
     span = builder.select(falls, between(larger(builder, stop, minus_one), last), span)
     return builder.select(falls, last, first), steps_in(builder, span, step), step
 
