@@ -71,8 +71,35 @@ BOUNDED = {
         "x, n",
         f"for (int i = 0; i < n; i++) {_SQUARE} return n > 0 && x[2] < 1.2 ? g(x, n - 1) * x[0] : 1;",
     ),
+    "expands by minors": _program(
+        "double *x, unsigned long m",
+        "x, n / 2 + 1",
+        "if (m == 1) return x[0]; double s = 0;"
+        "for (unsigned long j = 0; j < m; j++) { x[j] *= x[9]; s += x[j] * g(x, m - 1); } return s;",
+    ),
+    "searches a tree of any width": _program(
+        "double *x, int depth, int width",
+        "x, n / 3, n / 2",
+        "double s = x[0]; if (depth > 0) for (int j = 0; j < width; j++)"
+        "if (x[j] > 0.5) s += x[j] * g(x, depth - 1, width); return s;",
+    ),
+    "fans out more as it goes down": _program(
+        "double *x, int k, int last",
+        "x, 0, n / 2",
+        "double s = 1; if (k < last) for (int j = 0; j <= k; j++) s += x[j] * g(x, k + 1, last); return s;",
+    ),
 }
 UNKNOWN = {
+    "fans out to many sizes": _program(
+        "double *x, int n",
+        "x, n",
+        "double s = x[0]; for (int j = 0; j < n; j++) s += x[j] * g(x, j); return s;",
+    ),
+    "fans out as it is told": _program(
+        "double *x, int n, int m",
+        "x, n / 3, 2",
+        "double s = x[0]; if (n > 0) for (int j = 0; j < m; j++) s += x[j] * g(x, n - 1, m + j); return s;",
+    ),
     "may grow": _program(
         "double *x, int n",
         "x, n",

@@ -11,6 +11,9 @@ the first depth K with u_K < 1. If an activation makes at most b calls, at most 
 where Q(k) bounds q at depth k. To find Q, each variable that all the calls change alike gets its closed form,
 one other variable is written in terms of u, and q is bounded by a term that rises with u. The total is exact
 if nothing on the way was a bound.
+
+Where a loop makes the calls, b is bounded at each depth as q is, and b**k becomes the product of those
+bounds. Terms have only constant bases, so each factor is rounded up to a power of two.
 """
 
 from __future__ import annotations
@@ -54,8 +57,10 @@ from tripcount.summaries.instantiation import Binder
 
 _DEPTH = Var("#depth", 0, INFINITY)
 _ABOVE = Var("#above", 0, INFINITY)  # how far the measure is above its least value
+_LEVEL = Var("#level", 0, INFINITY)  # a depth above `_DEPTH`
 _TOP = Var("#top", 0, INFINITY)
 _MOST_CALLS = 64
+_UNEVEN = "a loop with no small limit makes those calls, on problems of different sizes"
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +87,7 @@ class _Shape:
     measure: Term
     descent: _Descent
     is_tight: bool  # every call changes the measure exactly as the descent does
-    calls: int  # the most that one activation makes
+    calls: Term  # the most that one activation makes, in its own variables
     is_full: bool  # an activation makes just that many, unless its measure is below 1
     condition: Cond  # if it holds of the first activation, it holds of all
 
@@ -171,13 +176,25 @@ class Recursion:
         each, is_exact = found[0], found[1] and shape.is_tight and shape.is_full
         each = each if is_exact else fold.maximum(each, 0)  # it may stand for an activation that is not made
         count = shape.descent.steps_below_one(shape.measure) + 1 - first
-        weight = fold.power(shape.calls, _DEPTH.term) if shape.calls > 1 else 1
+        if (weight := self._activations(shape, first, facts)) is None:
+            return self._unknown("how often it does so changes from one call to the next")
         each = simplify(each, facts.assume(fold.lt(_DEPTH.term, count))) * weight
         term = simplify(sum_below(each, _DEPTH, count, facts), facts)
         reason = own.reason
         if reason is None and not is_exact:
             reason = f"each call that {self._name} makes of itself is counted as the largest that it can be"
         return Estimate(Kind.BOUND if reason else Kind.EXACT, term, condition, reason)
+
+    def _activations(self, shape: _Shape, first: int, facts: Facts) -> Term | None:
+        """Bound the activations that are `_DEPTH` calls below one at the depth `first`."""
+        if (calls := shape.calls.value) is not None:
+            return fold.power(calls, _DEPTH.term) if calls > 1 else ONE
+        made = self._with_items(simplify(shape.calls, facts))
+        if (found := self._at_depth(shape, made, _LEVEL.term + first, facts)) is None:
+            return None
+        above_last = facts.assume(fold.gt(shape.descent.after(shape.measure, _LEVEL.term + first)))
+        bits = fold.digits(simplify(found[0], above_last) - 1, 2)
+        return fold.power(2, fold.open_sum(bits, _LEVEL, _DEPTH.term))
 
     def _with_items(self, own: Term) -> Term:
         """Write memory whose place differs between activations, such as `size[level]`, as items."""
@@ -248,19 +265,19 @@ class Recursion:
         if any(each.term is None or each.condition is not TRUE for each in runs):
             return "how often it does so is not known"
         made = total([each.term or ZERO for each in runs])
-        if made.high > _MOST_CALLS:
-            return "how often it does so in one activation has no small limit"
         for condition in self._conditions():
             measures = sorted(dict.fromkeys(self._measures(condition)), key=attrgetter("constant"))
             for measure in budget().first(measures, Breadth.FEW):  # n - 2 is tried before n
                 if (descent := self._descent(measure, condition)) is None:
                     continue
                 is_tight = self._all_pass(measure, descent.after(measure, ONE), condition, exactly=True)
+                if made.high > _MOST_CALLS:  # with calls of many sizes, the largest says too little
+                    return _Shape(measure, descent, True, made, False, condition) if is_tight else _UNEVEN
                 inside = NOTHING.assume(condition, fold.gt(measure))
                 most = int(made.high)
                 calls = next((b for b in range(1, most) if inside.proves(fold.le(made, b))), most)
                 is_full = all(each.is_certain for each in runs) and inside.proves(fold.ge(made, calls))
-                return _Shape(measure, descent, is_tight, calls, is_full, condition)
+                return _Shape(measure, descent, is_tight, Term(calls), is_full, condition)
         return "no argument is seen to count down or halve toward a test that ends the calls"
 
     def _conditions(self) -> Iterator[Cond]:
@@ -268,9 +285,10 @@ class Recursion:
         yield TRUE
         tested = frozenset(v for fact in self._guards for v in fact.variables)
         changing = [v for v in self._symbols.in_order(tested) if not self._is_fixed(frozenset({v}))]
-        signs = fold.both(*[fold.ge(v.term) for v in changing])
-        if signs not in (TRUE, FALSE) and all(call.keeps(signs) for call in self._calls):
-            yield signs
+        arguments = [v for v in changing if self._symbols[v].role is Role.ARGUMENT]
+        for signs in dict.fromkeys(fold.both(*[fold.ge(v.term) for v in vs]) for vs in (changing, arguments)):
+            if signs not in (TRUE, FALSE) and all(call.keeps(signs) for call in self._calls):
+                yield signs
 
     @cached_property
     def _guards(self) -> list[Cond]:
