@@ -7,6 +7,7 @@ import pytest
 import tripcount
 from fuzz.gradients import Native
 from tests.cache.helper import in_c, lines, looping, prove, reals
+from tests.gradients.helper import gradient
 from tests.gradients.test_kernels import holds, v
 
 RENEWED = """double *u = malloc(8 * n), *w;
@@ -100,3 +101,16 @@ def test_the_shadow_of_an_aligned_pointer_moves_as_far_as_it_does(pointer, level
         in_c(f"for (i = 0; i < n; i++) {{ double *p = {pointer}; y[i] = *p * *p; }}", level), ["x", "y"]
     )
     assert made.fault(reals(12), reals(12, 1), 9, 0.8) is None
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_blocks_from_posix_memalign_have_shadows(level):
+    body = """int posix_memalign(void **, unsigned long, unsigned long); struct { double *a, *b; } s;
+        for (t = 0; t < 2; t++) {
+            if (posix_memalign((void **)&s.a, 64, 8 * n) || posix_memalign((void **)&s.b, 64, 8 * n)) return;
+            for (i = 0; i < n; i++) s.a[i] = x[i] * x[i], s.b[i] = x[i];
+            for (i = 0; i < n; i++) x[i] = s.a[i] * s.b[n - 1 - i];
+            free(s.a), free(s.b);
+        }"""
+    # The sum of the outputs is u**5 * v**4 + u**4 * v**5.
+    assert gradient(Native(in_c(body, level), ["x"]), [1.0, 2.0], [0.0], 2, 0.0).tolist() == [208, 112]

@@ -242,8 +242,7 @@ class Forward:
     def _instruction(self, instruction: Instruction) -> None:
         if instruction.callee_name.startswith("llvm.dbg."):
             return
-        code, allocations = self._code, self._allocations
-        operands = [self._value(each) for each in instruction.operands]
+        allocations, operands = self._allocations, [self._value(each) for each in instruction.operands]
         if instruction in self._plan.calls:
             self._planned_call(instruction, operands)
         elif instruction in self._plan.routines:
@@ -260,15 +259,27 @@ class Forward:
             if self._is_tracked(instruction):
                 self._shadows[instruction] = self._follow(instruction, operands)
         if instruction in self._program.shadows.mirrored[self._plan]:
-            stored, address = map(self._shadow, instruction.operands)
-            with code.when(is_somewhere(code, address)):
-                for path, _ in leaves(stored.type, TypeKind.POINTER):  # its floats are not adjoints
-                    code.store(
-                        code.extract(stored, *path), code.member(address, stored.type, path), alignment=1
-                    )
+            self._mirror(instruction, operands)
         if allocations.is_freeing(instruction) and instruction.operands[0] in self._shadows:
             allocations.free(self._shadows[instruction.operands[0]])
         self._note(instruction)
+
+    def _mirror(self, writer: Instruction, operands: Sequence[Value]) -> None:
+        """Put the shadows of the pointers that have been written into the shadow of their place."""
+        code = self._code
+        if writer.opcode == "store":
+            self._store_pointers(*map(self._shadow, writer.operands))
+            return
+        with code.when(code.compare("eq", self._values[writer], 0)):  # `posix_memalign` has succeeded
+            is_shadowed = self._program.shadows.has_shadow(writer)
+            block = self._allocations.shadow(writer, operands) if is_shadowed else NOWHERE
+            self._store_pointers(block, self._shadow(writer.operands[0]))
+
+    def _store_pointers(self, stored: Value, address: Value) -> None:
+        code = self._code
+        with code.when(is_somewhere(code, address)):
+            for path, _ in leaves(stored.type, TypeKind.POINTER):  # its floats are not adjoints
+                code.store(code.extract(stored, *path), code.member(address, stored.type, path), alignment=1)
 
     def _copy(self, old: Instruction, operands: Sequence[Value]) -> Value:
         code = self._code

@@ -94,7 +94,7 @@ class Objects:
             return [operands[1]] if is_wide and is_integer and is_opcode(value, "load", "ptrtoint") else []
         if writer.opcode in ("atomicrmw", "cmpxchg"):
             return [operands[0]]
-        if writer.callee is None or writer in plan.calls:
+        if writer.callee is None or writer in plan.calls or self.calls.stores_allocation(writer):
             return []
         if (effects := self.calls.known(writer)) is not None:
             is_fill = effects.data is not None and not has_pointers(operands[effects.data].type)
@@ -118,6 +118,9 @@ class Objects:
         if instruction.opcode == "store" and has_pointers(operands[0].type):
             for holder in self.of(plan, operands[1]):
                 self._include(self.held[holder], self.of(plan, operands[0]))
+        elif self.calls.stores_allocation(instruction):
+            for holder in self.of(plan, operands[0]):
+                self._include(self.held[holder], {instruction: None})
         elif instruction.opcode == "ret":
             self._include(self._found[plan], self._union(plan, operands))
         elif instruction in plan.calls:

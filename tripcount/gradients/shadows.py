@@ -283,8 +283,9 @@ class Shadows:
         found: list[tuple[Plan, Value]] = []
         for plan in self._plans:
             for store in self.objects.controls[plan].instructions:
-                is_candidate = store.opcode == "store" and has_pointers(store.operands[0].type)
-                if is_candidate and holder in self.objects.of(plan, store.operands[1]):
+                is_plain = store.opcode == "store" and has_pointers(store.operands[0].type)
+                is_candidate = is_plain or self.objects.calls.stores_allocation(store)
+                if is_candidate and holder in self.objects.of(plan, store.operands[is_plain]):
                     self.mirrored[plan].add(store)
                     found += [(plan, each) for each in store.operands]
         return found

@@ -154,6 +154,10 @@ class Calls:
     def returns_twice(self, call: Instruction) -> bool:
         return returns_twice(self._module, call, operation_of(call, self._defined))
 
+    def stores_allocation(self, call: Instruction) -> bool:
+        """Say whether it is a call that leaves a new object's address at its first argument."""
+        return call.callee is not None and (known := self.known(call)) is not None and known.stores_allocation
+
     def allocates(self, call: Instruction) -> bool:
         """Say whether the result is an object that nothing else points to yet."""
         known = self.known(call)

@@ -17,7 +17,7 @@ def slot_contents(instructions: Sequence[Instruction], calls: Calls) -> dict[Val
     found: dict[Value, list[Value]] = {}
     allocations = set()
     for call in instructions:
-        if call.callee is not None and (known := calls.known(call)) and known.stores_allocation:
+        if calls.stores_allocation(call):
             slot = call.operands[0]
             if isinstance(slot, Instruction) and is_opcode(slot, "alloca"):
                 block = Instruction(slot.type, "call", call.operands, slot.name, call.block)
