@@ -5,6 +5,7 @@ import pytest
 
 import tripcount
 from fuzz.gradients import Native
+from tripcount.gradients.pieces import pieces_of
 
 
 def packed(code):
@@ -70,3 +71,29 @@ def test_half_of_a_double_is_refused():
     }"""
     with pytest.raises(tripcount.InputError, match="bits of a float"):
         Native(tripcount.analyze(text)["f"], ["x"])
+
+
+def test_a_float_that_is_moved_off_its_alignment_is_refused():
+    text = """define void @f(ptr noalias %x, i64 %n) {
+      %place = getelementptr float, ptr %x, i64 %n
+      %bits = load i32, ptr %place
+      %wide = zext i32 %bits to i64
+      %word = shl i64 %wide, 16
+      store i64 %word, ptr %x, align 8
+      %next = getelementptr i64, ptr %x, i64 1
+      store i64 %word, ptr %next, align 8
+      %last = getelementptr float, ptr %x, i64 7
+      %item = load float, ptr %last
+      %square = fmul float %item, %item
+      store float %square, ptr %place
+      ret void
+    }"""
+    with pytest.raises(tripcount.InputError, match="bits of a float"):
+        Native(tripcount.analyze(text)["f"], ["x"])
+
+
+def test_a_function_that_is_named_like_an_opcode_is_no_shift():
+    text = """declare i64 @shl.1(i64, i64)
+    define i64 @f(i64 %x) { %y = call i64 @shl.1(i64 %x, i64 32)
+      ret i64 %y }"""
+    assert pieces_of(tripcount.analyze(text)["f"].function.entry.instructions[0]) is None

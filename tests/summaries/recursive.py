@@ -77,12 +77,6 @@ BOUNDED = {
         "if (m == 1) return x[0]; double s = 0;"
         "for (unsigned long j = 0; j < m; j++) { x[j] *= x[9]; s += x[j] * g(x, m - 1); } return s;",
     ),
-    "searches a tree of any width": _program(
-        "double *x, int depth, int width",
-        "x, n / 3, n / 2",
-        "double s = x[0]; if (depth > 0) for (int j = 0; j < width; j++)"
-        "if (x[j] > 0.5) s += x[j] * g(x, depth - 1, width); return s;",
-    ),
     "fans out more as it goes down": _program(
         "double *x, int k, int last",
         "x, 0, n / 2",
@@ -90,6 +84,16 @@ BOUNDED = {
     ),
 }
 UNKNOWN = {
+    "walks a tree of any width": _program(
+        "double *x, int depth, int width",
+        "x, n / 3, n / 2",
+        "if (depth > 0) for (int j = 0; j < width; j++) x[j] *= g(x, depth - 1, width); return x[9];",
+    ),
+    "prunes": _program(
+        "double *x, int m",
+        "x, n / 2",
+        "if (m > 0) for (int j = 0; j < m; j++) if (x[j] > 0.5) x[j] *= g(x, m - 1); return x[9];",
+    ),
     "fans out to many sizes": _program(
         "double *x, int n",
         "x, n",

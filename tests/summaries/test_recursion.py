@@ -57,6 +57,11 @@ def test_the_reason_names_the_recursion(name):
     assert loop.total_trips.kind == "unknown" and "g calls itself" in loop.total_trips.reason
 
 
+def test_a_factorial_is_not_worked_out_beyond_any_real_depth():
+    (loop,) = tripcount.analyze(compiled(BOUNDED["expands by minors"], "-O0"))["f"].callee_loops
+    assert loop.total_trips.evaluate({"n": 20}) and loop.total_trips.evaluate({"n": 10**6}) is None
+
+
 def test_a_visit_may_be_in_any_activation():
     (loop,) = tripcount.analyze(compiled(EXACT["counts down"], "-O1"))["f"].callee_loops
     assert loop.backedge_taken.symbol_names == ("g.n",)

@@ -23,13 +23,7 @@ class Piece(NamedTuple):
 
     @property
     def moved(self) -> int:
-        return self.mask << self.shift if self.shift >= 0 else self.mask >> -self.shift
-
-    @property
-    def edges(self) -> list[int]:
-        """These are the bits of the operand at which a run starts or has ended."""
-        changes = self.mask ^ self.mask << 1
-        return [bit for bit in range(changes.bit_length()) if changes >> bit & 1]
+        return _shifted(self.mask, self.shift)
 
     def share(self, code: Code, adjoint: Value) -> Value:
         """Return the operand's part of the result's adjoint."""
@@ -39,17 +33,28 @@ class Piece(NamedTuple):
         return code.op("shl", own, -self.shift) if self.shift < 0 else own
 
 
+def _shifted(mask: int, left: int) -> int:
+    return mask << left if left >= 0 else mask >> -left
+
+
+def edges(mask: int) -> list[int]:
+    """Return the bits at which a run of ones starts or has ended."""
+    changes = mask ^ mask << 1
+    return [bit for bit in range(changes.bit_length()) if changes >> bit & 1]
+
+
 def pieces_of(user: Value, depth: int = _DEEPEST) -> list[Piece] | None:
     """Return the pieces that make up a result, whose other bits are 0. Return None if it is not made so."""
     if not isinstance(user, Instruction) or user.type.kind is not TypeKind.INTEGER or not depth:
         return None
     width, kept = user.type.bits, (1 << user.type.bits) - 1
     moves: list[tuple[Value, int]]
-    match user.callee_name.rpartition(".")[0] or user.opcode, user.operands:
+    is_intrinsic = user.callee_name.startswith("llvm.")
+    match user.callee_name.rpartition(".")[0] if is_intrinsic else user.opcode, user.operands:
         case (("trunc" | "zext" | "or"), operands):
             moves = [(each, 0) for each in operands]
-        case "and", (operand, Integer(value=kept)):
-            moves = [(operand, 0)]
+        case "and", (operand, Integer(value=mask)):
+            moves, kept = [(operand, 0)], mask
         case (("shl" | "lshr") as name, (operand, Integer(value=count))) if count < width:
             moves = [(operand, count if name == "shl" else -count)]
         case "mul", (operand, Integer(value=factor)):
@@ -61,7 +66,7 @@ def pieces_of(user: Value, depth: int = _DEEPEST) -> list[Piece] | None:
             return None
     pieces, filled = [], 0
     for operand, shift in moves:
-        piece = Piece(operand, used_bits(operand, depth - 1) & Piece(user, kept, -shift).moved, shift)
+        piece = Piece(operand, used_bits(operand, depth - 1) & _shifted(kept, -shift), shift)
         if shift % 8 or piece.moved & filled:
             return None
         pieces.append(piece)

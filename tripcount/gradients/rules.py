@@ -15,7 +15,7 @@ from tripcount.gradients.code import I32, Code, mangled, zero
 from tripcount.gradients.complexes import ComplexFormulas
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas, convert
-from tripcount.gradients.pieces import Piece, pieces_of
+from tripcount.gradients.pieces import Piece, edges, pieces_of
 from tripcount.gradients.program import Program
 from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
@@ -161,8 +161,9 @@ class Rules:
     def _pieces(self, instruction: Instruction, pieces: list[Piece]) -> None:
         adjoint = self._adjoints.take(instruction)
         for piece in (each for each in pieces if each.mask and each.operand in self._plan.active):
-            if self._program.lanes.is_cut(self._plan, piece.operand, piece.edges, instruction):
-                raise refusal(instruction, _ON_BITS)
+            for value, mask in ((piece.operand, piece.mask), (instruction, piece.moved)):
+                if self._program.lanes.is_cut(self._plan, value, edges(mask), instruction):
+                    raise refusal(instruction, _ON_BITS)
             self._adjoints.credit(piece.operand, piece.share(self._code, adjoint), instruction)
 
     def _holomorphic(self, call: Instruction, operation: Operation, scope: Scope) -> None:

@@ -128,13 +128,18 @@ def _confine_types(state: Any, loops: list[Any]) -> None:
     carried = [phi.target.name for loop in loops for phi in _steps(blocks[loop.header], "phi")]
     state.locals = {name: type_ for name, type_ in state.locals.items() if name not in private}
     state.locals |= {name: serial[name] for name in carried}
-    for block in map(blocks.get, inside):
-        for store in list(block.find_insts(ir.SetItem)):  # a comprehension's array has the type of its items
-            array, item = serial[store.target.name], serial[store.value.name]
-            if isinstance(item, types.Integer) and getattr(array, "dtype", None) == item:
-                place, given = block.body.index(store), store.value
-                store.value = block.scope.make_temp(store.loc)
-                block.body[place:place] = applied(block, array.dtype, given, store.value)
+    for label in inside:
+        _cast_stored_integers(blocks[label], serial)
+
+
+def _cast_stored_integers(block: Any, serial: Any) -> None:
+    """A store converts its value anyway, but a comprehension's array would take the value's new type."""
+    for store in list(block.find_insts(ir.SetItem)):
+        array, item = serial[store.target.name], serial[store.value.name]
+        if isinstance(item, types.Integer) and getattr(array, "dtype", None) == item:
+            place, given = block.body.index(store), store.value
+            store.value = block.scope.make_temp(store.loc)
+            block.body[place:place] = applied(block, item, given, store.value)
 
 
 def _steps(block: Any, op: str) -> Iterator[Any]:

@@ -12,8 +12,9 @@ where Q(k) bounds q at depth k. To find Q, each variable that all the calls chan
 one other variable is written in terms of u, and q is bounded by a term that rises with u. The total is exact
 if nothing on the way was a bound.
 
-Where a loop makes the calls, b is bounded at each depth as q is, and b**k becomes the product of those
-bounds. Terms have only constant bases, so each factor is rounded up to a power of two.
+In an expansion by minors, b follows the depth. It is then found as q is, and b**k becomes a product, in which
+each factor is rounded up to a power of two because terms have only constant bases. That is done only where
+every call is sure to be made. For a search that prunes, the bound would be too large to be of use.
 """
 
 from __future__ import annotations
@@ -60,7 +61,8 @@ _ABOVE = Var("#above", 0, INFINITY)  # how far the measure is above its least va
 _LEVEL = Var("#level", 0, INFINITY)  # a depth above `_DEPTH`
 _TOP = Var("#top", 0, INFINITY)
 _MOST_CALLS = 64
-_UNEVEN = "a loop with no small limit makes those calls, on problems of different sizes"
+_DEEPEST_PRODUCT = 32  # no run with a factorial of calls goes deeper, and a long product is slow to evaluate
+_MANY_CALLS = "how often it does so in one activation has no small limit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,9 +179,11 @@ class Recursion:
         each = each if is_exact else fold.maximum(each, 0)  # it may stand for an activation that is not made
         count = shape.descent.steps_below_one(shape.measure) + 1 - first
         if (weight := self._activations(shape, first, facts)) is None:
-            return self._unknown("how often it does so changes from one call to the next")
+            return self._unknown(_MANY_CALLS)
         each = simplify(each, facts.assume(fold.lt(_DEPTH.term, count))) * weight
         term = simplify(sum_below(each, _DEPTH, count, facts), facts)
+        if shape.calls.parts:
+            condition = fold.both(condition, fold.le(shape.measure, _DEEPEST_PRODUCT * shape.descent.step))
         reason = own.reason
         if reason is None and not is_exact:
             reason = f"each call that {self._name} makes of itself is counted as the largest that it can be"
@@ -189,12 +193,13 @@ class Recursion:
         """Bound the activations that are `_DEPTH` calls below one at the depth `first`."""
         if (calls := shape.calls.value) is not None:
             return fold.power(calls, _DEPTH.term) if calls > 1 else ONE
-        made = self._with_items(simplify(shape.calls, facts))
-        if (found := self._at_depth(shape, made, _LEVEL.term + first, facts)) is None:
+        level = _LEVEL.term + first
+        if (found := self._at_depth(shape, simplify(shape.calls, facts), level, facts)) is None:
             return None
-        above_last = facts.assume(fold.gt(shape.descent.after(shape.measure, _LEVEL.term + first)))
-        bits = fold.digits(simplify(found[0], above_last) - 1, 2)
-        return fold.power(2, fold.open_sum(bits, _LEVEL, _DEPTH.term))
+        made = simplify(found[0], facts.assume(fold.gt(shape.descent.after(shape.measure, level))))
+        if _LEVEL not in made.variables:
+            return None
+        return fold.power(2, fold.open_sum(fold.digits(made - 1, 2), _LEVEL, _DEPTH.term))
 
     def _with_items(self, own: Term) -> Term:
         """Write memory whose place differs between activations, such as `size[level]`, as items."""
@@ -265,18 +270,22 @@ class Recursion:
         if any(each.term is None or each.condition is not TRUE for each in runs):
             return "how often it does so is not known"
         made = total([each.term or ZERO for each in runs])
+        are_many, are_certain = made.high > _MOST_CALLS, all(each.is_certain for each in runs)
+        if are_many and not are_certain:
+            return _MANY_CALLS
         for condition in self._conditions():
             measures = sorted(dict.fromkeys(self._measures(condition)), key=attrgetter("constant"))
             for measure in budget().first(measures, Breadth.FEW):  # n - 2 is tried before n
                 if (descent := self._descent(measure, condition)) is None:
                     continue
                 is_tight = self._all_pass(measure, descent.after(measure, ONE), condition, exactly=True)
-                if made.high > _MOST_CALLS:  # with calls of many sizes, the largest says too little
-                    return _Shape(measure, descent, True, made, False, condition) if is_tight else _UNEVEN
+                if are_many:
+                    shape = _Shape(measure, descent, is_tight, calls=made, is_full=False, condition=condition)
+                    return shape if is_tight and descent.step else _MANY_CALLS
                 inside = NOTHING.assume(condition, fold.gt(measure))
                 most = int(made.high)
                 calls = next((b for b in range(1, most) if inside.proves(fold.le(made, b))), most)
-                is_full = all(each.is_certain for each in runs) and inside.proves(fold.ge(made, calls))
+                is_full = are_certain and inside.proves(fold.ge(made, calls))
                 return _Shape(measure, descent, is_tight, Term(calls), is_full, condition)
         return "no argument is seen to count down or halve toward a test that ends the calls"
 
