@@ -22,7 +22,7 @@ from tripcount.cache.roles import addresses_of
 from tripcount.cache.rules import holds_floats, transfer_of
 from tripcount.gradients.code import I8
 from tripcount.gradients.objects import Objects
-from tripcount.gradients.pieces import pieces_of, used_bits
+from tripcount.gradients.pieces import pieces_of, shifted, used_bits
 from tripcount.gradients.refusal import refusal
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Argument, Global, Instruction, Integer, Metadata, Type, TypeKind, Value
@@ -144,7 +144,7 @@ class Lanes:
             (start, type)
             for at, type in floats
             for start in self._starts(at, type, period, length)
-            if used >> 8 * max(start, 0) & (1 << type.bits + 8 * min(start, 0)) - 1
+            if used & shifted((1 << type.bits) - 1, 8 * start)
         }
         fields, filled = [], 0
         for start, type in sorted(placed, key=lambda each: each[0]):

@@ -23,7 +23,7 @@ class Piece(NamedTuple):
 
     @property
     def moved(self) -> int:
-        return _shifted(self.mask, self.shift)
+        return shifted(self.mask, self.shift)
 
     def share(self, code: Code, adjoint: Value) -> Value:
         """Return the operand's part of the result's adjoint."""
@@ -33,7 +33,7 @@ class Piece(NamedTuple):
         return code.op("shl", own, -self.shift) if self.shift < 0 else own
 
 
-def _shifted(mask: int, left: int) -> int:
+def shifted(mask: int, left: int) -> int:
     return mask << left if left >= 0 else mask >> -left
 
 
@@ -66,7 +66,7 @@ def pieces_of(user: Value, depth: int = _DEEPEST) -> list[Piece] | None:
             return None
     pieces, filled = [], 0
     for operand, shift in moves:
-        piece = Piece(operand, used_bits(operand, depth - 1) & _shifted(kept, -shift), shift)
+        piece = Piece(operand, used_bits(operand, depth - 1) & shifted(kept, -shift), shift)
         if shift % 8 or piece.moved & filled:
             return None
         pieces.append(piece)
