@@ -57,12 +57,12 @@ class Allocations:
     def _is_reusable(self, found: Object) -> bool:
         """Say whether the reverse pass leaves a heap object's shadow zero, so that it can serve others too.
 
-        Nothing clears the adjoints of the zeros from calloc, or the shadows of pointers.
+        Nothing clears the adjoints of the zeros that an object starts with, or the shadows of pointers.
         """
-        is_heap = (
-            isinstance(found, Instruction) and found.opcode != "alloca" and found.callee_name != "calloc"
+        effects = (
+            self._program.calls.known(found) if isinstance(found, Instruction) and found.callee else None
         )
-        return is_heap and not self._program.shadows.holds_pointers(found)
+        return effects is not None and not effects.zeroes and not self._program.shadows.is_holder(found)
 
     def _checked(self, block: Value) -> Value:
         is_null = self._code.compare("eq", block, NULL)
@@ -77,8 +77,11 @@ class Allocations:
         found = self._program.objects.of(self._plan, call.operands[0])
         return bool(found) and all(map(self._is_reusable, found))
 
-    def free(self, shadow: Value) -> None:
+    def free(self, pointer: Value, shadow: Value) -> None:
+        """A null that was never stored as a pointer, as after a `memset`, has any shadow at all."""
         code = self._code
         is_block = code.compare("ne", shadow, Integer(POINTER, HEADER))
-        with code.when(code.all_of((is_block, is_somewhere(code, shadow)))):
+        with code.when(
+            code.all_of((code.compare("ne", pointer, NULL), is_block, is_somewhere(code, shadow)))
+        ):
             code.store(constant(1), code.offset(shadow, REFERENCES - HEADER))

@@ -261,7 +261,7 @@ class Forward:
         if instruction in self._program.shadows.mirrored[self._plan]:
             self._mirror(instruction, operands)
         if allocations.is_freeing(instruction) and instruction.operands[0] in self._shadows:
-            allocations.free(self._shadows[instruction.operands[0]])
+            allocations.free(operands[0], self._shadows[instruction.operands[0]])
         self._note(instruction)
 
     def _mirror(self, writer: Instruction, operands: Sequence[Value]) -> None:

@@ -115,6 +115,9 @@ class Objects:
         operands = instruction.operands
         for holder in self._union(plan, self._obscurely_written(plan, instruction)):
             self._include(self.held[holder], {Untraced(instruction): None})
+        if (moved := transfer_of(instruction)) and moved.target is instruction:  # by `realloc`
+            for old in self.of(plan, operands[0]):
+                self._include(self.held[instruction], self.held[old])
         if instruction.opcode == "store" and has_pointers(operands[0].type):
             for holder in self.of(plan, operands[1]):
                 self._include(self.held[holder], self.of(plan, operands[0]))

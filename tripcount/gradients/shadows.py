@@ -86,6 +86,10 @@ class Shadows:
     def holds_pointers(self, found: Object) -> bool:
         return not all(isinstance(each, Untraced) for each in self.objects.held.get(found, ()))
 
+    def is_holder(self, found: Object) -> bool:
+        """Say whether the forward pass may write addresses into an object's shadow, if only those of nulls."""
+        return found in self._holders or self.holds_pointers(found)
+
     def is_nowhere(self, plan: Plan, pointer: Value) -> bool:
         return not any(map(self.has_shadow, self.objects.of(plan, pointer)))
 

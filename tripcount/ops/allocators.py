@@ -9,8 +9,10 @@ from tripcount.ops.memory import RELEASE, SAME_OBJECT
 from tripcount.ops.operation import NO_MEMORY, MemoryEffects, Operation, each
 
 
-def _allocators(names: str, length: int | None, signature: str = "i+>.") -> list[Operation]:
-    effects = MemoryEffects(length=length, allocates=True, sets_errno=True)
+def _allocators(
+    names: str, length: int | None, signature: str = "i+>.", zeroes: bool = False
+) -> list[Operation]:
+    effects = MemoryEffects(length=length, allocates=True, zeroes=zeroes, sets_errno=True)
     return each(names, signature=signature, memory=effects, derivative={})
 
 
@@ -36,11 +38,12 @@ _DELETE += " " + _spellings(("??3@", "??_V@"), ("YAXPEAX", "YAXPEAX_K", "YAXPAX"
 REPLACEABLE = frozenset(f"{_NEW} {_DELETE}".split())
 
 LIBRARY = (
-    *_allocators("malloc valloc _aligned_malloc __rust_alloc __rust_alloc_zeroed", 0),
+    *_allocators("malloc valloc _aligned_malloc __rust_alloc", 0),
+    *_allocators("__rust_alloc_zeroed", 0, zeroes=True),
     *_allocators("_mlir_memref_to_llvm_alloc __cxa_allocate_exception", 0),
     *_allocators(_NEW, 0, "ii?p?i?>."),
     *_allocators("aligned_alloc memalign _mlir_memref_to_llvm_aligned_alloc", 1, "ii>."),
-    *_allocators("calloc", None),
+    *_allocators("calloc", None, zeroes=True),
     *_allocators("NRT_Allocate NRT_MemInfo_alloc NRT_MemInfo_alloc_safe", 0, "i.*"),
     *_allocators("NRT_MemInfo_alloc_aligned NRT_MemInfo_alloc_safe_aligned", 0, "i.*"),
     Operation(

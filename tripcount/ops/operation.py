@@ -42,6 +42,7 @@ class MemoryEffects:
     moves: bool = False  # it only moves data, without computing anything from it
     data: int | None = None  # the operand that is stored, or that a masked load passes through
     allocates: bool = False
+    zeroes: bool = False  # the new object may be read before it is written
     stores_allocation: bool = False  # what it writes is the address of a new object
     releases: bool = False  # what it "writes", it only gives back to the allocator
     returns: int | None = None  # the operand that its result points into

@@ -1,0 +1,84 @@
+"""A shadow from the pool must start as zeros, and serve one object at a time."""
+
+import ctypes
+
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+
+import tripcount
+from fuzz.gradients import Native
+from tests.cache.helper import in_c
+
+DECLARED = """void *calloc(unsigned long, unsigned long), *realloc(void *, unsigned long);
+    void *__rust_alloc_zeroed(long, long), __rust_dealloc(void *, long, long); double s = 0;"""
+CASES = {
+    "starts as zeros": (
+        """for (t = 0; t < n; t++) {
+            double *v = __rust_alloc_zeroed(64, 1);
+            for (i = 0; i < n; i++) v[i % 8] += x[0];
+            for (i = 0; i < n; i++) s += v[i % 8] * v[i % 8];
+            __rust_dealloc(v, 64, 1);
+        }""",
+        [18, 0],
+    ),
+    "holds only a null": (
+        """struct N { struct N *next; double v; } *h, *c; double *w = malloc(8 * n);
+        for (i = 0; i < n; i++) w[i] = x[0];
+        for (i = 0; i < n; i++) s += w[i] * w[n - 1 - i];
+        free(w); h = malloc(sizeof *h); h->next = 0; h->v = x[0];
+        for (i = 0; i < n; i++) { c = malloc(sizeof *c); c->next = h; c->v = 0; h = c; }
+        for (; h; h = h->next) s += h->v * h->v;""",
+        [8, 0],
+    ),
+    "frees a null from calloc": (
+        """double **r = calloc(n, sizeof *r); r[0] = malloc(8); *r[0] = x[0];
+        for (i = 0; i < n; i++) { double *o = r[i]; if (o) s += *o * *o; free(o); }""",
+        [2, 0],
+    ),
+    "frees a null where a pointer was": (
+        """double *r[8], *o, *u, *v;
+        for (i = 0; i < n; i++) { r[i] = malloc(8); *r[i] = x[0]; }
+        for (i = 0; i < n; i++) { o = r[i]; s += *o * *o; free(o); }
+        __builtin_memset(r, 0, 8 * n); u = malloc(8 * n);
+        for (i = 0; i < n; i++) u[i] = x[0];
+        for (i = 0; i < n; i++) { o = r[i * i % n]; if (o) s += *o * *o; free(o); }
+        v = malloc(8 * n);
+        for (i = 0; i < n; i++) v[i] = x[1];
+        for (i = 0; i < n; i++) s += u[i] * v[n - 1 - i];""",
+        [12, 3],
+    ),
+}
+LEVELS = pytest.mark.parametrize("level", ["-O0", "-O2"])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def rust_allocator():
+    """With an alignment of 1, the C library's functions take the same arguments."""
+    for name, function in (("__rust_alloc_zeroed", "calloc"), ("__rust_dealloc", "free")):
+        llvm.add_symbol(name, ctypes.cast(getattr(ctypes.CDLL(None), function), ctypes.c_void_p).value)
+
+
+def slopes(statements, level):
+    """Return the gradient of the sum `s` at x = (1, 2), for n = 3."""
+    made, shadow = Native(in_c(f"{DECLARED} {statements} y[0] = s;", level), ["x", "y"]), np.zeros(2)
+    made.call("_grad", [np.array([1.0, 2.0]), np.zeros(1), 3, 0.0], {0: shadow, 1: np.ones(1)})
+    return shadow.tolist()
+
+
+@LEVELS
+@pytest.mark.parametrize("name", CASES)
+def test_the_gradient_through_the_heap(name, level):
+    statements, expected = CASES[name]
+    assert slopes(statements, level) == expected
+
+
+@LEVELS
+def test_pointers_that_realloc_moves_are_not_forgotten(level):
+    statements = """double w[1] = {x[1]}, **r = malloc(8 * n);
+        for (i = 0; i < n; i++) r[i] = w;
+        r = realloc(r, 16 * n);
+        for (i = 0; i < n; i++) r[n + i] = x;
+        for (i = 0; i < 2 * n; i++) s += *r[i] * *r[i];"""
+    with pytest.raises(tripcount.InputError, match="realloc"):
+        slopes(statements, level)
