@@ -24,7 +24,8 @@ from tripcount.memory.calls import holds_pointers
 _LINE = 64
 # The names that clang's type-based alias metadata gives to scalars. A mangled name is an enumeration's.
 _FLOAT_TAG = re.compile(r"float|double|long double|_Float\d+|__float128|__bf16|__fp16|half")
-_INTEGER_TAG = re.compile(r"_Bool|bool|short|int|long|long long|__int128|.* pointer|p\d+ .*|_ZTS.*")
+_NUMBER_TAG = re.compile(r"_Bool|bool|short|int|long|long long|__int128")
+_INTEGER_TAG = re.compile(rf"{_NUMBER_TAG.pattern}|.* pointer|p\d+ .*|_ZTS.*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +108,7 @@ class Cells:
         copies = self._copies.get(cell.root) or _Copies([cell.root])
         for other in (other for root in copies.roots for other in self._around(cell, root, copies.shift)):
             is_field = other.is_float and other.is_declared and cell.is_declared and other.root is cell.root
-            if (copies.shift or not is_field) and _overlap(cell, other, copies.shift):
+            if (copies.shift or not is_field) and overlap(cell, other, copies.shift):
                 yield other
         if cell.is_pointer:
             return
@@ -203,7 +204,7 @@ def _lines(cell: Cell) -> range:
     return range(cell.offset // _LINE, (cell.offset + cell.size - 1) // _LINE + 1)
 
 
-def _overlap(a: Cell, b: Cell, shift: int) -> bool:
+def overlap(a: Cell, b: Cell, shift: int = 0) -> bool:
     gap, period = b.offset - a.offset, gcd(a.stride, b.stride, shift)
     return gap % period < a.size or -gap % period < b.size if period else -b.size < gap < a.size
 
@@ -213,6 +214,11 @@ def tag_name(tag: Metadata | None) -> str:
     accessed = tag.operands[1] if tag is not None and len(tag.operands) > 1 else None
     name = accessed.operands[0] if isinstance(accessed, Metadata) and accessed.operands else None
     return name if isinstance(name, str) else ""
+
+
+def is_tagged_number(access: Instruction) -> bool:
+    """Say whether the source makes an access through an integer type, and not as bytes or in a union."""
+    return bool(_NUMBER_TAG.fullmatch(tag_name(access.metadata.get("tbaa"))))
 
 
 def _is_typed(pointer: Value, accessed: Type) -> bool:

@@ -10,22 +10,21 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from math import gcd
 from typing import NamedTuple
 
 from tripcount.cache.cells import tag_name
 from tripcount.cache.plan import Plan
-from tripcount.cache.pointers import based_on, is_masked
-from tripcount.cache.positions import ANYWHERE, START, Position, indexed, trace
+from tripcount.cache.positions import ANYWHERE, START, Position
 from tripcount.cache.roles import addresses_of
 from tripcount.cache.rules import holds_floats, transfer_of
 from tripcount.gradients.code import I8
 from tripcount.gradients.objects import Objects
 from tripcount.gradients.pieces import pieces_of, shifted, used_bits
+from tripcount.gradients.places import IN_PLACE, Places
 from tripcount.gradients.refusal import refusal
 from tripcount.ir.layout import DataLayout
-from tripcount.ir.model import Argument, Global, Instruction, Integer, Metadata, Type, TypeKind, Value
+from tripcount.ir.model import Argument, Instruction, Integer, Metadata, Type, TypeKind, Value
 from tripcount.ir.types import array_type, struct_type
 from tripcount.memory.addresses import leaves
 from tripcount.ops.blas import REALS
@@ -33,7 +32,6 @@ from tripcount.ops.values import lane_type
 
 _LARGEST = 512  # the bytes of the largest record. Each of its floats costs a few instructions
 _BLANK = 8  # the bytes of the record for a long copy in which no float shows
-_IN_PLACE = ("phi", "select", "freeze", "bitcast")  # these leave each byte at its offset
 
 
 class _End(NamedTuple):
@@ -84,7 +82,7 @@ class Lanes:
         self._joined: defaultdict[Hashable, list[tuple[_End, Hashable, _End]]] = defaultdict(list)
         self._seen: defaultdict[Hashable, list[tuple[_End, Type]]] = defaultdict(list)
         self._classes: dict[Hashable, _Class] = {}
-        self._positions: dict[tuple[Plan, Value], Position] = {}
+        self._places = Places(objects.links, objects.calls)
         for argument, type in declared.items():
             self._see(self._top, argument, [(ANYWHERE, type)])
         for plan, control in objects.controls.items():
@@ -193,50 +191,13 @@ class Lanes:
             return list(self._objects.of(plan, value))
         return [(plan, value)]
 
-    # Positions
-
     def _position(self, end: _End) -> Position:
-        key, type = (end.plan, end.value), end.value.type
-        if type.kind is TypeKind.POINTER and key not in self._positions:
-            self._positions[key] = trace(key, self._sources)
+        type = end.value.type
         # The parts of an aggregate are summed one by one, and their offsets are not known then.
         is_whole = type.kind is not TypeKind.STRUCT and not any(each.elements for each in type.elements)
-        offset, stride = self._positions.get(key, START if is_whole else ANYWHERE)
+        own = START if is_whole else ANYWHERE
+        offset, stride = self._places.of(end.plan, end.value) if type.kind is TypeKind.POINTER else own
         return Position(offset + end.at.offset, gcd(stride, end.at.stride))
-
-    def _sources(self, key: tuple[Plan, Value]) -> list[tuple[tuple[Plan, Value], Position]] | None:
-        plan, pointer = key
-        if pointer.type.kind is not TypeKind.POINTER:
-            return None
-        if isinstance(pointer, Argument):
-            if plan is self._top and self._callers[plan]:
-                return None
-            return [
-                ((caller, call.operands[pointer.position]), START) for caller, call in self._callers[plan]
-            ]
-        if not isinstance(pointer, Instruction):
-            return [] if isinstance(pointer, Global | Integer) else None
-        if pointer.opcode == "getelementptr":
-            return [((plan, pointer.operands[0]), indexed(pointer, self._layout))]
-        if pointer in plan.calls:
-            callee = plan.calls[pointer].plan
-            return [((callee, each), START) for each in self._results(callee)]
-        if (positions := based_on(pointer, self._objects.calls)) is not None:
-            is_same = pointer.opcode in _IN_PLACE and not is_masked(pointer)
-            return [((plan, pointer.operands[n]), START) for n in positions] if is_same else None
-        return [] if pointer in self._objects.of(plan, pointer) else None
-
-    @cached_property
-    def _callers(self) -> dict[Plan, list[tuple[Plan, Instruction]]]:
-        found: dict[Plan, list[tuple[Plan, Instruction]]] = {plan: [] for plan in self._objects.controls}
-        for plan in found:
-            for call, callee in plan.calls.items():
-                found[callee.plan].append((plan, call))
-        return found
-
-    def _results(self, plan: Plan) -> list[Value]:
-        returns = (each for each in self._objects.controls[plan].instructions if each.opcode == "ret")
-        return [value for each in returns for value in each.operands]
 
     # What the instructions show
 
@@ -279,7 +240,7 @@ class Lanes:
             for formal, actual in zip(callee.procedure.function.arguments, operands, strict=True):
                 if actual in plan.active:
                     self._join(_End(plan, actual), _End(callee, formal))
-            for each in self._results(callee) if user in plan.active else ():
+            for _, each in self._objects.links.sources(plan, user) if user in plan.active else ():
                 self._join(_End(plan, user), _End(callee, each))
         elif user in plan.work and (pieces := pieces_of(user)) is not None:
             for piece in (each for each in pieces if each.operand in plan.active):
@@ -300,5 +261,5 @@ class Lanes:
             self._see(plan, each, _copied_floats(user))
         is_copy = (transfer := transfer_of(user)) is not None and bool(transfer.source and transfer.target)
         if is_copy or values:  # a fill says nothing of types
-            at = START if is_copy or user.opcode in _IN_PLACE else ANYWHERE
+            at = START if is_copy or user.opcode in IN_PLACE else ANYWHERE
             self._join(*(_End(plan, each, at) for each in (*values, *pointers)))

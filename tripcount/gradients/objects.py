@@ -10,12 +10,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from tripcount.cache.cells import is_tagged_number
 from tripcount.cache.control import Control
 from tripcount.cache.plan import Plan
-from tripcount.cache.pointers import based_on, has_pointers
-from tripcount.cache.rules import transfer_of
-from tripcount.ir.model import Aggregate, Argument, Global, Instruction, TypeKind, Value
-from tripcount.memory.addresses import is_opcode
+from tripcount.cache.pointers import based_on, has_pointers, is_allocation
+from tripcount.cache.rules import holds_integers, transfer_of
+from tripcount.gradients.links import Links
+from tripcount.gradients.punning import Punning
+from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Value
 from tripcount.memory.calls import Calls, Mode
 
 
@@ -56,8 +58,14 @@ class Objects:
         """The first of `plans` is that of the function which is differentiated."""
         self.calls = calls
         self.controls = {plan: Control(plan.procedure.flow, plan.procedure.doom) for plan in plans}
+        self.links = Links(self.controls)
+        self._punning = Punning(self.links, calls)
         self._found: defaultdict[object, Found] = defaultdict(dict)
         self.held: defaultdict[Object, Found] = defaultdict(dict)  # what the pointers stored in it point to
+        # What the function itself stores in the objects that are there before it.
+        self._published: defaultdict[Object, Found] = defaultdict(dict)
+        self._exposed: Found = {}  # the objects that an untraced pointer may point into
+        self._strays: Found = {}  # what is written through untraced pointers
         for argument in plans[0].procedure.function.arguments:
             self._found[plans[0], argument][argument] = None
         self._has_changed = True
@@ -66,6 +74,8 @@ class Objects:
             for plan, control in self.controls.items():
                 for instruction in control.instructions:
                     self._visit(plan, instruction)
+            for each in list(self._exposed):
+                self._include(self._exposed, self._contents([each]))
 
     def of(self, plan: Plan, pointer: Value) -> Found:
         if isinstance(pointer, Global):
@@ -82,16 +92,15 @@ class Objects:
             return self.of(plan, pointer.operands[0]) if is_address else {Untraced(pointer): None}
         return self._found[plan, pointer]
 
+    def aliases(self, holder: Object) -> list[Object]:
+        """Return the other objects that are given pointers, and that the caller may have made this one."""
+        return [each for each in self._published if _may_be_same(each, holder)]
+
     def _obscurely_written(self, plan: Plan, writer: Instruction) -> list[Value]:
         """Return the memory that may be given a pointer, or have its shadow moved, other than by a store."""
         operands = writer.operands
         if writer.opcode == "store":
-            if plan.procedure.hints.hides_ir:
-                return []  # only an optimiser copies pointers as integers
-            value = operands[0]
-            is_wide = value.type.kind is TypeKind.VECTOR or value.type.bits >= 64
-            is_integer = (value.type.elements or (value.type,))[0].kind is TypeKind.INTEGER
-            return [operands[1]] if is_wide and is_integer and is_opcode(value, "load", "ptrtoint") else []
+            return [operands[1]] if self._punning.may_write_address(plan, writer) else []
         if writer.opcode in ("atomicrmw", "cmpxchg"):
             return [operands[0]]
         if writer.callee is None or writer in plan.calls or self.calls.stores_allocation(writer):
@@ -103,6 +112,36 @@ class Objects:
             return [] if is_harmless else [operands[n] for n in (*effects.writes, *moved)]
         return [each for n, each in enumerate(operands) if Mode.WRITE in self.calls.argument_mode(writer, n)]
 
+    def _exposed_by(self, plan: Plan, user: Instruction) -> Found:
+        """Return the objects whose addresses an instruction may put where they are not followed."""
+        if user.opcode == "load":
+            is_bare = holds_integers(user.type) and not is_tagged_number(user)
+            is_punned = is_bare and not plan.procedure.hints.hides_ir
+            return self._contents(self._union(plan, user.operands)) if is_punned else {}
+        if user.callee is not None and self.calls.known(user) is not None:
+            moved = transfer_of(user)
+            return self._contents(self.of(plan, moved.source)) if moved and moved.source else {}
+        is_foreign = user.callee is not None and user not in plan.calls
+        is_lost = is_foreign or user.opcode in ("ptrtoint", "atomicrmw", "cmpxchg")
+        return self._union(plan, user.operands) if is_lost else {}
+
+    def _contents(self, holders: Iterable[Object]) -> Found:
+        """Return what the pointers in some objects may point to."""
+        found: Found = {}
+        for holder in holders:
+            found |= self.held[holder]
+            for alias in self.aliases(holder):
+                found |= self._published[alias]
+            if is_external(holder):
+                found[Behind(holder) if isinstance(holder, Value) else holder] = None
+        return found
+
+    def _hold(self, holders: Found, stored: Found) -> None:
+        for holder in list(holders):
+            self._include(self.held[holder], stored)
+            if is_external(holder):
+                self._include(self._published[holder], stored)
+
     def _union(self, plan: Plan, pointers: Iterable[Value]) -> Found:
         return {each: None for p in pointers if has_pointers(p.type) for each in self.of(plan, p)}
 
@@ -113,17 +152,21 @@ class Objects:
 
     def _visit(self, plan: Plan, instruction: Instruction) -> None:
         operands = instruction.operands
-        for holder in self._union(plan, self._obscurely_written(plan, instruction)):
+        is_store = instruction.opcode == "store" and has_pointers(operands[0].type)
+        obscured = self._union(plan, self._obscurely_written(plan, instruction))
+        for holder in obscured:
             self._include(self.held[holder], {Untraced(instruction): None})
+        written = self.of(plan, operands[1]) if is_store else obscured
+        if lost := [each for each in written if isinstance(each, Untraced) and not each.is_new]:
+            self._include(self._strays, {Untraced(instruction): None})
+            self._include(self._exposed, dict.fromkeys(lost))
+        self._include(self._exposed, self._exposed_by(plan, instruction))
         if (moved := transfer_of(instruction)) and moved.target is instruction:  # by `realloc`
-            for old in self.of(plan, operands[0]):
-                self._include(self.held[instruction], self.held[old])
-        if instruction.opcode == "store" and has_pointers(operands[0].type):
-            for holder in self.of(plan, operands[1]):
-                self._include(self.held[holder], self.of(plan, operands[0]))
+            self._include(self.held[instruction], self._contents(self.of(plan, operands[0])))
+        if is_store:
+            self._hold(written, self.of(plan, operands[0]))
         elif self.calls.stores_allocation(instruction):
-            for holder in self.of(plan, operands[0]):
-                self._include(self.held[holder], {instruction: None})
+            self._hold(self.of(plan, operands[0]), {instruction: None})
         elif instruction.opcode == "ret":
             self._include(self._found[plan], self._union(plan, operands))
         elif instruction in plan.calls:
@@ -139,15 +182,24 @@ class Objects:
             return self._union(plan, self.controls[plan].incoming(pointer).values())
         if (positions := based_on(pointer, self.calls)) is not None:
             return self._union(plan, (pointer.operands[n] for n in positions))
-        if pointer.opcode == "alloca" or (pointer.callee is not None and self.calls.allocates(pointer)):
+        if is_allocation(pointer, self.calls):
             return {pointer: None}
         if pointer.opcode != "load":
             return {Untraced(pointer): None}
-        found: Found = {}
-        for holder in self.of(plan, pointer.operands[0]):
-            found |= self.held[holder]
-            if isinstance(holder, Behind | Untraced):
-                found[holder if isinstance(holder, Behind) else Untraced(pointer)] = None
-            elif is_external(holder):
-                found[Behind(holder)] = None
-        return found
+        holders = self.of(plan, pointer.operands[0])
+        found = self._contents(holders)
+        if any(each in self._exposed for each in holders):
+            found |= self._strays
+        if any(isinstance(each, Untraced) for each in holders):
+            found[Untraced(pointer)] = None
+        return {
+            each: None
+            for each in found
+            if not isinstance(each, Untraced) or not self._punning.is_beside(each.source, plan, pointer)
+        }
+
+
+def _may_be_same(a: Object, b: Object) -> bool:
+    if a == b or not all(map(is_external, (a, b))) or all(isinstance(each, Global) for each in (a, b)):
+        return False
+    return not any(isinstance(each, Argument) and "noalias" in each.attributes for each in (a, b))

@@ -87,7 +87,7 @@ class Shadows:
         return not all(isinstance(each, Untraced) for each in self.objects.held.get(found, ()))
 
     def is_holder(self, found: Object) -> bool:
-        """Say whether the forward pass may write addresses into an object's shadow, if only those of nulls."""
+        """Say whether the forward pass may write addresses into an object's shadow, if only for nulls."""
         return found in self._holders or self.holds_pointers(found)
 
     def is_nowhere(self, plan: Plan, pointer: Value) -> bool:
@@ -153,7 +153,13 @@ class Shadows:
     ) -> Iterator[tuple[Object, None]]:
         """Yield the objects that were not named as active, but that derivatives pass through."""
         has_global = any(isinstance(each, Global) for each in (*self._fed, *self._given))
+        # What is written through a global pointer may land in any global.
+        behind = (each for each in self._fed if isinstance(each, Behind) and not self.has_shadow(each))
+        stray = next((each for each in behind if isinstance(each.holder, Global)), None)
         for each, reader in read.items():
+            if stray is not None and isinstance(each, Global):
+                cause = f"{describe(stray.holder)} may point to {describe(each)}, which is read again"
+                raise refusal(self._fed[stray], cause)
             holder = each.holder if isinstance(each, Behind) else each
             if isinstance(holder, Instruction) or holder in self._given:
                 continue
@@ -252,19 +258,12 @@ class Shadows:
 
     def _sources(self, plan: Plan, pointer: Value) -> list[tuple[Plan, Value]]:
         if isinstance(pointer, Argument):
-            return [
-                (caller, call.operands[pointer.position])
-                for caller in self._plans
-                for call, planned in caller.calls.items()
-                if planned.plan is plan
-            ]
+            return self.objects.links.sources(plan, pointer)
         if not isinstance(pointer, Instruction) or pointer.block is None or self.is_nowhere(plan, pointer):
             return []
         if pointer in plan.calls:
-            callee = plan.calls[pointer].plan
-            self.returned.add(callee)
-            returns = (each for each in self.objects.controls[callee].instructions if each.opcode == "ret")
-            return [(callee, each.operands[0]) for each in returns]
+            self.returned.add(plan.calls[pointer].plan)
+            return self.objects.links.sources(plan, pointer)
         if pointer.opcode == "load":
             return [(plan, pointer.operands[0]), *self._through(plan, pointer)]
         if pointer.opcode == "phi":
@@ -277,7 +276,8 @@ class Shadows:
         for holder in self._traced(plan, load, load.operands[0]):
             if not self.has_shadow(holder) or holder in self.workspaces:
                 raise refusal(load, "it may give a pointer to active memory, from memory that is not active")
-            found += self._stores_into(holder)
+            for alias in filter(self.has_shadow, (holder, *self.objects.aliases(holder))):
+                found += self._stores_into(alias)
         return found
 
     def _stores_into(self, holder: Object) -> list[tuple[Plan, Value]]:

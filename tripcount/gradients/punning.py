@@ -1,0 +1,83 @@
+"""Which stores of integers may write a pointer. Such a store leaves the pointer's shadow as it was."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from tripcount.cache.cells import Cell, is_tagged_number, overlap
+from tripcount.cache.floats import closure
+from tripcount.cache.plan import Plan
+from tripcount.cache.pointers import MOVES, has_pointers
+from tripcount.cache.rules import holds_integers
+from tripcount.gradients.links import Links, Located
+from tripcount.gradients.places import Places
+from tripcount.ir.model import Instruction, Type, Value
+from tripcount.memory.addresses import is_opcode
+from tripcount.memory.calls import Calls
+
+_CUTS = ("trunc", "zext", "sext", "lshr", "ashr")  # these take an integer's bytes apart
+
+
+class Punning:
+    def __init__(self, links: Links, calls: Calls) -> None:
+        self._links, self._places = links, Places(links, calls, loads_start_records=True)
+        self._stores: dict[Located, Cell | None] = {}
+
+    def may_write_address(self, plan: Plan, store: Instruction) -> bool:
+        """Say whether a store may write an address, or some of its bytes, as an integer."""
+        if (plan, store) not in self._stores:
+            self._stores[plan, store] = self._written(plan, store)
+        return self._stores[plan, store] is not None
+
+    def is_beside(self, store: Instruction, plan: Plan, load: Instruction) -> bool:
+        """Say whether such a store misses the pointer that a load takes from the same object."""
+        if not (written := [cell for own in self._links.plans if (cell := self._stores.get((own, store)))]):
+            return False
+        if is_tagged_number(store) and not is_tagged_number(load):
+            return True
+        return not any(overlap(cell, self._cell(plan, load, load.type)) for cell in written)
+
+    def _written(self, plan: Plan, store: Instruction) -> Cell | None:
+        """A whole address may be computed with. Narrower integers count only if they are copied."""
+        value, address = store.operands
+        if plan.procedure.hints.hides_ir or not holds_integers(value.type):
+            return None  # Numba has no unions, and only an optimiser copies pointers as integers
+        copied = self._origins(plan, value, _is_moved)
+        if not _is_wide(value.type):
+            return self._cell(plan, store, value.type) if copied else None
+        if any(map(_is_wide, copied)):
+            return Cell(address)  # offsets from a loaded pointer are a guess, and such copies are common
+        is_computed = any(map(_is_wide, self._origins(plan, value, _is_computed)))
+        return self._cell(plan, store, value.type) if is_computed else None
+
+    def _cell(self, plan: Plan, access: Instruction, type: Type) -> Cell:
+        address, size = access.operands[-1], plan.procedure.module.layout.store_size(type)
+        offset, stride = self._places.of(plan, address)
+        return Cell(address) if size is None else Cell(address, offset=offset, stride=stride, size=size)
+
+    def _origins(self, plan: Plan, value: Value, is_passed: Callable[[Instruction], bool]) -> list[Type]:
+        """Return the types of the loads and the casts of pointers that an integer comes from."""
+        found = closure([(plan, value)], partial(self._sources, is_passed))
+        return [each.type for _, each in found if is_opcode(each, "load", "ptrtoint")]
+
+    def _sources(self, is_passed: Callable[[Instruction], bool], key: Located) -> list[Located]:
+        plan, value = key
+        if not isinstance(value, Instruction) or value in plan.calls:
+            return self._links.sources(plan, value)
+        operands = value.operands[value.opcode == "select" :] if is_passed(value) else ()
+        return [(plan, each) for each in operands if not has_pointers(each.type)]
+
+
+def _is_wide(type: Type) -> bool:
+    return bool(type.elements) or type.bits >= 64
+
+
+def _is_moved(value: Instruction) -> bool:
+    return value.opcode in MOVES or value.opcode in _CUTS
+
+
+def _is_computed(value: Instruction) -> bool:
+    """The difference of two addresses is a length."""
+    is_length = value.opcode == "sub" and all(is_opcode(each, "ptrtoint") for each in value.operands)
+    return holds_integers(value.type) and not is_length
