@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tripcount
+from fuzz.c import compiler
 from fuzz.gradients import Native
 from tests.cache.helper import in_c
 from tests.gradients.test_heap import LEVELS, slopes
@@ -52,6 +53,13 @@ def test_a_global_that_is_written_through_a_global_pointer(level):
 
 
 @LEVELS
+def test_a_global_pointer_cannot_write_to_a_constant(level):
+    statements = """static double g[4], *volatile log = g; static const double w[] = {1, 2, 4};
+        for (i = 0; i < n; i++) log[i] = s += w[i] * x[i % 2];"""
+    assert slopes(statements, level) == [5, 2]
+
+
+@LEVELS
 def test_a_pointer_that_is_stored_into_an_argument_by_way_of_a_ring(level):
     body = """struct N { struct N *next; double *p, sum; } *h = (struct N *)y, *c = h;
         for (i = 0; i < n; i++) c = c->next;
@@ -63,3 +71,25 @@ def test_a_pointer_that_is_stored_into_an_argument_by_way_of_a_ring(level):
         each.view(np.uint64)[0] = each.ctypes.data
     made.call("_grad", [np.array([1.0, 2.0]), node, 2, 0.0], {0: shadow, 1: node_shadow})
     assert shadow.tolist() == [2, 4]
+
+
+@LEVELS
+@pytest.mark.skipif(compiler.CLANG is None, reason="needs clang")
+def test_a_pointer_that_an_output_is_given_is_not_one_of_an_inactive_argument(level):
+    source = """struct In { double *weights; long *order; }; struct Out { double **rows; int *pivots; };
+        void f(struct In *in, struct Out *out, double *x, long n) {
+            for (long i = 0; i < n; i++) out->rows[i] = x + i, out->pivots[i] = out->pivots[n - 1 - i];
+            for (long i = 0; i < n; i++) *out->rows[i] *= in->weights[in->order[i]];
+        }"""
+    made = Native(
+        tripcount.analyze(compiler.to_ir(source, f"{level} -fno-discard-value-names"))["f"], ["out", "x"]
+    )
+    inactive = [np.array([3.0, 5.0]), np.array([1, 0])]
+    own, shadows = ([np.zeros(2, np.uint64), np.zeros(2, np.int32)] for _ in range(2))
+    shadow = np.ones(2)
+    made.call("_grad", [table(inactive), table(own), np.ones(2), 2], {1: table(shadows), 2: shadow})
+    assert shadow.tolist() == [5, 3]
+
+
+def table(arrays):
+    return np.array([each.ctypes.data for each in arrays], np.uint64)

@@ -216,9 +216,12 @@ def tag_name(tag: Metadata | None) -> str:
     return name if isinstance(name, str) else ""
 
 
-def is_tagged_number(access: Instruction) -> bool:
-    """Say whether the source makes an access through an integer type, and not as bytes or in a union."""
-    return bool(_NUMBER_TAG.fullmatch(tag_name(access.metadata.get("tbaa"))))
+def is_declared_number(access: Instruction) -> bool:
+    """Say whether the source loads or stores through an integer type, and not as bytes or in a union."""
+    if tag := tag_name(access.metadata.get("tbaa")):
+        return bool(_NUMBER_TAG.fullmatch(tag))
+    type = access.type if access.opcode == "load" else access.operands[0].type
+    return type.kind is TypeKind.INTEGER and _is_typed(access.operands[-1], type)
 
 
 def _is_typed(pointer: Value, accessed: Type) -> bool:

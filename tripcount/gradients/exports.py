@@ -15,7 +15,7 @@ from tripcount.errors import InputError
 from tripcount.gradients.adjoints import Adjoints
 from tripcount.gradients.code import I8, I32, NULL, POINTER, Code, Output, constant, zero
 from tripcount.gradients.context import ALIGNMENT, CAUSES, Failure
-from tripcount.gradients.objects import Behind, Objects
+from tripcount.gradients.objects import Objects, root_of
 from tripcount.gradients.passes import target_attributes
 from tripcount.gradients.program import Setting, callers_first
 from tripcount.gradients.transformation import Transformation
@@ -66,7 +66,7 @@ def inputs_of(plan: Plan, calls: Calls) -> tuple[str, ...]:
     plans = callers_first(plan)
     objects = Objects(plans, calls)
     found = [each for own in plans for pointer in own.shadowed for each in objects.of(own, pointer)]
-    roots = {each.holder if isinstance(each, Behind) else each for each in found}
+    roots = set(map(root_of, found))
     function = plan.procedure.function
     names = tuple(
         f"%{a.name}" for a in function.arguments if a in roots or a in plan.active or holds_floats(a.type)

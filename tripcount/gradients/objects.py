@@ -7,10 +7,10 @@ calls and through pointers that are kept in memory, since each kind of object ha
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
-from tripcount.cache.cells import is_tagged_number
+from tripcount.cache.cells import is_declared_number
 from tripcount.cache.control import Control
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import based_on, has_pointers, is_allocation
@@ -53,10 +53,14 @@ def is_external(found: Object) -> bool:
     return isinstance(found, Argument | Global | Behind)
 
 
+def root_of(found: Object) -> Value | Untraced:
+    return found.holder if isinstance(found, Behind) else found
+
+
 class Objects:
-    def __init__(self, plans: Sequence[Plan], calls: Calls) -> None:
-        """The first of `plans` is that of the function which is differentiated."""
-        self.calls = calls
+    def __init__(self, plans: Sequence[Plan], calls: Calls, given: Container[Object] = ()) -> None:
+        """The first of `plans` is that of the function which is differentiated. The `given` have shadows."""
+        self.calls, self._given = calls, given
         self.controls = {plan: Control(plan.procedure.flow, plan.procedure.doom) for plan in plans}
         self.links = Links(self.controls)
         self._punning = Punning(self.links, calls)
@@ -94,7 +98,15 @@ class Objects:
 
     def aliases(self, holder: Object) -> list[Object]:
         """Return the other objects that are given pointers, and that the caller may have made this one."""
-        return [each for each in self._published if _may_be_same(each, holder)]
+        return [each for each in self._published if each != holder and self._may_be_same(each, holder)]
+
+    def _may_be_same(self, a: Object, b: Object) -> bool:
+        """The plan takes a buffer that is not active to be apart from those of other names."""
+        if all(isinstance(each, Global) for each in (a, b)):
+            return False
+        if any(isinstance(each, Argument) and "noalias" in each.attributes for each in (a, b)):
+            return False
+        return root_of(a) is root_of(b) or (root_of(a) in self._given and root_of(b) in self._given)
 
     def _obscurely_written(self, plan: Plan, writer: Instruction) -> list[Value]:
         """Return the memory that may be given a pointer, or have its shadow moved, other than by a store."""
@@ -115,7 +127,7 @@ class Objects:
     def _exposed_by(self, plan: Plan, user: Instruction) -> Found:
         """Return the objects whose addresses an instruction may put where they are not followed."""
         if user.opcode == "load":
-            is_bare = holds_integers(user.type) and not is_tagged_number(user)
+            is_bare = holds_integers(user.type) and not is_declared_number(user)
             is_punned = is_bare and not plan.procedure.hints.hides_ir
             return self._contents(self._union(plan, user.operands)) if is_punned else {}
         if user.callee is not None and self.calls.known(user) is not None:
@@ -197,9 +209,3 @@ class Objects:
             for each in found
             if not isinstance(each, Untraced) or not self._punning.is_beside(each.source, plan, pointer)
         }
-
-
-def _may_be_same(a: Object, b: Object) -> bool:
-    if a == b or not all(map(is_external, (a, b))) or all(isinstance(each, Global) for each in (a, b)):
-        return False
-    return not any(isinstance(each, Argument) and "noalias" in each.attributes for each in (a, b))

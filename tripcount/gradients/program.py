@@ -50,8 +50,8 @@ class Program:
     def __init__(self, plan: Plan, calls: Calls, setting: Setting, output: Output) -> None:
         self.calls, self.setting, self.output, self.context = calls, setting, output, Context()
         self.plans = callers_first(plan)
-        self.objects = Objects(self.plans, calls)
         given: dict[Value, None] = dict.fromkeys((*setting.given, *setting.globals))
+        self.objects = Objects(self.plans, calls, given)
         self.shadows = Shadows(self.plans, self.objects, given, lambda each: each.name in setting.shapes)
         for result in setting.results:
             self.shadows.mirror(result)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from tripcount.cache.cells import Cell, is_tagged_number, overlap
+from tripcount.cache.cells import Cell, is_declared_number, overlap
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import MOVES, has_pointers
@@ -31,22 +31,23 @@ class Punning:
         return self._stores[plan, store] is not None
 
     def is_beside(self, store: Instruction, plan: Plan, load: Instruction) -> bool:
-        """Say whether such a store misses the pointer that a load takes from the same object."""
+        """Say whether a writer is a store that `may_write_address` has found, and misses a loaded pointer."""
         if not (written := [cell for own in self._links.plans if (cell := self._stores.get((own, store)))]):
             return False
-        if is_tagged_number(store) and not is_tagged_number(load):
+        if is_declared_number(store) and not is_declared_number(load):
             return True
         return not any(overlap(cell, self._cell(plan, load, load.type)) for cell in written)
 
     def _written(self, plan: Plan, store: Instruction) -> Cell | None:
-        """A whole address may be computed with. Narrower integers count only if they are copied."""
+        """A whole address may be computed with. Of narrower integers, only copied bytes count."""
         value, address = store.operands
         if plan.procedure.hints.hides_ir or not holds_integers(value.type):
             return None  # Numba has no unions, and only an optimiser copies pointers as integers
-        copied = self._origins(plan, value, _is_moved)
+        if value.type.bits == 8:
+            return self._cell(plan, store, value.type) if self._origins(plan, value, _is_moved) else None
         if not _is_wide(value.type):
-            return self._cell(plan, store, value.type) if copied else None
-        if any(map(_is_wide, copied)):
+            return None
+        if any(map(_is_wide, self._origins(plan, value, _is_moved))):
             return Cell(address)  # offsets from a loaded pointer are a guess, and such copies are common
         is_computed = any(map(_is_wide, self._origins(plan, value, _is_computed)))
         return self._cell(plan, store, value.type) if is_computed else None
@@ -70,6 +71,7 @@ class Punning:
 
 
 def _is_wide(type: Type) -> bool:
+    """Say whether a type may hold a whole address, as a vector of any integers may."""
     return bool(type.elements) or type.bits >= 64
 
 

@@ -8,7 +8,7 @@ only where a pointer may point to objects of both kinds.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from tripcount.cache.needs import Need, Shadow
@@ -17,7 +17,7 @@ from tripcount.cache.pointers import based_on, has_pointers
 from tripcount.cache.regions import describe
 from tripcount.cache.roles import Parameters, Roles, addresses_of
 from tripcount.gradients.code import POINTER, Code
-from tripcount.gradients.objects import Behind, Object, Objects, Untraced
+from tripcount.gradients.objects import Behind, Object, Objects, Untraced, root_of
 from tripcount.gradients.refusal import refusal
 from tripcount.ir.model import (
     Aggregate,
@@ -153,14 +153,9 @@ class Shadows:
     ) -> Iterator[tuple[Object, None]]:
         """Yield the objects that were not named as active, but that derivatives pass through."""
         has_global = any(isinstance(each, Global) for each in (*self._fed, *self._given))
-        # What is written through a global pointer may land in any global.
-        behind = (each for each in self._fed if isinstance(each, Behind) and not self.has_shadow(each))
-        stray = next((each for each in behind if isinstance(each.holder, Global)), None)
+        self._check_global_pointers(read)
         for each, reader in read.items():
-            if stray is not None and isinstance(each, Global):
-                cause = f"{describe(stray.holder)} may point to {describe(each)}, which is read again"
-                raise refusal(self._fed[stray], cause)
-            holder = each.holder if isinstance(each, Behind) else each
+            holder = root_of(each)
             if isinstance(holder, Instruction) or holder in self._given:
                 continue
             if isinstance(holder, Global) and holder is not each and has_global:
@@ -173,6 +168,20 @@ class Shadows:
                 cause = f"what it writes through {describe(holder)} is read again, so that must be active too"
                 raise refusal(writer, cause)
             yield each, None
+
+    def _check_global_pointers(self, read: Iterable[Object]) -> None:
+        """What is written through a global pointer may land in any global that is not a constant."""
+        variables = self._plans[0].procedure.module.variables
+        constants = {name for name, variable in variables.items() if variable.constant}
+        target = next(
+            (each for each in read if isinstance(each, Global) and each.name not in constants), None
+        )
+        if target is None:
+            return
+        for each, writer in self._fed.items():
+            if isinstance(each, Behind) and isinstance(each.holder, Global) and not self.has_shadow(each):
+                cause = f"{describe(each.holder)} may point to @{target.name}, which is read again"
+                raise refusal(writer, cause)
 
     def _flows(self, plan: Plan, user: Instruction, pointer: Value) -> tuple[bool, bool]:
         """Say whether a derivative may come out of the memory at a pointer, and whether one may go in."""
