@@ -9,6 +9,7 @@ from fuzz.gradients import Native
 from tests.cache.helper import in_c, lines, looping, prove, reals
 from tests.gradients.helper import gradient
 from tests.gradients.test_kernels import holds, v
+from tripcount.ir.model import TypeKind
 
 RENEWED = """double *u = malloc(8 * n), *w;
     for (i = 0; i < n; i++) u[i] = x[i];
@@ -114,3 +115,16 @@ def test_blocks_from_posix_memalign_have_shadows(level):
         }"""
     # The sum of the outputs is u**5 * v**4 + u**4 * v**5.
     assert gradient(Native(in_c(body, level), ["x"]), [1.0, 2.0], [0.0], 2, 0.0).tolist() == [208, 112]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2 -fno-vectorize -fno-unroll-loops"])
+@pytest.mark.parametrize("base", ["x", "h", "(i & 1 ? x : h)"])
+def test_a_freed_table_of_rows_is_made_again_with_its_shadows(base, level):
+    body = f"""double **r = malloc(8 * n), *h = malloc(96);
+        for (i = 0; i < 12; i++) h[i] = sin(x[i]);
+        for (i = 0; i < n; i++) r[i] = {base} + n - 1 - i;
+        for (i = 0; i < n; i++) y[i] = sin(r[i][0]) * r[i][1];
+        free(r), free(h);"""
+    made = Native(in_c(body, level), ["x", "y"])
+    assert any(each.type.kind is TypeKind.POINTER for each in made.plan.plan.replicas)
+    assert made.fault(reals(12), reals(12, 1), 9, 0.8) is None

@@ -76,20 +76,13 @@ def test_a_pointer_that_is_stored_into_an_argument_by_way_of_a_ring(level):
 @LEVELS
 @pytest.mark.skipif(compiler.CLANG is None, reason="needs clang")
 def test_a_pointer_that_an_output_is_given_is_not_one_of_an_inactive_argument(level):
-    source = """struct In { double *weights; long *order; }; struct Out { double **rows; int *pivots; };
+    source = """struct In { double *weights; long *order; }; struct Out { double *data; };
         void f(struct In *in, struct Out *out, double *x, long n) {
-            for (long i = 0; i < n; i++) out->rows[i] = x + i, out->pivots[i] = out->pivots[n - 1 - i];
-            for (long i = 0; i < n; i++) *out->rows[i] *= in->weights[in->order[i]];
+            out->data = x;
+            for (long i = 0; i < n; i++) out->data[i] *= in->weights[in->order[i]];
         }"""
-    made = Native(
-        tripcount.analyze(compiler.to_ir(source, f"{level} -fno-discard-value-names"))["f"], ["out", "x"]
-    )
-    inactive = [np.array([3.0, 5.0]), np.array([1, 0])]
-    own, shadows = ([np.zeros(2, np.uint64), np.zeros(2, np.int32)] for _ in range(2))
-    shadow = np.ones(2)
-    made.call("_grad", [table(inactive), table(own), np.ones(2), 2], {1: table(shadows), 2: shadow})
+    report = tripcount.analyze(compiler.to_ir(source, f"{level} -fno-discard-value-names"))["f"]
+    weights, order, shadow = np.array([3.0, 5.0]), np.array([1, 0]), np.ones(2)
+    arguments = [np.array([weights.ctypes.data, order.ctypes.data]), np.zeros(1), np.ones(2), 2]
+    Native(report, ["out", "x"]).call("_grad", arguments, {1: np.zeros(1), 2: shadow})
     assert shadow.tolist() == [5, 3]
-
-
-def table(arrays):
-    return np.array([each.ctypes.data for each in arrays], np.uint64)

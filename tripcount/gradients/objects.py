@@ -93,7 +93,7 @@ class Objects:
             return self._union(plan, (pointer.operands[n] for n in positions))
         if isinstance(pointer, Instruction) and pointer in plan.replicas:
             is_address = pointer.opcode == "getelementptr"
-            return self.of(plan, pointer.operands[0]) if is_address else {Untraced(pointer): None}
+            return self.of(plan, pointer.operands[0] if is_address else plan.replicas[pointer])
         return self._found[plan, pointer]
 
     def aliases(self, holder: Object) -> list[Object]:

@@ -218,8 +218,6 @@ class Shadows:
         for need in roles.shadows:
             if not isinstance(need, Need) or not isinstance(pointer := need.datum, Instruction):
                 continue
-            if pointer in plan.replicas:
-                raise refusal(pointer, "it is a pointer that the plan makes again, which gives no shadow")
             if self.is_nowhere(plan, pointer):
                 continue
             if need in plan.recipes:
