@@ -18,7 +18,7 @@ from tripcount.cache.body import Body
 from tripcount.cache.positions import START, Position, indexed, trace
 from tripcount.cache.rules import holds_floats, holds_integers
 from tripcount.ir.model import Global, Instruction, Integer, Metadata, Type, TypeKind, Value, integer_type
-from tripcount.memory.addresses import Leaf, Offsets, is_opcode, leaves
+from tripcount.memory.addresses import Leaf, Offsets, accessed_type, is_opcode, leaves
 from tripcount.memory.calls import holds_pointers
 
 _LINE = 64
@@ -220,7 +220,7 @@ def is_declared_number(access: Instruction) -> bool:
     """Say whether the source loads or stores through an integer type, and not as bytes or in a union."""
     if tag := tag_name(access.metadata.get("tbaa")):
         return bool(_NUMBER_TAG.fullmatch(tag))
-    type = access.type if access.opcode == "load" else access.operands[0].type
+    type = accessed_type(access)
     return type.kind is TypeKind.INTEGER and _is_typed(access.operands[-1], type)
 
 

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
+from itertools import product
 
-from tripcount.arith.budget import PER_PROOF, Breadth, Size
+from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
-from tripcount.arith.fold import both, conjuncts, either, eq, ge, le, select
+from tripcount.arith.fold import both, eq
 from tripcount.arith.rewrite import Substitution
-from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Term, Var
+from tripcount.arith.terms import FALSE, ZERO, Cond, Term, Var
 from tripcount.cache.body import Body
+from tripcount.cache.coverage import Coverage
 from tripcount.cache.forms import Forms
 from tripcount.cache.interface import Interface, actuals, is_named
 from tripcount.cache.swaps import swapped_buffers
-from tripcount.counts.extents import Extent, OverlapTest, covered, reach, swept
+from tripcount.counts.extents import Extent, OverlapTest, by_buffer, reach, swept
 from tripcount.counts.operands import varying_size
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.alias import Access, Overlap
 from tripcount.scev.symbols import Origin, Role, Symbols
 from tripcount.summaries.instantiation import Binder
+
+_ByBuffer = dict[frozenset[Var], Extent]  # by the pointers that the addresses are counted from
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +59,7 @@ class Footprint:
 class Footprints:
     def __init__(self, body: Body, forms: Forms, of_callee: Callable[[Interface], Footprint]) -> None:
         self._body, self._forms, self._of_callee = body, forms, of_callee
+        self._coverage = Coverage(body, forms)
 
     def within(self, base: Value, user: Instruction, access: Access, writing: bool) -> Extent | None:
         """Return what an access covers in the whole call, counted from `base`."""
@@ -63,7 +68,8 @@ class Footprints:
             return None
         start = self._forms.at(access.pointer, block) - self._forms.at(base, block)
         once = Extent(start + once.first, start + once.past, once.condition)
-        return self._if_known_on_entry(swept(self._body.analysis.scev, once, block, is_normal=True))
+        extent = swept(self._body.analysis.scev, once, block, is_normal=True)
+        return extent if extent and self._coverage.is_early(extent) else None
 
     def summary(self) -> Footprint:
         """Return the function's own footprint, for its callers."""
@@ -94,7 +100,7 @@ class Footprints:
 
     def _extents(self, assumed: Sequence[NoAlias]) -> list[tuple[Extent, Extent]] | None:
         """Return each read with each write that it must miss, or None unless all have bounds."""
-        regions, found = self._body.regions, []
+        regions, found = self._body.regions, list[tuple[Extent, Extent]]()
         for each in assumed:
             writes = (each.written,) if each.written else self._body.aliasing.written(each.writer)
             if writes is None or (read := self._addresses(each.reader, each.read, False)) is None:
@@ -105,58 +111,31 @@ class Footprints:
                     written = self._addresses(each.writer, access, True)
                     if written is None or access.pointer.type != each.read.pointer.type:  # another space
                         return None
-                    found.append((read, written))
+                    found += product(read.values(), written.values())
         return found
 
     def _disjoin(self, test: OverlapTest, objects: Sequence[tuple[Value, Value]]) -> bool:
-        extents: dict[Value, list[Extent | None]] = {root: [] for pair in objects for root in pair}
+        extents: dict[Value, list[_ByBuffer | None]] = {root: [] for pair in objects for root in pair}
         for user, access, writing in self._accesses() if objects else ():
             for root in self._body.regions.of(access.pointer):
                 if root in extents and None not in extents[root]:
                     extents[root].append(self._addresses(user, access, writing))
-        hulls = {root: _hull(each) for root, each in extents.items()}
+        hulls = {root: _hulls(each) for root, each in extents.items()}
         for a, b in objects:
             if extents[a] and extents[b]:
                 if (first := hulls[a]) is None or (second := hulls[b]) is None or a.type != b.type:
                     return False
-                test.separate(first, second)
+                for pair in product(first.values(), second.values()):
+                    test.separate(*pair)
         return True
 
-    def _addresses(self, user: Instruction, access: Access, writing: bool) -> Extent | None:
-        if (once := self._offsets(user, access, writing)) is None:
-            return None
+    def _addresses(self, user: Instruction, access: Access, writing: bool) -> _ByBuffer | None:
         scev, block = self._body.analysis.scev, user.block or ""
-        extent = covered(scev, access.pointer, once, block, is_normal=True)
-        if extent is not None and any(_is_remote(end) for end in (extent.first, extent.past)):
-            extent = self._modular(access.pointer, once, block) or extent
-        extent = self._if_known_on_entry(extent)
-        return extent and self._where_it_runs(extent, block)
-
-    def _modular(self, pointer: Value, once: Extent, block: str) -> Extent | None:
-        """Sweep an address modulo 2**width, where a signed index that may wrap would be put at its limits."""
-        scev, address = self._body.analysis.scev, self._forms.at(pointer, block)
-        once = Extent(address + once.first, address + once.past, once.condition)
-        if (found := swept(scev, once, block, is_normal=True)) is None:
+        if (once := self._offsets(user, access, writing)) is None or block in scev.flow.in_irreducible:
             return None
-        fits = both(ge(found.first), le(found.past, 1 << pointer.type.bits))
-        return replace(found, condition=both(found.condition, fits))
-
-    def _where_it_runs(self, extent: Extent, block: str) -> Extent:
-        """Excuse a condition in calls that never get to a block, such as a remainder with nothing left."""
-        if extent.condition is TRUE:
-            return extent
-        analysis = self._body.analysis
-        runs, facts = analysis.executions(block).estimate, analysis.scev.guards.at(block)
-        with budget().aside(4 * PER_PROOF):
-            left = both(*(part for part in conjuncts(extent.condition) if not facts.proves(part)))
-        if runs.term is None or any(analysis.symbols[v].block for v in runs.variables):
-            return replace(extent, condition=left)
-        is_idle = both(runs.condition, le(runs.term))
-        return Extent(extent.first, select(is_idle, extent.first, extent.past), either(is_idle, left))
-
-    def _if_known_on_entry(self, extent: Extent | None) -> Extent | None:
-        symbols = self._body.analysis.symbols
-        return extent if extent and all(symbols[v].block is None for v in extent.variables) else None
+        ways = by_buffer(scev.symbols, scev.value_at(access.pointer, block))
+        found = [(way.bases, self._coverage.of(user, access.pointer, way, once)) for way in ways]
+        return _hulls([None if extent is None else {bases: extent} for bases, extent in found])
 
     def _accesses(self) -> Iterator[tuple[Instruction, Access, bool]]:
         for user in self._body.control.instructions:
@@ -198,10 +177,6 @@ def _with_neighbours_joined(pairs: Sequence[tuple[Extent, Extent]]) -> list[tupl
     return [(hulls[kind(read)], written) for read, written in pairs]
 
 
-def _is_remote(address: Term) -> bool:
-    return abs(address.constant) >= 1 << 62
-
-
 def _hull(extents: Sequence[Extent | None]) -> Extent | None:
     known = list(dict.fromkeys(filter(None, extents)))
     if not known or None in extents or not budget().allows(len(known), Breadth.SUBPROBLEMS):
@@ -210,6 +185,13 @@ def _hull(extents: Sequence[Extent | None]) -> Extent | None:
     return (
         hull if all(budget().fits(n, Size.VALUE) for n in (hull.first, hull.past, hull.condition)) else None
     )
+
+
+def _hulls(accesses: Sequence[_ByBuffer | None]) -> _ByBuffer | None:
+    known = [each for each in accesses if each is not None]
+    keys = dict.fromkeys(bases for each in known for bases in each)
+    found = {key: hull for key in keys if (hull := _hull([each[key] for each in known if key in each]))}
+    return found if len(known) == len(accesses) and len(found) == len(keys) else None
 
 
 def _apart_flag(symbols: Symbols, why: str) -> Var:

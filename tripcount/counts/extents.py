@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import NamedTuple
 
 from tripcount.arith.budget import Breadth
 from tripcount.arith.estimate import USEFUL_LIMIT
 from tripcount.arith.fold import both, either, ge, le, maximum, minimum
-from tripcount.arith.simplify import simplify
+from tripcount.arith.rewrite import Substitution
+from tripcount.arith.simplify import cases, simplify
 from tripcount.arith.summation import greatest
-from tripcount.arith.terms import TRUE, ZERO, Cond, Term, Var
+from tripcount.arith.terms import TRUE, ZERO, Cond, Select, Term, Var
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Value
 from tripcount.memory.alias import Access
 from tripcount.scev import ScalarEvolution
 from tripcount.scev.backedges import iterations_reaching
+from tripcount.scev.bits import Bits
+from tripcount.scev.symbols import Symbols
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +38,14 @@ class Extent:
     def hull(self, other: Extent) -> Extent:
         first, past = minimum(self.first, other.first), maximum(self.past, other.past)
         return Extent(first, past, both(self.condition, other.condition))
+
+
+class Way(NamedTuple):
+    """If `taken` holds, a pointer is `value`, which is counted from the pointers `bases`."""
+
+    bases: frozenset[Var]
+    taken: Cond
+    value: Bits
 
 
 class OverlapTest:
@@ -76,25 +89,48 @@ def reach(scev: ScalarEvolution, access: Access, block: str) -> Extent | None:
     return Extent(ZERO, scev.value_at(size, block).unsigned if isinstance(size, Value) else Term(size))
 
 
+def by_buffer(symbols: Symbols, pointer: Bits, taken: Cond = TRUE) -> Iterator[Way]:
+    """Split a choice between buffers, whose hull would also cover whatever lies between them."""
+    address = pointer.as_unsigned or pointer.term
+    for choice, _ in address.parts:
+        if isinstance(choice, Select) and len(_bases(symbols, choice.term)) > 1:
+            for test, arm in cases(choice):
+                chosen = pointer.map(Substitution({choice: arm}))
+                yield from by_buffer(symbols, chosen, both(taken, test))
+            return
+    yield Way(_bases(symbols, address), taken, pointer)
+
+
+def _bases(symbols: Symbols, address: Term) -> frozenset[Var]:
+    found: set[Var] = set()
+    for atom, _ in address.parts:
+        if isinstance(atom, Select):
+            found |= _bases(symbols, atom.then) | _bases(symbols, atom.otherwise)
+        elif isinstance(atom, Var) and symbols[atom].is_pointer:
+            found.add(atom)
+    return frozenset(found)
+
+
 def covered(
     scev: ScalarEvolution,
-    pointer: Value,
+    value: Bits,
     offsets: Extent,
     block: str,
     scope: NaturalLoop | None = None,
     is_normal: bool = False,
 ) -> Extent | None:
-    """Return the addresses at `offsets` from a pointer, over one visit to `scope` or the whole call."""
+    """Return the addresses at `offsets` from `value`, over one visit to `scope` or the whole call."""
     if block in scev.flow.in_irreducible:
         return None
-    value = scev.value_at(pointer, block)
     address = simplify(value.as_unsigned or value.term, scev.guards.at(block))
     once = Extent(address + offsets.first, address + offsets.past, offsets.condition)
     extent = swept(scev, once, block, scope, is_normal)
-    if extent is None or value.as_unsigned is not None:
-        return extent
-    fits = both(ge(extent.first), le(extent.past, 1 << value.width))  # nothing says that it does not wrap
-    return replace(extent, condition=both(extent.condition, fits))
+    return extent if extent is None or value.as_unsigned is not None else unwrapped(extent, value.width)
+
+
+def unwrapped(extent: Extent, width: int) -> Extent:
+    """Require that addresses which are known only modulo 2**width do not wrap."""
+    return replace(extent, condition=both(extent.condition, ge(extent.first), le(extent.past, 1 << width)))
 
 
 def swept(

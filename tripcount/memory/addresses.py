@@ -29,6 +29,11 @@ def is_plain(access: Instruction) -> bool:
     return "volatile" not in access.flags and "atomic" not in access.flags
 
 
+def accessed_type(access: Instruction) -> Type:
+    """Return the type that a load or a store moves."""
+    return access.type if access.opcode == "load" else access.operands[0].type
+
+
 def is_opcode(value: Value, *opcodes: str) -> bool:
     return isinstance(value, Instruction) and value.opcode in opcodes
 

@@ -14,6 +14,7 @@ from tripcount.arith.fold import floor, maximum
 from tripcount.arith.rewrite import affine
 from tripcount.arith.terms import FALSE, TRUE, ZERO, Term
 from tripcount.ir.model import Global, Instruction, Value
+from tripcount.memory.addresses import accessed_type
 from tripcount.scev import bits
 from tripcount.scev.bounds.ranking import MaxCount
 from tripcount.scev.exit_limits import ExitLimits
@@ -60,7 +61,7 @@ def _walk(exits: ExitLimits, access: Instruction, label: str) -> _Walk | None:
     array = next(iter(roots)) if len(roots) == 1 else None
     if array is None or "volatile" in access.flags or (size := _size(exits, array, label)) is ZERO:
         return None
-    width = layout.store_size(access.type if access.opcode == "load" else access.operands[0].type)
+    width = layout.store_size(accessed_type(access))
     offset = bits.ring("sub", evolution.forms.value_at(pointer, label), evolution.values(array))
     line = affine(offset.term, exits.index)
     if not width or line is None or exits.varying(line[0]) or not (stride := line[1].value):
