@@ -46,3 +46,10 @@ def test_buffers_side_by_side(name, type, level):
 def test_a_vectorised_loop_has_the_test_of_the_plain_one():
     plain, vectorised = (size(LOOPS["forwards"], "long", level) for level in ("-O0", "-O2"))
     assert vectorised.condition == plain.condition
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
+def test_a_choice_between_an_active_and_an_inactive_buffer(level):
+    found = size("double *w = n & 1 ? k : u; for (i = 0; i < n; i++) v[i] = w[i] * u[i];", "long", level)
+    assert all(found.evaluate({"u": 1000, "k": 2000, "v": 3000, "n": n}) is not None for n in (18, 19))
+    assert all(found.evaluate({"u": 1000, "k": k, "v": 3000, "n": 19}) is None for k in (1000, 3000))

@@ -18,6 +18,8 @@ HIDDEN = {
     "a swap of bytes": """char *b = (char *)r, *e = b + 8 * n - 8;
         for (i = 0; i < 8 * (n - 2); i++) { char c = b[i]; b[i] = e[i]; e[i] = c; }""",
     "a sum in a union": "for (i = 0; i < n; i++) r[i].u += 8 * (i & 1);",
+    "a sum in a struct in a union": """union W { struct { double *p; } view; struct { long bits; } raw; };
+        for (i = 0; i < n; i++) ((union W *)r)[i].raw.bits += 8 * (i & 1);""",
     "a table that is aligned as an integer": """union U *q = (union U *)(((unsigned long)r + 7) & -8ul);
         for (i = 1; i < n; i++) q[i].p = w + 1;""",
     "a copied view of the table": """struct V { union U *rows; long size; } *v = malloc(32 * n);

@@ -217,7 +217,7 @@ def tag_name(tag: Metadata | None) -> str:
 
 
 def is_declared_number(access: Instruction) -> bool:
-    """Say whether the source loads or stores through an integer type, and not as bytes or in a union."""
+    """Say whether the source loads or stores through an integer type, and not as bytes."""
     if tag := tag_name(access.metadata.get("tbaa")):
         return bool(_NUMBER_TAG.fullmatch(tag))
     type = accessed_type(access)

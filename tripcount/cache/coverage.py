@@ -19,7 +19,7 @@ from tripcount.ir.model import Instruction, Value
 from tripcount.memory.addresses import accessed_type
 from tripcount.ops.values import lane_type
 
-_REMOTE = 1 << 31  # no access covers this many bytes if the inputs are small
+_REMOTE = 1 << 31  # a length or an offset of this many bytes is taken to come from the range of a type
 
 
 class Coverage:
@@ -89,7 +89,10 @@ class Coverage:
 
 
 def _is_remote(extent: Extent) -> bool:
-    """Say whether a length is the range of a type. A test of that would fail for any two buffers."""
+    """Say whether a length is the range of a type. A test of that would fail for any two buffers.
+
+    It does not count if only an idle remainder has it, since that can be left out.
+    """
     return not _wraps_if_idle(extent) and for_small_inputs(extent.past - extent.first) >= _REMOTE
 
 

@@ -39,16 +39,16 @@ _SMALL = 1 << 20  # bytes: more than any unrolled body covers, and less than a l
 _Known = tuple[Cond, ...]
 
 
-def enveloped(swept: Extent, once: Extent, way: Way, item: int, known: Facts) -> Extent:
-    """Return an extent with less rounding than `swept`, which like it covers each access `once`.
+def enveloped(whole: Extent, once: Extent, way: Way, item: int, known: Facts) -> Extent:
+    """Return an extent with less rounding than `whole`, which like it covers each access `once`.
 
     The buffer has items of `item` bytes, and `known` holds at the access.
     """
     if len(way.bases) != 1:
-        return swept
+        return whole
     base, facts = next(iter(way.bases)).term, _given(known.conditions, way.taken)
-    first = _limit(-swept.first, -once.first, item, facts, -base)
-    return replace(swept, first=-first, past=_limit(swept.past, once.past, item, facts, base, is_far=True))
+    first = _limit(-whole.first, -once.first, item, facts, -base)
+    return replace(whole, first=-first, past=_limit(whole.past, once.past, item, facts, base, is_far=True))
 
 
 @memoized

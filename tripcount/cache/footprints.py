@@ -20,7 +20,7 @@ from tripcount.cache.interface import Interface, actuals, is_named
 from tripcount.cache.swaps import swapped_buffers
 from tripcount.counts.extents import Extent, OverlapTest, by_buffer, reach, swept
 from tripcount.counts.operands import varying_size
-from tripcount.ir.model import Instruction, Value
+from tripcount.ir.model import Argument, Global, Instruction, Value
 from tripcount.memory.alias import Access, Overlap
 from tripcount.scev.symbols import Origin, Role, Symbols
 from tripcount.summaries.instantiation import Binder
@@ -119,7 +119,8 @@ class Footprints:
         for user, access, writing in self._accesses() if objects else ():
             for root in self._body.regions.of(access.pointer):
                 if root in extents and None not in extents[root]:
-                    extents[root].append(self._addresses(user, access, writing))
+                    found = self._addresses(user, access, writing)
+                    extents[root].append(found and self._part_in(root, access.pointer, found))
         hulls = {root: _hulls(each) for root, each in extents.items()}
         for a, b in objects:
             if extents[a] and extents[b]:
@@ -128,6 +129,17 @@ class Footprints:
                 for pair in product(first.values(), second.values()):
                     test.separate(*pair)
         return True
+
+    def _part_in(self, root: Value, pointer: Value, extents: _ByBuffer) -> _ByBuffer:
+        """Leave out the other arguments and globals that a pointer chooses from. They have their own turn."""
+        symbols, roots = self._body.analysis.symbols, self._body.regions.of(pointer)
+        named = {each for each in roots if isinstance(each, Argument | Global)}
+        others = named - {root} if root in named else set()
+        return {
+            key: each
+            for key, each in extents.items()
+            if not key or any(symbols[v].value not in others for v in key)
+        }
 
     def _addresses(self, user: Instruction, access: Access, writing: bool) -> _ByBuffer | None:
         scev, block = self._body.analysis.scev, user.block or ""

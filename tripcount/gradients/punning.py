@@ -34,7 +34,7 @@ class Punning:
         """Say whether a writer is a store that `may_write_address` has found, and misses a loaded pointer."""
         if not (written := [cell for own in self._links.plans if (cell := self._stores.get((own, store)))]):
             return False
-        if is_declared_number(store) and not is_declared_number(load):
+        if is_surely_number(store) and not is_surely_number(load):
             return True
         return not any(overlap(cell, self._cell(plan, load, load.type)) for cell in written)
 
@@ -47,7 +47,7 @@ class Punning:
             return self._cell(plan, store, value.type) if self._origins(plan, value, _is_moved) else None
         if not _is_wide(value.type):
             return None
-        if any(map(_is_wide, self._origins(plan, value, _is_moved))):
+        if not is_declared_number(store) and any(map(_is_wide, self._origins(plan, value, _is_moved))):
             return Cell(address)  # offsets from a loaded pointer are a guess, and such copies are common
         is_computed = any(map(_is_wide, self._origins(plan, value, _is_computed)))
         return self._cell(plan, store, value.type) if is_computed else None
@@ -68,6 +68,11 @@ class Punning:
             return self._links.sources(plan, value)
         operands = value.operands[value.opcode == "select" :] if is_passed(value) else ()
         return [(plan, each) for each in operands if not has_pointers(each.type)]
+
+
+def is_surely_number(access: Instruction) -> bool:
+    """Without metadata, an integer field may be of a struct in a union, and lie over a pointer."""
+    return "tbaa" in access.metadata and is_declared_number(access)
 
 
 def _is_wide(type: Type) -> bool:
