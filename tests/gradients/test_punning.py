@@ -20,6 +20,9 @@ HIDDEN = {
     "a sum in a union": "for (i = 0; i < n; i++) r[i].u += 8 * (i & 1);",
     "a sum in a struct in a union": """union W { struct { double *p; } view; struct { long bits; } raw; };
         for (i = 0; i < n; i++) ((union W *)r)[i].raw.bits += 8 * (i & 1);""",
+    "a copy through pointers into the middle": """struct B { long bits; } **q = malloc(8 * n);
+        for (i = 0; i < n; i++) q[i] = (struct B *)(r + i) - 1;
+        for (i = 0; i < n; i++) ((union U *)(q[i] + 1))->u = ((union U *)(q[n - 1 - i] + 1))->u;""",
     "a table that is aligned as an integer": """union U *q = (union U *)(((unsigned long)r + 7) & -8ul);
         for (i = 1; i < n; i++) q[i].p = w + 1;""",
     "a copied view of the table": """struct V { union U *rows; long size; } *v = malloc(32 * n);

@@ -18,7 +18,7 @@ from tripcount.cache.body import Body
 from tripcount.cache.positions import START, Position, indexed, trace
 from tripcount.cache.rules import holds_floats, holds_integers
 from tripcount.ir.model import Global, Instruction, Integer, Metadata, Type, TypeKind, Value, integer_type
-from tripcount.memory.addresses import Leaf, Offsets, accessed_type, is_opcode, leaves
+from tripcount.memory.addresses import Leaf, Offsets, is_opcode, leaves
 from tripcount.memory.calls import holds_pointers
 
 _LINE = 64
@@ -216,12 +216,9 @@ def tag_name(tag: Metadata | None) -> str:
     return name if isinstance(name, str) else ""
 
 
-def is_declared_number(access: Instruction) -> bool:
-    """Say whether the source loads or stores through an integer type, and not as bytes."""
-    if tag := tag_name(access.metadata.get("tbaa")):
-        return bool(_NUMBER_TAG.fullmatch(tag))
-    type = accessed_type(access)
-    return type.kind is TypeKind.INTEGER and _is_typed(access.operands[-1], type)
+def is_tagged_number(access: Instruction) -> bool:
+    """Say whether the source loads or stores through an integer type, and not as bytes or in a union."""
+    return bool(_NUMBER_TAG.fullmatch(tag_name(access.metadata.get("tbaa"))))
 
 
 def _is_typed(pointer: Value, accessed: Type) -> bool:

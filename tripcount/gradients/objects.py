@@ -10,12 +10,13 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
+from tripcount.cache.cells import is_tagged_number
 from tripcount.cache.control import Control
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import based_on, has_pointers, is_allocation
 from tripcount.cache.rules import holds_integers, transfer_of
 from tripcount.gradients.links import Links
-from tripcount.gradients.punning import Punning, is_surely_number
+from tripcount.gradients.punning import Punning
 from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Value
 from tripcount.memory.calls import Calls, Mode
 
@@ -126,7 +127,7 @@ class Objects:
     def _exposed_by(self, plan: Plan, user: Instruction) -> Found:
         """Return the objects whose addresses an instruction may put where they are not followed."""
         if user.opcode == "load":
-            is_bare = holds_integers(user.type) and not is_surely_number(user)
+            is_bare = holds_integers(user.type) and not is_tagged_number(user)
             is_punned = is_bare and not plan.procedure.hints.hides_ir
             return self._contents(self._union(plan, user.operands)) if is_punned else {}
         if user.callee is not None and self.calls.known(user) is not None:

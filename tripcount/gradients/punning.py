@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from tripcount.cache.cells import Cell, is_declared_number, overlap
+from tripcount.cache.cells import Cell, is_tagged_number, overlap
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import MOVES, has_pointers
@@ -13,7 +13,7 @@ from tripcount.cache.rules import holds_integers
 from tripcount.gradients.links import Links, Located
 from tripcount.gradients.places import Places
 from tripcount.ir.model import Instruction, Type, Value
-from tripcount.memory.addresses import is_opcode
+from tripcount.memory.addresses import accessed_type, is_opcode
 from tripcount.memory.calls import Calls
 
 _CUTS = ("trunc", "zext", "sext", "lshr", "ashr")  # these take an integer's bytes apart
@@ -21,41 +21,40 @@ _CUTS = ("trunc", "zext", "sext", "lshr", "ashr")  # these take an integer's byt
 
 class Punning:
     def __init__(self, links: Links, calls: Calls) -> None:
-        self._links, self._places = links, Places(links, calls, loads_start_records=True)
-        self._stores: dict[Located, Cell | None] = {}
+        self._links = links
+        self._certain, self._likely = Places(links, calls), Places(links, calls, loads_start_records=True)
+        self._suspects: dict[Located, Places | None] = {}  # each with the offsets that may clear it
 
     def may_write_address(self, plan: Plan, store: Instruction) -> bool:
         """Say whether a store may write an address, or some of its bytes, as an integer."""
-        if (plan, store) not in self._stores:
-            self._stores[plan, store] = self._written(plan, store)
-        return self._stores[plan, store] is not None
+        if (plan, store) not in self._suspects:
+            self._suspects[plan, store] = self._suspicion(plan, store)
+        return self._suspects[plan, store] is not None
 
     def is_beside(self, store: Instruction, plan: Plan, load: Instruction) -> bool:
         """Say whether a writer is a store that `may_write_address` has found, and misses a loaded pointer."""
-        if not (written := [cell for own in self._links.plans if (cell := self._stores.get((own, store)))]):
+        found = [(own, places) for own in self._links.plans if (places := self._suspects.get((own, store)))]
+        if not found:
             return False
-        if is_surely_number(store) and not is_surely_number(load):
+        if is_tagged_number(store) and not is_tagged_number(load):
             return True
-        return not any(overlap(cell, self._cell(plan, load, load.type)) for cell in written)
+        return not any(overlap(_cell(each, own, store), _cell(each, plan, load)) for own, each in found)
 
-    def _written(self, plan: Plan, store: Instruction) -> Cell | None:
-        """A whole address may be computed with. Of narrower integers, only copied bytes count."""
-        value, address = store.operands
+    def _suspicion(self, plan: Plan, store: Instruction) -> Places | None:
+        """A whole address may be computed with. Of narrower integers, only copied bytes count.
+
+        Copies of whole addresses are so common that only offsets which are certain can clear one.
+        """
+        value = store.operands[0]
         if plan.procedure.hints.hides_ir or not holds_integers(value.type):
             return None  # Numba has no unions, and only an optimiser copies pointers as integers
         if value.type.bits == 8:
-            return self._cell(plan, store, value.type) if self._origins(plan, value, _is_moved) else None
+            return self._likely if self._origins(plan, value, _is_moved) else None
         if not _is_wide(value.type):
             return None
-        if not is_declared_number(store) and any(map(_is_wide, self._origins(plan, value, _is_moved))):
-            return Cell(address)  # offsets from a loaded pointer are a guess, and such copies are common
-        is_computed = any(map(_is_wide, self._origins(plan, value, _is_computed)))
-        return self._cell(plan, store, value.type) if is_computed else None
-
-    def _cell(self, plan: Plan, access: Instruction, type: Type) -> Cell:
-        address, size = access.operands[-1], plan.procedure.module.layout.store_size(type)
-        offset, stride = self._places.of(plan, address)
-        return Cell(address) if size is None else Cell(address, offset=offset, stride=stride, size=size)
+        if any(map(_is_wide, self._origins(plan, value, _is_moved))):
+            return self._certain
+        return self._likely if any(map(_is_wide, self._origins(plan, value, _is_computed))) else None
 
     def _origins(self, plan: Plan, value: Value, is_passed: Callable[[Instruction], bool]) -> list[Type]:
         """Return the types of the loads and the casts of pointers that an integer comes from."""
@@ -70,9 +69,10 @@ class Punning:
         return [(plan, each) for each in operands if not has_pointers(each.type)]
 
 
-def is_surely_number(access: Instruction) -> bool:
-    """Without metadata, an integer field may be of a struct in a union, and lie over a pointer."""
-    return "tbaa" in access.metadata and is_declared_number(access)
+def _cell(places: Places, plan: Plan, access: Instruction) -> Cell:
+    address, size = access.operands[-1], plan.procedure.module.layout.store_size(accessed_type(access))
+    offset, stride = places.of(plan, address)
+    return Cell(address) if size is None else Cell(address, offset=offset, stride=stride, size=size)
 
 
 def _is_wide(type: Type) -> bool:

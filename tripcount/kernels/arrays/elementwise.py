@@ -92,7 +92,8 @@ def _call_ufunc(
     def compute(items: list[Typed]) -> Typed:
         if isinstance(ufunc, DUFunc):
             return _call_vectorized(context, builder, ufunc, items)
-        if ufunc is np.power and isinstance(item, types.Complex):
+        has_complex = any(isinstance(type_, types.Complex) for type_, _ in items)
+        if ufunc is np.power and has_complex and isinstance(item, types.Complex):
             return apply(
                 context, builder, pow, *[(item, converted(context, builder, n, item)) for n in items]
             )

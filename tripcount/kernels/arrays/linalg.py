@@ -12,7 +12,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -29,6 +29,7 @@ from tripcount.ops.kernels import PREFIX
 from tripcount.ops.routines import CBLAS_FLAGS
 
 _LETTERS = {types.float32: "s", types.float64: "d", types.complex64: "c", types.complex128: "z"}
+_WIDER = {types.float32: types.float64, types.complex64: types.complex128}
 _STATUS = ir.IntType(32)
 _BY_COLUMNS, _UPPER = _STATUS(CBLAS_FLAGS["layout"]["C"]), _STATUS(CBLAS_FLAGS["uplo"]["U"])
 _LONGEST = cgutils.intp_t((1 << 31) - 1)  # SciPy's BLAS takes C's `int`
@@ -101,6 +102,16 @@ def _contiguous(view: View, layouts: str = "CF") -> Iterator[View]:
         copy.release()
 
 
+@contextmanager
+def _widened(view: View) -> Iterator[View]:
+    """Numba multiplies the pivots of a determinant as doubles, whose range it often needs."""
+    type_ = types.Array(_WIDER[view.type.dtype], view.type.ndim, "C")
+    copy = View.new(view.context, view.builder, type_, view.shape)
+    copy.fill(view)
+    yield copy
+    copy.release()
+
+
 def _transposed(view: View) -> View:
     type_ = view.type.copy(layout={"C": "F", "F": "C", "A": "A"}[view.type.layout])
     return replace(view, type=type_, shape=view.shape[::-1], strides=view.strides[::-1])
@@ -130,11 +141,14 @@ def _multiply(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     out = given[0] if given else View.new(context, builder, result, shape)
     tests = [equal(builder, *pair) for pair in zip(out.shape, shape, strict=True) if given]
     require(context, builder, tests, "incompatible output array size for np.dot(a, b, out)")
-    out.clear()  # which the BLAS leaves undone if the sum has no terms
-    if len(shape) == 2:
-        _matrix_times_matrix(a, b, out)
-    else:
-        _matrix_times_vector(*((a, b) if len(a.shape) == 2 else (_transposed(b), a)), out)
+    with ExitStack() as copies:
+        if given:  # Numba copies an operand with strides first, so it may be a view of `out`
+            a, b = (copies.enter_context(_contiguous(each)) for each in (a, b))
+        out.clear()  # which the BLAS leaves undone if the sum has no terms
+        if len(shape) == 2:
+            _matrix_times_matrix(a, b, out)
+        else:
+            _matrix_times_vector(*((a, b) if len(a.shape) == 2 else (_transposed(b), a)), out)
     return impl_ret_borrowed(context, builder, result, values[2]) if given else out.value(result)
 
 
@@ -144,7 +158,9 @@ def _times(a: View, first: Any, second: Any) -> Typed:
 
 def _inner(a: View, b: View) -> Any:
     """A loop needs no more kept than the routine would, and can number it by a running counter."""
-    return total(a, a.type.dtype, lambda indices: _times(a, a.load(indices), b.load(indices)))
+    wide = _WIDER.get(a.type.dtype, a.type.dtype)  # one running sum of singles loses more than the BLAS does
+    found = total(a, wide, lambda indices: _times(a, a.load(indices), b.load(indices)))
+    return a.context.cast(a.builder, found, wide, a.type.dtype)
 
 
 def _matrix_times_vector(a: View, x: View, out: View) -> None:
@@ -191,7 +207,8 @@ def _norm(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         )
 
     def square(indices: Any) -> Typed:
-        item = x.type.dtype, x.load(indices)
+        wide = _WIDER.get(x.type.dtype, x.type.dtype)  # in which no single's square is out of range
+        item = wide, context.cast(builder, x.load(indices), x.type.dtype, wide)
         type_, value = apply(
             context, builder, operator.mul, item, apply(context, builder, np.conjugate, item)
         )
@@ -258,7 +275,8 @@ def _logarithm_type(a: Any) -> Any:
 def _scalars(names: Sequence[str], context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Lower a function whose results are those of the routines `names`."""
     result, found = signature.return_type, []
-    with _contiguous(_square(context, builder, signature, values)[0]) as a:
+    (given,) = _square(context, builder, signature, values)
+    with _widened(given) if "det" in names and given.type.dtype in _WIDER else _contiguous(given) as a:
         for name in names:
             place = cgutils.alloca_once(builder, context.get_value_type(a.type.dtype))
             _lapack(a, name, a.shape[0], *_matrix(a), builder.bitcast(place, cgutils.voidptr_t))

@@ -1,0 +1,53 @@
+"""Array functions keep the range and the order of operations that Numba's own code has."""
+
+import numpy as np
+import pytest
+
+import tripcount
+
+
+@pytest.mark.parametrize("diagonal", [0.1, 10])
+def test_a_determinant_of_singles_has_the_range_of_a_double(diagonal):
+    def kernel(a):
+        return np.log(np.linalg.det(a))
+
+    value, gradient = tripcount.value_and_grad(kernel)(np.eye(50, dtype=np.float32) * np.float32(diagonal))
+    assert value == pytest.approx(50 * np.log(diagonal))
+    assert np.allclose(gradient, np.eye(50) / diagonal)
+
+
+@pytest.mark.parametrize("scale", [1e19, 1e-24])
+def test_a_norm_of_singles_whose_squares_are_out_of_range(scale):
+    def kernel(a):
+        return np.linalg.norm(a[:, 0])
+
+    gradient = tripcount.grad(kernel)(np.array([[3 * scale, 0], [4 * scale, 0]], np.float32))
+    assert gradient[:, 0] == pytest.approx([0.6, 0.8])
+
+
+def test_a_long_inner_product_of_singles():
+    def kernel(a):
+        return np.log(a @ a)
+
+    assert tripcount.grad(kernel)(np.full(10**6, 0.1, np.float32))[0] == pytest.approx(2e-5, rel=1e-4)
+
+
+def test_a_product_into_an_array_that_an_operand_is_a_view_of():
+    def kernel(y, a):
+        np.dot(a, y[::-1], y)
+        return y.sum()
+
+    value, gradient = tripcount.value_and_grad(kernel)(
+        np.array([1.0, 2.0]), np.array([[1.0, 2.0], [3.0, 4.0]])
+    )
+    assert (value, gradient.tolist()) == (14, [6, 4])
+
+
+def test_a_power_of_reals_is_real_in_a_complex_array():
+    def kernel(a):
+        z = np.zeros(2, np.complex128)
+        np.power(a, 2.5, z)
+        return np.nansum(z.real + z.imag)
+
+    value, gradient = tripcount.value_and_grad(kernel)(np.array([-4.0, 4.0]))
+    assert (value, gradient.tolist()) == (32, [0, 20])
