@@ -357,3 +357,17 @@ def test_a_slice_whose_end_could_wrap_has_a_size_in_64_bits(kernel, wanted):
 
 def test_a_remainder_has_the_slope_of_its_own_quotient():
     assert tripcount.grad(lambda x: x[0] % x[1])(np.array([1.0, 0.1])).tolist() == [1, -9]
+
+
+def test_a_factorisation_that_fails_and_is_tried_again():
+    def kernel(a):
+        jitter, total = 0.0, 0.0
+        for _ in range(5):
+            try:
+                total = np.log(np.diag(np.linalg.cholesky(a + a.T + jitter * np.eye(2)))).sum()
+                break
+            except Exception:
+                jitter += 1.5
+        return total
+
+    holds(kernel, np.array([[1.0, 2.0], [2.0, 1.0]]))

@@ -51,3 +51,27 @@ def test_a_power_of_reals_is_real_in_a_complex_array():
 
     value, gradient = tripcount.value_and_grad(kernel)(np.array([-4.0, 4.0]))
     assert (value, gradient.tolist()) == (32, [0, 20])
+
+
+def test_a_long_product_of_singles_with_strides():
+    def kernel(a):
+        return (a.T @ a[:, 0])[0]
+
+    value, _ = tripcount.value_and_grad(kernel)(np.full((10**6, 2), 0.1, np.float32))
+    assert value == pytest.approx(10_000, rel=1e-4)
+
+
+def test_a_complex_power_is_computed_in_the_type_of_its_operands():
+    def kernel(z):
+        narrow = np.empty(1, np.complex64)
+        np.power(z, 0.5, narrow)
+        return narrow[0].real
+
+    assert tripcount.value_and_grad(kernel)(np.array([1e60 + 0j]))[0] == pytest.approx(1e30)
+
+
+def test_an_exponent_that_no_single_holds():
+    def kernel(a, n):
+        return a[0] ** n
+
+    assert tripcount.value_and_grad(kernel)(np.array([-1], np.float32), 2**24 + 1)[0] == -1

@@ -70,9 +70,8 @@ def define(text: str) -> str:
 
 
 def _real_power(symbol: str, real: str) -> str:
-    power = "llvm.pow.f32" if real == "float" else "llvm.pow.f64"
+    widen, narrow = ("fpext", "fptrunc") if real == "float" else ("bitcast", "bitcast")
     return f"""
-declare {real} @{power}({real}, {real})
 define {real} @{symbol}({real} %base, i64 %exponent) {{
 entry:
   %falls = icmp slt i64 %exponent, 0
@@ -81,9 +80,11 @@ entry:
   %is_large = icmp ugt i64 %size, {LARGEST_BY_SQUARING}
   br i1 %is_large, label %large, label %step
 large:
-  %real = sitofp i64 %exponent to {real}
-  %power = call {real} @{power}({real} %base, {real} %real)
-  ret {real} %power
+  %real = sitofp i64 %exponent to double
+  %wide = {widen} {real} %base to double
+  %power = call double @llvm.pow.f64(double %wide, double %real)
+  %rounded = {narrow} double %power to {real}
+  ret {real} %rounded
 step:
   %product = phi {real} [ 1.0, %entry ], [ %chosen, %step ]
   %factor = phi {real} [ %base, %entry ], [ %square, %step ]

@@ -19,8 +19,9 @@ from tripcount.gradients.recall import Recall
 from tripcount.gradients.refusal import refusal
 from tripcount.ir.model import Instruction, TypeKind, Value
 from tripcount.ir.types import array_type
+from tripcount.ops.kernels import PREFIX
 from tripcount.ops.routines import RESULT
-from tripcount.symbolic.emit.machine import FALSE, I64
+from tripcount.symbolic.emit.machine import FALSE, I64, TRUE
 
 
 class Routine:
@@ -59,11 +60,29 @@ class Routine:
                 has_work = code.all_of((has_work, is_used))
         with code.when(has_work), self._recall.region():
             names |= {f"d{name}": self._taken(name) for name in routine.outputs}
-            for name in (each for each in self._planned.active if not self._stays(each)):
-                names |= {word: self._input(word) for word in routine.reads(name) if word not in names}
-                self._credit(name, names)
-            for block in self._blocks:
-                code.store(constant(1), code.offset(block, REFERENCES))
+            taken, self._blocks = self._blocks, []
+            with code.when(self._has_adjoint(names)), self._recall.region():
+                for name in (each for each in self._planned.active if not self._stays(each)):
+                    names |= {word: self._input(word) for word in routine.reads(name) if word not in names}
+                    self._credit(name, names)
+                self._release(self._blocks)
+            self._release(taken)
+
+    def _has_adjoint(self, names: dict[str, Number | Matrix]) -> Value:
+        """A routine of `np.linalg` may have failed, inside `try`. Its output then has the adjoint 0."""
+        code, outputs = self._code, [each for each in names.values() if isinstance(each, Matrix)]
+        if not outputs or not self._call.callee_name.startswith(PREFIX):
+            return TRUE
+        code.set(found := code.variable(FALSE.type), FALSE)
+        for matrix in outputs:
+            with matrix.places() as place:
+                tests = [code.compare("une", each, 0) for each in matrix[place].halves(self._is_complex)]
+                code.set(found, code.any_of([code.get(found), *tests]))
+        return code.get(found)
+
+    def _release(self, blocks: list[Value]) -> None:
+        for block in blocks:
+            self._code.store(constant(1), self._code.offset(block, REFERENCES))
 
     def _allocate(self, rows: Value, columns: Value) -> Matrix:
         code, context, real = self._code, self._program.context, self._binding.real

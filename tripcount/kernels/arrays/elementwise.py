@@ -94,9 +94,9 @@ def _call_ufunc(
             return _call_vectorized(context, builder, ufunc, items)
         has_complex = any(isinstance(type_, types.Complex) for type_, _ in items)
         if ufunc is np.power and has_complex and isinstance(item, types.Complex):
-            return apply(
-                context, builder, pow, *[(item, converted(context, builder, n, item)) for n in items]
-            )
+            dtypes = (numpy_support.as_dtype(types.unliteral(type_)) for type_, _ in items)
+            own = numpy_support.from_dtype(np.result_type(*dtypes))  # `out` has no say in it
+            return apply(context, builder, pow, *[(own, converted(context, builder, n, own)) for n in items])
         if ufunc in (np.logaddexp, np.logaddexp2) and isinstance(item, types.Float):
             x, y = (converted(context, builder, each, item) for each in items)
             items = [(item, _shared_at_a_tie(builder, x, y)), (item, y)]

@@ -12,7 +12,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -104,7 +104,7 @@ def _contiguous(view: View, layouts: str = "CF") -> Iterator[View]:
 
 @contextmanager
 def _widened(view: View) -> Iterator[View]:
-    """Numba multiplies the pivots of a determinant as doubles, whose range it often needs."""
+    """Copy singles to doubles, for the range of a determinant or the precision of a long sum."""
     type_ = types.Array(_WIDER[view.type.dtype], view.type.ndim, "C")
     copy = View.new(view.context, view.builder, type_, view.shape)
     copy.fill(view)
@@ -165,11 +165,14 @@ def _inner(a: View, b: View) -> Any:
 
 def _matrix_times_vector(a: View, x: View, out: View) -> None:
     if "A" in (a.type.layout, x.type.layout):
-        with cgutils.for_range(a.builder, a.shape[1]) as column:
-            item = x.load([column.index])  # outside the inner loop, so that it is kept once
-            with out.nest() as indices:
-                term = _times(a, a.load([*indices, column.index]), item)
-                out.store(indices, add(out, out.type.dtype, out.load(indices), term))
+        with _widened(out) if out.type.dtype in _WIDER else nullcontext(out) as sums:
+            with cgutils.for_range(a.builder, a.shape[1]) as column:
+                item = x.load([column.index])  # outside the inner loop, so that it is kept once
+                with sums.nest() as indices:
+                    term = _times(a, a.load([*indices, column.index]), item)
+                    sums.store(indices, add(sums, sums.type.dtype, sums.load(indices), term))
+            if sums is not out:
+                out.fill(sums)
         return
     is_transposed = a.type.layout == "C"
     sizes = a.shape[::-1] if is_transposed else a.shape
