@@ -67,14 +67,15 @@ class Coverage:
 
     def _where_it_runs(self, extent: Extent, block: str) -> Extent | None:
         """Excuse a condition in calls that never get to a block, such as a remainder with nothing left."""
-        if extent.condition is TRUE and not _wraps_if_idle(extent):
+        may_wrap = _wraps_if_idle(extent)
+        if extent.condition is TRUE and not may_wrap:
             return extent
         analysis = self._body.analysis
         runs, facts = analysis.executions(block).estimate, analysis.scev.guards.at(block)
         with budget().aside(4 * PER_PROOF):
             left = both(*(part for part in conjuncts(extent.condition) if not facts.proves(part)))
         is_idle = FALSE if runs.term is None else both(runs.condition, le(runs.term))
-        if _wraps_if_idle(extent) and not (runs.is_certain and self.is_early(is_idle)):
+        if may_wrap and not (runs.is_certain and self.is_early(is_idle)):
             return None
         # An extent without rounding does no harm where it is idle, so it does without a long excuse.
         is_worth_it = is_idle.size <= Size.BRIEF or any(map(is_rounded, (extent.first, extent.past, left)))

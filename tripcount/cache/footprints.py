@@ -117,10 +117,11 @@ class Footprints:
     def _disjoin(self, test: OverlapTest, objects: Sequence[tuple[Value, Value]]) -> bool:
         extents: dict[Value, list[_ByBuffer | None]] = {root: [] for pair in objects for root in pair}
         for user, access, writing in self._accesses() if objects else ():
-            for root in self._body.regions.of(access.pointer):
-                if root in extents and None not in extents[root]:
-                    found = self._addresses(user, access, writing)
-                    extents[root].append(found and self._part_in(root, access.pointer, found))
+            roots = self._body.regions.of(access.pointer)
+            if wanted := [root for root in roots if root in extents and None not in extents[root]]:
+                found = self._addresses(user, access, writing)
+                for root in wanted:
+                    extents[root].append(found and self._part_in(root, roots, found))
         hulls = {root: _hulls(each) for root, each in extents.items()}
         for a, b in objects:
             if extents[a] and extents[b]:
@@ -130,9 +131,9 @@ class Footprints:
                     test.separate(*pair)
         return True
 
-    def _part_in(self, root: Value, pointer: Value, extents: _ByBuffer) -> _ByBuffer:
+    def _part_in(self, root: Value, roots: Sequence[Value], extents: _ByBuffer) -> _ByBuffer:
         """Leave out the other arguments and globals that a pointer chooses from. They have their own turn."""
-        symbols, roots = self._body.analysis.symbols, self._body.regions.of(pointer)
+        symbols = self._body.analysis.symbols
         named = {each for each in roots if isinstance(each, Argument | Global)}
         others = named - {root} if root in named else set()
         return {

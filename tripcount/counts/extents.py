@@ -112,19 +112,15 @@ def _bases(symbols: Symbols, address: Term) -> frozenset[Var]:
 
 
 def covered(
-    scev: ScalarEvolution,
-    value: Bits,
-    offsets: Extent,
-    block: str,
-    scope: NaturalLoop | None = None,
-    is_normal: bool = False,
+    scev: ScalarEvolution, pointer: Value, offsets: Extent, block: str, scope: NaturalLoop | None
 ) -> Extent | None:
-    """Return the addresses at `offsets` from `value`, over one visit to `scope` or the whole call."""
+    """Return the addresses at `offsets` from a pointer, over one visit to `scope` or the whole call."""
     if block in scev.flow.in_irreducible:
         return None
+    value = scev.value_at(pointer, block)
     address = simplify(value.as_unsigned or value.term, scev.guards.at(block))
     once = Extent(address + offsets.first, address + offsets.past, offsets.condition)
-    extent = swept(scev, once, block, scope, is_normal)
+    extent = swept(scev, once, block, scope)
     return extent if extent is None or value.as_unsigned is not None else unwrapped(extent, value.width)
 
 

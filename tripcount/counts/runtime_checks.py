@@ -82,9 +82,8 @@ class RuntimeChecks:
         scev, block, nest = self.scev, user.block, self._nest
         if block is None or block in scev.flow.in_irreducible or not scev.has_solved(block):
             return None
-        if (offsets := reach(scev, access, block)) is None:
-            return None
-        if (extent := covered(scev, scev.value_at(access.pointer, block), offsets, block, nest)) is None:
+        offsets = reach(scev, access, block)
+        if (extent := offsets and covered(scev, access.pointer, offsets, block, nest)) is None:
             return None
         symbols = scev.symbols
         is_late = any(symbols.varies(v, nest) if nest else symbols[v].block for v in extent.variables)

@@ -9,17 +9,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tripcount.cache.plan import Plan
+from tripcount.cache.pointers import MOVES
 from tripcount.cache.rules import holds_floats
 from tripcount.gradients.lanes import Lanes, float_types
 from tripcount.gradients.objects import Objects
 from tripcount.ir.model import Argument, Instruction, Type, Value
 
-_MOVES = frozenset(
-    (
-        *("load", "store", "phi", "select", "freeze", "bitcast", "ret"),
-        *("shufflevector", "extractelement", "insertelement", "extractvalue", "insertvalue"),
-    )
-)
+_MOVES = frozenset((*MOVES, "load", "store", "ret"))
 
 
 class Disguises(Lanes):

@@ -21,7 +21,7 @@ from tripcount.cache.rules import holds_floats, transfer_of
 from tripcount.gradients.code import I8
 from tripcount.gradients.objects import Objects
 from tripcount.gradients.pieces import pieces_of, shifted, used_bits
-from tripcount.gradients.places import IN_PLACE, Places
+from tripcount.gradients.places import IN_PLACE
 from tripcount.gradients.refusal import refusal
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Argument, Instruction, Integer, Metadata, Type, TypeKind, Value
@@ -82,7 +82,6 @@ class Lanes:
         self._joined: defaultdict[Hashable, list[tuple[_End, Hashable, _End]]] = defaultdict(list)
         self._seen: defaultdict[Hashable, list[tuple[_End, Type]]] = defaultdict(list)
         self._classes: dict[Hashable, _Class] = {}
-        self._places = Places(objects.links, objects.calls)
         for argument, type in declared.items():
             self._see(self._top, argument, [(ANYWHERE, type)])
         for plan, control in objects.controls.items():
@@ -196,7 +195,8 @@ class Lanes:
         # The parts of an aggregate are summed one by one, and their offsets are not known then.
         is_whole = type.kind is not TypeKind.STRUCT and not any(each.elements for each in type.elements)
         own = START if is_whole else ANYWHERE
-        offset, stride = self._places.of(end.plan, end.value) if type.kind is TypeKind.POINTER else own
+        is_pointer = type.kind is TypeKind.POINTER
+        offset, stride = self._objects.places.of(end.plan, end.value) if is_pointer else own
         return Position(offset + end.at.offset, gcd(stride, end.at.stride))
 
     # What the instructions show

@@ -16,6 +16,7 @@ from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import based_on, has_pointers, is_allocation
 from tripcount.cache.rules import holds_integers, transfer_of
 from tripcount.gradients.links import Links
+from tripcount.gradients.places import Places
 from tripcount.gradients.punning import Punning
 from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Value
 from tripcount.memory.calls import Calls, Mode
@@ -63,7 +64,8 @@ class Objects:
         self.calls, self._given = calls, given
         self.controls = {plan: Control(plan.procedure.flow, plan.procedure.doom) for plan in plans}
         self.links = Links(self.controls)
-        self._punning = Punning(self.links, calls)
+        self.places = Places(self.links, calls)
+        self._punning = Punning(self.links, calls, self.places)
         self._found: defaultdict[object, Found] = defaultdict(dict)
         self.held: defaultdict[Object, Found] = defaultdict(dict)  # what the pointers stored in it point to
         # What the function itself stores in the objects that are there before it.

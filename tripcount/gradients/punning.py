@@ -20,9 +20,9 @@ _CUTS = ("trunc", "zext", "sext", "lshr", "ashr")  # these take an integer's byt
 
 
 class Punning:
-    def __init__(self, links: Links, calls: Calls) -> None:
+    def __init__(self, links: Links, calls: Calls, certain: Places) -> None:
         self._links = links
-        self._certain, self._likely = Places(links, calls), Places(links, calls, loads_start_records=True)
+        self._certain, self._likely = certain, Places(links, calls, loads_start_records=True)
         self._suspects: dict[Located, Places | None] = {}  # each with the offsets that may clear it
 
     def may_write_address(self, plan: Plan, store: Instruction) -> bool:

@@ -105,10 +105,7 @@ def _contiguous(view: View, layouts: str = "CF") -> Iterator[View]:
 @contextmanager
 def _widened(view: View) -> Iterator[View]:
     """Copy singles to doubles, for the range of a determinant or the precision of a long sum."""
-    type_ = types.Array(_WIDER[view.type.dtype], view.type.ndim, "C")
-    copy = View.new(view.context, view.builder, type_, view.shape)
-    copy.fill(view)
-    yield copy
+    yield (copy := view.copy(dtype=_WIDER[view.type.dtype]))
     copy.release()
 
 

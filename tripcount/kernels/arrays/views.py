@@ -114,8 +114,9 @@ class View:
         """Set the items of a contiguous array to 0."""
         cgutils.memset(self.builder, self.data, self.builder.mul(self.size, self.itemsize), 0)
 
-    def copy(self, layout: str = "C") -> View:
-        copy = View.new(self.context, self.builder, self.type.copy(layout=layout, readonly=False), self.shape)
+    def copy(self, layout: str = "C", dtype: Any = None) -> View:
+        type_ = self.type.copy(dtype=dtype, layout=layout, readonly=False)
+        copy = View.new(self.context, self.builder, type_, self.shape)
         copy.fill(self)
         return copy
 
