@@ -186,3 +186,16 @@ def test_locals_of_one_name_in_a_caller_and_a_callee_are_two_symbols(plan_first)
     questions = [lambda: report.callee_loops[0].total_trips, lambda: report.cache_plan(["x"]).bytes]
     counts = [ask() for ask in (questions[::-1] if plan_first else questions)]
     assert sorted(report.named_inputs[name].bits for each in counts for name in each.symbol_names) == [32, 64]
+
+
+def test_two_plans_name_their_values_alike_in_either_order():
+    source = """int get(void);
+    __attribute__((noinline)) void one(double *x) { int n = get(); for (int i = 0; i < n; i++) *x *= *x; }
+    __attribute__((noinline)) void two(double *y) { int n = get(); for (int i = 0; i < n; i++) *y *= *y; }
+    void f(double *restrict x, double *restrict y) { one(x); two(y); }"""
+    text, found = compiled(source, "-O1 -g"), []
+    for order in ("xy", "yx"):
+        report = tripcount.analyze(text)["f"]
+        found.append({active: report.cache_plan([active]).bytes.symbol_names for active in order})
+    assert found[0] == found[1]
+    assert found[0]["x"] and set(found[0]["x"]).isdisjoint(found[0]["y"])

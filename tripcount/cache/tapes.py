@@ -22,16 +22,18 @@ from tripcount.cache.footprints import Footprint, Footprints
 from tripcount.cache.forms import Forms
 from tripcount.cache.inlining import InlineCost
 from tripcount.cache.interface import CallContext, Interface
+from tripcount.cache.names import PlanNamer, Register
 from tripcount.cache.needs import Size
 from tripcount.cache.plan import Plan
 from tripcount.cache.planner import Planner
 from tripcount.cache.recursion import UNSETTLED, deeper_context, settled_interface, settled_plan
 from tripcount.cache.requests import Request
 from tripcount.counts.analysis import Analysis
+from tripcount.counts.procedure import Procedure
 from tripcount.ir.model import Instruction
 from tripcount.ssa.prepare import Inline
 from tripcount.summaries.function import Variant
-from tripcount.summaries.names import Namer, Names, may_clash
+from tripcount.summaries.names import Namer, Names
 from tripcount.summaries.program import Program
 from tripcount.summaries.tree import doubt_about
 
@@ -57,6 +59,7 @@ class Tapes:
         self._interfaces: dict[Variant, Interface | str] = {}
         self._footprints: dict[Variant, Footprint] = {}
         self._plans: dict[_Key, Plan] = {}
+        self._registers: dict[Variant, Register] = {}
 
     def plan(self, variant: Variant, request: Callable[[Body], Request], inline_all: bool = False) -> Plan:
         """Plan the function that is differentiated. `variant` is the one that its report is about."""
@@ -105,6 +108,11 @@ class Tapes:
         analyse = partial(Analysis, plan.procedure, self._program.effects, plan.variant.assumed)
         with self._context():
             yield self._planner(self._body(plan.variant, analyse), lambda _: plan.request)
+
+    def namer(self, procedure: Procedure, earlier: Names, reported: Variant) -> Namer:
+        """Go on from `earlier`, with names that the report about `reported` can list beside its others."""
+        register = Register(lambda: self._program.tree(reported).names)
+        return PlanNamer(procedure, earlier, self._registers.setdefault(reported, register))
 
     def _planner(self, body: Body, request: Callable[[Body], Request]) -> Planner:
         return Planner(body, request(body), None, self._footprint)
@@ -178,12 +186,10 @@ class Tapes:
         plan = planner.plan(variant, plan_for)
         if not planner.body.is_analysed:
             return plan
-        procedure, groups = planner.body.analysis.procedure, list(_variables(plan))
-        if reported is not None and any(may_clash(procedure.symbols, each) for each in groups):
-            self._program.tree(reported)  # callees' loops choose names first, whichever is asked for first
-        namer = Namer(procedure, earlier() if earlier else None)
+        procedure = planner.body.analysis.procedure
+        namer = self.namer(procedure, earlier(), reported) if earlier and reported else Namer(procedure)
         namer.add_indices()
-        for group in groups:
+        for group in _variables(plan):
             namer.add(group)
         return replace(plan, names=namer.names())
 

@@ -31,7 +31,7 @@ from tripcount.scev.symbols import Role
 from tripcount.ssa.prepare import Inline
 from tripcount.summaries.arrays import with_arrays
 from tripcount.summaries.inputs import Input
-from tripcount.summaries.names import Namer, Names
+from tripcount.summaries.names import Names
 from tripcount.summaries.wording import noun, source_line, wording_of
 from tripcount.symbolic.count import Count, Presenters
 
@@ -377,7 +377,7 @@ class NamedPlan(PlanView):
             if loop not in self._states:
                 with tapes.reopen(plan) as planner:
                     state = loop_state(planner, plan, loop)
-                    namer = Namer(planner.body.analysis.procedure, plan.names)
+                    namer = tapes.namer(planner.body.analysis.procedure, plan.names, self._variant)
                     for estimate in (state.steps, *(part.bytes for part in (*state.snapshot, *state.once))):
                         namer.add(estimate.variables)
                     self._states[loop] = state, namer.names()

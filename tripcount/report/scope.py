@@ -61,7 +61,9 @@ class Scope:
         if estimate.reason and (worded := self._worded(estimate.reason)) != estimate.reason:
             estimate = replace(estimate, reason=worded)
         for found in (*filter(None, map(describe, estimate.variables)), *arrays):
-            self._given_out.setdefault(found.name, found)
+            listed = self._given_out.setdefault(found.name, found)
+            if found.description < listed.description:  # plans may word one input differently
+                self._given_out[found.name] = found
         return Count(estimate, name_of, self._presenters[describe])
 
     @cached_property

@@ -12,13 +12,13 @@ from tripcount.counts.procedure import Procedure
 from tripcount.ir import julia
 from tripcount.ir.model import Argument, Instruction, Value
 from tripcount.scev.obstacles import quote
-from tripcount.scev.symbols import Origin, Role, Symbols
+from tripcount.scev.symbols import Origin, Role
 from tripcount.summaries.inputs import ALL_OF_MEMORY, Input, all_of_memory, items_phrase
 from tripcount.summaries.wording import wording_of
 from tripcount.symbolic.count import Count
 
 _SHORT = 8  # nodes in an address that is worth spelling out
-_OWN_NAME = (Role.ARGUMENT, Role.ADDRESS, Role.REGISTER, Role.INDEX)
+OWN_NAME = (Role.ARGUMENT, Role.ADDRESS, Role.REGISTER, Role.INDEX)
 _BARE = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|[0-9]+")
 
 
@@ -30,8 +30,8 @@ class Names:
     inputs: Mapping[Var, Input]
     # With those of earlier analyses of the function, so that one quantity has one name in all of them.
     by_identity: Mapping[Hashable, Input]
-    # The identity that has each name. All that extend one set of names share this, and so never clash.
-    owners: dict[str, Hashable]
+    # Each name by what it describes, which is alike in analyses that number their variables apart.
+    by_meaning: Mapping[Hashable, str]
 
     def name_of(self, variable: Var) -> str:
         return self.inputs[variable].name
@@ -46,11 +46,6 @@ def ir_name(value: Value | None) -> str | None:
     return '%"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in data) + '"'
 
 
-def may_clash(symbols: Symbols, variables: Iterable[Var]) -> bool:
-    """Say whether another quantity may want the name of one of `variables`."""
-    return any(each in symbols and symbols[each].role not in _OWN_NAME for each in variables)
-
-
 class Namer:
     """Makes `Names`. Arguments are named first and the rest in the order of the calls, which is fixed."""
 
@@ -61,7 +56,7 @@ class Namer:
         is_same = earlier is not None and earlier.procedure.flow is procedure.flow
         self._inputs = dict(earlier.inputs) if earlier and is_same else {}
         self._by_identity = dict(earlier.by_identity) if earlier else {}
-        self._owners = earlier.owners if earlier else {}
+        self._by_meaning = dict(earlier.by_meaning) if earlier else {}
         self._taken = {found.name for found in self._by_identity.values()}
         # An argument that has no symbol, such as a float or a kernel's array, still has its name.
         own = [procedure.function.source_names.get(each, each.name) for each in procedure.function.arguments]
@@ -72,7 +67,9 @@ class Namer:
         self.add(filter(None, map(procedure.variable, procedure.function.arguments)))
 
     def names(self) -> Names:
-        return Names(self._procedure.copy(), dict(self._inputs), dict(self._by_identity), self._owners)
+        return Names(
+            self._procedure.copy(), dict(self._inputs), dict(self._by_identity), dict(self._by_meaning)
+        )
 
     def add_indices(self) -> None:
         for loop in self._procedure.flow.loops:
@@ -104,8 +101,8 @@ class Namer:
             wanted, identity = self._suggest(origin, user), self._identity(variable, user)
             if (found := self._by_identity.get(identity)) is None:
                 found = self._describe(wanted, origin, user)
-                owner = self._owner(identity, origin, found.description)
-                if (name := self._unique(wanted, owner, origin.role is Role.ARGUMENT)) != wanted:
+                meaning = self._meaning(identity, origin, found.description)
+                if (name := self._take(found, meaning, origin)) != wanted:
                     found = replace(found, name=name)
                 self._by_identity[identity] = found
                 self._indices += origin.role is Role.INDEX
@@ -122,8 +119,8 @@ class Namer:
         if (identity := (Role.PROVENANCE, base, suffix)) not in self._by_identity:
             if self._symbols[origin.base].role is Role.ADDRESS and name != f"{ALL_OF_MEMORY}.address":
                 name = name.removesuffix(".address")
-            self._by_identity[identity] = Input(
-                self._unique(f"{name}.{suffix}", identity),
+            found = Input(
+                f"{name}.{suffix}",
                 None,
                 False,
                 f"the array of {item}s at {base.name}, on entry",
@@ -133,29 +130,38 @@ class Namer:
                 (base, 0),
                 is_array=True,
             )
+            self._by_identity[identity] = replace(found, name=self._take(found, identity, origin))
         return self._by_identity[identity]
 
-    def _owner(self, identity: Hashable, origin: Origin, description: str) -> Hashable:
-        """Analyses of one flow graph number their variables apart, so a name goes with what it describes."""
+    def _meaning(self, identity: Hashable, origin: Origin, description: str) -> Hashable:
         if not isinstance(identity, tuple) or identity[0] is not self._procedure.flow:
             return identity
         return identity[0], description, origin.value if origin.address is None else origin.obstacle
 
-    def _unique(self, wanted: str, owner: Hashable, is_argument: bool = False) -> str:
-        if "::" in wanted and julia.is_method(self._procedure.function.name):
-            wanted = julia.without_type(wanted)
-        name, copy = wanted, 1
-        reserved = () if is_argument else self._of_arguments
-        while name in self._taken or name in reserved or self._owners.setdefault(name, owner) != owner:
+    def _take(self, wanted: Input, meaning: Hashable, origin: Origin) -> str:
+        """Give out the name that is wanted, with a number after it if it is not free."""
+        stem = self._stem(wanted, meaning, origin)
+        if "::" in stem and julia.is_method(self._procedure.function.name):
+            stem = julia.without_type(stem)
+        name, copy = stem, 1
+        reserved = () if origin.role is Role.ARGUMENT else self._of_arguments
+        while name in self._taken or name in reserved or not self._claim(name, meaning):
             copy += 1
-            name = f"{wanted}_{copy}"
+            name = f"{stem}_{copy}"
         self._taken.add(name)
+        self._by_meaning.setdefault(meaning, name)
         return name
+
+    def _stem(self, wanted: Input, meaning: Hashable, origin: Origin) -> str:
+        return wanted.name
+
+    def _claim(self, name: str, meaning: Hashable) -> bool:
+        return True
 
     def _identity(self, variable: Var, user: Value | None) -> Hashable:
         """This is equal for variables of a function's several analyses only if they are one quantity."""
         origin = self._symbols[variable]
-        if origin.role in _OWN_NAME:
+        if origin.role in OWN_NAME:
             return origin.role, origin.description
         if origin.address is not None and origin.block is None and (base := self._base(origin.address)):
             return self._identity(base, None), origin.address.constant, origin.width, variable.low < 0
