@@ -11,7 +11,7 @@ from tripcount.gradients.code import I32, PURE, Code, constant, mangled, zero
 from tripcount.gradients.memos import Memos
 from tripcount.gradients.refusal import refusal
 from tripcount.gradients.special import digamma
-from tripcount.ir.model import Instruction, Type, TypeKind, Undefined, Value
+from tripcount.ir.model import Instruction, Metadata, Type, TypeKind, Undefined, Value
 from tripcount.ops.libm import FUNCTIONS
 from tripcount.ops.operation import FORMULA_NAMES, Read
 from tripcount.ops.table import INTRINSICS
@@ -23,6 +23,8 @@ _OPCODES = {ast.Add: "fadd", ast.Sub: "fsub", ast.Mult: "fmul", ast.Div: "fdiv"}
 _PREDICATES = {ast.Eq: "oeq", ast.Gt: "ogt"}
 _SUFFIXES = {"float": "f", "double": "", "x86_fp80": "l", "fp128": "l", "ppc_fp128": "l"}
 _BOUNDED = ("sin", "cos", "trunc", "roundeven")
+# With these weights a scalar `select` becomes a branch, which keeps its test out of a chain of adjoints.
+_SELDOM = Metadata(("branch_weights", constant(1, I32), constant(2000, I32)))
 
 
 @cache
@@ -73,7 +75,9 @@ class Formulas:
 
     def _unless_zero(self, factor: Value, product: Value) -> Value:
         nothing = zero(self._type)
-        return self._code.select(self._code.compare("oeq", factor, nothing), nothing, product)
+        is_zero = self._code.compare("oeq", factor, nothing)
+        hint = {} if self._type.elements else {"prof": _SELDOM}
+        return self._code.add(self._type, "select", is_zero, nothing, product, metadata=hint)
 
     def _times(self, factor: Value, node: ast.expr) -> Value:
         code = self._code
