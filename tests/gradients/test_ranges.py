@@ -25,6 +25,22 @@ def test_a_norm_of_singles_whose_squares_are_out_of_range(scale):
     assert gradient[:, 0] == pytest.approx([0.6, 0.8])
 
 
+@pytest.mark.parametrize("scale", [1e300, 1e160, 1, 1e-160, 1e-300])
+@pytest.mark.parametrize("unit", [1, 1j])
+def test_a_norm_of_doubles_whose_squares_are_out_of_range(scale, unit):
+    def kernel(a):
+        return np.linalg.norm(a[:, 0])
+
+    value, gradient = tripcount.value_and_grad(kernel)(np.array([[3, 0], [4 * unit, 0]]) * float(scale))
+    assert value / scale == pytest.approx(5) and gradient[:, 0] == pytest.approx([0.6, 0.8 * unit])
+
+
+@pytest.mark.parametrize("scale", [1e200, 1e-200])
+def test_an_angle_of_numbers_whose_squares_are_out_of_range(scale):
+    gradient = tripcount.grad(lambda a: np.arctan2(a[0], a[1]))(np.array([3, 4]) * scale)
+    assert gradient * scale == pytest.approx([0.16, -0.12])
+
+
 def test_a_long_inner_product_of_singles():
     def kernel(a):
         return np.log(a @ a)

@@ -98,11 +98,25 @@ class Footprints:
         why = "their addresses have no bound" if is_brief else "they are too many to test in the work budget"
         return eq(_apart_flag(self._body.analysis.symbols, why).term, 1)
 
+    def named_pairs(
+        self, assumed: Sequence[NoAlias], objects: Sequence[tuple[Value, Value]]
+    ) -> tuple[tuple[Value, Value], ...]:
+        """Return the pairs of arguments and globals that `apart` is about."""
+        pairs, regions = dict.fromkeys(objects), self._body.regions
+        for each in assumed:
+            for access in self._written(each) or ():
+                pairs |= dict.fromkeys(product(regions.of(access.pointer), regions.of(each.read.pointer)))
+        named = (pair for pair in pairs if all(map(is_named, pair)))
+        return tuple(pair for pair in named if regions.overlap(*pair) is Overlap.IF_OVERLAPPING)
+
+    def _written(self, assumed: NoAlias) -> Sequence[Access] | None:
+        return (assumed.written,) if assumed.written else self._body.aliasing.written(assumed.writer)
+
     def _extents(self, assumed: Sequence[NoAlias]) -> list[tuple[Extent, Extent]] | None:
         """Return each read with each write that it must miss, or None unless all have bounds."""
         regions, found = self._body.regions, list[tuple[Extent, Extent]]()
         for each in assumed:
-            writes = (each.written,) if each.written else self._body.aliasing.written(each.writer)
+            writes = self._written(each)
             if writes is None or (read := self._addresses(each.reader, each.read, False)) is None:
                 return None
             for access in writes:

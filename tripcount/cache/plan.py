@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from tripcount.arith.estimate import Estimate
 from tripcount.arith.fold import ceiling
-from tripcount.arith.terms import Term, Var
+from tripcount.arith.terms import Cond, Term, Var
 from tripcount.cache.control import Scope, Step
 from tripcount.cache.methods import Recipe
 from tripcount.cache.needs import Cursor, Datum, Frame, Need, Size, Start
@@ -106,6 +106,8 @@ class Plan:
     labels: Mapping[Instruction, str] = field(default_factory=dict)  # of the values kept or recomputed
     types: Mapping[Datum, Type] = field(default_factory=dict)  # of what is recomputed
     assumptions: tuple[str, ...] = ()
+    apart: tuple[tuple[Value, Value], ...] = ()  # the arguments and globals that are taken not to overlap
+    separation: Cond | None = None  # the part of the condition of `bytes` that says so, if there is a size
     unknown: Mapping[Instruction, str] = field(default_factory=dict)  # active, with no rule, and why
     weight: int = 0  # the size for large inputs, as `Costs` reckons it
 

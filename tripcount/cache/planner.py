@@ -113,12 +113,13 @@ class Planner:
         recursive = [call for call in callees if self.contexts[call] == self._context]
         fields, size = layout.arrange(kept, callees, recursive, both(*conditions))
         assumed = list(dict.fromkeys(self._assumed(kept, recipes, callees))) if self._context is None else []
+        objects = activity.taken_as_apart if self._context is None and self.request.active is not None else []
+        plan = replace(plan, apart=self.footprints.named_pairs(assumed, objects))
         if unknown:
             size = _without_size(unknown)
         elif size.term is not None:
-            named = self._context is None and self.request.active is not None
-            conditions.append(self.footprints.apart(assumed, activity.taken_as_apart if named else ()))
-            size = replace(size, condition=both(size.condition, *conditions))
+            plan = replace(plan, separation=(separation := self.footprints.apart(assumed, objects)))
+            size = replace(size, condition=both(size.condition, *conditions, separation))
         if self._context is not None:
             formals, roles = body.function.arguments, pairs.roles
             plan = replace(

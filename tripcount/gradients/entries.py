@@ -19,6 +19,7 @@ from tripcount.gradients.lookahead import Lookahead, needs_order
 from tripcount.gradients.refusal import at_line_of
 from tripcount.gradients.terms import is_known_on_entry
 from tripcount.ir.model import Instruction
+from tripcount.scev.symbols import Role
 
 _LAYOUT = (Cursor, Size, Start, Frame)
 _KNOWN = (Instruction, Direction, Trips, Choice, Operand, Shadow, *_LAYOUT)
@@ -90,16 +91,25 @@ class Entries:
         """The block is large enough, and the recipes are right, where this holds on entry."""
         plan = self.plan
         # The rest of the plan's condition is about the sizes of entries that are in lists here, or is a test
-        # of overlap that is not safe to make, for which the caller vouches.
-        is_exact = plan.bytes.kind is Kind.EXACT
+        # of overlap that is not safe to make.
         unsafe = {c for field in plan.fields for c in conjuncts(field.slots.condition) if needs_order(c)}
-        early = (
-            c
-            for c in conjuncts(plan.bytes.condition)
-            if c not in unsafe
-            and all(is_known_on_entry(plan, v) and self._lookahead.may_read(v, is_exact) for v in c.variables)
-        )
+        early = (c for c in conjuncts(plan.bytes.condition) if c not in unsafe and self._is_early(c))
         return both(*early, *(field.slots.condition for field in self.placed.values()), self.premise)
+
+    def _is_early(self, condition: Cond) -> bool:
+        is_exact = self.plan.bytes.kind is Kind.EXACT
+        return all(
+            is_known_on_entry(self.plan, each) and self._lookahead.may_read(each, is_exact)
+            for each in condition.variables
+        )
+
+    @property
+    def tests_overlap(self) -> bool:
+        """Say whether `condition` shows all the buffers to be apart that the plan takes to be."""
+        if (test := self.plan.separation) is None:
+            return False
+        symbols = self.plan.procedure.symbols
+        return self._is_early(test) and all(symbols[each].role is not Role.APART for each in test.variables)
 
     @property
     def premise(self) -> Cond:

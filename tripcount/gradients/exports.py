@@ -10,6 +10,7 @@ from functools import partial
 from tripcount.arith.context import Context
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import has_pointers
+from tripcount.cache.regions import describe
 from tripcount.cache.rules import holds_floats
 from tripcount.errors import InputError
 from tripcount.gradients.adjoints import Adjoints
@@ -250,6 +251,9 @@ class _Exports:
         for failure in (Failure.MEMORY, Failure.CONDITION) if made.context.has(Failure) else ():
             has_failed = code.compare("eq", made.context.failure(code, memory[0]), failure)
             self._fail_if(code, code.all_of((is_normal, has_failed)), failure)
+        for (a, b), overlap in made.program.overlaps.tests(code, memory[0]):
+            why = f"buffers that must be apart overlap: {describe(a)} and {describe(b)}"
+            self._abort_if(code, code.all_of((is_normal, overlap)), why)
         return result
 
     def _run_reverse(self, call: _Call, memory: Sequence[Value], seed: Value | None) -> None:

@@ -16,6 +16,7 @@ from tripcount.gradients.code import POINTER, Code, Variable, constant, leaves
 from tripcount.gradients.decisions import FAST_MATH, deciding, direction
 from tripcount.gradients.entries import Entries
 from tripcount.gradients.formulas import Formulas
+from tripcount.gradients.overlaps import Watch
 from tripcount.gradients.program import Program
 from tripcount.gradients.recording import Form, Recording
 from tripcount.gradients.refusal import refusal
@@ -71,6 +72,7 @@ class Forward:
             code, program, entries, arguments, (self._context, block, room), fields, may_fail
         )
         self._allocations = Allocations(code, program, plan, self._context)
+        self._watch = Watch(code, program.overlaps, plan, self._recording.terms, self._context)
         self._tracked, self._deciding = program.shadows.tracked[plan], deciding(plan)
         self._labels = {label: code.new_label(f"at.{label}") for label in self._flow.order}
         self._ends: defaultdict[Edge, list[str]] = defaultdict(list)  # the blocks that now have each edge
@@ -204,6 +206,7 @@ class Forward:
                 recording.approach(loop, Integer(I64, 0))
         if terminator.opcode == "ret":
             recording.end(None)
+            self._watch.leave()
             if self._plan in self._program.shadows.returned:
                 code.store(self._shadow(terminator.operands[0]), self._result_shadow)
         here = code.label
@@ -243,6 +246,7 @@ class Forward:
         if instruction.callee_name.startswith("llvm.dbg."):
             return
         allocations, operands = self._allocations, [self._value(each) for each in instruction.operands]
+        self._watch.see(instruction, operands)
         if instruction in self._plan.calls:
             self._planned_call(instruction, operands)
         elif instruction in self._plan.routines:

@@ -17,6 +17,7 @@ from tripcount.gradients.context import Context
 from tripcount.gradients.disguises import Disguises
 from tripcount.gradients.lanes import Lanes, float_types
 from tripcount.gradients.objects import Object, Objects, is_external
+from tripcount.gradients.overlaps import Overlaps, untested
 from tripcount.gradients.refusal import at_line_of, refusal
 from tripcount.gradients.shadows import Shadows
 from tripcount.ir.demangle import demangle
@@ -43,6 +44,7 @@ class Setting:
     grows: bool = False  # every entry is in a list, as when a bound is too large to allocate
     # Numba's arrays come from the context's pool, and none outlives it.
     owns_arrays: bool = False
+    sees_overlaps: bool = False  # the front end has made sure that the arrays are apart
     results: Sequence[Argument] = ()  # where the function stores pointers whose shadows the front end reads
 
 
@@ -57,6 +59,9 @@ class Program:
             self.shadows.mirror(result)
         self.checkpointed = (
             None if setting.checkpointed is None else LoopState(plan, setting.checkpointed, self.objects)
+        )
+        self.overlaps = Overlaps(
+            [] if setting.sees_overlaps else untested(plan, self.shadows), self.objects, self.context
         )
         self._domain = _distinct()
         self._scopes: dict[Hashable, Metadata] = {}

@@ -150,12 +150,7 @@ class Recording:
         keys = [(Operand(call, name, is_new), scope) for name in binding.in_memory]
         if not (keys := [key for key in keys if key in self._fields]):
             return
-
-        def integer(name: str) -> Value:
-            value = values[binding.positions[name]]
-            return code.load(binding.in_memory[name], value) if name in binding.in_memory else value
-
-        parameters = Parameters(code, self.terms, binding, integer)
+        parameters = Parameters.of_call(code, self.terms, binding, values)
         for key in keys:
             field, name = self._fields[key], key[0].name
             count = parameters.scalars(name)

@@ -54,14 +54,14 @@ class Shadows:
 
         It supplies that of any other argument for which `can_add` is true, if it is in `workspaces`.
         """
-        self._plans, self.objects, self._given = plans, objects, given
+        self._plans, self.objects, self.given = plans, objects, given
         self.roles: dict[Plan, Roles] = {}
         callees: dict[Plan, Parameters] = {}
         for plan in reversed(plans):
             control, symbols = objects.controls[plan], plan.procedure.symbols
             roles = Roles(plan, control, objects.calls, symbols, partial(objects.of, plan), callees)
             self.roles[plan], callees[plan] = roles, (roles.shadows, roles.primals)
-        read, self._fed = self._accesses()
+        read, self.fed = self._accesses()
         self.workspaces = dict(self._workspaces(read, can_add))
         self.kept: set[tuple[Plan, Need]] = set()  # the entries that hold the addresses of shadows
         # These hold the pointer itself, with the number of its anchor in the top byte.
@@ -77,11 +77,11 @@ class Shadows:
 
     def has_shadow(self, found: Object) -> bool:
         if isinstance(found, Behind):
-            return found.holder in self._given
+            return found.holder in self.given
         if isinstance(found, Instruction):
             # The stores into an inactive object have no reverse, so nothing would clear what its loads added.
-            return found in self._fed or self.holds_pointers(found)
-        return found in self._given or found in self.workspaces
+            return found in self.fed or self.holds_pointers(found)
+        return found in self.given or found in self.workspaces
 
     def holds_pointers(self, found: Object) -> bool:
         return not all(isinstance(each, Untraced) for each in self.objects.held.get(found, ()))
@@ -152,15 +152,15 @@ class Shadows:
         self, read: Mapping[Object, Instruction], can_add: Callable[[Argument], bool]
     ) -> Iterator[tuple[Object, None]]:
         """Yield the objects that were not named as active, but that derivatives pass through."""
-        has_global = any(isinstance(each, Global) for each in (*self._fed, *self._given))
+        has_global = any(isinstance(each, Global) for each in (*self.fed, *self.given))
         self._check_global_pointers(read)
         for each, reader in read.items():
             holder = root_of(each)
-            if isinstance(holder, Instruction) or holder in self._given:
+            if isinstance(holder, Instruction) or holder in self.given:
                 continue
             if isinstance(holder, Global) and holder is not each and has_global:
                 raise refusal(reader, f"{describe(holder)} may point to a global that has derivatives")
-            if (writer := self._fed.get(each)) is None:
+            if (writer := self.fed.get(each)) is None:
                 continue
             if not isinstance(holder, Value):
                 raise refusal(writer, "derivatives pass through a list")
@@ -178,7 +178,7 @@ class Shadows:
         )
         if target is None:
             return
-        for each, writer in self._fed.items():
+        for each, writer in self.fed.items():
             if isinstance(each, Behind) and isinstance(each.holder, Global) and not self.has_shadow(each):
                 cause = f"{describe(each.holder)} may point to @{target.name}, which is read again"
                 raise refusal(writer, cause)

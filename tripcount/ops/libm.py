@@ -89,7 +89,7 @@ _ALL = (
     *_function("asin", real(math.asin), "1 / sqrt(1 - a * a)"),
     *_function("acos", real(math.acos), "-1 / sqrt(1 - a * a)"),
     *_function("atan", real(math.atan), "1 / (1 + a * a)"),
-    *_function("atan2", real(math.atan2), "b / (a * a + b * b)", "-a / (a * a + b * b)"),
+    *_function("atan2", real(math.atan2), *(f"{top} / hypot(a, b) / hypot(a, b)" for top in ("b", "-a"))),
     *_function("sinh", real(math.sinh), "cosh(a)"),
     *_function("cosh", lambda at, a: real(math.cosh)(at, abs(a)), "sinh(a)"),
     *_function("tanh", real(math.tanh), "1 - r * r"),

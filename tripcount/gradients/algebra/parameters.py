@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -33,6 +33,16 @@ class Parameters:
         self._numbers = self._variables.__getitem__
         self.has_work = self._test(both(*(gt(self._numbers(name)) for name in binding.routine.positive)))
 
+    @staticmethod
+    def of_call(code: Code, terms: Terms, binding: Binding, operands: Sequence[Value]) -> Parameters:
+        """Take the integers from the operands of a call in the forward pass."""
+
+        def integer(name: str) -> Value:
+            value = operands[binding.positions[name]]
+            return code.load(binding.in_memory[name], value) if name in binding.in_memory else value
+
+        return Parameters(code, terms, binding, integer)
+
     def _value(self, term: Term) -> Value:
         return self._terms.wrapped(term, self._values.__getitem__).value
 
@@ -51,6 +61,15 @@ class Parameters:
         shape = self._binding.shape(name, self._numbers)
         return self._test(both(gt(shape.lines, 1), eq(self._numbers(self._arrays[name].stride), 0)))
 
+    def _item_bytes(self, name: str) -> int:
+        return self._binding.halves(name) * self._binding.in_memory[name].bits // 8
+
+    def span(self, name: str) -> Value:
+        """Return the bytes from the first item of an array to the end of its last, or 0 if it has none."""
+        shape = self._binding.shape(name, self._numbers)
+        is_touched = self._code.all_of((self.has_work, self._test(both(gt(shape.lines), gt(shape.length)))))
+        return self._code.select(is_touched, self._value(shape.span * self._item_bytes(name)), constant(0))
+
     # Copies on the tape
 
     def scalars(self, name: str) -> Value:
@@ -60,7 +79,7 @@ class Parameters:
 
     def pack(self, name: str, source: Value, target: Value) -> None:
         code, shape = self._code, self._binding.shape(name, self._numbers)
-        size = self._binding.halves(name) * self._binding.in_memory[name].bits // 8
+        size = self._item_bytes(name)
         if name not in self._arrays:
             code.move(target, source, constant(size))
             return

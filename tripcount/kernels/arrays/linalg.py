@@ -14,7 +14,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -206,16 +206,26 @@ def _norm(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             builder, _blas(x, "nrm2", [size], size, *_vector(x), result=real), x.type.dtype, result
         )
 
-    def square(indices: Any) -> Typed:
-        wide = _WIDER.get(x.type.dtype, x.type.dtype)  # in which no single's square is out of range
-        item = wide, context.cast(builder, x.load(indices), x.type.dtype, wide)
-        type_, value = apply(
-            context, builder, operator.mul, item, apply(context, builder, np.conjugate, item)
-        )
-        return apply(context, builder, np.real, (type_, value))
+    def squares(scale: Any) -> Any:
+        def square(indices: Any) -> Typed:
+            wide = _WIDER.get(x.type.dtype, x.type.dtype)  # in which no single's square is out of range
+            item: Typed = wide, context.cast(builder, x.load(indices), x.type.dtype, wide)
+            parts = [np.real, np.imag][: 1 + isinstance(wide, types.Complex)]
+            scaled = [builder.fmul(apply(context, builder, part, item)[1], scale) for part in parts]
+            return types.float64, reduce(builder.fadd, (builder.fmul(each, each) for each in scaled))
 
-    type_, root = apply(context, builder, math.sqrt, (types.float64, total(x, types.float64, square)))
-    return context.cast(builder, root, type_, result)
+        return total(x, types.float64, square)
+
+    number = partial(context.get_constant, types.float64)
+    scale = number(1)
+    if x.type.dtype not in _WIDER:  # a first sum, which has no derivative, shows whether squares are in range
+        plain = squares(scale)
+        for relation, limit, factor in ((">", 1e280, 2.0**-600), ("<", 1e-280, 2.0**600)):
+            scale = builder.select(
+                builder.fcmp_ordered(relation, plain, number(limit)), number(factor), scale
+            )
+    type_, root = apply(context, builder, math.sqrt, (types.float64, squares(scale)))
+    return context.cast(builder, builder.fdiv(root, scale), type_, result)
 
 
 # Square matrices

@@ -102,6 +102,7 @@ class _Builder:
             shapes=shapes,
             items={formal: real for leaf, formal in self._data.items() if (real := real_type(leaf.type))},
             owns_arrays=not any(slot.leaf.hides_arrays for slot in self._formals),
+            sees_overlaps=True,
             results=[self._result],
             contiguous={
                 formal: sizes[leaf] for leaf, formal in self._data.items() if leaf.type.layout != "A"
