@@ -25,6 +25,7 @@ from tripcount.counts.analysis import Analysis
 from tripcount.scev import bits
 from tripcount.scev.bounds.objects import whole_object_bounds
 from tripcount.scev.copies import sources
+from tripcount.scev.cursors.ranks import cursors_of
 from tripcount.scev.obstacles import blame, quote, source_of
 from tripcount.scev.recurrence import assignment
 from tripcount.scev.symbols import Role
@@ -46,13 +47,23 @@ class EarlyTotals:
         if (loop := self._scev.flow.loop_of.get(block)) is not None and loop.header == block and not repeats:
             loop = loop.parent
         try:
-            return (loop and self._total(block, loop)) or total
+            return (loop and (self._total(block, loop) or self._by_cursors(loop, total))) or total
         except TooLargeError:
             return total
 
     def _is_at_hand(self, variable: Var) -> bool:
         origin, hints = self._symbols[variable], self._analysis.procedure.hints
         return origin.block is None or (origin.value is not None and hints.is_supplied(origin.value))
+
+    def _by_cursors(self, loop: NaturalLoop, late: Estimate) -> Estimate | None:
+        """No block of a loop runs more often than its header."""
+        nest, scev = loop.outermost, self._scev
+        if not any(scev.bounds(each).shares_cursors for each in scev.flow.loops_in(nest)):
+            return None
+        if (cursors := cursors_of(scev.evolution, nest)) is None or (trips := cursors.trips(loop)) is None:
+            return None
+        reason = late.reason or f"the visits to {loop.header} share cursors with the loops around it"
+        return self._if_entered(nest.header, trips, cursors.condition, reason)
 
     def _total(self, block: str, loop: NaturalLoop) -> Estimate | None:
         nest = [loop]
@@ -70,7 +81,11 @@ class EarlyTotals:
             if (summed := self._over(each, block, count, term)) is None:
                 return None
             term, condition, block = summed, both(condition, count.condition), each.header
-        visits = self._analysis.executions(block, repeats=False).estimate
+        return self._if_entered(block, term, condition, reason)
+
+    def _if_entered(self, header: str, term: Term, condition: Cond, reason: str) -> Estimate | None:
+        """Make a total of a bound on the one visit to an outermost loop."""
+        visits = self._analysis.executions(header, repeats=False).estimate
         if visits.term is None:
             return None
         term = simplify(select(gt(visits.term), maximum(term, 0), 0), visits.facts)

@@ -89,7 +89,7 @@ class Operations:
 
     def _extract(self, instruction: Instruction) -> Bits | None:
         source = instruction.operands[0]
-        if not isinstance(source, Instruction) or not (name := _intrinsic_name(source)).endswith(
+        if not isinstance(source, Instruction) or not (name := intrinsic_name(source)).endswith(
             ".with.overflow"
         ):
             return None
@@ -108,7 +108,7 @@ class Operations:
         if operation is not None and operation.name == POWER:
             base = value(operands[0]).signed.value or 0
             return bits.power(base, value(operands[1])) if base >= 2 else None
-        match _intrinsic_name(call):
+        match intrinsic_name(call):
             case "sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat" as name:
                 return bits.saturate(name[1:4], name[0] == "s", *map(value, operands))
             case "smin" | "smax" | "umin" | "umax" as name:
@@ -163,7 +163,7 @@ class Operations:
         return bits.make(width, wrapping, unsigned=exact)
 
 
-def _intrinsic_name(call: Instruction) -> str:
+def intrinsic_name(call: Instruction) -> str:
     """Return the name that the table gives an intrinsic, without "llvm.", or "" for anything else."""
     operation = operation_of(call)
     return operation.name.removeprefix("llvm.") if operation and operation.is_intrinsic else ""

@@ -27,6 +27,7 @@ from tripcount.scev.bounds.scaling import scaling_bounds
 from tripcount.scev.bounds.state import State
 from tripcount.scev.bounds.sweeps import sweep
 from tripcount.scev.bounds.time_steps import time_step_bounds
+from tripcount.scev.cursors.ranks import cursors_of
 from tripcount.scev.exit_limits import ExitLimits
 from tripcount.scev.recurrence import Recurrence
 
@@ -67,7 +68,8 @@ class LoopBounds:
         # A check that fails at once, as for an empty array, bounds only the calls that nobody makes.
         checks = [bound for bound in checks if bound.term.high > 1]
         sure = sure or [*own, *checks][:1] or list(islice(object_bounds(self.exits), 2))
-        return sure or stepped or self._ranked_assuming_no_wrap()[:1] or self._of_special_steps()
+        sure = sure or stepped or self._ranked_assuming_no_wrap()[:1]
+        return sure or self._of_special_steps() or self._of_cursors()
 
     def of_exit(self, edge: Edge) -> MaxCount | None:
         """Return the bound that the exit `edge` sets on the count, whichever exit is taken."""
@@ -125,6 +127,20 @@ class LoopBounds:
             )
             found = chain(scaling_bounds(state, stays, entry, repeats), ring_bounds(state, stays, entry))
             return list(islice(found, 1))
+
+    @property
+    def shares_cursors(self) -> bool:
+        """Say whether the loop's tests or steps depend on how far inner loops have gone."""
+        symbols, stays = self._evolution.symbols, self._stays if self._inner else ()
+        varying = (variable for stay in stays for variable in self.exits.varying(stay))
+        is_tested = any(symbols[v].loop is not self._loop and symbols[v].address is None for v in varying)
+        return is_tested or bool(self._moving_loops)
+
+    def _of_cursors(self) -> list[MaxCount]:
+        cursors = cursors_of(self._evolution, self._loop.outermost) if self.shares_cursors else None
+        if cursors is None or (most := cursors.backedges(self._loop)) is None:
+            return []
+        return [MaxCount(most, cursors.condition, FALSE, "a gap that inner loops narrow")]
 
     def _ranking(self) -> AbstractContextManager[None]:
         """Return the budget for ranking. A small loop, like a search or a partition, repays long proofs."""
