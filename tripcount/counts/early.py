@@ -16,12 +16,13 @@ from tripcount.arith.context import budget
 from tripcount.arith.estimate import USEFUL_LIMIT, Estimate, Kind, for_small_inputs
 from tripcount.arith.facts import Facts
 from tripcount.arith.fold import both, either, gt, le, maximum, minimum, select
-from tripcount.arith.rewrite import substitute
-from tripcount.arith.simplify import simplify
+from tripcount.arith.rewrite import atoms, substitute
+from tripcount.arith.simplify import prune, simplify
 from tripcount.arith.summation import bound_sum, greatest
-from tripcount.arith.terms import INFINITY, ONE, TRUE, ZERO, Cond, Ge, Node, Term, TooLargeError, Var
+from tripcount.arith.terms import INFINITY, ONE, TRUE, ZERO, Cond, Floor, Ge, Node, Term, TooLargeError, Var
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.analysis import Analysis
+from tripcount.counts.joins import lower_limit
 from tripcount.scev import bits
 from tripcount.scev.bounds.objects import whole_object_bounds
 from tripcount.scev.copies import sources
@@ -144,9 +145,26 @@ class EarlyTotals:
             term = self._without_late(count.term, loop, facts)
             if term is not None and not self._is_range_of_a_type(term, count.term, loop):
                 yield term, count.condition
+            yield from self._past_a_limit(loop, count, facts)
         for bound in whole_object_bounds(self._scev.exit_limits(loop)):
             if not self._late(bound.term, loop):
                 yield bound.term, TRUE
+
+    def _past_a_limit(self, loop: NaturalLoop, count: Estimate, facts: Facts) -> Iterator[tuple[Term, Cond]]:
+        """Bound a count that falls as a join grows, by its lower limit. Divisors must be positive."""
+        assert count.term is not None
+        late, scev = self._late(count.term, loop), self._scev
+        join = self._symbols[late[0]].value if len(late) == 1 else None
+        if join is None or (limit := lower_limit(scev.flow, join)) is None:
+            return
+        term = substitute(count.term, {late[0]: scev.value_at(limit, loop.header).signed + _OFFSET.term})
+        divisors = (a.divisor for a in atoms(term) if isinstance(a, Floor) and _OFFSET in a.variables)
+        signs = (gt(variable.term) for each in divisors if each.low < 1 for variable in each.variables)
+        condition = both(count.condition, *signs)
+        facts = facts.assume(condition)
+        most = greatest(prune(term, facts), _OFFSET, Term(1 << join.type.bits), facts)
+        if most and not self._late(both(condition, gt(most)), loop) and for_small_inputs(most) < _WIDE:
+            yield most, condition
 
     def _reason(self, variable: Var, loop: NaturalLoop) -> str:
         subject, origin = f"the count of {loop.header}", self._symbols[variable]
