@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 import pytest
-from numba.experimental import jitclass
+from numba.experimental import jitclass, structref
 
 import tripcount
 from fuzz.c import compiler
@@ -32,6 +32,52 @@ def test_an_array_in_an_object():
     with pytest.raises(tripcount.InputError, match="an array in model may overlap"):
         tripcount.vjp(kernel, x, Model(x, None))
     assert x.tolist() == [3, 3]
+
+
+@structref.register
+class BoxType(numba.types.StructRef):
+    pass
+
+
+class Box(structref.StructRefProxy):
+    pass
+
+
+structref.define_proxy(Box, BoxType, ["c"])
+LINK = numba.deferred_type()
+
+
+@jitclass([("c", VECTOR), ("next", numba.optional(LINK))])
+class Node:
+    def __init__(self, c, following):
+        self.c, self.next = c, following
+
+
+LINK.define(Node.class_type.instance_type)
+
+
+def in_a_box(x, box):
+    x[1] *= x[1]
+    return x[1] * box.c[1]
+
+
+def in_a_ring(x, node):
+    x[1] *= x[1]
+    return x[1] * node.next.next.c[1]
+
+
+def ring(c):
+    last = Node(c, None)
+    last.next = first = Node(np.ones(2), Node(np.ones(2), last))
+    return first
+
+
+@pytest.mark.parametrize(("kernel", "holder"), [(in_a_box, Box), (in_a_ring, ring)])
+def test_an_array_in_a_structref_or_behind_a_deferred_type(kernel, holder):
+    x, gradient = np.full(2, 3.0), tripcount.grad(kernel)
+    assert gradient(x.copy(), holder(x)).tolist() == [0, 18]
+    with pytest.raises(tripcount.InputError, match="may overlap"):
+        gradient(x, holder(x))
 
 
 def test_a_global_array():
