@@ -50,6 +50,12 @@ def test_only_a_limit_on_every_way_gives_a_total_on_entry(second_test, is_early)
     assert ("y" not in report.loops[0].total_trips.symbol_names) is is_early
 
 
+def test_a_join_that_is_the_step():
+    text = function("slt").replace("add nsw i8 %i, 1", "add nsw i8 %i, %y").replace("[ %row,", "[ 0,")
+    assert_never_wrong(text)
+    assert tripcount.analyze(text)["f"].loops[0].total_trips.kind != "unknown"
+
+
 def test_a_negative_divisor_fails_the_condition():
     report = tripcount.analyze(function("slt"))["f"]
     total = report.loops[0].total_trips

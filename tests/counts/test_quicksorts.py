@@ -6,6 +6,7 @@ import re
 import pytest
 
 import tripcount
+from fuzz.gradients import Native
 from tests.counts.helper import LEVELS, assert_never_wrong, compiled
 
 # Each `[a|b]` is the right code, and then what a mutant may have instead.
@@ -85,3 +86,14 @@ def test_a_part_that_may_be_the_whole_has_no_bound(source):
 @pytest.mark.parametrize("source", [BY_INDEX, BY_BYTES], ids=["index", "bytes"])
 def test_mutants_are_never_wrong(source, seed):
     assert_never_wrong(compiled(variant(source, seed), LEVELS[(seed or 0) % 2]), runs=25)
+
+
+def test_a_tape_for_the_scans_has_a_size_on_entry():
+    source = variant(BY_INDEX).replace("void f(signed char *a,", "double f(double *a, double s,")
+    source = (
+        source.replace("do j -= 1;", "do j -= 1, s *= a[j & 7];").replace(" ^ 5", "")[:-1] + "return s; }"
+    )
+    report = tripcount.analyze(compiled(source, "-O0"))["f"]
+    made = Native(report, ["a", "s"])
+    assert 0 < made.plan.bytes.evaluate({"items": 8}) < 2000
+    assert made.fault([0.9, 0.6, 1.3, 0.7, 1.1, 1.2, 0.8, 1.0], 1.5, 8) is None

@@ -35,6 +35,12 @@ def test_a_norm_of_doubles_whose_squares_are_out_of_range(scale, unit):
     assert value / scale == pytest.approx(5) and gradient[:, 0] == pytest.approx([0.6, 0.8 * unit])
 
 
+@pytest.mark.parametrize("scale", [1e150, 1e141, 1e-141, 1e-150])
+def test_a_norm_whose_adjoint_is_as_far_from_1_as_it_is(scale):
+    gradient = tripcount.grad(lambda a: np.linalg.norm(a[:, 0]) ** 2)(np.array([[3, 0], [4, 0]]) * scale)
+    assert gradient[:, 0] / scale == pytest.approx([6, 8])
+
+
 @pytest.mark.parametrize("scale", [1e200, 1e-200])
 def test_an_angle_of_numbers_whose_squares_are_out_of_range(scale):
     gradient = tripcount.grad(lambda a: np.arctan2(a[0], a[1]))(np.array([3, 4]) * scale)

@@ -12,13 +12,17 @@ from fuzz.gradients import Native
 
 pytestmark = pytest.mark.skipif(compiler.CLANG is None, reason="needs clang")
 N = 6
-DECLARATIONS = """void *memcpy(void *, const void *, unsigned long);
+DECLARATIONS = """double spare[9]; void *memcpy(void *, const void *, unsigned long);
 void cblas_dcopy(int, const double *, int, double *, int);
 double cblas_ddot(int, double *, int, double *, int);"""
 BODIES = {
     "inactive output": "for (long i = 0; i < n; i++) { y[i] = 2 * x[i]; s += x[i] * x[i]; }",
     "gather": "for (long i = 0; i < n; i++) { x[i] *= x[i]; s += x[i] * y[(long)(x[i] / 2)]; }",
     "no size": "for (long i = 0; s < 3; i++) { x[n - 1] *= x[i % n]; s += 1 + x[n - 1] * y[i % n]; }",
+    "choice": "for (long i = 0; i < n; i++) { (x[i] > 0.6 ? y : spare)[i] = 2 * x[i]; s += x[i] * x[i]; }",
+    "swap": """double *p = spare, *q = y, *t;
+        for (long k = 0; k < n / 2; k++, t = p, p = q, q = t)
+            for (long i = 0; i < n; i++) s += p[i] = x[i] * x[i];""",
     "copy": "s = x[0] * x[n - 1]; memcpy(y, x, 8 * n); s *= x[1];",
     "routine": "cblas_dcopy(n, x, -1, y, 1); s = cblas_ddot(n, x, 1, x, 1);",
 }

@@ -46,7 +46,10 @@ class Slots:
             return Numbering(early, tried[-1].levels)
         if indexed := [each for each in tried if each.index is not None]:
             return self._on_entry(indexed[0], scope.header)
-        return tried[-1] if tried[-1].total.term else replace(tried[-1], levels=tried[0].levels)
+        if tried[-1].total.term is not None:
+            return self._on_entry(tried[-1], scope.header)
+        bound = self._on_entry(Numbering(tried[-1].total), scope.header)
+        return bound if bound.total.term else replace(tried[-1], levels=tried[0].levels)
 
     def _on_entry(self, late: Numbering, header: str) -> Numbering:
         """Prefer a bound that is known on entry to a late size, since the block is made before the call."""

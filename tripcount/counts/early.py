@@ -158,7 +158,9 @@ class EarlyTotals:
         if join is None or (limit := lower_limit(scev.flow, join)) is None:
             return
         term = substitute(count.term, {late[0]: scev.value_at(limit, loop.header).signed + _OFFSET.term})
-        divisors = (a.divisor for a in atoms(term) if isinstance(a, Floor) and _OFFSET in a.variables)
+        divisors = [a.divisor for a in atoms(term) if isinstance(a, Floor) and _OFFSET in a.variables]
+        if any(_OFFSET in each.variables for each in divisors):
+            return
         signs = (gt(variable.term) for each in divisors if each.low < 1 for variable in each.variables)
         condition = both(count.condition, *signs)
         facts = facts.assume(condition)

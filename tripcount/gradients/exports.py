@@ -48,7 +48,7 @@ _PASSING = (
 )  # the attributes that are part of the ABI
 _WHY = {
     Failure.MEMORY: "out of memory",
-    Failure.CONDITION: "the arguments fail the condition of the tape's size",
+    Failure.CONDITION: "the arguments fail the condition of the tape's size, as when buffers overlap",
     **CAUSES,
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tripcount.cache.control import enclosing
 from tripcount.cache.needs import Choice, Direction, Shadow
@@ -72,12 +72,12 @@ class Forward:
             code, program, entries, arguments, (self._context, block, room), fields, may_fail
         )
         self._allocations = Allocations(code, program, plan, self._context)
-        self._watch = Watch(code, program.overlaps, plan, self._recording.terms, self._context)
+        self._watch = Watch(code, program.overlaps, plan, self._recording.terms, self._context, arguments)
         self._tracked, self._deciding = program.shadows.tracked[plan], deciding(plan)
         self._labels = {label: code.new_label(f"at.{label}") for label in self._flow.order}
         self._ends: defaultdict[Edge, list[str]] = defaultdict(list)  # the blocks that now have each edge
         self._exceptions: dict[Type, Variable] = {}
-        self._phis: list[tuple[Instruction, Instruction, bool]] = []
+        self._phis: list[tuple[Instruction, Instruction, Callable[[Value], Value]]] = []
 
     @property
     def declaration(self) -> Function:
@@ -92,8 +92,8 @@ class Forward:
         for label in labels:
             self._code.start(self._labels[label])
             self._block(label)
-        for old, new, is_shadow in self._phis:
-            self._complete(old, new, is_shadow)
+        for old, new, find in self._phis:
+            self._complete(old, new, find)
 
     def _define(self) -> Function:
         self._recording.terms.finish()
@@ -164,10 +164,13 @@ class Forward:
         phis = list(block.phis)
         for phi in phis:
             self._values[phi] = copy = code.copy(phi, ())
-            self._phis.append((phi, copy, False))
+            self._phis.append((phi, copy, self._value))
             if self._is_tracked(phi):
                 self._shadows[phi] = shadow = code.copy(phi, ())
-                self._phis.append((phi, shadow, True))
+                self._phis.append((phi, shadow, self._shadow))
+            if phi in self._watch.choices:
+                self._watch.origins[phi] = origin = code.copy(phi, ())
+                self._phis.append((phi, origin, self._watch.origin))
         if (loop := self._flow.loop_at.get(label)) is not None:
             self._iterate(loop)
         for each in phis:
@@ -182,9 +185,8 @@ class Forward:
     def _iterate(self, loop: NaturalLoop) -> None:
         self._recording.iterate(loop)
 
-    def _complete(self, old: Instruction, new: Instruction, is_shadow: bool) -> None:
+    def _complete(self, old: Instruction, new: Instruction, find: Callable[[Value], Value]) -> None:
         incoming = dict(zip(old.labels, old.operands, strict=True))
-        find = self._shadow if is_shadow else self._value
         pairs = [
             (end, find(v)) for label, v in incoming.items() for end in self._ends[label, old.block or ""]
         ]

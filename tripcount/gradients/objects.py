@@ -54,6 +54,12 @@ def is_external(found: Object) -> bool:
     return isinstance(found, Argument | Global | Behind)
 
 
+def caller_may_join(a: Object, b: Object) -> bool:
+    """Say whether two objects that are there before the call can be made to overlap."""
+    is_unique = any(isinstance(each, Argument) and "noalias" in each.attributes for each in (a, b))
+    return not is_unique and not all(isinstance(each, Global) for each in (a, b))
+
+
 def root_of(found: Object) -> Value | Untraced:
     return found.holder if isinstance(found, Behind) else found
 
@@ -104,11 +110,8 @@ class Objects:
 
     def _may_be_same(self, a: Object, b: Object) -> bool:
         """The plan takes a buffer that is not active to be apart from those of other names."""
-        if all(isinstance(each, Global) for each in (a, b)):
-            return False
-        if any(isinstance(each, Argument) and "noalias" in each.attributes for each in (a, b)):
-            return False
-        return root_of(a) is root_of(b) or (root_of(a) in self._given and root_of(b) in self._given)
+        is_shared = root_of(a) is root_of(b) or (root_of(a) in self._given and root_of(b) in self._given)
+        return is_shared and caller_may_join(a, b)
 
     def _obscurely_written(self, plan: Plan, writer: Instruction) -> list[Value]:
         """Return the memory that may be given a pointer, or have its shadow moved, other than by a store."""

@@ -7,20 +7,24 @@ ends. Only arguments and globals are watched: the rows of a table are many objec
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
+from typing import NamedTuple
 
+from tripcount.cache.floats import closure
 from tripcount.cache.interface import is_named
 from tripcount.cache.plan import Plan
+from tripcount.cache.regions import describe
 from tripcount.cache.rules import transfer_of
 from tripcount.gradients.algebra.parameters import Parameters
-from tripcount.gradients.code import Code, constant
+from tripcount.gradients.code import NULL, Code, constant
 from tripcount.gradients.context import Context
 from tripcount.gradients.entries import Entries
-from tripcount.gradients.objects import Objects
+from tripcount.gradients.objects import Objects, caller_may_join
 from tripcount.gradients.shadows import Shadows
 from tripcount.gradients.terms import Terms
-from tripcount.ir.model import Argument, Global, Instruction, Value
-from tripcount.memory.addresses import accessed_type
+from tripcount.ir.model import Global, Instruction, Value
+from tripcount.memory.addresses import accessed_type, is_opcode
 from tripcount.symbolic.emit.machine import I64
 
 Pair = tuple[Value, Value]
@@ -34,12 +38,8 @@ def untested(plan: Plan, shadows: Shadows) -> list[Pair]:
     given = [each for each in (*shadows.given, *shadows.workspaces) if isinstance(each, Value)]
     fed = [each for each in shadows.fed if isinstance(each, Value) and each not in shadows.given]
     planned = () if Entries(plan, False).tests_overlap else plan.apart
-    return [*planned, *(pair for pair in product(given, fed) if _may_overlap(*pair))]
-
-
-def _may_overlap(*pair: Value) -> bool:
-    is_unique = any(isinstance(each, Argument) and "noalias" in each.attributes for each in pair)
-    return all(map(is_named, pair)) and not is_unique and not all(isinstance(each, Global) for each in pair)
+    named = (pair for pair in product(given, fed) if all(map(is_named, pair)))
+    return [*planned, *(pair for pair in named if caller_may_join(*pair))]
 
 
 class Overlaps:
@@ -75,25 +75,62 @@ class Overlaps:
                 yield (a, b), code.all_of((starts_before_end(a, b), starts_before_end(b, a)))
 
 
-class Watch:
-    """This is the part of one forward function. It keeps the ends in variables until the function returns."""
+class _Access(NamedTuple):
+    position: int  # of the pointer among the operands
+    buffer: Value
+    root: Value | None = None  # the origin that the pointer has if it is in that buffer, unless it always is
 
-    def __init__(self, code: Code, overlaps: Overlaps, plan: Plan, terms: Terms, context: Value) -> None:
+
+def _chosen_from(pointer: Value) -> Sequence[Value]:
+    if not isinstance(pointer, Instruction):
+        return ()
+    operands = pointer.operands
+    return {"phi": operands, "select": operands[1:], "getelementptr": operands[:1]}.get(pointer.opcode, ())
+
+
+class Watch:
+    """This is the part of one forward function. It keeps the ends in variables until the function returns.
+
+    A pointer that is chosen from several buffers has an *origin*: the argument or global that it comes from.
+    """
+
+    def __init__(
+        self,
+        code: Code,
+        overlaps: Overlaps,
+        plan: Plan,
+        terms: Terms,
+        context: Value,
+        arguments: Sequence[Value],
+    ) -> None:
         self._code, self._overlaps, self._plan, self._terms = code, overlaps, plan, terms
         self._context, self._calls = context, overlaps.objects.calls
+        self.origins: dict[Value, Value] = dict(
+            zip(plan.procedure.function.arguments, arguments, strict=True)
+        )
+        self.choices: set[Value] = set()  # the phis and selects whose origins are needed
         users = overlaps.objects.controls[plan].instructions if overlaps.buffers else ()
-        self._watched = {user: dict(self._buffers(user)) for user in users}
-        buffers = dict.fromkeys(each for found in self._watched.values() for each in found.values())
+        self._watched = {user: list(self._accesses(user)) for user in users}
+        buffers = dict.fromkeys(each.buffer for found in self._watched.values() for each in found)
         self._ends = {each: [code.variable(I64, "end") for _ in range(2)] for each in buffers}
+
+    def origin(self, pointer: Value) -> Value:
+        while isinstance(pointer, Instruction) and pointer.opcode == "getelementptr":
+            pointer = pointer.operands[0]
+        return pointer if isinstance(pointer, Global) else self.origins.get(pointer, NULL)
 
     def see(self, user: Instruction, operands: Sequence[Value]) -> None:
         code = self._code
-        for position, buffer in self._watched.get(user, {}).items():
+        if user in self.choices:
+            self.origins[user] = code.select(operands[0], *map(self.origin, user.operands[1:]))
+        for position, buffer, root in self._watched.get(user, ()):
             first = code.cast("ptrtoint", operands[position], I64)
-            is_empty = code.compare("eq", size := self._bytes(user, operands, position), 0)
+            skips = [code.compare("eq", size := self._bytes(user, operands, position), 0)]
+            if root is not None:
+                skips.append(code.compare("ne", self.origin(user.operands[position]), self.origin(root)))
             found = code.op("xor", first, -1), code.op("add", first, size)
             for end, now in zip(self._ends[buffer], found, strict=True):
-                code.set(end, self._greater(code.get(end), code.select(is_empty, constant(0), now)))
+                code.set(end, self._greater(code.get(end), code.select(code.any_of(skips), constant(0), now)))
 
     def leave(self) -> None:
         code = self._code
@@ -104,10 +141,17 @@ class Watch:
     def _greater(self, a: Value, b: Value) -> Value:
         return self._code.external("llvm.umax.i64", I64, a, b)
 
-    def _buffers(self, user: Instruction) -> Iterator[tuple[int, Value]]:
+    def _accesses(self, user: Instruction) -> Iterator[_Access]:
+        buffer_of = partial(self._overlaps.buffer_of, self._plan)
         for position in self._touched(user):
-            if (buffer := self._overlaps.buffer_of(self._plan, user.operands[position])) is not None:
-                yield position, buffer
+            if (buffer := buffer_of(user.operands[position])) is not None:
+                yield _Access(position, buffer)
+                continue
+            sources = closure([user.operands[position]], _chosen_from)
+            for root in sorted(filter(is_named, sources), key=describe):
+                if (buffer := buffer_of(root)) is not None:
+                    self.choices.update(each for each in sources if is_opcode(each, "phi", "select"))
+                    yield _Access(position, buffer, root)
 
     def _touched(self, user: Instruction) -> list[int]:
         """Return the positions of the operands from which an instruction accesses a known length."""

@@ -48,10 +48,12 @@ class _Sweep(Forward):
         return self._program.context.reserve(self._code, self._context, ("input", value, is_shadow), size)
 
     def _carry(self) -> None:
-        for phi, copy, is_shadow in self._phis:
+        for phi, copy, find in self._phis:
             if phi.block == self._loop.header:
                 self._code.store(
-                    copy, self._snapshots.carried(self._code, self._context, phi, is_shadow), alignment=1
+                    copy,
+                    self._snapshots.carried(self._code, self._context, phi, find == self._shadow),
+                    alignment=1,
                 )
 
 
@@ -119,9 +121,9 @@ class Replay(_Sweep):
         start = code.label
         self._write_blocks([label for label in self._flow.order if label in loop.blocks])
         code.start(start)
-        for phi, copy, is_shadow in (each for each in self._phis if each[0].block == loop.header):
+        for phi, copy, find in (each for each in self._phis if each[0].block == loop.header):
             first = code.load(
-                phi.type, self._snapshots.carried(code, self._context, phi, is_shadow), alignment=1
+                phi.type, self._snapshots.carried(code, self._context, phi, find == self._shadow), alignment=1
             )
             copy.operands, copy.labels = (*copy.operands, first), (*copy.labels, start)
         code.jump(self._labels[loop.header])

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial, reduce
@@ -206,25 +206,28 @@ def _norm(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             builder, _blas(x, "nrm2", [size], size, *_vector(x), result=real), x.type.dtype, result
         )
 
-    def squares(scale: Any) -> Any:
-        def square(indices: Any) -> Typed:
+    def summed(change: Callable[[Any], Any]) -> Any:
+        def of_item(indices: Any) -> Typed:
             wide = _WIDER.get(x.type.dtype, x.type.dtype)  # in which no single's square is out of range
             item: Typed = wide, context.cast(builder, x.load(indices), x.type.dtype, wide)
             parts = [np.real, np.imag][: 1 + isinstance(wide, types.Complex)]
-            scaled = [builder.fmul(apply(context, builder, part, item)[1], scale) for part in parts]
-            return types.float64, reduce(builder.fadd, (builder.fmul(each, each) for each in scaled))
+            changed = [change(apply(context, builder, part, item)[1]) for part in parts]
+            return types.float64, reduce(builder.fadd, changed)
 
-        return total(x, types.float64, square)
+        return total(x, types.float64, of_item)
 
     number = partial(context.get_constant, types.float64)
     scale = number(1)
-    if x.type.dtype not in _WIDER:  # a first sum, which has no derivative, shows whether squares are in range
-        plain = squares(scale)
-        for relation, limit, factor in ((">", 1e280, 2.0**-600), ("<", 1e-280, 2.0**600)):
-            scale = builder.select(
-                builder.fcmp_ordered(relation, plain, number(limit)), number(factor), scale
-            )
-    type_, root = apply(context, builder, math.sqrt, (types.float64, squares(scale)))
+    if x.type.dtype not in _WIDER:
+        # The scale is chosen from constants, so it has no derivative. It never takes the items past 1, which
+        # keeps an adjoint that is divided by it in range.
+        size = summed(lambda part: apply(context, builder, abs, (types.float64, part))[1])
+        for power in (512, 256, 128):
+            for relation, limit in ((">", 2.0**power), ("<", 2.0**-power)):
+                is_beyond = builder.fcmp_ordered(relation, builder.fmul(size, scale), number(limit))
+                scale = builder.select(is_beyond, builder.fmul(scale, number(1 / limit)), scale)
+    squares = summed(lambda part: builder.fmul(scaled := builder.fmul(part, scale), scaled))
+    type_, root = apply(context, builder, math.sqrt, (types.float64, squares))
     return context.cast(builder, builder.fdiv(root, scale), type_, result)
 
 

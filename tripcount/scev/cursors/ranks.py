@@ -54,9 +54,14 @@ class Cursors:
         if (rank := self._ranks[loop]) is None:
             return None
         outer, each = loop.parent, rank.backedges + 1
-        if outer is not None and self._shared[loop] and (payer := self._ranks[outer]) is not None:
+        if (
+            outer is not None
+            and rank.fall
+            and self._shared[loop]
+            and (payer := self._ranks[outer]) is not None
+        ):
             # The outer loop's last iteration takes no back edge, and so pays for nothing.
-            outer, each = outer.parent, maximum(floor(payer.most, rank.fall or 1), 0) + each
+            outer, each = outer.parent, maximum(floor(payer.most, rank.fall), 0) + each
         return None if (visits := self.trips(outer)) is None else visits * each
 
     def _on_backedges(self, loop: NaturalLoop, next_value: Term, at_most: Term) -> bool:

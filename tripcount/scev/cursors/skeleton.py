@@ -24,12 +24,11 @@ from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.ir.model import Instruction, Integer, TypeKind, Value
 from tripcount.memory.addresses import step
 from tripcount.scev import bits
-from tripcount.scev.cursors.slices import Slice, is_test, is_unsigned, operands_of
+from tripcount.scev.cursors.slices import EXTREMES, Slice, is_test, is_unsigned, operands_of
 from tripcount.scev.evolution import Evolution
 from tripcount.scev.operations import intrinsic_name
 
 _ORDERS = {"eq": fold.eq, "ne": fold.ne, "lt": fold.lt, "le": le, "gt": gt, "ge": ge}
-_EXTREMES = {"smin": fold.minimum, "umin": fold.minimum, "smax": fold.maximum, "umax": fold.maximum}
 _MOST_ITEMS = Var("#most", 1, INFINITY)  # of a size that is known at run time, whose bytes fit in an offset
 
 
@@ -128,9 +127,11 @@ class Skeleton:
     def _base(self, pointer: Value) -> Term:
         """Return the address before the nest from which a pointer has moved."""
         while isinstance(pointer, Instruction) and not self._is_given(pointer):
-            ways = zip(pointer.operands, pointer.labels, strict=False)
-            earliest = min(ways, key=lambda way: self.flow.position.get(way[1], INFINITY), default=None)
-            pointer = earliest[0] if earliest else pointer.operands[pointer.opcode == "select"]
+            if pointer.opcode == "phi":  # whose earliest way in is no back edge
+                ways = zip(pointer.operands, pointer.labels, strict=True)
+                pointer = min(ways, key=lambda way: self.flow.position.get(way[1], INFINITY))[0]
+            else:
+                pointer = pointer.operands[1 if pointer.opcode == "select" else 0]
         return self.term(pointer)
 
     def _computed(self, user: Instruction) -> Term:
@@ -149,8 +150,10 @@ class Skeleton:
         match name:
             case "getelementptr":
                 return a + b * self._slice.stride(user)
-            case "add" | "sub" | "mul" | "or":
-                return self._fitted(user, bits.RING.get(name, Term.__add__)(a, b))
+            case "add" | "sub" | "mul":
+                return self._fitted(user, bits.RING[name](a, b))
+            case "or":  # of disjoint bits, so nothing carries
+                return a + b
             case "shl":
                 return self._fitted(user, a * (1 << b.constant))
             case "trunc":
@@ -165,8 +168,8 @@ class Skeleton:
                 return self._plain(a)
             case "sdiv" | "udiv" if (b.value or 0) > 0:
                 return floor(a, b) if name == "udiv" else bits.truncated_quotient(a, b)
-            case _ if name in _EXTREMES:
-                return _EXTREMES[name](a, b)
+            case _ if name in EXTREMES:
+                return EXTREMES[name](a, b)
         raise NotLinearError
 
     def _chosen(self, test: Cond, then: Term, otherwise: Term) -> Term:
@@ -177,7 +180,7 @@ class Skeleton:
 
     def _fitted(self, user: Instruction, term: Term) -> Term:
         is_difference = user.opcode == "sub" and operands_of(user)[0].type.kind is TypeKind.POINTER
-        if is_difference or user.flags.isdisjoint(("nsw", "disjoint")):
+        if is_difference or "nsw" not in user.flags:
             if self._size in term.variables:
                 self._oblige(user, within(self._plain(term), -_MOST_ITEMS.term, _MOST_ITEMS.term))
             else:

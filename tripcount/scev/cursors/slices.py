@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from tripcount.arith.fold import maximum, minimum
 from tripcount.cfg.flow import Flow, NaturalLoop
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Integer, TypeKind, Undefined, Value
@@ -11,7 +12,7 @@ from tripcount.memory.addresses import is_opcode
 from tripcount.scev.operations import intrinsic_name
 
 _ARITHMETIC = ("phi", "select", "add", "sub", "mul", "sext", "zext", "trunc", "sdiv", "udiv")
-_EXTREMES = ("smin", "umin", "smax", "umax")
+EXTREMES = {"smin": minimum, "umin": minimum, "smax": maximum, "umax": maximum}
 _LOGIC = ("phi", "select", "and", "or", "xor")
 _UNSIGNED = ("zext", "lshr", "udiv", "umin", "umax", "ult", "ule", "ugt", "uge")
 
@@ -76,7 +77,7 @@ class Slice:
                 return last == -1
             case "or":
                 return "disjoint" in user.flags
-        return user.opcode in _ARITHMETIC or intrinsic_name(user) in _EXTREMES
+        return user.opcode in _ARITHMETIC or intrinsic_name(user) in EXTREMES
 
 
 def operands_of(user: Instruction) -> list[Value]:
