@@ -72,3 +72,10 @@ def test_a_divisor_whose_square_is_out_of_range(scale):
 def test_functions(name):
     report = in_c(iterated(f"__builtin_{name}(z * 0.5 + x[i]) * 0.5"), "-O1")
     assert Native(report, ["x", "y", "a"]).fault(reals(8), reals(8, 1), 3, 0.8) is None
+
+
+def test_the_angle_of_a_complex_number():
+    text = """declare double @carg(double, double)
+        define double @f(double %a, double %b) {
+        %r = call double @carg(double %a, double %b); ret double %r }"""
+    assert Native(tripcount.analyze(lines(text))["f"], ["a", "b"]).fault(-0.7, 1.2) is None

@@ -1,6 +1,7 @@
 """A shadow from the pool must start as zeros, and serve one object at a time."""
 
 import ctypes
+import ctypes.util
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import tripcount
 from fuzz.gradients import Native
-from tests.cache.helper import in_c
+from tests.cache.helper import in_c, lines
 
 DECLARED = """void *calloc(unsigned long, unsigned long), *realloc(void *, unsigned long);
     void *__rust_alloc_zeroed(long, long), __rust_dealloc(void *, long, long); double s = 0;"""
@@ -82,3 +83,13 @@ def test_pointers_that_realloc_moves_are_not_forgotten(level):
         for (i = 0; i < 2 * n; i++) s += *r[i] * *r[i];"""
     with pytest.raises(tripcount.InputError, match="realloc"):
         slopes(statements, level)
+
+
+def test_memory_from_a_call_of_new_that_may_have_been_replaced():
+    llvm.load_library_permanently(ctypes.util.find_library("stdc++") or pytest.skip("needs libstdc++"))
+    text = """declare noalias ptr @_Znwm(i64) nobuiltin allocsize(0)
+        define double @f(double %a) {
+        %w = call noalias ptr @_Znwm(i64 16) allocsize(0); %second = getelementptr double, ptr %w, i64 1
+        store double %a, ptr %second; %v = load volatile double, ptr %second
+        %square = fmul double %v, %v; ret double %square }"""
+    assert Native(tripcount.analyze(lines(text))["f"], ["a"]).fault(1.5) is None

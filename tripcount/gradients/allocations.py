@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from tripcount.cache.plan import Plan
 from tripcount.gradients.code import NULL, POINTER, Code, constant
@@ -45,6 +46,9 @@ class Allocations:
         effects = self._program.calls.known(allocation)
         if allocation.callee_name == "calloc" and effects is not None:
             return self._checked(context.keep(code, self._context, code.op("mul", operands[0], operands[1])))
+        if effects is None and (factors := allocation.attributes.get("allocsize")):  # as a replaced `new` has
+            sizes = (code.resize(operands[int(each)]) for each in factors.split(","))
+            return self._checked(context.keep(code, self._context, reduce(partial(code.op, "mul"), sizes)))
         if effects is None or effects.length is None or effects.reads:
             raise refusal(
                 allocation, "derivatives pass through the memory that it gives, whose size is not known"

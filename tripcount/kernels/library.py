@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 from llvmlite import ir
 
@@ -42,6 +44,7 @@ class Recording(codegen.CodeLibrary):  # type: ignore[misc]
     def add_ir_module(self, ir_module: Any) -> None:
         for block in (block for function in ir_module.functions for block in function.blocks):
             block.instructions = [part for each in block.instructions for part in _by_scalars(each)]
+        self.codegen.homes.update({each.name: self for each in ir_module.functions if each.blocks})
         self.texts.append(cgutils.normalize_ir_text(str(ir_module)))
 
     def add_llvm_module(self, module: Any) -> None:
@@ -96,5 +99,10 @@ def _source(aggregate: Any, path: list[int]) -> tuple[Any, list[int]]:
 
 
 class RecordingCodegen(codegen.JITCPUCodegen):  # type: ignore[misc]
+    @cached_property
+    def homes(self) -> WeakValueDictionary[str, Recording]:
+        """This has the library that defines each function."""
+        return WeakValueDictionary()
+
     def create_library(self, name: str) -> Recording:
         return Recording(self, name)

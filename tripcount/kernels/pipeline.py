@@ -16,6 +16,7 @@ from tripcount.kernels.internals import (
     types,
     untyped_passes,
 )
+from tripcount.kernels.literals import NestedLists
 from tripcount.kernels.lowering import WHILE_TESTS, MarkingLower
 from tripcount.kernels.parallel import IS_PARALLEL, ParallelLoops, serial_options
 
@@ -116,6 +117,7 @@ def marking_pipeline(base: Any) -> Any:
                 if typed_passes.NopythonTypeInference in steps:
                     place = steps.index(typed_passes.NopythonTypeInference)
                     manager.passes.insert(place, (ParallelLoops, "give parallel loops their values"))
+                    manager.passes.insert(place, (NestedLists, "make tuples of an array's literal"))
                     manager.passes.insert(place, (HideSettings, "hide what may have changed"))
                 manager.finalize()
             return managers

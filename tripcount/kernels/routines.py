@@ -6,17 +6,13 @@ and matrices by columns. It passes its operands on to SciPy's, as Numba does. Th
 
 from __future__ import annotations
 
-import ctypes
 import re
-from functools import cache
-from typing import Any
 
-import llvmlite.binding as llvm
-import numpy as np
 from numba.extending import get_cython_function_address
 
+from tripcount.kernels import lapack
 from tripcount.ops.kernels import LARGEST_BY_SQUARING, POWER, PREFIX, REAL_POWERS
-from tripcount.ops.routines import CBLAS_FLAGS, RESULT, Binding
+from tripcount.ops.routines import CBLAS_FLAGS, Binding
 from tripcount.ops.table import library_function
 
 _DECLARATION = re.compile(
@@ -52,8 +48,8 @@ end:
 
 
 def define(text: str) -> str:
-    """Return IR that defines the routines which `text` declares, or make them known to LLVM as symbols."""
-    definitions = []
+    """Return IR that defines the routines which `text` declares."""
+    definitions, factorisations = [], {}
     for result, symbol, parameters in _DECLARATION.findall(text):
         operation = library_function(symbol)
         if symbol == POWER:
@@ -62,11 +58,11 @@ def define(text: str) -> str:
             definitions.append(_real_power(symbol, result))
         elif operation is not None and operation.binding is not None:
             if symbol.startswith(PREFIX):
-                llvm.add_symbol(symbol, ctypes.cast(_callback(symbol), ctypes.c_void_p).value)
+                factorisations[symbol] = operation.binding
             else:
                 types = [each.split()[0] for each in parameters.split(",")]
                 definitions.append(_wrapper(symbol, operation.name, operation.binding, result, types))
-    return "".join(definitions)
+    return "".join(definitions) + lapack.definitions(factorisations.items())
 
 
 def _real_power(symbol: str, real: str) -> str:
@@ -127,51 +123,3 @@ def _wrapper(symbol: str, name: str, binding: Binding, result: str, types: list[
     lines += [call, "ret void"] if result == "void" else [f"%result = {call}", f"ret {result} %result"]
     own = ", ".join(f"{type_} %{each}" for type_, each in zip(types, binding.positions, strict=True))
     return f"\ndefine {result} @{symbol}({own}) {{\n  " + "\n  ".join(lines) + "\n}\n"
-
-
-@cache
-def _callback(symbol: str) -> Any:
-    """These take cubic time, beside which a call of NumPy from machine code is cheap."""
-    operation = library_function(symbol)
-    assert operation is not None and operation.binding is not None
-    binding = operation.binding
-    item = np.dtype(f"{'c' if binding.complex else 'f'}{binding.real.bits // 8 * binding.halves('a')}")
-    routine = binding.routine
-
-    def run(*operands: int) -> int:
-        given = dict(zip(binding.positions, operands, strict=True))
-        arrays = {RESULT: _matrix(given[RESULT], 1, 1, 1, item)} if RESULT in given else {}
-        for name, array in routine.arrays.items():
-            arrays[name] = _matrix(
-                given[name], given["n"], given[str(array.columns)], given[array.stride], item
-            )
-        try:
-            arrays[binding.written[0]][...] = _compute(routine.name, given.get("trans"), arrays)
-        except (np.linalg.LinAlgError, MemoryError):
-            return 1
-        return 0
-
-    kinds = [ctypes.c_int32 if name in CBLAS_FLAGS else ctypes.c_int64 for name in binding.positions]
-    return ctypes.CFUNCTYPE(ctypes.c_int32, *kinds)(run)
-
-
-def _matrix(address: int, rows: int, columns: int, stride: int, item: Any) -> Any:
-    size = ((columns - 1) * stride + rows) * item.itemsize if rows and columns else 0
-    memory: Any = (ctypes.c_char * size).from_address(address) if size else bytearray()
-    return np.ndarray(
-        (rows, columns), item, memory, 0, (item.itemsize, stride * item.itemsize) if size else None
-    )
-
-
-def _compute(name: str, turn: int | None, arrays: dict[str, Any]) -> Any:
-    a = arrays["a"]
-    if name == "cholesky":
-        return np.linalg.cholesky(a.T).T
-    if not all(np.isfinite(arrays[each]).all() for each in "ab" if each in arrays):
-        raise np.linalg.LinAlgError
-    if name == "solve":
-        turned = {CBLAS_FLAGS["trans"]["T"]: a.T, CBLAS_FLAGS["trans"]["C"]: a.T.conj()}
-        return np.linalg.solve(turned.get(turn or 0, a), arrays["b"])
-    if name in ("sign", "logdet"):
-        return np.linalg.slogdet(a)[name == "logdet"]
-    return np.linalg.inv(a) if name == "inv" else np.linalg.det(a)

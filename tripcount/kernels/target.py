@@ -191,7 +191,9 @@ class _Lowering(cpu.CPUContext):  # type: ignore[misc]
         return super().call_internal(builder, fndesc, sig, args)
 
     def call_unresolved(self, builder: Any, name: str, sig: Any, args: Any) -> Any:
+        """A function that was called with a literal calls another copy of itself, which is finished."""
         convention = self.call_conv
+        self.active_code_library.add_linking_library(self.codegen().homes.get(name))
         type_ = convention.get_function_type(sig.return_type, sig.args)
         callee = cgutils.get_or_insert_function(builder.module, type_, name + AGAIN)
         status, result = convention.call_function(builder, callee, sig.return_type, sig.args, args)

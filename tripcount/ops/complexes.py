@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from tripcount.ir.model import Instruction, TypeKind
 from tripcount.ops import floats, libm
 from tripcount.ops.floats import quotient
-from tripcount.ops.operation import MemoryEffects, Operation, Own, Partial, Read, Site
+from tripcount.ops.operation import MemoryEffects, Operation, Own, Partial, Read, Site, partials
 from tripcount.ops.values import lane_type, nearest
 
 Pair = tuple[float, float]
@@ -98,4 +99,10 @@ _ALL = (
     # The formulas of these call no other function.
     *(_extension(f"c{name}", libm.FUNCTIONS[name]) for name in ("exp", "log", "sqrt", "tan", "tanh")),
 )
-LIBRARY = {each.name: each for each in _ALL} | {"cabs": libm.LIBRARY["hypot"]}
+_ANGLE = replace(
+    libm.LIBRARY["atan2"],
+    name="carg",
+    value=None,
+    derivative=partials(*(f"{top} / hypot(a, b) / hypot(a, b)" for top in ("-b", "a"))),
+)
+LIBRARY = {each.name: each for each in (*_ALL, _ANGLE)} | {"cabs": libm.LIBRARY["hypot"]}

@@ -59,7 +59,7 @@ class Snapshots:
     def _array(self, code: Code, arguments: Sequence[Value], array: Argument) -> Region:
         setting, size = self._program.setting, constant(self._program.setting.contiguous[array])
         for formal in self._state.plan.procedure.function.arguments:
-            if formal.name in setting.shapes[array.name]:
+            if formal.name in setting.shapes.get(array.name, ()):
                 size = code.op("mul", size, arguments[formal.position])
         return arguments[array.position], size
 

@@ -153,10 +153,24 @@ def _times(a: View, first: Any, second: Any) -> Typed:
     return apply(a.context, a.builder, operator.mul, (a.type.dtype, first), (a.type.dtype, second))
 
 
-def _inner(a: View, b: View) -> Any:
+def _conjugated_product(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    a, b = _views(context, builder, signature, values)
+    require(
+        context, builder, [equal(builder, *a.shape, *b.shape)], "incompatible array sizes for np.vdot(a, b)"
+    )
+    return _inner(a, b, np.conjugate)
+
+
+def _inner(a: View, b: View, change: Any = operator.pos) -> Any:
     """A loop needs no more kept than the routine would, and can number it by a running counter."""
     wide = _WIDER.get(a.type.dtype, a.type.dtype)  # one running sum of singles loses more than the BLAS does
-    found = total(a, wide, lambda indices: _times(a, a.load(indices), b.load(indices)))
+
+    def term(indices: Any) -> Typed:
+        return _times(
+            a, apply(a.context, a.builder, change, (a.type.dtype, a.load(indices)))[1], b.load(indices)
+        )
+
+    found = total(a, wide, term)
     return a.context.cast(a.builder, found, wide, a.type.dtype)
 
 
@@ -302,6 +316,9 @@ def _scalars(names: Sequence[str], context: Any, builder: Any, signature: Any, v
 RULES = (
     Rule((operator.matmul,), lambda a, b: _product(a, b), _multiply, has_type=True),
     Rule((np.dot,), _product, _multiply, has_type=True),
+    Rule(
+        (np.vdot,), lambda a, b: _are_operands(a, b, axes=[1]) and a.dtype, _conjugated_product, has_type=True
+    ),
     Rule((np.linalg.norm,), _norm_type, _norm, has_type=True),
     Rule((np.linalg.solve,), _solution, _solve, has_type=True),
     Rule((np.linalg.inv,), partial(_matrix_type, "F"), _invert, has_type=True),

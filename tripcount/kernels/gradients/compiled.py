@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,7 @@ from tripcount.kernels.report import AnalysedKernel
 from tripcount.report.plan import NamedPlan
 from tripcount.report.plan_options import PlanOptions
 
+_CONTAINER = re.compile(r"call .*@(NRT_MemInfo_new_varsize|numba_(list|dict)_new)")
 _numbers = itertools.count()
 
 
@@ -127,9 +129,11 @@ def _compile(
         shares_objects = any(slot.part is Part.OPAQUE for slot in lowered.slots)
         addresses = compile_module(module.text, module.names.values(), shares_objects)
     except InputError as error:
-        if error.line is not None:
-            raise
-        raise InputError(error.cause, lowered.location.file, lowered.location.line) from None
+        hint = "; the kernel makes a list, a set or a dict, and only arrays and tuples carry derivatives"
+        place = lowered.location if error.line is None else error
+        raise InputError(
+            error.cause + hint * bool(_CONTAINER.search(lowered.text)), place.file, place.line
+        ) from None
     return Compiled(
         report, named, positions, module, {key: addresses[name] for key, name in module.names.items()}
     )

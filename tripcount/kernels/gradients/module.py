@@ -86,7 +86,7 @@ class _Builder:
         grows: bool,
     ) -> None:
         self._report, self._sizes, self._function = report, sizes, plan.procedure.function
-        self._result, _, *formals = self._function.arguments
+        self._result, exception, *formals = self._function.arguments
         self._formals = dict(zip(report.lowered.slots, formals, strict=True))
         self._data = {slot.leaf: formal for slot, formal in self._formals.items() if slot.part is Part.DATA}
         shapes = {
@@ -104,9 +104,8 @@ class _Builder:
             owns_arrays=not any(slot.leaf.hides_arrays for slot in self._formals),
             sees_overlaps=True,
             results=[self._result],
-            contiguous={
-                formal: sizes[leaf] for leaf, formal in self._data.items() if leaf.type.layout != "A"
-            },
+            contiguous={exception: POINTER.bits // 8}  # which a `try` reads and writes
+            | {formal: sizes[leaf] for leaf, formal in self._data.items() if leaf.type.layout != "A"},
             checkpointed=checkpointed,
             grows=grows,
         )

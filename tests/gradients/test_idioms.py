@@ -1,0 +1,79 @@
+"""Ways of writing a kernel that each need a rule of their own."""
+
+import math
+
+import numba
+import numpy as np
+import pytest
+
+import tripcount
+from tests.gradients.test_kernels import holds, v
+
+
+def test_a_matrix_that_is_written_as_nested_lists():
+    def kernel(t):
+        turn = np.array([[np.cos(t), -np.sin(t), 0], [np.sin(t), np.cos(t), 0], [0, 0, 1]])
+        return (turn @ np.asarray([[t], [t * t], [1.0]])).sum()
+
+    holds(kernel, 0.3)
+
+
+def test_a_list_that_is_changed_stays_a_list_and_the_refusal_says_so():
+    def kernel(t):
+        row = [t * j for j in range(3)]
+        row[1] *= t
+        return np.array([row, row]).sum()
+
+    with pytest.raises(tripcount.InputError, match="the kernel makes a list"):
+        tripcount.grad(kernel)(0.3)
+
+
+@numba.njit
+def power(x, depth):
+    return x if depth == 0 else x * power(x, depth - 1)
+
+
+def test_recursion_that_starts_from_a_literal():
+    assert tripcount.grad(lambda x: power(x, 3))(2.0) == 32
+
+
+@pytest.mark.parametrize("unit", [1, 1 + 2j])
+def test_a_product_that_conjugates(unit):
+    holds(lambda a, b: abs(np.vdot(a, b) + 1j), v(4) * unit, v(4, seed=1) * unit**2, argnums=(0, 1))
+
+
+def test_a_distance_of_zero_has_the_derivative_zero():
+    def kernel(x):
+        total = 0.0
+        for a in x:
+            for b in x:
+                total += math.hypot(a[0] - b[0], a[1] - b[1]) + abs(complex(a[0] - b[0], a[1] - b[1]))
+        return total
+
+    holds(kernel, v(3, 2))
+
+
+@numba.njit
+def checked(x):
+    if x < 1:
+        raise ValueError("too small")
+    return x
+
+
+def test_a_budget_for_a_loop_that_catches():
+    def kernel(x):
+        state = 1.0
+        for item in x:
+            try:
+                state = np.sin(state * checked(item)) + 1
+            except Exception:
+                state *= item
+        return state
+
+    holds(kernel, v(100), budget=500)
+
+
+def test_factorisations_do_not_run_in_the_interpreter():
+    gradient = tripcount.grad(lambda a: np.linalg.det(a) + a.sum())
+    with np.errstate(all="raise"):
+        assert (gradient(np.eye(200) * 0.01) == 1).all()
