@@ -3,6 +3,7 @@
 import pytest
 
 import tripcount
+from fuzz.c.compiler import CLANG, to_ir
 from tests.counts.helper import LEVELS, compiled
 
 STEP = """__attribute__((noinline)) void step(double *x, long n, int refine) {
@@ -45,3 +46,12 @@ def test_it_costs_the_tape_nothing(level):
 def test_nothing_in_each_call_is_nothing_in_any_number_of_calls():
     loops = report("between(x, 0, m)", "-O1").callee_loops
     assert [loop.total_iterations.text for loop in loops if loop.header == "for.body"] == ["0"]
+
+
+def test_the_remainder_of_an_unrolled_loop_is_short_whichever_loop_ran_before_it():
+    source = """void f(double **m, double *x, int n, double a) {
+        for (int i = 1; i <= n; i++) for (int j = 1; j <= n; j++) m[i][j] = x[(i - 1) * n + j - 1] * a; }"""
+    report = tripcount.analyze(to_ir(source, "-O2") if CLANG else pytest.skip("it needs clang"), effort=0.1)[
+        "f"
+    ]
+    assert all(loop.total_trips.evaluate(report.bind(0, 0, 8, 1.0)) <= 64 for loop in report.loops)

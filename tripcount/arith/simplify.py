@@ -305,6 +305,9 @@ class _Simplifier:
                 return fold.open_sum(self._assuming(lt(index.term, count))(body), index, count)
             case Extreme(operands):
                 return self._extreme(type(atom), [self(operand) for operand in operands])
+            case Mod(x) if atom.high < _WRAPPING and any(isinstance(part, Select) for part, _ in x.parts):
+                if ne(atom.term) in self._facts:  # an unrolled loop's guard, which a rewrite would not match
+                    return atom.term
         rebuilt = rebuild_atom(atom, self, self)
         if not isinstance(atom, Floor | Mod):
             return rebuilt
