@@ -48,10 +48,15 @@ def test_nothing_in_each_call_is_nothing_in_any_number_of_calls():
     assert [loop.total_iterations.text for loop in loops if loop.header == "for.body"] == ["0"]
 
 
+@pytest.mark.skipif(CLANG is None, reason="it needs clang")
 def test_the_remainder_of_an_unrolled_loop_is_short_whichever_loop_ran_before_it():
-    source = """void f(double **m, double *x, int n, double a) {
-        for (int i = 1; i <= n; i++) for (int j = 1; j <= n; j++) m[i][j] = x[(i - 1) * n + j - 1] * a; }"""
-    report = tripcount.analyze(to_ir(source, "-O2") if CLANG else pytest.skip("it needs clang"), effort=0.1)[
-        "f"
-    ]
-    assert all(loop.total_trips.evaluate(report.bind(0, 0, 8, 1.0)) <= 64 for loop in report.loops)
+    source = """double *row(int);
+    void f(double *x, int n, double a) {
+        for (int i = 1; i <= n; i++) {
+            double *r = row(i);
+            for (int j = 1; j <= n; j++) r[j] = x[(i - 1) * n + j - 1] * a;
+        }
+    }"""
+    report = tripcount.analyze(to_ir(source, "-O2"), effort=0)["f"]
+    totals = [loop.total_trips.evaluate(report.bind(0, 8, 1.0)) for loop in report.loops]
+    assert len(totals) == 4 and max(totals) <= 64

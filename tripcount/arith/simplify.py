@@ -85,6 +85,8 @@ def _pruned(node: Node, facts: Facts) -> Any:
     assert isinstance(node, Atom)
     if isinstance(node, Select) and (test := again(node.condition)) in (TRUE, FALSE):
         return again(node.then if test is TRUE else node.otherwise)
+    if isinstance(node, Mod) and _is_guard(node, facts):
+        return node.term
     rebuilt = rebuild_atom(node, again, again)
     match rebuilt.atom:
         case Mod(x, m) if not m.parts:
@@ -96,6 +98,12 @@ def _pruned(node: Node, facts: Facts) -> Any:
                 if facts.is_evident(ge((kept - other) * sign)):
                     return kept
     return rebuilt
+
+
+def _is_guard(remainder: Mod, facts: Facts) -> bool:
+    """An unrolled loop's remainder is known not to be 0. If it were rewritten, that fact would not match."""
+    has_choice = any(isinstance(part, Select) for part, _ in remainder.dividend.parts)
+    return remainder.high < _WRAPPING and has_choice and ne(remainder.term) in facts
 
 
 def cases(atom: Atom) -> list[tuple[Cond, Term]]:
@@ -305,9 +313,8 @@ class _Simplifier:
                 return fold.open_sum(self._assuming(lt(index.term, count))(body), index, count)
             case Extreme(operands):
                 return self._extreme(type(atom), [self(operand) for operand in operands])
-            case Mod(x) if atom.high < _WRAPPING and any(isinstance(part, Select) for part, _ in x.parts):
-                if ne(atom.term) in self._facts:  # an unrolled loop's guard, which a rewrite would not match
-                    return atom.term
+            case Mod() if _is_guard(atom, self._facts):
+                return atom.term
         rebuilt = rebuild_atom(atom, self, self)
         if not isinstance(atom, Floor | Mod):
             return rebuilt
