@@ -77,3 +77,37 @@ def test_factorisations_do_not_run_in_the_interpreter():
     gradient = tripcount.grad(lambda a: np.linalg.det(a) + a.sum())
     with np.errstate(all="raise"):
         assert (gradient(np.eye(200) * 0.01) == 1).all()
+
+
+@numba.njit
+def cycle(u, f):
+    u = u.copy()
+    for i in range(1, u.size - 1):
+        u[i] = 0.5 * (u[i - 1] + u[i + 1] + f[i] * u[i])
+    if u.size > 3:
+        rest = (f - u * u)[::2].copy()
+        u[::2] += cycle(np.zeros(rest.size), rest)
+    return u
+
+
+@numba.njit
+def transform(x):
+    if x.size == 1:
+        return x
+    turns = np.exp(-2j * np.pi * np.arange(x.size // 2) / x.size)
+    even, odd = transform(x[::2].copy()), transform(x[1::2].copy()) * turns
+    return np.concatenate((even + odd, even - odd))
+
+
+def test_recursion_that_returns_arrays():
+    holds(lambda u, f: (cycle(u, f) ** 2).sum(), v(17), v(17, seed=1), argnums=(0, 1))
+    holds(lambda x: np.abs(transform(x)).sum(), v(8) * (1 + 1j))
+
+
+@numba.njit
+def squared(x, times):
+    return x if times == 0 else squared(x * x, times - 1)
+
+
+def test_recursion_that_hands_back_its_argument():
+    holds(lambda x, times: squared(x, times).sum(), v(3), 2)

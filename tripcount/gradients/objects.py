@@ -133,7 +133,7 @@ class Objects:
         """Return the objects whose addresses an instruction may put where they are not followed."""
         if user.opcode == "load":
             is_bare = holds_integers(user.type) and not is_tagged_number(user)
-            is_punned = is_bare and not plan.procedure.hints.hides_ir
+            is_punned = is_bare and not self.links.plans[0].procedure.hints.hides_ir
             return self._contents(self._union(plan, user.operands)) if is_punned else {}
         if user.callee is not None and self.calls.known(user) is not None:
             moved = transfer_of(user)

@@ -46,7 +46,7 @@ class Punning:
         Copies of whole addresses are so common that only offsets which are certain can clear one.
         """
         value = store.operands[0]
-        if plan.procedure.hints.hides_ir or not holds_integers(value.type):
+        if self._links.plans[0].procedure.hints.hides_ir or not holds_integers(value.type):
             return None  # Numba has no unions, and only an optimiser copies pointers as integers
         if value.type.bits == 8:
             return self._likely if self._origins(plan, value, _is_moved) else None

@@ -20,6 +20,8 @@ from tripcount.kernels.objects import LIST_ACCESSORS
 _DEFINITION = re.compile(r'^define [^@\n]*@("[^"]*")', re.MULTILINE)
 _CALL = re.compile(r' call [^@\n]*@("[^"]*")\(')
 _RECURSION = re.compile(rf'^declare [^@\n]*@"([^"]*){re.escape(AGAIN)}"\(.*\n', re.MULTILINE)
+# The places of a result and of an exception are variables of the caller, and no array's data.
+_RESULTS = re.compile(r'(?:nocapture|captures\(none\)) %"(?:retptr|excinfo)"')
 _NO_OWNER = re.compile(r"^  call void @NRT_(?:in|de)cref\(ptr null\).*\n", re.MULTILINE)
 _NOT_CONSTANT = re.compile(r"call i1 @llvm\.is\.constant\.i64\(.*\)")  # LLVM has folded those that are
 _VERSION_FLAG = '!"Debug Info Version"'
@@ -82,7 +84,8 @@ def _second_copies(texts: Sequence[str]) -> list[str]:
         for text in texts:
             if f'"{name}"' in _DEFINITION.findall(text):
                 own = next((m[0] for m in _RECURSION.finditer(text) if m[1] == name), "")
-                copies.append(text.replace(own, "").replace(f'@"{name}"(', f'@"{name}{AGAIN}"('))
+                copy = text.replace(own, "").replace(f'@"{name}"(', f'@"{name}{AGAIN}"(')
+                copies.append(_RESULTS.sub(r"noalias \g<0>", copy))
     return copies
 
 
