@@ -1,6 +1,9 @@
 """Ways of writing a kernel that each need a rule of their own."""
 
+import gc
 import math
+import sys
+from functools import partial
 
 import numba
 import numpy as np
@@ -111,3 +114,32 @@ def squared(x, times):
 
 def test_recursion_that_hands_back_its_argument():
     holds(lambda x, times: squared(x, times).sum(), v(3), 2)
+
+
+def test_a_column_of_zeros_has_a_norm_with_the_derivative_zero():
+    gradient = tripcount.grad(lambda w: np.linalg.norm(w[:, 0]) + np.linalg.norm(w[:, 1]))
+    np.testing.assert_allclose(gradient(np.array([[3.0, 0], [4, 0]])), [[0.6, 0], [0.8, 0]])
+
+
+def test_a_distance_that_is_subnormal():
+    gradient = tripcount.grad(lambda x: math.hypot(x[0], x[1]))
+    np.testing.assert_allclose(gradient(np.array([3e-310, 4e-310])), [0.6, 0.8])
+
+
+@pytest.mark.parametrize("differentiate", [tripcount.grad, lambda f: partial(tripcount.vjp, f)])
+def test_a_call_that_raises_keeps_no_reference_to_its_arguments(differentiate):
+    @numba.njit
+    def kernel(x):
+        if x[0] < 0:
+            raise ValueError("negative")
+        return x[0] * x[1]
+
+    call, x = differentiate(kernel), np.array([-1.0, 2.0])
+
+    def references_after_a_call():
+        with pytest.raises(ValueError, match="negative"):
+            call(x)
+        gc.collect()
+        return sys.getrefcount(x)
+
+    assert references_after_a_call() == references_after_a_call()

@@ -90,6 +90,9 @@ class Formulas:
                 return code.add(factor.type, "fneg", factor)
             case ast.UnaryOp(ast.USub(), operand):
                 return code.add(factor.type, "fneg", self._times(factor, operand))
+            case ast.BinOp(ast.Name() as part, ast.Div(), ast.Call(ast.Name("hypot"))):  # 0 at the origin
+                share = self._unless_zero(self._value(part), self._value(node))
+                return code.op("fmul", factor, share, *PRODUCT)
             case ast.BinOp(left, ast.Div(), right):
                 return code.op("fdiv", self._times(factor, left), self._value(right), *PRODUCT)
         return code.op("fmul", factor, self._value(node), *PRODUCT)

@@ -242,6 +242,7 @@ def _norm(context: Any, builder: Any, signature: Any, values: Any) -> Any:
                 scale = builder.select(is_beyond, builder.fmul(scale, number(1 / limit)), scale)
     squares = summed(lambda part: builder.fmul(scaled := builder.fmul(part, scale), scaled))
     type_, root = apply(context, builder, math.sqrt, (types.float64, squares))
+    root = builder.select(builder.fcmp_ordered("==", squares, number(0)), number(0), root)  # avoids its pole
     return context.cast(builder, builder.fdiv(root, scale), type_, result)
 
 

@@ -23,6 +23,21 @@ from tripcount.kernels.internals import cgutils, global_compiler_lock, registry,
 _WORD = cgutils.intp_t
 
 
+def _without_a_reference(lower: Callable[..., Any], position: int) -> Callable[..., Any]:
+    """Make a lowering give up its function's reference to an argument while it runs.
+
+    Numba frees nothing when an intrinsic raises. The function's caller keeps the argument alive.
+    """
+
+    def lowered(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        context.nrt.decref(builder, signature.args[position], values[position])
+        result = lower(context, builder, signature, values)
+        context.nrt.incref(builder, signature.args[position], values[position])
+        return result
+
+    return lowered
+
+
 class Differentiated:
     """This is a kernel with a choice of arguments. It keeps what has been compiled for it."""
 
@@ -134,7 +149,7 @@ class Differentiated:
                 self.checkpointed(whole)
             found = self._gradients_type(lowered.argument_types, argnums)
             result = types.Tuple((lowered.return_type, found)) if with_value else found
-            return result(types.intp, types.intp, types.intp, arguments), lower
+            return result(types.intp, types.intp, types.intp, arguments), _without_a_reference(lower, 3)
 
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             whole, (address, given, budget, arguments) = self.compiled(signature.args[3]), values
@@ -198,7 +213,8 @@ class Differentiated:
             shadows = types.BaseTuple.from_types(
                 [gradient_type(leaf.type) for leaf in compiled.module.shadowed]
             )
-            return types.Tuple((compiled.lowered.return_type, BYTES, BYTES, shadows))(arguments), lower
+            result = types.Tuple((compiled.lowered.return_type, BYTES, BYTES, shadows))
+            return result(arguments), _without_a_reference(lower, 0)
 
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             call = self._call(context, builder, signature.args[0], values[0])
