@@ -5,7 +5,7 @@ from __future__ import annotations
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
 from tripcount.arith.estimate import Kind
-from tripcount.arith.terms import TRUE, Cond
+from tripcount.arith.terms import TRUE, Cond, Term
 from tripcount.cache.body import Body
 from tripcount.cache.control import Scope
 from tripcount.cache.footprints import NoAlias, apart_from
@@ -21,7 +21,8 @@ from tripcount.cache.producers import Producers, Production
 from tripcount.cache.replicas import Replicator, Unrepeatable
 from tripcount.cache.rules import is_repeatable, transfer_of
 from tripcount.cfg.flow import NaturalLoop
-from tripcount.ir.model import Instruction, Value
+from tripcount.ir.model import Instruction, TypeKind, Value
+from tripcount.memory.addresses import is_opcode
 from tripcount.memory.alias import Access
 from tripcount.scev.poison import may_be_poison
 from tripcount.scev.symbols import Role
@@ -70,7 +71,7 @@ class Recipes:
             return None
         block = value.block or ""
         term = self._forms.at(value, block)
-        if (sources := self._forms.sources(term, [block], value)) is None:
+        if (sources := self._forms.sources(term, [block], value)) is None or self._lacks_base(value, term):
             return None
         is_free = all(isinstance(source, NaturalLoop) for source in sources.values())
         follows_phi = any(operand.opcode == "phi" for operand in computed(*value.operands))
@@ -80,6 +81,13 @@ class Recipes:
             if is_free or is_counter or value.opcode == "phi"
             else None
         )
+
+    def _lacks_base(self, value: Instruction, term: Term) -> bool:
+        """Say whether a pointer's formula has lost its object, as it may in a loop that never runs."""
+        origins = (self._body.analysis.symbols[each] for each in term.variables)
+        if value.type.kind is not TypeKind.POINTER or any(each.is_pointer for each in origins):
+            return False
+        return not any(is_opcode(root, "inttoptr") for root in self._body.regions.of(value))
 
     def _trips(self, loop: NaturalLoop, scope: Scope) -> Recipe | str:
         count = self._body.analysis.backedges(loop)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tripcount.ir.model import Instruction, Integer, Opaque, Type, TypeKind, Value, integer_type
 from tripcount.memory.calls import Calls, has_effective_bundle
+from tripcount.ops.memory import COPY
 from tripcount.ops.operation import Own as Own
 from tripcount.ops.operation import Read
 from tripcount.ops.routines import Binding
@@ -99,6 +100,13 @@ def transfer_of(instruction: Instruction) -> Transfer | None:
     source, target = (operands[each[0]] if each else None for each in (memory.reads, memory.writes))
     extent = tuple(operands[n] for n in (memory.length, *memory.lanes) if n is not None)
     return Transfer(source, target, None if memory.data is None else operands[memory.data], extent)
+
+
+def is_copy(call: Instruction) -> bool:
+    """Say whether a call copies bytes, with the operands of `memmove`."""
+    effects = operation.memory if (operation := operation_of(call)) else None
+    places = effects and (effects.reads, effects.writes, effects.length)
+    return places == (COPY.reads, COPY.writes, COPY.length)
 
 
 def is_repeatable(call: Instruction, calls: Calls) -> bool:

@@ -9,6 +9,7 @@ from tripcount.cache.control import enclosing
 from tripcount.cache.needs import Choice, Direction, Shadow
 from tripcount.cache.plan import Field
 from tripcount.cache.pointers import based_on, has_pointers, is_masked
+from tripcount.cache.rules import is_copy
 from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.gradients import passes
 from tripcount.gradients.allocations import Allocations
@@ -275,6 +276,11 @@ class Forward:
         code = self._code
         if writer.opcode == "store":
             self._store_pointers(*map(self._shadow, writer.operands))
+            return
+        if is_copy(writer):
+            target, source = map(self._shadow, writer.operands[:2])
+            with code.when(code.all_of(is_somewhere(code, each) for each in (target, source))):
+                code.move(target, source, code.resize(operands[2]))
             return
         with code.when(code.compare("eq", self._values[writer], 0)):  # `posix_memalign` has succeeded
             is_shadowed = self._program.shadows.has_shadow(writer)

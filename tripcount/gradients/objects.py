@@ -14,11 +14,11 @@ from tripcount.cache.cells import is_tagged_number
 from tripcount.cache.control import Control
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import based_on, has_pointers, is_allocation
-from tripcount.cache.rules import holds_integers, transfer_of
+from tripcount.cache.rules import holds_integers, is_copy, transfer_of
 from tripcount.gradients.links import Links
 from tripcount.gradients.places import Places
 from tripcount.gradients.punning import Punning
-from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Value
+from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Integer, Value
 from tripcount.memory.calls import Calls, Mode
 
 
@@ -78,6 +78,7 @@ class Objects:
         self._published: defaultdict[Object, Found] = defaultdict(dict)
         self._exposed: Found = {}  # the objects that an untraced pointer may point into
         self._strays: Found = {}  # what is written through untraced pointers
+        self._with_adjoints: Found = {}  # the objects that a derivative may be written to
         for argument in plans[0].procedure.function.arguments:
             self._found[plans[0], argument][argument] = None
         self._has_changed = True
@@ -113,6 +114,27 @@ class Objects:
         is_shared = root_of(a) is root_of(b) or (root_of(a) in self._given and root_of(b) in self._given)
         return is_shared and caller_may_join(a, b)
 
+    def is_followed(self, plan: Plan, copy: Instruction) -> bool:
+        """Say whether a copy of bytes takes the shadows of pointers along, by the same copy between shadows.
+
+        Both objects must be the function's own, whose shadows have nothing but addresses in the forward pass.
+        The source must have no adjoints, since the reverse could not tell them from addresses.
+        """
+        if not is_copy(copy) or plan.procedure.hints.hides_ir:
+            return False
+        targets, sources = (self.of(plan, each) for each in copy.operands[:2])
+        is_own = all(isinstance(each, Instruction) for each in (*targets, *sources))
+        return is_own and self._with_adjoints.keys().isdisjoint(sources)
+
+    def _fed_by(self, plan: Plan, writer: Instruction) -> Found:
+        """Return the objects that an instruction may write a derivative to."""
+        if writer not in plan.work or writer in plan.calls or self.is_followed(plan, writer):
+            return {}
+        if (moved := transfer_of(writer)) is None:
+            return self._union(plan, writer.operands) if writer.callee is not None else {}
+        is_constant = moved.source is None and moved.value not in plan.active
+        return {} if moved.target is None or is_constant else self.of(plan, moved.target)
+
     def _obscurely_written(self, plan: Plan, writer: Instruction) -> list[Value]:
         """Return the memory that may be given a pointer, or have its shadow moved, other than by a store."""
         operands = writer.operands
@@ -123,8 +145,10 @@ class Objects:
         if writer.callee is None or writer in plan.calls or self.calls.stores_allocation(writer):
             return []
         if (effects := self.calls.known(writer)) is not None:
-            is_fill = effects.data is not None and not has_pointers(operands[effects.data].type)
-            is_harmless = effects.releases or (is_fill and writer not in plan.work)
+            data = None if effects.data is None else operands[effects.data]
+            is_fill = data is not None and not has_pointers(data.type)
+            is_blank = is_fill and (writer not in plan.work or isinstance(data, Integer))
+            is_harmless = effects.releases or is_blank or self.is_followed(plan, writer)
             moved = effects.reads if writer in plan.work and transfer_of(writer) else ()
             return [] if is_harmless else [operands[n] for n in (*effects.writes, *moved)]
         return [each for n, each in enumerate(operands) if Mode.WRITE in self.calls.argument_mode(writer, n)]
@@ -136,7 +160,7 @@ class Objects:
             is_punned = is_bare and not self.links.plans[0].procedure.hints.hides_ir
             return self._contents(self._union(plan, user.operands)) if is_punned else {}
         if user.callee is not None and self.calls.known(user) is not None:
-            moved = transfer_of(user)
+            moved = None if self.is_followed(plan, user) else transfer_of(user)
             return self._contents(self.of(plan, moved.source)) if moved and moved.source else {}
         is_foreign = user.callee is not None and user not in plan.calls
         is_lost = is_foreign or user.opcode in ("ptrtoint", "atomicrmw", "cmpxchg")
@@ -152,6 +176,11 @@ class Objects:
             if is_external(holder):
                 found[Behind(holder) if isinstance(holder, Value) else holder] = None
         return found
+
+    def _loaded_from(self, holders: Found) -> Found:
+        """Do as `_contents`, and add what may have been written there through an untraced pointer."""
+        is_exposed = any(each in self._exposed for each in holders)
+        return self._contents(holders) | (self._strays if is_exposed else {})
 
     def _hold(self, holders: Found, stored: Found) -> None:
         for holder in list(holders):
@@ -170,6 +199,7 @@ class Objects:
     def _visit(self, plan: Plan, instruction: Instruction) -> None:
         operands = instruction.operands
         is_store = instruction.opcode == "store" and has_pointers(operands[0].type)
+        self._include(self._with_adjoints, self._fed_by(plan, instruction))
         obscured = self._union(plan, self._obscurely_written(plan, instruction))
         for holder in obscured:
             self._include(self.held[holder], {Untraced(instruction): None})
@@ -182,6 +212,11 @@ class Objects:
             self._include(self.held[instruction], self._contents(self.of(plan, operands[0])))
         if is_store:
             self._hold(written, self.of(plan, operands[0]))
+        elif self.is_followed(plan, instruction):
+            # A copy may change offsets, so what is untraced can no longer be told apart by its own.
+            held = self._loaded_from(self.of(plan, operands[1]))
+            copied = (Untraced(instruction) if isinstance(each, Untraced) else each for each in held)
+            self._hold(self.of(plan, operands[0]), dict.fromkeys(copied))
         elif self.calls.stores_allocation(instruction):
             self._hold(self.of(plan, operands[0]), {instruction: None})
         elif instruction.opcode == "ret":
@@ -204,9 +239,7 @@ class Objects:
         if pointer.opcode != "load":
             return {Untraced(pointer): None}
         holders = self.of(plan, pointer.operands[0])
-        found = self._contents(holders)
-        if any(each in self._exposed for each in holders):
-            found |= self._strays
+        found = self._loaded_from(holders)
         if any(isinstance(each, Untraced) for each in holders):
             found[Untraced(pointer)] = None
         return {

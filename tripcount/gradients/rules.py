@@ -7,7 +7,7 @@ from functools import partial
 
 from tripcount.cache.control import Scope
 from tripcount.cache.needs import Choice
-from tripcount.cache.rules import holds_integers
+from tripcount.cache.rules import holds_integers, is_copy
 from tripcount.gradients import passes, rearrangements
 from tripcount.gradients.adjoints import Adjoints
 from tripcount.gradients.algebra.routines import Routine
@@ -23,7 +23,7 @@ from tripcount.gradients.transfers import MASKED, Transfers
 from tripcount.ir.model import Instruction, TypeKind, Undefined, Value
 from tripcount.ir.types import struct_type
 from tripcount.ops.libm import FUNCTIONS
-from tripcount.ops.memory import COPY, FILL
+from tripcount.ops.memory import FILL
 from tripcount.ops.operation import Operation, Own, Read
 from tripcount.ops.table import operation_of
 from tripcount.ops.values import lane_type
@@ -66,11 +66,7 @@ class Rules:
             transfers.store(instruction, scope)
         elif instruction.opcode == "atomicrmw" and instruction.predicate in ("fadd", "fsub", "xchg"):
             transfers.update(instruction, scope)
-        elif effects and (effects.reads, effects.writes, effects.length) == (
-            COPY.reads,
-            COPY.writes,
-            COPY.length,
-        ):
+        elif is_copy(instruction):
             transfers.copy(instruction, scope)
         elif effects and (effects.writes, effects.data, effects.length) == (
             FILL.writes,

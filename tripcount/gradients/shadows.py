@@ -69,7 +69,7 @@ class Shadows:
         self.paired: set[tuple[Plan, Need]] = set()  # these have a second entry, for the shadow
         self.tracked: defaultdict[Plan, set[Value]] = defaultdict(set)  # in the forward pass
         self.returned: set[Plan] = set()  # the callees that give back the shadow of their result
-        self.mirrored: defaultdict[Plan, set[Instruction]] = defaultdict(set)  # stores of pointers
+        self.mirrored: defaultdict[Plan, set[Instruction]] = defaultdict(set)  # what writes pointers
         self._holders: set[Object] = set()
         for plan in plans:
             self._track_needs(plan)
@@ -299,7 +299,17 @@ class Shadows:
                 if is_candidate and holder in self.objects.of(plan, store.operands[is_plain]):
                     self.mirrored[plan].add(store)
                     found += [(plan, each) for each in store.operands]
+                elif self.objects.is_followed(plan, store):
+                    found += self._copied_into(holder, plan, store)
         return found
+
+    def _copied_into(self, holder: Object, plan: Plan, copy: Instruction) -> list[tuple[Plan, Value]]:
+        target, source = copy.operands[:2]
+        origins = list(filter(self.holds_pointers, self.objects.of(plan, source)))
+        if not origins or holder not in self.objects.of(plan, target):
+            return []
+        self.mirrored[plan].add(copy)
+        return [(plan, target), (plan, source), *(each for o in origins for each in self._stores_into(o))]
 
 
 def is_somewhere(code: Code, shadow: Value) -> Value:

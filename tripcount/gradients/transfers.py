@@ -153,7 +153,8 @@ class Transfers:
     def copy(self, call: Instruction, scope: Scope) -> None:
         code, (target, source) = self._code, call.operands[:2]
         length = code.resize(self._recall.value(call.operands[2], scope))
-        if not self._has_shadow(source) or not self._has_shadow(target):
+        is_followed = self._program.objects.is_followed(self._plan, call)
+        if is_followed or not self._has_shadow(source) or not self._has_shadow(target):
             self._clear(target, length, scope)
             return
         size = call.operands[2].value if isinstance(call.operands[2], Integer) else None
