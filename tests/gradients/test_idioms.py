@@ -27,7 +27,7 @@ def test_a_list_that_is_changed_stays_a_list_and_the_refusal_says_so():
         row[1] *= t
         return np.array([row, row]).sum()
 
-    with pytest.raises(tripcount.InputError, match="the kernel makes a list"):
+    with pytest.raises(tripcount.InputError, match="makes a list"):
         tripcount.grad(kernel)(0.3)
 
 
@@ -143,3 +143,56 @@ def test_a_call_that_raises_keeps_no_reference_to_its_arguments(differentiate):
         return sys.getrefcount(x)
 
     assert references_after_a_call() == references_after_a_call()
+
+
+def test_a_caller_that_catches_keeps_no_reference_to_the_arguments():
+    @numba.njit
+    def kernel(x):
+        if x[0] < 0:
+            raise ValueError("negative")
+        return x[0] * x[1]
+
+    gradient, x = tripcount.grad(kernel), np.array([-1.0, 2.0])
+
+    @numba.njit
+    def fails(x):
+        try:
+            gradient(x)
+        except Exception:
+            return True
+        return False
+
+    def references_after_a_call():
+        assert fails(x)
+        gc.collect()
+        return sys.getrefcount(x)
+
+    assert references_after_a_call() == references_after_a_call()
+
+
+@pytest.mark.parametrize("order", [0.0, 1.0, 2.0, 2.5, -1.0, np.inf, -np.inf])
+def test_a_norm_whose_order_is_an_argument(order):
+    holds(norm_of_order, v(4) - 1, order)
+
+
+def norm_of_order(x, order):
+    return np.linalg.norm(x, order)
+
+
+@numba.njit
+def cycle_with_residual(u, f):
+    u = u * f
+    residual = np.abs(f - u).sum()
+    if u.size > 2:
+        correction, more = cycle_with_residual(u[::2].copy(), f[::2].copy())
+        u[::2] += correction
+        residual += more
+    return u, residual
+
+
+def test_recursion_that_returns_an_array_and_a_float():
+    def kernel(u, f):
+        solution, residual = cycle_with_residual(u, f)
+        return solution.sum() * residual
+
+    holds(kernel, v(9), v(9) + 1)

@@ -155,3 +155,23 @@ def test_a_kernel_that_tests_an_index_before_it_reads_a_count():
 
     for r in (1, FAR):
         holds(guarded, v(4), np.array([2, 3]), r)
+
+
+def test_a_square_of_lengths_that_may_wrap():
+    def kernel(x, m):
+        matrix, state = np.full((2 * m, 2 * m), x[0]), np.ones(2 * m)
+        for _ in range(3):
+            state = np.sin(matrix @ state)
+        return state.sum() + matrix.mean()
+
+    holds(kernel, v(2), 3)
+
+
+def test_half_of_a_triangular_number_of_rows():
+    def kernel(x, m):
+        items = np.full((m * (m + 1) // 2, 3), x[0]).ravel()
+        half = items.size // 2
+        items[:half] *= items[half : 2 * half]
+        return (items * items).mean()
+
+    holds(kernel, v(2), 4)

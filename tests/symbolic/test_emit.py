@@ -14,6 +14,7 @@ from tripcount.arith import fold
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.terms import TRUE, Element, Var
 from tripcount.errors import InputError
+from tripcount.gradients.wide import WideExpander
 from tripcount.ir.builder import FunctionBuilder, extend
 from tripcount.ir.model import VOID, integer_type
 from tripcount.ir.reader import read
@@ -183,15 +184,31 @@ def test_common_counts_need_only_64_bits_in_llvm(text):
     assert len(re.findall(r"^  \S", source, re.M)) <= 40
 
 
-def test_the_expander_serves_any_function_that_is_being_built():
+WRAPS = {"A": "((2*n + 2**63) % 2**64 - 2**63)", "B": "((m*(m + 1) + 2**63) % 2**64 - 2**63)"}
+WRAPS["C"] = "((3*s + 2**31) % 2**32 - 2**31)"
+CANCELLING = [
+    parsed(*(each.format(**WRAPS) for each in texts.split(";")))
+    for texts in (
+        "{A}*{B}",
+        "max(0, {A}*{A}*{B} - 5);{A}*{B} < 2**63",
+        "{C}*{C}*{C}*{C}*8;{A}*{C} != 0",
+        "3*({B}//2)//2 + max(1, 3*({B}//2))",
+        "(7*{A})//5 + ({A}*{B})//max(1, s) + (5*{A} - {B}) % 3",
+        "min({A}*{B}, {B}*{C})//2**70 + m*{A}",
+    )
+]
+
+
+@pytest.mark.parametrize(("kind", "shapes"), [(Expander, SHAPES), (WideExpander, SHAPES + CANCELLING)])
+def test_the_expander_serves_any_function_that_is_being_built(kind, shapes):
     """Its flag passes no wrong count. It may refuse one for an overflow, but not for small inputs."""
-    counts = [count for count in SHAPES + list(random_counts(range(60, 120))) if not count.array_names]
+    counts = [count for count in shapes + list(random_counts(range(60, 120))) if not count.array_names]
     module, rng, refused = read("", "empty"), random.Random(2), 0
     for place, count in enumerate(counts):
         parameters = [(name, integer_type(bits)) for name, bits in (("n", 64), ("m", 64), ("s", 32))]
         build = FunctionBuilder(module.layout, f"size{place}", integer_type(64), parameters)
         build.start("entry")
-        expander = Expander(build, dict(zip(VARIABLES.values(), build.arguments, strict=True)))
+        expander = kind(build, dict(zip(VARIABLES.values(), build.arguments, strict=True)))
         value, is_valid = expander.count(count.estimate.term, count.estimate.condition)
         build.add(VOID, "ret", expander.machine.select(is_valid, value, expander.machine.constant(-1)))
         module = extend(module, build.finish(), *expander.declarations(module))
@@ -202,7 +219,7 @@ def test_the_expander_serves_any_function_that_is_being_built():
             answer, found = max(expected(count, n, m, s, DATA), -1), function(n, m, s, None, 0)
             assert found in (answer, -1), (str(count), n, m, s)
             refused += found != answer
-        if count in SHAPES:
+        if count in shapes:
             assert function(9, 4, 3, None, 0) == max(expected(count, 9, 4, 3, DATA), -1), str(count)
     assert refused
 

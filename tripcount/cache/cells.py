@@ -17,11 +17,13 @@ from tripcount.arith.budget import Breadth
 from tripcount.cache.body import Body
 from tripcount.cache.positions import START, Position, indexed, trace
 from tripcount.cache.rules import holds_floats, holds_integers
+from tripcount.cfg.success import is_numba_function
 from tripcount.ir.model import Global, Instruction, Integer, Metadata, Type, TypeKind, Value, integer_type
 from tripcount.memory.addresses import Leaf, Offsets, is_opcode, leaves
 from tripcount.memory.calls import holds_pointers
 
 _LINE = 64
+_DECLARED = re.compile(r'%"?(struct|class)\.')
 # The names that clang's type-based alias metadata gives to scalars. A mangled name is an enumeration's.
 _FLOAT_TAG = re.compile(r"float|double|long double|_Float\d+|__float128|__bf16|__fp16|half")
 _NUMBER_TAG = re.compile(r"_Bool|bool|short|int|long|long long|__int128")
@@ -56,6 +58,7 @@ class Cells:
     def __init__(self, body: Body) -> None:
         self._body, self._regions, self._layout = body, body.regions, body.module.layout
         self._offsets = Offsets(self._layout)
+        self._is_numba = is_numba_function(body.function)  # whose literal structs are its own types
         self._positions: dict[Value, Position] = {}
         self._copies: dict[Value, _Copies] = {}
         self._by_line: defaultdict[tuple[Value, int | None], dict[Cell, None]] = defaultdict(dict)
@@ -73,7 +76,8 @@ class Cells:
         for leaf in leaves(type, self._layout, Breadth.SUBPROBLEMS) or [Leaf((), 0, type)]:
             size = None if access.callee is not None else self._layout.store_size(leaf.type)
             place = (0, 1, 1) if size is None else (offset + leaf.offset, stride, size)
-            is_typed = _is_typed(pointer, leaf.type)
+            is_whole = self._is_numba and type.kind in (TypeKind.STRUCT, TypeKind.POINTER)
+            is_typed = is_whole or _is_typed(pointer, leaf.type, self._is_numba)
             for root in self._regions.of(pointer):
                 if (is_tagged := bool(_FLOAT_TAG.fullmatch(tag))) or holds_floats(leaf.type):
                     self.add(Cell(root, True, is_tagged or is_typed, False, False, *place))
@@ -221,7 +225,7 @@ def is_tagged_number(access: Instruction) -> bool:
     return bool(_NUMBER_TAG.fullmatch(tag_name(access.metadata.get("tbaa"))))
 
 
-def _is_typed(pointer: Value, accessed: Type) -> bool:
+def _is_typed(pointer: Value, accessed: Type, trusts_literals: bool = False) -> bool:
     """Say whether an address is that of an element of an array, or a field of a struct, of this type.
 
     The literal structs by which calling conventions take a struct apart say nothing, and nor do unions.
@@ -233,7 +237,7 @@ def _is_typed(pointer: Value, accessed: Type) -> bool:
     for index in pointer.operands[2:]:
         if type.kind is not TypeKind.STRUCT:
             type = type.elements[0]
-        elif isinstance(index, Integer) and re.match(r'%"?(struct|class)\.', type.text):
+        elif isinstance(index, Integer) and (trusts_literals or _DECLARED.match(type.text)):
             type, is_field = type.elements[index.value], True
         else:
             return False

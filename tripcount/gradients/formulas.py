@@ -90,7 +90,8 @@ class Formulas:
                 return code.add(factor.type, "fneg", factor)
             case ast.UnaryOp(ast.USub(), operand):
                 return code.add(factor.type, "fneg", self._times(factor, operand))
-            case ast.BinOp(ast.Name() as part, ast.Div(), ast.Call(ast.Name("hypot"))):  # 0 at the origin
+            case ast.BinOp(ast.Name() as part, ast.Div(), ast.Call(ast.Name("hypot"))):
+                # The quotient is taken first, since it is at most 1, and is 0 wherever the part is.
                 share = self._unless_zero(self._value(part), self._value(node))
                 return code.op("fmul", factor, share, *PRODUCT)
             case ast.BinOp(left, ast.Div(), right):

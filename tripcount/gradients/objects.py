@@ -120,7 +120,7 @@ class Objects:
         Both objects must be the function's own, whose shadows have nothing but addresses in the forward pass.
         The source must have no adjoints, since the reverse could not tell them from addresses.
         """
-        if not is_copy(copy) or plan.procedure.hints.hides_ir:
+        if not is_copy(copy) or self.links.plans[0].procedure.hints.hides_ir:
             return False
         targets, sources = (self.of(plan, each) for each in copy.operands[:2])
         is_own = all(isinstance(each, Instruction) for each in (*targets, *sources))

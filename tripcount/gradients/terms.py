@@ -9,6 +9,7 @@ from tripcount.arith.rewrite import N, substitute
 from tripcount.arith.terms import Cond, Node, Sum, Term, Var, by_key
 from tripcount.cache.plan import Plan
 from tripcount.gradients.code import NULL, Code, Variable, constant
+from tripcount.gradients.wide import WideExpander
 from tripcount.ir.model import Argument, Instruction, TypeKind, Value, integer_type
 from tripcount.scev.entry_memory import MEMORIES
 from tripcount.scev.symbols import Role
@@ -32,7 +33,7 @@ class _Strided(Array):
         return machine.build.add(integer_type(self.bits), "load", address, alignment=1)
 
 
-class _Stepping(Expander):
+class _Stepping(WideExpander):
     """It finds a sum from its last value, so that numbering the passes of a loop is not quadratic."""
 
     def __init__(self, code: Code, operands: Mapping[Var, Value], arrays: Mapping[str, Array]) -> None:
@@ -66,7 +67,7 @@ class _Stepping(Expander):
     def _step(self, atom: Sum, is_up: Value, at: Variable, total: Variable, fault: Variable) -> None:
         code, before = self._code, self._code.get(at)
         after = code.increase(at, code.select(is_up, constant(1), constant(-1)))
-        inner = Expander(
+        inner = WideExpander(
             code, {**self._operands, atom.index: code.select(is_up, before, after)}, self._arrays
         )
         item = inner.signed(atom.body)
@@ -117,7 +118,9 @@ class Terms:
     def expander(self, nodes: Sequence[Node], find: Find) -> Expander:
         """Return an expander for some nodes, which checks every step."""
         variables = sorted({each for node in nodes for each in node.variables}, key=by_key)
-        self._expanders.append(Expander(self._code, {v: find(v) for v in variables}, self._arrays, "term"))
+        self._expanders.append(
+            WideExpander(self._code, {v: find(v) for v in variables}, self._arrays, "term")
+        )
         return self._expanders[-1]
 
     def wrapped(self, term: Term, find: Find) -> Checked:

@@ -109,6 +109,7 @@ _ALL = (
     *_exact("sqrt", real(math.sqrt), "0.5 / r"),
     *_function("rsqrt", real(lambda a: quotient(1, math.sqrt(a))), "-0.5 * r * r * r"),
     *_function("cbrt", real(math.cbrt), "1 / (3 * r * r)"),
+    # Gradients know the form `a / hypot(..)`, and make it 0 at the origin.
     *_function("hypot", real(math.hypot), "a / hypot(a, b)", "b / hypot(a, b)"),
     *_function("erf", real(math.erf), "2 / sqrt(pi) * exp(-a * a)"),
     *_function("erfc", real(math.erfc), "-2 / sqrt(pi) * exp(-a * a)"),

@@ -246,6 +246,32 @@ def _norm(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.cast(builder, builder.fdiv(root, scale), type_, result)
 
 
+def _has_any_order(x: Any, ord: Any) -> bool:
+    is_open = isinstance(ord, types.Integer | types.Float) and not isinstance(ord, types.Literal)
+    return is_open and _are_operands(x) and x.ndim == 1
+
+
+def _by_order(x: Any, order: Any) -> Any:
+    """Numba's own code hides the order 2 in a C function, which has no rule."""
+    if x.size == 0:
+        return 0.0
+    if order == 2:
+        return np.linalg.norm(x)
+    if order == np.inf or order == -np.inf:
+        best = abs(x[0])
+        for each in x[1:]:
+            best = abs(each) if (abs(each) > best if order > 0 else abs(each) < best) else best
+        return best
+    summed = 0.0
+    for each in x:
+        summed += (each != 0) if order == 0 else abs(each) if order == 1 else abs(each) ** order
+    return summed if order == 0 or order == 1 else summed ** (1 / order)
+
+
+def _norm_of_order(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return context.compile_internal(builder, _by_order, signature, values)
+
+
 # Square matrices
 
 
@@ -321,6 +347,7 @@ RULES = (
         (np.vdot,), lambda a, b: _are_operands(a, b, axes=[1]) and a.dtype, _conjugated_product, has_type=True
     ),
     Rule((np.linalg.norm,), _norm_type, _norm, has_type=True),
+    Rule((np.linalg.norm,), _has_any_order, _norm_of_order),
     Rule((np.linalg.solve,), _solution, _solve, has_type=True),
     Rule((np.linalg.inv,), partial(_matrix_type, "F"), _invert, has_type=True),
     Rule((np.linalg.cholesky,), partial(_matrix_type, "C"), _factor, has_type=True),

@@ -129,7 +129,7 @@ def _compile(
         shares_objects = any(slot.part is Part.OPAQUE for slot in lowered.slots)
         addresses = compile_module(module.text, module.names.values(), shares_objects)
     except InputError as error:
-        hint = "; perhaps because the kernel makes a list, a set or a dict, which carry no derivatives"
+        hint = "; the kernel, or a function of NumPy's, makes a list, a set or a dict, which may be the cause"
         place = lowered.location if error.line is None else error
         raise InputError(
             error.cause + hint * bool(_CONTAINER.search(lowered.text)), place.file, place.line

@@ -134,12 +134,14 @@ class Differentiated:
     def gradient(self, with_value: bool, argnums: tuple[int, ...] | int, has_budget: bool) -> Any:
         """Return a dispatcher that takes a tape's address and size, a budget, and the kernel's arguments."""
         if (key := (with_value, argnums, has_budget)) not in self._dispatchers:
-            names = {"_run": self._primitive(*key)}
+            names = {"_run": self.primitive(*key)}
             dispatcher = self.wrapper("_tape, _bytes, _budget, ", "_run(_tape, _bytes, _budget, {})", names)
             self._dispatchers.setdefault(key, dispatcher)
         return self._dispatchers[key]
 
-    def _primitive(self, with_value: bool, argnums: tuple[int, ...] | int, has_budget: bool) -> Any:
+    def primitive(self, with_value: bool, argnums: tuple[int, ...] | int, has_budget: bool) -> Any:
+        """Return the intrinsic that `gradient` calls. It takes the kernel's arguments as one tuple."""
+
         def run(_: Any, tape: Any, size: Any, budget: Any, arguments: Any) -> Any:
             lowered = (whole := self.compiled(arguments)).lowered
             if not isinstance(lowered.return_type, types.Float):

@@ -56,7 +56,8 @@ def narrowed(gradients: Any, argnums: tuple[int, ...] | int, arguments: Sequence
 class Gradient:
     def __init__(self, kernel: Any, argnums: Any, with_value: bool, tape: Any, budget: Any) -> None:
         self._made, argnums = differentiated(kernel, argnums)
-        self._run = self._made.gradient(with_value, argnums, budget is not None)
+        self._request = with_value, argnums, budget is not None
+        self._run = self._made.gradient(*self._request)
         self._may_grow = tape is None and budget is None
         self._argnums, self._with_value = argnums, with_value
         self._tape = tape  # which must outlive every call
@@ -86,7 +87,8 @@ class Gradient:
     def _numba_type_(self) -> Any:
         """Numba asks for this when compiled code names the gradient."""
         leading = ", ".join(map(str, self._leading))
-        dispatcher = self._made.wrapper("", f"_run({leading}, *{{}})", {"_run": self._run, "_owner": self})
+        names = {"_run": self._made.primitive(*self._request), "_owner": self}
+        dispatcher = self._made.wrapper("", f"_run({leading}, {{}})", names)
         vars(self)["_dispatcher"] = dispatcher  # a type holds it only weakly
         return numba.typeof(dispatcher)
 
