@@ -263,7 +263,8 @@ REFUSED = {
     ),
     "comes from `call void @llvm.memcpy": function(
         """store ptr %px, ptr %here; %odd = and i64 %i, 8; %at = getelementptr i8, ptr %there, i64 %odd;
-        call void @llvm.memcpy.p0.p0.i64(ptr %at, ptr %here, i64 %n, i1 false);
+        call void @llvm.memcpy.p0.p0.i64(ptr %py, ptr %here, i64 %n, i1 false);
+        call void @llvm.memcpy.p0.p0.i64(ptr %at, ptr %py, i64 %n, i1 false);
         %p = load ptr, ptr %there; %term = load double, ptr %p""",
         before="%here = alloca [2 x ptr]; %there = alloca [4 x ptr]",
     ),

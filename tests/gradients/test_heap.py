@@ -49,31 +49,6 @@ CASES = {
         for (i = 0; i < n; i++) s += u[i] * v[n - 1 - i];""",
         [12, 3],
     ),
-    "copies pointers": (
-        """double **r = malloc(8 * n), **q = malloc(16 * n), c = 5;
-        for (i = 0; i < n; i++) r[i] = x + i % 2;
-        __builtin_memcpy(q + 1, r, 8 * n); q[0] = &c; free(r);
-        __builtin_memmove(q + 1, q, 8 * n);
-        for (i = 0; i <= n; i++) s += *q[i] * *q[i] * i;""",
-        [4, 12],
-    ),
-    "copies pointers over floats that have adjoints": (
-        """struct R { double *p, w; } *r = malloc(16 * n), *q = malloc(16 * n);
-        for (i = 0; i < n; i++) { r[i].p = x + 1; r[i].w = 3; q[i].p = x; q[i].w = x[0]; }
-        for (i = 0; i < n; i++) s += *q[i].p * q[i].w;
-        __builtin_memcpy(q, r, 16 * (n - 1));
-        for (i = 0; i < n; i++) s += *q[i].p * q[i].w;""",
-        [8, 6],
-    ),
-    "fills a holder of active floats": (
-        """struct R { double *p, w; } *r = malloc(16 * n);
-        for (t = 0; t < 2; t++) {
-            __builtin_memset(r, 0, 16 * n);
-            for (i = 0; i < n; i++) { r[i].p = x + t; r[i].w += x[0]; }
-            for (i = 0; i < n; i++) s += *r[n - 1 - i].p * r[i].w;
-        }""",
-        [12, 3],
-    ),
 }
 LEVELS = pytest.mark.parametrize("level", ["-O0", "-O2"])
 
@@ -107,17 +82,6 @@ def test_pointers_that_realloc_moves_are_not_forgotten(level):
         for (i = 0; i < n; i++) r[n + i] = x;
         for (i = 0; i < 2 * n; i++) s += *r[i] * *r[i];"""
     with pytest.raises(tripcount.InputError, match="realloc"):
-        slopes(statements, level)
-
-
-@LEVELS
-@pytest.mark.parametrize("source", ["r[i].p = x; r[i].w = x[1];", "*(long *)&r[i].p = (long)x; r[i].w = 1;"])
-def test_a_copy_whose_pointers_cannot_be_followed_is_refused(source, level):
-    statements = f"""struct R {{ double *p, w; }} *r = malloc(16 * n), *q = malloc(32 * n);
-        for (i = 0; i < n; i++) {{ {source} }}
-        __builtin_memcpy(q + 1, r, 16 * (n - (long)a));
-        for (i = 1; i <= n; i++) s += *q[i].p * q[i].w;"""
-    with pytest.raises(tripcount.InputError, match="cannot differentiate"):
         slopes(statements, level)
 
 

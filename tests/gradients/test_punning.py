@@ -25,10 +25,6 @@ HIDDEN = {
         for (i = 0; i < n; i++) ((union U *)(q[i] + 1))->u = ((union U *)(q[n - 1 - i] + 1))->u;""",
     "a table that is aligned as an integer": """union U *q = (union U *)(((unsigned long)r + 7) & -8ul);
         for (i = 1; i < n; i++) q[i].p = w + 1;""",
-    "a copied view of the table": """struct V { union U *rows; long size; } *v = malloc(32 * n);
-        for (i = 0; i < n; i++) v[i].rows = r, v[i].size = n;
-        __builtin_memcpy(v + n, v, 16 * n);
-        for (i = 1; i < n; i++) v[n + i].rows[i].p = w + 1;""",
 }
 
 
@@ -37,6 +33,15 @@ HIDDEN = {
 def test_a_pointer_that_is_changed_out_of_sight_is_refused(change, level):
     with pytest.raises(tripcount.InputError, match="no known shadow"):
         slopes(f"{TABLE} {HIDDEN[change]} {USE}", level)
+
+
+@LEVELS
+def test_a_pointer_that_is_changed_through_a_copied_view_is_followed(level):
+    change = """struct V { union U *rows; long size; } *v = malloc(32 * n);
+        for (i = 0; i < n; i++) v[i].rows = r, v[i].size = n;
+        __builtin_memcpy(v + n, v, 16 * n);
+        for (i = 1; i < n; i++) v[n + i].rows[i].p = w + 1;"""
+    assert slopes(f"{TABLE} {change} {USE}", level) == [2, 20]
 
 
 @LEVELS

@@ -19,7 +19,7 @@ from tripcount.cache.positions import START, Position, indexed, trace
 from tripcount.cache.rules import holds_floats, holds_integers
 from tripcount.cfg.success import is_numba_function
 from tripcount.ir.model import Global, Instruction, Integer, Metadata, Type, TypeKind, Value, integer_type
-from tripcount.memory.addresses import Leaf, Offsets, is_opcode, leaves
+from tripcount.memory.addresses import Leaf, Offsets, accessed_type, is_opcode, leaves
 from tripcount.memory.calls import holds_pointers
 
 _LINE = 64
@@ -111,8 +111,8 @@ class Cells:
         """Yield the cells that may hold the same bytes as one that is not a float's, or a copy of them."""
         copies = self._copies.get(cell.root) or _Copies([cell.root])
         for other in (other for root in copies.roots for other in self._around(cell, root, copies.shift)):
-            is_field = other.is_float and other.is_declared and cell.is_declared and other.root is cell.root
-            if (copies.shift or not is_field) and overlap(cell, other, copies.shift):
+            is_beside = other.is_float and other.is_declared and cell.is_declared and other.root is cell.root
+            if (copies.shift or not is_beside) and overlap(cell, other, copies.shift):
                 yield other
         if cell.is_pointer:
             return
@@ -225,6 +225,16 @@ def is_tagged_number(access: Instruction) -> bool:
     return bool(_NUMBER_TAG.fullmatch(tag_name(access.metadata.get("tbaa"))))
 
 
+def is_field(access: Instruction) -> bool:
+    """Say whether the source loads or stores a member of a struct, and not of a union."""
+    tag = access.metadata.get("tbaa")
+    if tag is not None and len(tag.operands) > 1:
+        return tag.operands[0] is not tag.operands[1] and tag_name(tag) != "omnipotent char"
+    address = access.operands[-1]
+    is_member = isinstance(address, Instruction) and len(address.operands) > 2
+    return is_member and _is_typed(address, accessed_type(access))
+
+
 def _is_typed(pointer: Value, accessed: Type, trusts_literals: bool = False) -> bool:
     """Say whether an address is that of an element of an array, or a field of a struct, of this type.
 
@@ -233,12 +243,12 @@ def _is_typed(pointer: Value, accessed: Type, trusts_literals: bool = False) -> 
     if not is_opcode(pointer, "getelementptr"):
         return False
     assert isinstance(pointer, Instruction) and pointer.element is not None
-    type, is_field = pointer.element, False
+    type, is_member = pointer.element, False
     for index in pointer.operands[2:]:
         if type.kind is not TypeKind.STRUCT:
             type = type.elements[0]
         elif isinstance(index, Integer) and (trusts_literals or _DECLARED.match(type.text)):
-            type, is_field = type.elements[index.value], True
+            type, is_member = type.elements[index.value], True
         else:
             return False
-    return type == accessed and (is_field or type.kind is TypeKind.FLOAT)
+    return type == accessed and (is_member or type.kind is TypeKind.FLOAT)

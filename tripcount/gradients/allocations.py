@@ -31,7 +31,11 @@ class Allocations:
         return code.select(exists, code.offset(block, REFERENCES), NULL), shadow
 
     def shadow(self, allocation: Instruction, operands: Sequence[Value]) -> Value:
-        code, context = self._code, self._program.context
+        code, context, is_wiped = self._code, self._program.context, allocation in self._program.mixed.wiped
+
+        def keep(size: Value) -> Value:
+            return self._checked(context.keep(code, self._context, size, is_wiped=is_wiped))
+
         if allocation.opcode == "alloca":
             assert allocation.element is not None
             if (size := code.layout.alloc_size(allocation.element)) is None:
@@ -41,21 +45,23 @@ class Allocations:
                 allocation.block or ""
             )
             if isinstance(count, Integer) and not is_repeated:
-                return context.reserve(code, self._context, (self._plan, allocation), size * count.value)
-            return self._checked(context.keep(code, self._context, code.op("mul", code.resize(count), size)))
+                return context.reserve(
+                    code, self._context, (self._plan, allocation), size * count.value, is_wiped
+                )
+            return keep(code.op("mul", code.resize(count), size))
         effects = self._program.calls.known(allocation)
         if allocation.callee_name == "calloc" and effects is not None:
-            return self._checked(context.keep(code, self._context, code.op("mul", operands[0], operands[1])))
+            return keep(code.op("mul", operands[0], operands[1]))
         if effects is None and (factors := allocation.attributes.get("allocsize")):  # as a replaced `new` has
             sizes = (code.resize(operands[int(each)]) for each in factors.split(","))
-            return self._checked(context.keep(code, self._context, reduce(partial(code.op, "mul"), sizes)))
+            return keep(reduce(partial(code.op, "mul"), sizes))
         if effects is None or effects.length is None or effects.reads:
             raise refusal(
                 allocation, "derivatives pass through the memory that it gives, whose size is not known"
             )
         length = code.resize(operands[effects.length])
         if not self._is_reusable(allocation):
-            return self._checked(context.keep(code, self._context, length))
+            return keep(length)
         return code.offset(self._checked(context.take(code, self._context, Pool.SHADOWS, length)), HEADER)
 
     def _is_reusable(self, found: Object) -> bool:

@@ -67,9 +67,12 @@ class Context:
         self._offsets: dict[Hashable, int] = {}
         self._lists: list[Hashable] = []
         self._pools: dict[Hashable, None] = {}
+        self._wiped: dict[Hashable, int] = {}  # the members that a reverse pass starts by clearing
 
-    def reserve(self, code: Code, context: Value, key: Hashable, size: int) -> Value:
+    def reserve(self, code: Code, context: Value, key: Hashable, size: int, is_wiped: bool = False) -> Value:
         """Return the address of the member `key`."""
+        if is_wiped:
+            self._wiped[key] = size
         if key not in self._offsets:
             self._offsets[key] = self.size
             self.size += -(-size // ALIGNMENT) * ALIGNMENT
@@ -108,7 +111,12 @@ class Context:
         code.call(grow, self.list(code, context, key), constant(record), failure)
 
     def rewind(self, code: Code, context: Value) -> None:
-        """Prepare the lists for a reverse pass."""
+        """Prepare the lists and the wiped shadows for a reverse pass."""
+        for key, size in self._wiped.items():
+            code.clear(self.reserve(code, context, key, size), constant(size))
+        if self.has("wiped"):
+            wipe = code.output.helper("wipe", VOID, {"head": POINTER}, _wipe)
+            code.call(wipe, self.reserve(code, context, "wiped", 8))
         for key in self._lists:
             state = self.list(code, context, key)
             code.store(code.load(I64, code.offset(state, LENGTH)), code.offset(state, CURSOR))
@@ -133,10 +141,12 @@ class Context:
             constant(pool in (Pool.SHADOWS, Pool.SHADOWED_ARRAYS)),
         )
 
-    def keep(self, code: Code, context: Value, size: Value, is_zeroed: bool = True) -> Value:
+    def keep(
+        self, code: Code, context: Value, size: Value, is_zeroed: bool = True, is_wiped: bool = False
+    ) -> Value:
         """Return memory that is never reused, or null if there is none."""
         keep = code.output.helper("keep", POINTER, {"head": POINTER, "size": I64}, _keep)
-        memory = code.call(keep, self.reserve(code, context, "kept", 8), size)
+        memory = code.call(keep, self.reserve(code, context, "wiped" if is_wiped else "kept", 8), size)
         if is_zeroed:
             with code.when(code.compare("ne", memory, NULL)):
                 code.clear(memory, size)
@@ -146,7 +156,7 @@ class Context:
         """Free all that the passes allocated."""
         for key in self._lists:
             code.external("free", VOID, code.load(POINTER, self.list(code, context, key)))
-        for key, count in (("kept", 1), *((pool, BINS) for pool in self._pools)):
+        for key, count in (("kept", 1), ("wiped", 1), *((pool, BINS) for pool in self._pools)):
             if self.has(key):
                 release = code.output.helper("release", VOID, {"heads": POINTER, "count": I64}, _release)
                 code.call(release, self.reserve(code, context, key, 0), constant(count))
@@ -208,8 +218,18 @@ def _keep(code: Code, head: Value, size: Value) -> Value:
     block = code.external("malloc", POINTER, code.op("add", size, ALIGNMENT))
     code.leave_if(code.compare("eq", block, NULL), NULL)
     code.store(code.load(POINTER, head), block)
+    code.store(size, code.offset(block, CAPACITY))
     code.store(block, head)
     return code.offset(block, ALIGNMENT)
+
+
+def _wipe(code: Code, head: Value) -> None:
+    block = code.variable(POINTER, "block")
+    code.set(block, code.load(POINTER, head))
+    with code.while_(lambda: code.compare("ne", code.get(block), NULL)):
+        size = code.load(I64, code.offset(code.get(block), CAPACITY))
+        code.clear(code.offset(code.get(block), ALIGNMENT), size)
+        code.set(block, code.load(POINTER, code.get(block)))
 
 
 def _release(code: Code, heads: Value, count: Value) -> None:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from tripcount.cache.cells import is_tagged_number
 from tripcount.cache.control import Control
+from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import based_on, has_pointers, is_allocation
 from tripcount.cache.rules import holds_integers, is_copy, transfer_of
@@ -78,7 +79,6 @@ class Objects:
         self._published: defaultdict[Object, Found] = defaultdict(dict)
         self._exposed: Found = {}  # the objects that an untraced pointer may point into
         self._strays: Found = {}  # what is written through untraced pointers
-        self._with_adjoints: Found = {}  # the objects that a derivative may be written to
         for argument in plans[0].procedure.function.arguments:
             self._found[plans[0], argument][argument] = None
         self._has_changed = True
@@ -118,22 +118,16 @@ class Objects:
         """Say whether a copy of bytes takes the shadows of pointers along, by the same copy between shadows.
 
         Both objects must be the function's own, whose shadows have nothing but addresses in the forward pass.
-        The source must have no adjoints, since the reverse could not tell them from addresses.
         """
         if not is_copy(copy) or self.links.plans[0].procedure.hints.hides_ir:
             return False
-        targets, sources = (self.of(plan, each) for each in copy.operands[:2])
-        is_own = all(isinstance(each, Instruction) for each in (*targets, *sources))
-        return is_own and self._with_adjoints.keys().isdisjoint(sources)
+        return all(isinstance(each, Instruction) for each in self._union(plan, copy.operands[:2]))
 
-    def _fed_by(self, plan: Plan, writer: Instruction) -> Found:
-        """Return the objects that an instruction may write a derivative to."""
-        if writer not in plan.work or writer in plan.calls or self.is_followed(plan, writer):
-            return {}
-        if (moved := transfer_of(writer)) is None:
-            return self._union(plan, writer.operands) if writer.callee is not None else {}
-        is_constant = moved.source is None and moved.value not in plan.active
-        return {} if moved.target is None or is_constant else self.of(plan, moved.target)
+    @property
+    def escaped(self) -> set[Object]:
+        """These objects can be reached by the caller afterwards."""
+        published = (each for found in self._published.values() for each in found)
+        return closure([*published, *self._found[self.links.plans[0]]], lambda each: self.held.get(each, ()))
 
     def _obscurely_written(self, plan: Plan, writer: Instruction) -> list[Value]:
         """Return the memory that may be given a pointer, or have its shadow moved, other than by a store."""
@@ -199,7 +193,6 @@ class Objects:
     def _visit(self, plan: Plan, instruction: Instruction) -> None:
         operands = instruction.operands
         is_store = instruction.opcode == "store" and has_pointers(operands[0].type)
-        self._include(self._with_adjoints, self._fed_by(plan, instruction))
         obscured = self._union(plan, self._obscurely_written(plan, instruction))
         for holder in obscured:
             self._include(self.held[holder], {Untraced(instruction): None})

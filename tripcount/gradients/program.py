@@ -16,6 +16,7 @@ from tripcount.gradients.code import Code, Output
 from tripcount.gradients.context import Context
 from tripcount.gradients.disguises import Disguises
 from tripcount.gradients.lanes import Lanes, float_types
+from tripcount.gradients.mixed import Mixed
 from tripcount.gradients.objects import Object, Objects, is_external
 from tripcount.gradients.overlaps import Overlaps, untested
 from tripcount.gradients.refusal import at_line_of, refusal
@@ -57,6 +58,7 @@ class Program:
         self.shadows = Shadows(self.plans, self.objects, given, lambda each: each.name in setting.shapes)
         for result in setting.results:
             self.shadows.mirror(result)
+        self.mixed = Mixed(self.shadows)
         self.checkpointed = (
             None if setting.checkpointed is None else LoopState(plan, setting.checkpointed, self.objects)
         )

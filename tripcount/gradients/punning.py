@@ -38,7 +38,7 @@ class Punning:
             return False
         if is_tagged_number(store) and not is_tagged_number(load):
             return True
-        return not any(overlap(_cell(each, own, store), _cell(each, plan, load)) for own, each in found)
+        return not any(overlap(cell_of(each, own, store), cell_of(each, plan, load)) for own, each in found)
 
     def _suspicion(self, plan: Plan, store: Instruction) -> Places | None:
         """A whole address may be computed with. Of narrower integers, only copied bytes count.
@@ -69,7 +69,7 @@ class Punning:
         return [(plan, each) for each in operands if not has_pointers(each.type)]
 
 
-def _cell(places: Places, plan: Plan, access: Instruction) -> Cell:
+def cell_of(places: Places, plan: Plan, access: Instruction) -> Cell:
     address, size = access.operands[-1], plan.procedure.module.layout.store_size(accessed_type(access))
     offset, stride = places.of(plan, address)
     return Cell(address) if size is None else Cell(address, offset=offset, stride=stride, size=size)

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
+from tripcount.cache.methods import Method
 from tripcount.cache.needs import Need, Shadow
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import based_on, has_pointers
@@ -70,6 +71,7 @@ class Shadows:
         self.tracked: defaultdict[Plan, set[Value]] = defaultdict(set)  # in the forward pass
         self.returned: set[Plan] = set()  # the callees that give back the shadow of their result
         self.mirrored: defaultdict[Plan, set[Instruction]] = defaultdict(set)  # what writes pointers
+        self.reloaded: set[Object] = set()  # the reverse pass reads the shadows of pointers from theirs
         self._holders: set[Object] = set()
         for plan in plans:
             self._track_needs(plan)
@@ -222,6 +224,8 @@ class Shadows:
                 continue
             if need in plan.recipes:
                 if pointer.opcode == "load":
+                    if plan.recipes[need].method is Method.RELOAD:
+                        self.reloaded.update(self.objects.of(plan, pointer.operands[0]))
                     self.track(self._through(plan, pointer))
             elif len(anchors := self.anchors(plan, pointer)) == 1:
                 continue

@@ -86,6 +86,10 @@ class Transfers:
 
     def store(self, store: Instruction, scope: Scope) -> None:
         value, pointer = store.operands
+        is_address = lane_type(value.type).kind is TypeKind.POINTER and value not in self._plan.active
+        if is_address and self._program.mixed.is_all_wiped(self._plan, pointer):
+            self._clear(pointer, constant(self._code.layout.store_size(value.type) or 0), scope)
+            return
         self._adjoints.credit(value, self.take_from(store, pointer, value.type, scope), store)
 
     def take_from(
@@ -153,8 +157,8 @@ class Transfers:
     def copy(self, call: Instruction, scope: Scope) -> None:
         code, (target, source) = self._code, call.operands[:2]
         length = code.resize(self._recall.value(call.operands[2], scope))
-        is_followed = self._program.objects.is_followed(self._plan, call)
-        if is_followed or not self._has_shadow(source) or not self._has_shadow(target):
+        has_adjoints = self._program.mixed.copies_adjoints(self._plan, call)
+        if not has_adjoints or not self._has_shadow(source) or not self._has_shadow(target):
             self._clear(target, length, scope)
             return
         size = call.operands[2].value if isinstance(call.operands[2], Integer) else None
