@@ -196,3 +196,13 @@ def test_recursion_that_returns_an_array_and_a_float():
         return solution.sum() * residual
 
     holds(kernel, v(9), v(9) + 1)
+
+
+def test_whole_powers_by_a_loops_index():
+    def kernel(x, n):
+        total = 0.0
+        for k in range(n):
+            total += x[0] ** k + x[1] ** k + x[2] ** -k
+        return total
+
+    holds(kernel, np.array([0.0, -1.5, 0.7]), 4)

@@ -175,3 +175,14 @@ def test_half_of_a_triangular_number_of_rows():
         return (items * items).mean()
 
     holds(kernel, v(2), 4)
+
+
+def test_ranges_with_steps_that_are_no_powers_of_two():
+    def kernel(x, low, high):
+        grid = np.arange(low, high, 2) * x[0]
+        table = grid[:, None] * grid[None, :]
+        for _ in range(high, low, -3):
+            table = np.sin(table) + np.eye(grid.size) * x[1]
+        return np.trace(table @ table)
+
+    holds(kernel, v(2), -3, 7)

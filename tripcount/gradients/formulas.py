@@ -12,10 +12,12 @@ from tripcount.gradients.memos import Memos
 from tripcount.gradients.refusal import refusal
 from tripcount.gradients.special import digamma
 from tripcount.ir.model import Instruction, Metadata, Type, TypeKind, Undefined, Value
+from tripcount.ops.kernels import REAL_POWERS
 from tripcount.ops.libm import FUNCTIONS
 from tripcount.ops.operation import FORMULA_NAMES, Read
 from tripcount.ops.table import INTRINSICS
 from tripcount.ops.values import lane_type
+from tripcount.symbolic.emit.machine import I64
 
 # The order in which adjoints are added up is not the user's choice, so LLVM may choose it.
 SUM, PRODUCT = ("reassoc", "nsz", "contract"), ("nsz", "contract")
@@ -115,6 +117,10 @@ class Formulas:
                 result = code.op(_OPCODES[type(operator)], first, self._value(right), *PRODUCT)
                 is_guarded = isinstance(operator, ast.Mult) and _is_singular(right)  # as b * pow(0, b - 1)
                 return self._unless_zero(first, result) if is_guarded else result
+            case ast.Call(ast.Name("pow")) if self._instruction.callee_name in REAL_POWERS.values():
+                # The formula asks for the next lower power, which Numba's squaring gives far sooner.
+                lower = code.external("llvm.ssub.sat.i64", I64, self._read(FORMULA_NAMES["b"]), constant(1))
+                return code.copy(self._instruction, [self._read(FORMULA_NAMES["a"]), lower], metadata={})
             case ast.Call(ast.Name(name), [ast.Name("a") as operand]) if self._memos is not None:
                 a = self._value(operand)
                 return self._memos.call(name, self._instruction, a, lambda: self._call(name, [a]))

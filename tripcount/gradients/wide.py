@@ -13,21 +13,20 @@ from tripcount.arith import terms as t
 from tripcount.arith.fold import bias
 from tripcount.arith.rewrite import atoms
 from tripcount.arith.terms import Atom, Term
-from tripcount.ir.model import integer_type
+from tripcount.ir.model import Value, integer_type
 from tripcount.symbolic.emit.expander import Expander, needs_blocks
-from tripcount.symbolic.emit.machine import Checked
+from tripcount.symbolic.emit.machine import DOUBLE, I64, Checked
 
 _HALF = 1 << 63
 _LARGE = 1 << 30  # a coefficient that may take off the offset of a 32-bit reading
 _MOST_DEGREE = 16
-_EXPANDED = 129  # LLVM writes out a division this wide, and calls a library for a narrower one
+_DIGIT = 32  # bits
 
 
 def _cancels(term: Term) -> bool:
     """Say whether a term may be too large for 64-bit steps even when its variables are small."""
-    if (term.low >= -_HALF and term.high < _HALF) or any(
-        len(a.factors) > _MOST_DEGREE for a, _ in term.parts
-    ):
+    is_vast = any(len(atom.factors) > _MOST_DEGREE for atom, _ in term.parts)
+    if is_vast or (term.low >= -_HALF and term.high < _HALF):
         return False
     numbers = (term.constant, *(factor for _, factor in term.parts))
     return any(abs(each) >= _LARGE for each in numbers) or any(map(bias, atoms(term)))
@@ -82,6 +81,18 @@ class WideExpander(Expander):
         again = self._resized(word, number.value.type.bits)
         return word.unless(self.machine.compare("ne", again.value, number.value))
 
+    def _opaque(self, word: Checked) -> Checked:
+        """Hide where a word comes from, at no cost at run time.
+
+        LLVM's scalar evolution would widen a division that it finds there, and its loop passes would then
+        write one that the code generator has no way to lower.
+        """
+        machine = self.machine
+        fenced = machine.intrinsic(
+            "llvm.arithmetic.fence.f64", DOUBLE, machine.add(DOUBLE, "bitcast", word.value)
+        )
+        return Checked(machine.add(I64, "bitcast", fenced), word.faults)
+
     def _alike(self, *numbers: Checked, bits: int = 0) -> list[Checked]:
         """Give some numbers one type, of at least `bits` bits."""
         bits = max(bits, *(each.value.type.bits for each in numbers))
@@ -96,21 +107,34 @@ class WideExpander(Expander):
         )
 
     def _divided(self, dividend: Term, divisor: Term) -> Checked | None:
-        """Return the floor of a quotient, if the divisor is a power of two or a positive word."""
+        """Return the floor of a quotient, if the divisor is a power of two or fits in a digit."""
         if (shift := _shift(divisor)) is not None:
             return self._apply(
                 "ashr", *self._alike(self._wide(dividend), self._constant(shift), bits=shift + 1)
             )
-        if divisor.low <= 0 or divisor.high >= 2 * _HALF:
+        if divisor.low <= 0 or divisor.high >= 1 << _DIGIT:
             return None
-        top, bottom = self._alike(
-            self._wide(dividend), self._unsigned(self._divisor(divisor)), bits=_EXPANDED
-        )
+        top = self._wide(dividend)
         sign = Checked(self.machine.binary("ashr", top.value, top.value.type.bits - 1))
-        return self._apply("xor", self._apply("udiv", self._apply("xor", top, sign), bottom), sign)
+        return self._apply(
+            "xor", self._by_digits(self._apply("xor", top, sign), self._divisor(divisor)), sign
+        )
 
-    def _unsigned(self, word: Checked) -> Checked:
-        return Checked(self.machine.resize(word.value, 65, is_signed=False), word.faults)
+    def _by_digits(self, top: Checked, bottom: Checked) -> Checked:
+        """Do long division of a number that is not negative, since a wide `udiv` may need a library."""
+        machine, type = self.machine, top.value.type
+        quotient: Value = machine.constant(0, type)
+        rest: Value = machine.constant(0)
+        for place in reversed(range(0, type.bits, _DIGIT)):
+            word = machine.resize(machine.binary("lshr", top.value, place), 64, is_signed=False)
+            part = machine.binary(
+                "or", machine.binary("shl", rest, _DIGIT), machine.binary("and", word, (1 << _DIGIT) - 1)
+            )
+            digit = self._opaque(Checked(machine.binary("udiv", part, bottom.value))).value
+            placed = machine.binary("shl", machine.resize(digit, type.bits, is_signed=False), place)
+            quotient = machine.binary("or", quotient, placed)
+            rest = machine.binary("urem", part, bottom.value)
+        return Checked(quotient).unless(*top.faults, *bottom.faults)
 
     def _wide(self, term: Term) -> Checked:
         pieces = [self._constant(term.constant)]
@@ -122,9 +146,10 @@ class WideExpander(Expander):
 
     def _wide_atom(self, atom: Atom) -> Checked:
         if atom.low >= -_HALF and atom.high < _HALF:
-            return self.wrapped(atom.term)
+            return self._opaque(self.wrapped(atom.term))
         if atom.low >= 0 and atom.high < 2 * _HALF:
-            return self._unsigned(self.wrapped(atom.term))
+            word = self._opaque(self.wrapped(atom.term))
+            return Checked(self.machine.resize(word.value, 65, is_signed=False), word.faults)
         match atom:
             case t.Floor(dividend, divisor) if (quotient := self._divided(dividend, divisor)) is not None:
                 return quotient
@@ -134,7 +159,7 @@ class WideExpander(Expander):
             case t.Extreme(operands):
                 better = partial(self._better, "sge" if atom.sign > 0 else "sle")
                 return reduce(better, self._alike(*map(self._wide, operands)))
-        return self.signed(atom.term)
+        return self._opaque(super().signed(atom.term))
 
     def _better(self, predicate: str, left: Checked, right: Checked) -> Checked:
         return self.machine.choose(self._compare(predicate, left, right), left, right)
