@@ -85,6 +85,21 @@ def test_pointers_that_realloc_moves_are_not_forgotten(level):
         slopes(statements, level)
 
 
+def test_a_pointer_that_goes_through_a_phi_of_integers():
+    text = """declare noalias ptr @calloc(i64, i64)
+        define double @f(double %a, i64 %n) {
+        entry: %is_empty = icmp eq i64 %n, 0; br i1 %is_empty, label %made, label %allocate
+        allocate: %block = call ptr @calloc(i64 %n, i64 8); %address = ptrtoint ptr %block to i64
+        br label %made
+        made: %bits = phi i64 [ 8, %entry ], [ %address, %allocate ]; %data = inttoptr i64 %bits to ptr
+        br i1 %is_empty, label %end, label %use
+        use: store double %a, ptr %data; %v = load volatile double, ptr %data
+        %square = fmul double %v, %v; br label %end
+        end: %r = phi double [ %a, %made ], [ %square, %use ]; ret double %r }"""
+    made = Native(tripcount.analyze(lines(text))["f"], ["a"])
+    assert made.fault(1.5, 0) is None and made.fault(1.5, 3) is None
+
+
 def test_memory_from_a_call_of_new_that_may_have_been_replaced():
     llvm.load_library_permanently(ctypes.util.find_library("stdc++") or pytest.skip("needs libstdc++"))
     text = """declare noalias ptr @_Znwm(i64) nobuiltin allocsize(0)

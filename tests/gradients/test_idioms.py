@@ -175,6 +175,14 @@ def test_a_norm_whose_order_is_an_argument(order):
     holds(norm_of_order, v(4) - 1, order)
 
 
+@pytest.mark.parametrize("order", [1.0, 2.0, 3.0])
+def test_a_norm_by_its_order(order):
+    x, step = np.array([0.5, 0.0, -2.0]), 1e-6
+    above, below = (np.linalg.norm(x, order + each) for each in (step, -step))
+    assert tripcount.grad(norm_of_order, 1)(x, order) == pytest.approx((above - below) / (2 * step))
+    assert np.isfinite(tripcount.grad(norm_of_order)(np.zeros(3), order)).all()
+
+
 def norm_of_order(x, order):
     return np.linalg.norm(x, order)
 

@@ -3,6 +3,7 @@
 import pytest
 
 import tripcount
+from fuzz.c import compiler
 from fuzz.gradients import Native
 from tests.cache.helper import in_c, reals
 
@@ -33,12 +34,18 @@ CASES = {
     "a copy with adjoints": f"""
         for (i = 0; i < n; i++) {{ r[i].p = i % 2 ? x + i : other; r[i].w = sin(x[i]); }}
         __builtin_memcpy(q, r, 16 * (n + (long)a)); {SUMMED}""",
+    "a null that is stored in two lists": f"""
+        struct N {{ struct N *next; double v; }} *u = malloc(16 * n), *v = malloc(16 * n), *c;
+        for (t = 0; t < 2 * n; t++) c = (t % 2 ? u : v) + t / 2, c->next = 0, c->v = x[t / 2];
+        u[0].next = u + 2;
+        for (c = u + (long)a; c; c = c->next) s += c->v * v[n - 1].v;
+        free(u); free(v); void *block = malloc(16 * n); {AS_FLOATS}""",
     "a fill": f"""for (t = 0; t < 2; t++) {{
         __builtin_memset(q, 0, 16 * n);
         for (i = 0; i < n; i++) {{ q[i].p = x + t; q[i].w += x[i]; }}
         {SUMMED} }}""",
 }
-LEVELS = pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
+LEVELS = pytest.mark.parametrize("level", ["-O0", "-O1", "-O2 -fno-vectorize"])
 
 
 def made(statements, level):
@@ -53,7 +60,7 @@ def test_no_address_is_taken_for_an_adjoint(name, level):
 
 @LEVELS
 def test_the_callers_memory_may_not_hold_both_in_the_same_bytes(level):
-    with pytest.raises(tripcount.InputError, match="outlasts the call"):
+    with pytest.raises(tripcount.InputError, match="outlast the call"):
         made(f"void *block = y + 1; {AS_POINTERS} {AS_FLOATS}", level)
 
 
@@ -63,3 +70,52 @@ def test_a_pointer_that_was_stored_as_an_integer_is_not_followed_through_a_copy(
         __builtin_memcpy((char *)q + 8, (char *)r + 8, 16 * n - 8); q[0].p = x; {SUMMED}"""
     with pytest.raises(tripcount.InputError, match="cannot differentiate"):
         made(statements, level)
+
+
+@pytest.mark.parametrize("level", ["-O2", "-O3 -mavx2"])
+@pytest.mark.parametrize("moved", ["q[i].p = i % 2 ? x + i : other", "q[i].p = r[i].p"])
+def test_pointers_that_a_vectoriser_stores_as_floats_are_followed_or_refused(moved, level):
+    statements = f"""for (i = 0; i < n; i++) r[i].p = x[i] > 1 ? x + i : other, r[i].w = sin(x[i]);
+        for (i = 0; i < n; i++) {moved}, q[i].w = r[i].w * x[0];
+        {SUMMED}"""
+    try:
+        gradient = made(statements, level)
+    except tripcount.InputError as error:
+        assert "no known shadow" in str(error)
+    else:
+        assert gradient.fault(reals(20), reals(20, 1), 19, 0.0) is None
+
+
+@LEVELS
+def test_memory_that_is_never_freed_may_not_hold_two_types_of_struct(level):
+    statements = """struct A { double a, b; } *u = malloc(16 * n); struct B { double *p, *q; } *v = (void *)u;
+        for (i = 0; i < n; i++) u[i].a = x[i] * x[i], u[i].b = sin(x[i]);
+        for (i = 0; i < n; i++) s += u[n - 1 - i].a * u[i].b;
+        for (i = 0; i < n; i++) v[i].p = x[i] > 1 ? x + i : other, v[i].q = x;
+        for (i = 0; i < n; i++) s += *v[n - 1 - i].p * *v[i].q;"""
+    with pytest.raises(tripcount.InputError, match="cannot differentiate"):
+        made(statements, level)
+
+
+@pytest.mark.parametrize("more", ["", "t->w = other;"])
+def test_a_callee_that_only_frees_leaves_pointers_as_they_are(more):
+    source = f"""void *malloc(unsigned long), free(void *); static double other[1];
+        struct T {{ struct T *next; double *w; }};
+        __attribute__((noinline)) void drop(struct T *t, long n) {{
+            if (t) {{ drop(t->next, n); {more} if (n) free(t); }}
+        }}
+        double f(double *x, long n) {{
+            struct T *head = 0, *t; double s = 1;
+            for (long i = 0; i < n; i++) t = malloc(16), t->next = head, t->w = x + i, head = t;
+            drop(head, 0);
+            for (t = head; t; t = t->next) s *= *t->w;
+            drop(head, n); return s;
+        }}"""
+    if compiler.CLANG is None:
+        pytest.skip("needs clang")
+    report = tripcount.analyze(compiler.to_ir(source, "-O1 -fno-discard-value-names"))["f"]
+    if more:
+        with pytest.raises(tripcount.InputError, match="no known shadow"):
+            Native(report, ["x"])
+    else:
+        assert Native(report, ["x"]).fault(reals(5), 5) is None

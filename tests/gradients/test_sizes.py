@@ -186,3 +186,10 @@ def test_ranges_with_steps_that_are_no_powers_of_two():
         return np.trace(table @ table)
 
     holds(kernel, v(2), -3, 7)
+
+
+def test_a_wide_size_with_a_sum_in_one_of_its_cases():
+    body = """long a = m - 2;
+        for (long i = 0; i < a * a * a; i++)
+            for (long j = 0; j < a * a - i - a; j++) t = sin(t + x[j & 3]);"""
+    assert in_c(body, level="-O2").fault(v(4), [0], 6) is None

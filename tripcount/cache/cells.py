@@ -225,14 +225,20 @@ def is_tagged_number(access: Instruction) -> bool:
     return bool(_NUMBER_TAG.fullmatch(tag_name(access.metadata.get("tbaa"))))
 
 
-def is_field(access: Instruction) -> bool:
-    """Say whether the source loads or stores a member of a struct, and not of a union."""
+def is_tagged_float(access: Instruction) -> bool:
+    return bool(_FLOAT_TAG.fullmatch(tag_name(access.metadata.get("tbaa"))))
+
+
+def struct_of(access: Instruction) -> object | None:
+    """Return the type of the struct that the source loads or stores a member of, unless it is a union."""
     tag = access.metadata.get("tbaa")
     if tag is not None and len(tag.operands) > 1:
-        return tag.operands[0] is not tag.operands[1] and tag_name(tag) != "omnipotent char"
+        is_member = tag.operands[0] is not tag.operands[1] and tag_name(tag) != "omnipotent char"
+        return tag.operands[0] if is_member else None
     address = access.operands[-1]
-    is_member = isinstance(address, Instruction) and len(address.operands) > 2
-    return is_member and _is_typed(address, accessed_type(access))
+    if not isinstance(address, Instruction) or len(address.operands) < 3:
+        return None
+    return address.element if _is_typed(address, accessed_type(access)) else None
 
 
 def _is_typed(pointer: Value, accessed: Type, trusts_literals: bool = False) -> bool:

@@ -83,7 +83,10 @@ class Recipes:
         )
 
     def _lacks_base(self, value: Instruction, term: Term) -> bool:
-        """Say whether a pointer's formula has lost its object, as it may in a loop that never runs."""
+        """Say whether a pointer's formula has lost its object, which one made from an integer never had.
+
+        In a loop that never runs, `p + 8*i` may have been simplified for a `p` that is null.
+        """
         origins = (self._body.analysis.symbols[each] for each in term.variables)
         if value.type.kind is not TypeKind.POINTER or any(each.is_pointer for each in origins):
             return False

@@ -18,8 +18,8 @@ from tripcount.arith.rewrite import atoms, items
 from tripcount.arith.terms import Cond, Junction, Node, Select, Var
 from tripcount.cache.plan import Plan
 from tripcount.gradients.objects import is_recursive
-from tripcount.gradients.terms import FIRST_PAGE
 from tripcount.ir.model import Block, Instruction
+from tripcount.memory.addresses import FIRST_PAGE
 from tripcount.scev.symbols import Role
 
 _ENDS_PROCESS = ("abort", "exit", "_Exit", "_exit", "__assert_fail", "__assert_rtn", "llvm.trap")

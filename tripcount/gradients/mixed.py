@@ -1,15 +1,16 @@
 """Objects whose shadows have both adjoints and the shadows of pointers, perhaps in the same bytes.
 
-A block that holds pointers now may hold floats later, and an address must never be taken for an adjoint. An
-object that ends with the call needs its addresses only in the forward pass, so its shadow is wiped before the
-reverse pass. Any other must keep its pointers and its floats in different bytes.
+A block that holds pointers now may hold floats later, and an address must never be taken for an adjoint. Most
+of a function's own objects need their addresses only in the forward pass, so their shadows are wiped before
+the reverse pass. The others are lasting: the caller may reach them, or they are never freed and the reverse
+pass reads pointers from them. Those must keep their pointers and their floats in different bytes.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tripcount.cache.cells import is_field, overlap
+from tripcount.cache.cells import overlap, struct_of
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
 from tripcount.cache.positions import ANYWHERE
@@ -19,7 +20,7 @@ from tripcount.gradients.links import Located
 from tripcount.gradients.objects import Behind, Object, is_external
 from tripcount.gradients.punning import cell_of
 from tripcount.gradients.refusal import refusal
-from tripcount.gradients.shadows import Shadows
+from tripcount.gradients.shadows import Shadows, target_of
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.addresses import is_opcode
 from tripcount.scev.obstacles import quote
@@ -43,7 +44,7 @@ class Mixed:
             # What is behind a stored pointer is many objects, so its offsets say nothing.
             self._check({each for each in mixed if each not in self.wiped and not isinstance(each, Behind)})
 
-    def is_all_wiped(self, plan: Plan, pointer: Value) -> bool:
+    def keeps_no_mixture(self, plan: Plan, pointer: Value) -> bool:
         """Say whether the reverse pass finds no address beside an adjoint, wherever a pointer points."""
         found = self._objects.of(plan, pointer)
         return all(each in self.wiped or each not in self._with_adjoints for each in found)
@@ -74,14 +75,16 @@ class Mixed:
             for plan, control in self._objects.controls.items()
             for each in control.instructions
             if each in self._shadows.mirrored[plan]
-            if (found := objects.intersection(self._objects.of(plan, each.operands[each.opcode == "store"])))
+            if (found := objects.intersection(self._objects.of(plan, target_of(each))))
         ]
         for plan, user, address in self._accesses() if stores else ():
             for own, store, found in stores:
                 if not found.isdisjoint(self._objects.of(plan, address)) and self._may_meet(
                     (own, store), (plan, user)
                 ):
-                    cause = f"its memory outlasts the call, and may also hold the pointer of {quote(store)}"
+                    cause = (
+                        f"its memory may outlast the call, and may also hold the pointer of {quote(store)}"
+                    )
                     raise refusal(user, cause)
 
     def _accesses(self) -> Iterator[tuple[Plan, Instruction, Value]]:
@@ -93,13 +96,13 @@ class Mixed:
                 yield from ((plan, user, each) for each in addresses_of(plan, user))
 
     def _may_meet(self, store: Located, access: Located) -> bool:
-        """A pointer that is a member of a struct is taken to miss other members, and what they point to."""
+        """A pointer in a struct is taken to miss its other members, and what they point to."""
         plain = [(p, a) for p, a in (store, access) if isinstance(a, Instruction) and a.callee is None]
         if len(plain) < 2 or not all(is_opcode(each, "load", "store") for _, each in plain):
             return True
         (_, pointer), (plan, real) = plain
         is_indirect = self._objects.places.of(plan, real.operands[-1]) == ANYWHERE
-        if is_field(pointer) and (is_field(real) or is_indirect):
+        if struct_of(pointer) is not None and (struct_of(pointer) == struct_of(real) or is_indirect):
             return False
         first, second = (cell_of(self._objects.places, *each) for each in plain)
         return overlap(first, second)

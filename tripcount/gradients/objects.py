@@ -20,6 +20,7 @@ from tripcount.gradients.links import Links
 from tripcount.gradients.places import Places
 from tripcount.gradients.punning import Punning
 from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Integer, Value
+from tripcount.memory.addresses import FIRST_PAGE
 from tripcount.memory.calls import Calls, Mode
 
 
@@ -61,6 +62,12 @@ def caller_may_join(a: Object, b: Object) -> bool:
     return not is_unique and not all(isinstance(each, Global) for each in (a, b))
 
 
+def _is_dangling(constant: Instruction) -> bool:
+    """Say whether a pointer is a small number, as that of an empty `Vec` is in Rust."""
+    number = constant.operands[0]
+    return constant.opcode == "inttoptr" and isinstance(number, Integer) and number.value < FIRST_PAGE
+
+
 def root_of(found: Object) -> Value | Untraced:
     return found.holder if isinstance(found, Behind) else found
 
@@ -98,7 +105,7 @@ class Objects:
         if isinstance(pointer, Instruction) and pointer.block is None:
             positions = based_on(pointer, self.calls)
             if positions is None:
-                return {Untraced(pointer): None}
+                return {} if _is_dangling(pointer) else {Untraced(pointer): None}
             return self._union(plan, (pointer.operands[n] for n in positions))
         if isinstance(pointer, Instruction) and pointer in plan.replicas:
             is_address = pointer.opcode == "getelementptr"
@@ -145,6 +152,8 @@ class Objects:
             is_harmless = effects.releases or is_blank or self.is_followed(plan, writer)
             moved = effects.reads if writer in plan.work and transfer_of(writer) else ()
             return [] if is_harmless else [operands[n] for n in (*effects.writes, *moved)]
+        if self._punning.only_frees(writer):
+            return []
         return [each for n, each in enumerate(operands) if Mode.WRITE in self.calls.argument_mode(writer, n)]
 
     def _exposed_by(self, plan: Plan, user: Instruction) -> Found:

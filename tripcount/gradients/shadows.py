@@ -72,7 +72,8 @@ class Shadows:
         self.returned: set[Plan] = set()  # the callees that give back the shadow of their result
         self.mirrored: defaultdict[Plan, set[Instruction]] = defaultdict(set)  # what writes pointers
         self.reloaded: set[Object] = set()  # the reverse pass reads the shadows of pointers from theirs
-        self._holders: set[Object] = set()
+        self._holders: set[Object] = set()  # every store of a pointer into these is mirrored
+        self._marked: set[Object] = set()  # some mirrored store may write into these
         for plan in plans:
             self._track_needs(plan)
             self._align_rows(plan)
@@ -86,11 +87,12 @@ class Shadows:
         return found in self.given or found in self.workspaces
 
     def holds_pointers(self, found: Object) -> bool:
+        """Say whether the function stores in an object the address of another."""
         return not all(isinstance(each, Untraced) for each in self.objects.held.get(found, ()))
 
     def is_holder(self, found: Object) -> bool:
         """Say whether the forward pass may write addresses into an object's shadow, if only for nulls."""
-        return found in self._holders or self.holds_pointers(found)
+        return found in self._marked or self.holds_pointers(found)
 
     def is_nowhere(self, plan: Plan, pointer: Value) -> bool:
         return not any(map(self.has_shadow, self.objects.of(plan, pointer)))
@@ -295,13 +297,15 @@ class Shadows:
         if holder in self._holders:
             return []
         self._holders.add(holder)
+        self._marked.add(holder)
         found: list[tuple[Plan, Value]] = []
         for plan in self._plans:
             for store in self.objects.controls[plan].instructions:
                 is_plain = store.opcode == "store" and has_pointers(store.operands[0].type)
                 is_candidate = is_plain or self.objects.calls.stores_allocation(store)
-                if is_candidate and holder in self.objects.of(plan, store.operands[is_plain]):
+                if is_candidate and holder in self.objects.of(plan, target_of(store)):
                     self.mirrored[plan].add(store)
+                    self._marked.update(self.objects.of(plan, target_of(store)))
                     found += [(plan, each) for each in store.operands]
                 elif self.objects.is_followed(plan, store):
                     found += self._copied_into(holder, plan, store)
@@ -314,6 +318,11 @@ class Shadows:
             return []
         self.mirrored[plan].add(copy)
         return [(plan, target), (plan, source), *(each for o in origins for each in self._stores_into(o))]
+
+
+def target_of(writer: Instruction) -> Value:
+    """Return the address that a store, a copy or `posix_memalign` writes to."""
+    return writer.operands[1 if writer.opcode == "store" else 0]
 
 
 def is_somewhere(code: Code, shadow: Value) -> Value:

@@ -11,6 +11,7 @@ from tripcount.cache.plan import Plan
 from tripcount.gradients.code import NULL, Code, Variable, constant
 from tripcount.gradients.wide import WideExpander
 from tripcount.ir.model import Argument, Instruction, TypeKind, Value, integer_type
+from tripcount.memory.addresses import FIRST_PAGE
 from tripcount.scev.entry_memory import MEMORIES
 from tripcount.scev.symbols import Role
 from tripcount.symbolic.emit.expander import Array, Expander
@@ -18,7 +19,6 @@ from tripcount.symbolic.emit.machine import I64, Checked, Machine
 
 Find = Callable[[Var], Value]
 _MOST_ITERATIONS = 1 << 48  # no run is longer, and with this bound few steps can overflow
-FIRST_PAGE = 4096
 
 
 @dataclass(frozen=True, slots=True)

@@ -87,7 +87,7 @@ class Transfers:
     def store(self, store: Instruction, scope: Scope) -> None:
         value, pointer = store.operands
         is_address = lane_type(value.type).kind is TypeKind.POINTER and value not in self._plan.active
-        if is_address and self._program.mixed.is_all_wiped(self._plan, pointer):
+        if is_address and self._program.mixed.keeps_no_mixture(self._plan, pointer):
             self._clear(pointer, constant(self._code.layout.store_size(value.type) or 0), scope)
             return
         self._adjoints.credit(value, self.take_from(store, pointer, value.type, scope), store)

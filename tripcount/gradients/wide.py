@@ -53,6 +53,12 @@ class WideExpander(Expander):
     def signed(self, term: Term) -> Checked:
         return self._narrowed(self._wide(term)) if _needs_width(term) else super().signed(term)
 
+    def unsigned(self, term: Term) -> Checked:
+        if term.high < 2 * _HALF or not _cancels(term):
+            return super().unsigned(term)
+        (number,) = self._alike(self._wide(term), bits=66)
+        return self._resized(number, 64).unless(self.machine.compare("sge", number.value, 2 * _HALF))
+
     def _at_least(self, left: Term, right: Term) -> Checked:
         if _needs_width(gap := left - right):
             return self._against_zero("sge", gap)
@@ -159,7 +165,7 @@ class WideExpander(Expander):
             case t.Extreme(operands):
                 better = partial(self._better, "sge" if atom.sign > 0 else "sle")
                 return reduce(better, self._alike(*map(self._wide, operands)))
-        return self._opaque(super().signed(atom.term))
+        return self._opaque(super().signed(atom.term))  # our own `signed` would come back here
 
     def _better(self, predicate: str, left: Checked, right: Checked) -> Checked:
         return self.machine.choose(self._compare(predicate, left, right), left, right)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Integer, Metadata, Type, TypeKind, Undefined, Value, integer_type
 
+FIRST_PAGE = 4096  # no object has an address below this
+
 
 @dataclass(frozen=True, slots=True)
 class Leaf:

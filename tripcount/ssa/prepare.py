@@ -25,6 +25,7 @@ from tripcount.ssa.inline import Body, hoist_frames, inline_calls
 from tripcount.ssa.locals import find_locals
 from tripcount.ssa.phis import is_trivial, remove_trivial_phis
 from tripcount.ssa.promote import promote
+from tripcount.ssa.round_trips import is_round_trip, remove_round_trips
 from tripcount.ssa.speculate import speculate_loads
 from tripcount.ssa.split import split_allocas
 from tripcount.ssa.steering import Steering
@@ -121,6 +122,8 @@ class Preparer:
         instructions = list(function.instructions)
         if any(is_trivial(each) if each.opcode == "phi" else can_be_forwarded(each) for each in instructions):
             return True
+        if any(is_round_trip(each) for each in instructions if each.opcode == "inttoptr"):
+            return True
         if not any(each.opcode == "alloca" for each in instructions):
             return False
         choices = (each for each in instructions if each.opcode in ("phi", "select"))
@@ -178,6 +181,7 @@ def _simplify(draft: Draft) -> None:
             promote(draft, variables)
         elif not any(progress):
             break
+    remove_round_trips(draft)
     if remove_placeholders(draft):
         remove_trivial_phis(draft)
     merge_inlined_blocks(draft)

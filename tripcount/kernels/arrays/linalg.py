@@ -256,7 +256,14 @@ def _by_order(x: Any, order: Any) -> Any:
     if x.size == 0:
         return 0.0
     if order == 2:
-        return np.linalg.norm(x)
+        size = np.linalg.norm(x)
+        slope = 0.0
+        if 0 < size < np.inf:  # a term that is 0, and has the derivative by the order
+            for each in x:
+                share = (abs(each) / size) ** 2
+                slope += share * math.log(share) if share > 0 else 0.0
+            return size + size * ((order - 2) * slope / 4)
+        return size
     if order == np.inf or order == -np.inf:
         best = abs(x[0])
         for each in x[1:]:
@@ -264,8 +271,8 @@ def _by_order(x: Any, order: Any) -> Any:
         return best
     summed = 0.0
     for each in x:
-        summed += (each != 0) if order == 0 else abs(each) if order == 1 else abs(each) ** order
-    return summed if order == 0 or order == 1 else summed ** (1 / order)
+        summed += (each != 0) if order == 0 else abs(each) ** order
+    return summed if order == 0 or (summed == 0 and order > 0) else summed ** (1 / order)
 
 
 def _norm_of_order(context: Any, builder: Any, signature: Any, values: Any) -> Any:
