@@ -119,3 +119,29 @@ def test_a_callee_that_only_frees_leaves_pointers_as_they_are(more):
             Native(report, ["x"])
     else:
         assert Native(report, ["x"]).fault(reals(5), 5) is None
+
+
+@pytest.mark.parametrize("level", ["-O1", "-O2"])
+def test_a_union_that_is_copied_as_a_float_is_refused(level):
+    statements = """struct T { int tag; union { double v, *p; }; } *u = malloc(32 * n), c;
+        for (i = 0; i < 2 * n; i++) if ((u[i].tag = x[i] > 1)) u[i].v = x[i] * x[i]; else u[i].p = x + i;
+        for (i = 0; i < n; i++) { c = u[i + 2]; if (c.tag) c.v = sin(c.v); u[i] = c; }
+        for (i = 0; i < n; i++) s += u[i].tag ? u[i].v : *u[i].p;
+        free(u);"""
+    with pytest.raises(tripcount.InputError, match="no known shadow"):
+        made(statements, level)
+
+
+def test_floats_that_are_copied_from_a_plain_array_are_no_pointers():
+    statements = """struct N { struct N *next; double a, b; } *head = 0, *c;
+        for (i = 0; i < n; i++)
+            c = malloc(24), c->next = head, c->a = x[2 * i], c->b = x[2 * i + 1], head = c;
+        for (; head; head = c) s += head->a * head->b, c = head->next, free(head);"""
+    assert made(statements, "-O2 -fno-strict-aliasing").fault(reals(8), reals(8, 1), 4, 0.0) is None
+
+
+def test_an_address_that_is_an_offset_from_a_small_number_is_refused():
+    statements = """for (i = 0; i < n; i++)
+        s += *(x[i] > 1 ? x + i : (double *)((char *)8 + ((long)(x + i + 1) - 8)));"""
+    with pytest.raises(tripcount.InputError, match="no known shadow"):
+        made(statements, "-O1")

@@ -229,6 +229,11 @@ def is_tagged_float(access: Instruction) -> bool:
     return bool(_FLOAT_TAG.fullmatch(tag_name(access.metadata.get("tbaa"))))
 
 
+def reads_floats(load: Instruction) -> bool:
+    """Say whether a load's tag or its address shows that the source has floats there."""
+    return is_tagged_float(load) or _is_typed(load.operands[0], load.type)
+
+
 def struct_of(access: Instruction) -> object | None:
     """Return the type of the struct that the source loads or stores a member of, unless it is a union."""
     tag = access.metadata.get("tbaa")

@@ -19,6 +19,7 @@ from tripcount.cache.rules import holds_integers, is_copy, transfer_of
 from tripcount.gradients.links import Links
 from tripcount.gradients.places import Places
 from tripcount.gradients.punning import Punning
+from tripcount.gradients.writers import Writers
 from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Integer, Value
 from tripcount.memory.addresses import FIRST_PAGE
 from tripcount.memory.calls import Calls, Mode
@@ -62,10 +63,11 @@ def caller_may_join(a: Object, b: Object) -> bool:
     return not is_unique and not all(isinstance(each, Global) for each in (a, b))
 
 
-def _is_dangling(constant: Instruction) -> bool:
-    """Say whether a pointer is a small number, as that of an empty `Vec` is in Rust."""
-    number = constant.operands[0]
-    return constant.opcode == "inttoptr" and isinstance(number, Integer) and number.value < FIRST_PAGE
+def _is_number(pointer: Value) -> bool:
+    """Say whether a pointer is null or a small constant, as that of an empty `Vec` is in Rust."""
+    is_cast = isinstance(pointer, Instruction) and pointer.opcode == "inttoptr"
+    number = pointer.operands[0] if isinstance(pointer, Instruction) and is_cast else pointer
+    return isinstance(number, Integer) and number.value < FIRST_PAGE
 
 
 def root_of(found: Object) -> Value | Untraced:
@@ -80,11 +82,13 @@ class Objects:
         self.links = Links(self.controls)
         self.places = Places(self.links, calls)
         self._punning = Punning(self.links, calls, self.places)
+        self._writers = Writers(plans[0].procedure.module, calls)
         self._found: defaultdict[object, Found] = defaultdict(dict)
         self.held: defaultdict[Object, Found] = defaultdict(dict)  # what the pointers stored in it point to
         # What the function itself stores in the objects that are there before it.
         self._published: defaultdict[Object, Found] = defaultdict(dict)
         self._exposed: Found = {}  # the objects that an untraced pointer may point into
+        self._read: Found = {}  # the objects that pointers are loaded from
         self._strays: Found = {}  # what is written through untraced pointers
         for argument in plans[0].procedure.function.arguments:
             self._found[plans[0], argument][argument] = None
@@ -105,7 +109,7 @@ class Objects:
         if isinstance(pointer, Instruction) and pointer.block is None:
             positions = based_on(pointer, self.calls)
             if positions is None:
-                return {} if _is_dangling(pointer) else {Untraced(pointer): None}
+                return {} if _is_number(pointer) else {Untraced(pointer): None}
             return self._union(plan, (pointer.operands[n] for n in positions))
         if isinstance(pointer, Instruction) and pointer in plan.replicas:
             is_address = pointer.opcode == "getelementptr"
@@ -136,11 +140,19 @@ class Objects:
         published = (each for found in self._published.values() for each in found)
         return closure([*published, *self._found[self.links.plans[0]]], lambda each: self.held.get(each, ()))
 
+    def holds_pointers(self, found: Object) -> bool:
+        """Say whether the function stores in an object the address of another."""
+        return not all(isinstance(each, Untraced) for each in self.held.get(found, ()))
+
+    def _is_beside_pointers(self, plan: Plan, address: Value) -> bool:
+        return any(each in self._read or self.holds_pointers(each) for each in self.of(plan, address))
+
     def _obscurely_written(self, plan: Plan, writer: Instruction) -> list[Value]:
         """Return the memory that may be given a pointer, or have its shadow moved, other than by a store."""
         operands = writer.operands
         if writer.opcode == "store":
-            return [operands[1]] if self._punning.may_write_address(plan, writer) else []
+            is_suspect = self._punning.may_write_address(plan, writer, self._is_beside_pointers)
+            return [operands[1]] if is_suspect else []
         if writer.opcode in ("atomicrmw", "cmpxchg"):
             return [operands[0]]
         if writer.callee is None or writer in plan.calls or self.calls.stores_allocation(writer):
@@ -152,7 +164,7 @@ class Objects:
             is_harmless = effects.releases or is_blank or self.is_followed(plan, writer)
             moved = effects.reads if writer in plan.work and transfer_of(writer) else ()
             return [] if is_harmless else [operands[n] for n in (*effects.writes, *moved)]
-        if self._punning.only_frees(writer):
+        if not self._writers.may_write(writer):
             return []
         return [each for n, each in enumerate(operands) if Mode.WRITE in self.calls.argument_mode(writer, n)]
 
@@ -234,6 +246,8 @@ class Objects:
     def _made(self, plan: Plan, pointer: Instruction) -> Found:
         if pointer.opcode == "phi":
             return self._union(plan, self.controls[plan].incoming(pointer).values())
+        if pointer.opcode == "getelementptr" and _is_number(pointer.operands[0]):
+            return {Untraced(pointer): None}  # its offset may be a whole address
         if (positions := based_on(pointer, self.calls)) is not None:
             return self._union(plan, (pointer.operands[n] for n in positions))
         if is_allocation(pointer, self.calls):
@@ -241,6 +255,7 @@ class Objects:
         if pointer.opcode != "load":
             return {Untraced(pointer): None}
         holders = self.of(plan, pointer.operands[0])
+        self._include(self._read, holders)
         found = self._loaded_from(holders)
         if any(isinstance(each, Untraced) for each in holders):
             found[Untraced(pointer)] = None

@@ -97,7 +97,7 @@ class Program:
         """Say whether a call is one of Numba's allocations, for which the pool stands in."""
         if not self.setting.owns_arrays or call.callee_name not in _NUMBA_ALLOCATORS:
             return False
-        if self.shadows.holds_pointers(call):
+        if self.objects.holds_pointers(call):
             return False
         return call.block not in plan.procedure.doom.blocks and call not in self._raised
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 
-from tripcount.cache.cells import Cell, is_tagged_float, is_tagged_number, overlap
+from tripcount.cache.cells import Cell, is_tagged_float, is_tagged_number, overlap, reads_floats
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import MOVES, has_pointers
@@ -21,16 +21,24 @@ _CUTS = ("trunc", "zext", "sext", "lshr", "ashr")  # these take an integer's byt
 
 class Punning:
     def __init__(self, links: Links, calls: Calls, certain: Places) -> None:
-        self._links, self._calls = links, calls
-        self._destructors: dict[str, bool] = {}
+        self._links = links
         self._certain, self._likely = certain, Places(links, calls, loads_start_records=True)
         self._suspects: dict[Located, Places | None] = {}  # each with the offsets that may clear it
+        self._copied_from: dict[Located, list[Located]] = {}  # by stores of floats that may be any bytes
 
-    def may_write_address(self, plan: Plan, store: Instruction) -> bool:
-        """Say whether a store may write an address, or some of its bytes, as a number."""
-        if (plan, store) not in self._suspects:
-            self._suspects[plan, store] = self._suspicion(plan, store)
-        return self._suspects[plan, store] is not None
+    def may_write_address(
+        self, plan: Plan, store: Instruction, is_beside_pointers: Callable[[Plan, Value], bool]
+    ) -> bool:
+        """Say whether a store may write an address, or some of its bytes, as a number.
+
+        An optimiser may copy a pointer as an untagged float, from memory that `is_beside_pointers`.
+        """
+        if (key := (plan, store)) not in self._suspects:
+            self._suspects[key] = self._suspicion(plan, store)
+        if any(is_beside_pointers(*each) for each in self._copied_from.get(key, ())):
+            is_vector = bool(store.operands[0].type.elements)
+            self._suspects[key] = self._suspects[key] or (self._certain if is_vector else self._likely)
+        return self._suspects[key] is not None
 
     def is_beside(self, store: Instruction, plan: Plan, load: Instruction) -> bool:
         """Say whether a writer is a store that `may_write_address` has found, and misses a loaded pointer."""
@@ -41,33 +49,6 @@ class Punning:
             return True
         return not any(overlap(cell_of(each, own, store), cell_of(each, plan, load)) for own, each in found)
 
-    def only_frees(self, call: Instruction) -> bool:
-        """Say whether a callee, and all that it calls, writes nothing but its own variables. It may free."""
-        if (name := call.callee_name) not in self._destructors:
-            reached = closure(
-                [name], lambda each: (i.callee_name for i in self._body(each) if self._is_own(i))
-            )
-            self._destructors[name] = self._is_own(call) and not any(
-                self._writes(instruction) for each in reached for instruction in self._body(each)
-            )
-        return self._destructors[name]
-
-    def _is_own(self, call: Instruction) -> bool:
-        return call.callee is not None and self._calls.is_defined(call.callee_name)
-
-    def _body(self, name: str) -> Iterable[Instruction]:
-        functions = self._links.plans[0].procedure.module.functions
-        return functions[name].instructions if self._calls.is_defined(name) else ()
-
-    def _writes(self, instruction: Instruction) -> bool:
-        if instruction.callee is None or self._is_own(instruction):
-            is_local = instruction.opcode == "store" and is_opcode(instruction.operands[1], "alloca")
-            return instruction.opcode in ("store", "atomicrmw", "cmpxchg", "va_arg") and not is_local
-        if self._calls.has(instruction, "noreturn"):
-            return False
-        effects = self._calls.known(instruction)
-        return effects is None or (bool(effects.writes) and not effects.releases) or effects.moves
-
     def _suspicion(self, plan: Plan, store: Instruction) -> Places | None:
         """A whole address may be computed with. Of narrower integers, only copied bytes count.
 
@@ -77,7 +58,7 @@ class Punning:
         if self._links.plans[0].procedure.hints.hides_ir:
             return None  # Numba has no unions, and only an optimiser copies pointers as integers
         if not holds_integers(value.type):
-            return self._certain if holds_floats(value.type) and self._may_be_cast(plan, store) else None
+            return self._suspicion_of_floats(plan, store) if holds_floats(value.type) else None
         if value.type.bits == 8:
             return self._likely if self._origins(plan, value, _is_moved) else None
         if not _is_wide(value.type):
@@ -86,15 +67,13 @@ class Punning:
             return self._certain
         return self._likely if any(map(_is_wide, self._origins(plan, value, _is_computed))) else None
 
-    def _may_be_cast(self, plan: Plan, store: Instruction) -> bool:
-        """A vectoriser moves structs of pointers and floats as vectors of floats, with no tag of a float."""
-        found = [each for _, each in closure([(plan, store.operands[0])], partial(self._sources, _is_moved))]
-        if any(is_opcode(each, "ptrtoint") for each in found):
-            return True
-        loads = (each for each in found if isinstance(each, Instruction) and each.opcode == "load")
-        return not is_tagged_float(store) and any(
-            each.type.elements and not is_tagged_float(each) for each in loads
-        )
+    def _suspicion_of_floats(self, plan: Plan, store: Instruction) -> Places | None:
+        """A vectoriser casts pointers to floats, to store them beside some."""
+        found = closure([(plan, store.operands[0])], partial(self._sources, _is_moved))
+        if not is_tagged_float(store):
+            loads = ((own, e) for own, e in found if isinstance(e, Instruction) and e.opcode == "load")
+            self._copied_from[plan, store] = [(own, e.operands[0]) for own, e in loads if not reads_floats(e)]
+        return self._certain if any(is_opcode(each, "ptrtoint") for _, each in found) else None
 
     def _origins(self, plan: Plan, value: Value, is_passed: Callable[[Instruction], bool]) -> list[Type]:
         """Return the types of the loads and the casts of pointers that an integer comes from."""

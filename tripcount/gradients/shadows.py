@@ -40,6 +40,7 @@ NOWHERE = Integer(POINTER, 0x4080_8000_0000_0000)
 
 
 TAG_SHIFT = 56  # addresses of user memory leave the top byte 0
+_AS_A_NUMBER = "; that store may write a pointer as a number, as a union or a vectoriser can"
 _ONE_SLOT = "the tape has one slot for this address, and its shadow needs another"
 
 
@@ -83,16 +84,12 @@ class Shadows:
             return found.holder in self.given
         if isinstance(found, Instruction):
             # The stores into an inactive object have no reverse, so nothing would clear what its loads added.
-            return found in self.fed or self.holds_pointers(found)
+            return found in self.fed or self.objects.holds_pointers(found)
         return found in self.given or found in self.workspaces
-
-    def holds_pointers(self, found: Object) -> bool:
-        """Say whether the function stores in an object the address of another."""
-        return not all(isinstance(each, Untraced) for each in self.objects.held.get(found, ()))
 
     def is_holder(self, found: Object) -> bool:
         """Say whether the forward pass may write addresses into an object's shadow, if only for nulls."""
-        return found in self._marked or self.holds_pointers(found)
+        return found in self._marked or self.objects.holds_pointers(found)
 
     def is_nowhere(self, plan: Plan, pointer: Value) -> bool:
         return not any(map(self.has_shadow, self.objects.of(plan, pointer)))
@@ -208,7 +205,8 @@ class Shadows:
         found = list(self.objects.of(plan, pointer))
         for each in found:
             if isinstance(each, Untraced) and not each.is_new:
-                raise refusal(user, f"its address comes from {quote(each.source)}, which has no known shadow")
+                cause = f"its address comes from {quote(each.source)}, which has no known shadow"
+                raise refusal(user, cause + _AS_A_NUMBER * (each.source.opcode == "store"))
         if not found and pointer in plan.shadowed:
             raise refusal(user, "it is not known what its address points into")
         if pointer.type.address_space:
@@ -313,7 +311,7 @@ class Shadows:
 
     def _copied_into(self, holder: Object, plan: Plan, copy: Instruction) -> list[tuple[Plan, Value]]:
         target, source = copy.operands[:2]
-        origins = list(filter(self.holds_pointers, self.objects.of(plan, source)))
+        origins = list(filter(self.objects.holds_pointers, self.objects.of(plan, source)))
         if not origins or holder not in self.objects.of(plan, target):
             return []
         self.mirrored[plan].add(copy)

@@ -251,14 +251,14 @@ def _has_any_order(x: Any, ord: Any) -> bool:
     return is_open and _are_operands(x) and x.ndim == 1
 
 
-def _by_order(x: Any, order: Any) -> Any:
+def _by_order(x: Any, order: Any, may_vary: bool) -> Any:
     """Numba's own code hides the order 2 in a C function, which has no rule."""
     if x.size == 0:
         return 0.0
     if order == 2:
         size = np.linalg.norm(x)
         slope = 0.0
-        if 0 < size < np.inf:  # a term that is 0, and has the derivative by the order
+        if may_vary and 0 < size < np.inf:  # a term that is 0, and has the derivative by the order
             for each in x:
                 share = (abs(each) / size) ** 2
                 slope += share * math.log(share) if share > 0 else 0.0
@@ -271,12 +271,15 @@ def _by_order(x: Any, order: Any) -> Any:
         return best
     summed = 0.0
     for each in x:
-        summed += (each != 0) if order == 0 else abs(each) ** order
-    return summed if order == 0 or (summed == 0 and order > 0) else summed ** (1 / order)
+        is_plain = order == 1 and not may_vary
+        summed += (each != 0) if order == 0 else abs(each) if is_plain else abs(each) ** order
+    return summed if order == 0 else 0.0 if summed == 0 and order > 0 else summed ** (1 / order)
 
 
 def _norm_of_order(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return context.compile_internal(builder, _by_order, signature, values)
+    may_vary = context.get_constant(types.boolean, isinstance(signature.args[1], types.Float))
+    extended = signature.return_type(*signature.args, types.boolean)
+    return context.compile_internal(builder, _by_order, extended, (*values, may_vary))
 
 
 # Square matrices
