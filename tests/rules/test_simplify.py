@@ -34,14 +34,15 @@ from tripcount.scev.bits import truncated_quotient
 a, b, c, n = Var("a", -32, 31).term, Var("b", -32, 31).term, Var("c", -4, 4).term, Var("n", 0, 9).term
 INDEX = Var("i", 0, INFINITY)
 i = INDEX.term
+REMAINDER = mod(select(gt(c), a, n) + b, 4)
 
 
-def check(node, *given, effort=1):
+def check(node, *given, effort=1, change=None):
     variables = sorted(node.variables.union(*[fact.variables for fact in given]), key=by_key)
     grid = Grid.over(variables, {v: range(-9 if v.low else 0, 10) for v in variables if v.high == INFINITY})
 
     def work():
-        plain = rules.simplify(node, Facts().assume(*given))
+        plain = (change or rules.simplify)(node, Facts().assume(*given))
         return grid.require(grid(plain) == grid(node), grid.all(given), f"{node} is {plain} given {given}")
 
     return RULES.attempt(work, effort)
@@ -62,6 +63,10 @@ DIRECTED = {
         for d in (4, c, n)
         for test in (ne, gt, eq)
         for fact in (gt(c), gt(n), ne(c))
+    ],
+    "the remainder that guards an unrolled loop": lambda: [
+        check(REMAINDER + b, ne(REMAINDER), gt(c)),
+        check(REMAINDER + b, ne(REMAINDER), gt(c), change=rules.prune),
     ],
     "sums": lambda: [
         check(open_sum(minimum(i, n - e), INDEX, count), *given)

@@ -102,7 +102,8 @@ class Mixed:
             return True
         (_, pointer), (plan, real) = plain
         is_indirect = self._objects.places.of(plan, real.operands[-1]) == ANYWHERE
-        if struct_of(pointer) is not None and (struct_of(pointer) == struct_of(real) or is_indirect):
-            return False
         first, second = (cell_of(self._objects.places, *each) for each in plain)
-        return overlap(first, second)
+        # Two arrays of one struct have exact offsets, which show if one starts within a record of the other.
+        are_arrays = first.stride == second.stride > first.size
+        is_sibling = struct_of(pointer) == struct_of(real) and not are_arrays
+        return overlap(first, second) and (struct_of(pointer) is None or not (is_sibling or is_indirect))
