@@ -100,6 +100,15 @@ def test_a_pointer_that_goes_through_a_phi_of_integers():
     assert made.fault(1.5, 0) is None and made.fault(1.5, 3) is None
 
 
+def test_the_end_of_an_empty_vector_points_into_nothing():
+    text = """define double @f(ptr %x, i64 %n) {
+        %is_empty = icmp eq i64 %n, 0; %none = getelementptr inbounds i8, ptr null, i64 %n
+        %data = select i1 %is_empty, ptr %none, ptr %x; br i1 %is_empty, label %end, label %use
+        use: %v = load double, ptr %data; %square = fmul double %v, %v; ret double %square
+        end: ret double 0.0 }"""
+    assert Native(tripcount.analyze(lines(text))["f"], ["x"]).fault(np.array([1.5]), 1) is None
+
+
 def test_memory_from_a_call_of_new_that_may_have_been_replaced():
     llvm.load_library_permanently(ctypes.util.find_library("stdc++") or pytest.skip("needs libstdc++"))
     text = """declare noalias ptr @_Znwm(i64) nobuiltin allocsize(0)

@@ -89,6 +89,7 @@ class Objects:
         self._published: defaultdict[Object, Found] = defaultdict(dict)
         self._exposed: Found = {}  # the objects that an untraced pointer may point into
         self._read: Found = {}  # the objects that pointers are loaded from
+        self._suspects: set[tuple[Plan, Instruction]] = set()  # the stores that may write addresses
         self._strays: Found = {}  # what is written through untraced pointers
         for argument in plans[0].procedure.function.arguments:
             self._found[plans[0], argument][argument] = None
@@ -145,13 +146,23 @@ class Objects:
         return not all(isinstance(each, Untraced) for each in self.held.get(found, ()))
 
     def _is_beside_pointers(self, plan: Plan, address: Value) -> bool:
-        return any(each in self._read or self.holds_pointers(each) for each in self.of(plan, address))
+        return any(map(self._may_have_pointers, self.of(plan, address)))
+
+    def _may_have_pointers(self, found: Object) -> bool:
+        """An active argument is taken for plain floats, unless a pointer is read from it or put into it."""
+        if found in self._read or not (isinstance(found, Instruction) or found in self._given):
+            return True
+        held = self.held.get(found, ())
+        return any(not isinstance(each, Untraced) or each.source.opcode == "store" for each in held)
 
     def _obscurely_written(self, plan: Plan, writer: Instruction) -> list[Value]:
         """Return the memory that may be given a pointer, or have its shadow moved, other than by a store."""
         operands = writer.operands
         if writer.opcode == "store":
             is_suspect = self._punning.may_write_address(plan, writer, self._is_beside_pointers)
+            if is_suspect and (plan, writer) not in self._suspects:
+                self._suspects.add((plan, writer))
+                self._has_changed = True  # it may change what an earlier load gives
             return [operands[1]] if is_suspect else []
         if writer.opcode in ("atomicrmw", "cmpxchg"):
             return [operands[0]]
@@ -247,7 +258,9 @@ class Objects:
         if pointer.opcode == "phi":
             return self._union(plan, self.controls[plan].incoming(pointer).values())
         if pointer.opcode == "getelementptr" and _is_number(pointer.operands[0]):
-            return {Untraced(pointer): None}  # its offset may be a whole address
+            # The offset may be a whole address, unless it stays in bounds of null, as in an empty vector.
+            is_null = isinstance(pointer.operands[0], Integer) and "inbounds" in pointer.flags
+            return {} if is_null else {Untraced(pointer): None}
         if (positions := based_on(pointer, self.calls)) is not None:
             return self._union(plan, (pointer.operands[n] for n in positions))
         if is_allocation(pointer, self.calls):
