@@ -193,3 +193,18 @@ def test_a_wide_size_with_a_sum_in_one_of_its_cases():
         for (long i = 0; i < a * a * a; i++)
             for (long j = 0; j < a * a - i - a; j++) t = sin(t + x[j & 3]);"""
     assert in_c(body, level="-O2").fault(v(4), [0], 6) is None
+
+
+@pytest.mark.parametrize(
+    ("loop", "may_run_on"),
+    [
+        ("for (r = 0; r < m; r++)", False),
+        ("for (r = m; r > 0; r -= 3)", False),
+        ("for (unsigned long k = 0; k != m; k += 2)", True),
+        ("for (r = 0; r < m; r += s[0])", True),
+        ("for (unsigned long k = 3; k != 1; k = k * k % m)", True),
+    ],
+)
+def test_writes_are_checked_where_a_run_that_never_ends_would_outrun_the_tape(loop, may_run_on):
+    made = in_c(f"{loop} t = sin(t * x[0]);")
+    assert made.plan.bytes.kind != "unknown" and made.plan.plan.may_run_on == may_run_on

@@ -39,3 +39,31 @@ def test_a_callee_that_writes_elsewhere_is_not_inlined():
     assert len(report.procedure.flow.loops) == 1
     total = report.loops[0].total_trips  # the loop never ends, so a call that returns has skipped it
     assert total.kind == "exact" and total.evaluate(report.bind(np.array([10, 10, 7], np.int32), None)) == 0
+
+
+READER = """
+struct source { int at, size; const char *bytes; };
+__attribute__((noinline)) int fill(char *restrict to, struct source *restrict s) {
+  int n = s->size - s->at < 4 ? s->size - s->at : 4;
+  for (int i = 0; i < n; i++) to[i] = i * s->at;
+  s->at += STEP;
+  return n;
+}
+__attribute__((noinline)) void left(int *restrict out, struct source *restrict s) { *out = s->size - s->at; }
+void f(char *restrict to, struct source *restrict s) { while (fill(to, s) > 0); }
+void g(char *restrict to, struct source *restrict s) { for (int n; left(&n, s), n > 0;) fill(to, s); }
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1"])
+@pytest.mark.parametrize("name", ["f", "g"])
+def test_a_position_that_only_callees_read_is_followed(name, level):
+    report = tripcount.analyze(compiled(READER.replace("STEP", "4"), level))[name]
+    arguments = np.zeros(4, np.int8), np.array([1, 19, 0, 0], np.int32)
+    assert report.loops[0].total_trips.evaluate(report.bind(*arguments)) in (5, 6)
+    assert report.verify(*arguments).ok
+
+
+def test_a_position_that_moves_by_data_has_no_count():
+    report = tripcount.analyze(compiled(READER.replace("STEP", "s->bytes[s->at]"), "-O1"))["f"]
+    assert report.loops[0].backedge_taken.kind == "unknown"

@@ -54,5 +54,5 @@ class InlineCost:
             calls = (call.callee_name for call in self._graph.calls(function))
             followed = (each for each in calls if not self._obstacles.of_callee(each))
             self._callees[name] = [each for each in followed if not self._graph.is_recursive(each)]
-            self._sizes[name] = sum(len(block.instructions) for block in function.blocks.values())
+            self._sizes[name] = function.size
         return self._callees[name]

@@ -109,6 +109,7 @@ class Plan:
     apart: tuple[tuple[Value, Value], ...] = ()  # the arguments and globals that are taken not to overlap
     separation: Cond | None = None  # the part of the condition of `bytes` that says so, if there is a size
     unknown: Mapping[Instruction, str] = field(default_factory=dict)  # active, with no rule, and why
+    may_run_on: bool = False  # a loop that has slots may go past its count, in a run that never ends
     weight: int = 0  # the size for large inputs, as `Costs` reckons it
 
     @property

@@ -12,6 +12,7 @@ from tripcount.arith.terms import TRUE, ZERO
 from tripcount.cache.activity import Activity
 from tripcount.cache.body import Body
 from tripcount.cache.calls import assumptions_for, context_of
+from tripcount.cache.control import enclosing
 from tripcount.cache.costs import Costs
 from tripcount.cache.cut import cheapest_cut
 from tripcount.cache.derivatives import pointers_in
@@ -131,6 +132,7 @@ class Planner:
             )
         data = [*(each.need.datum for each in kept), *(need.datum for need in recipes)]
         replicas = self.recipe_for.book.replicas
+        sized = dict.fromkeys(loop for each in fields if each.slots.term for loop in enclosing(each.scope))
         values = [each.call if isinstance(each, Choice | Operand) else each for each in data]
         return replace(
             plan,
@@ -146,6 +148,7 @@ class Planner:
             labels=MappingProxyType({v: plain_name(body, v) for v in values if isinstance(v, Instruction)}),
             types=MappingProxyType({need.datum: self._costs.type_of(need.datum) for need in recipes}),
             assumptions=tuple(dict.fromkeys(self._assumptions(assumed, every, unknown))),
+            may_run_on=not all(map(body.analysis.is_sure_to_end, sized)),
             weight=sum(each.weight for each in fields),
         )
 

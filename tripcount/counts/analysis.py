@@ -107,6 +107,12 @@ class Analysis:
         scev = self.on_every_path if loop.header in self.doom.blocks else self.scev
         return self._best(scev, loop, lambda scev: scev.backedge_taken_count(loop))
 
+    def is_sure_to_end(self, loop: NaturalLoop) -> bool:
+        """A count is of the visits that end. This says whether all do, given the count's condition."""
+        scev, count = self.deciding(loop)
+        facts = scev.guards.on_entry(loop).assume(count.condition)
+        return any(facts.proves(bound.condition) for bound in scev.bounds(loop).best)
+
     def backedges_by(self, loop: NaturalLoop, edges: Sequence[Edge]) -> Estimate:
         """Return the backedge-taken count of any visit to `loop` that ends by one of `edges`."""
         return self._best(self.on_every_path, loop, lambda scev: scev.exit_count(loop, edges))[1]

@@ -251,7 +251,8 @@ class Totals:
         going, leaving = guards.going, guards.leaving
         if count.kind is not Kind.EXACT:
             reach = count if leaving is FALSE else iterations_reaching(self._scev.bounds(loop), block)
-            assert reach.term is not None
+            if reach.term is None:  # the count is bounded only for the visits that end normally
+                return _Iterations(count.term + 1, count.condition, either(going, leaving))
             return _Iterations(reach.term, reach.condition, either(going, leaving))
         facts = self._unwrapped(loop)
         if going is leaving:

@@ -87,8 +87,12 @@ class Program:
         """Say whether a run may be abnormal without undefined behaviour. It may then outrun its tape."""
         for plan, control in self.objects.controls.items():
             calls = (each for each in control.instructions if each.callee and each not in plan.calls)
-            if plan.procedure.doom.edges or any(
-                not self.calls.known(each) and not self.calls.has(each, "willreturn") for each in calls
+            if (
+                plan.may_run_on
+                or plan.procedure.doom.edges
+                or any(
+                    not self.calls.known(each) and not self.calls.has(each, "willreturn") for each in calls
+                )
             ):
                 return True
         return False

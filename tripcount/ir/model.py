@@ -286,6 +286,11 @@ class Function:
         return next(iter(self.blocks.values()))
 
     @property
+    def size(self) -> int:
+        """This is the number of its instructions."""
+        return sum(len(block.instructions) for block in self.blocks.values())
+
+    @property
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks.values():
             yield from block.instructions

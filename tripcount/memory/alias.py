@@ -165,6 +165,9 @@ class Aliasing:
     def body_of(self, call: Instruction) -> Function | None:
         return self._effects.body_of(call)
 
+    def unseen_writer(self, call: Instruction) -> str | None:
+        return self._effects.unseen_writer(call)
+
     def constant_load(self, pointer_global: Value, offset: int, type: Type) -> int | None:
         """Return the unsigned integer at `offset` bytes from a constant address in a constant global."""
         base, start = self._objects.offsets.of(pointer_global)

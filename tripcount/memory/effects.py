@@ -188,6 +188,19 @@ class Effects:
         callee = self.calls.callee(call)
         return None if callee is None or self._summary(call, None) is None else self._body_of(callee.name)
 
+    def unseen_writer(self, call: Instruction) -> str | None:
+        """Name a function without a body, if that is why `call` may write whatever has escaped."""
+        pending, seen = [call], set[str]()
+        for each in pending:
+            if (callee := self.calls.callee(each)) is None or callee.name in seen:
+                continue
+            seen.add(callee.name)
+            if self.of(each).writes.escaped:
+                if not callee.blocks:
+                    return callee.name
+                pending += [inner for inner in callee.instructions if inner.callee]
+        return None
+
     def globals_of(self, call: Instruction) -> tuple[frozenset[Value], bool] | None:
         """Return the globals that the callee's body uses, and whether it may use all that has escaped too."""
         if (summary := self._summary(call, None)) is None:

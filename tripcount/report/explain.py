@@ -76,7 +76,7 @@ class _Explainer:
         for edge in self._normal:
             yield from self._exit(edge)
         if self._estimate.kind is Kind.BOUND:
-            for bound in self._scev.bounds(self._loop).best:
+            for bound in self._scev.bounds(self._loop).if_left_by(self._normal):
                 yield "method", f"at most {self._term(bound.term)}, from {bound.method}"
         yield from self._facts()
         if self._estimate.condition is not TRUE:

@@ -49,12 +49,13 @@ def _backedge_taken(bounds: LoopBounds, edges: Sequence[Edge]) -> Estimate:
         if exact.condition is not FALSE:
             return exact
     obstacle = find_obstacle(exits, edges)
-    return _bounded(bounds, edges, obstacle.reason if bounds.best else obstacle.with_advice)
+    found = _bounded(bounds, edges, obstacle.reason)
+    return replace(found, reason=obstacle.with_advice) if found.kind is Kind.UNKNOWN else found
 
 
 def _bounded(bounds: LoopBounds, edges: Sequence[Edge], reason: str) -> Estimate:
     causes = bounds.exits.unpredictable(edges)
-    if not (best := bounds.best):
+    if not (best := bounds.if_left_by(edges)):
         return Estimate.unknown(reason, causes)
     facts = _facts_on_leaving(bounds.exits, edges)
     condition = simplify(both(*[bound.condition for bound in best]), facts)

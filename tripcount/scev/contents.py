@@ -128,6 +128,15 @@ class Contents:
             loop = loop.parent
         return loop
 
+    def is_unwritten(self, variable: Var, loop: NaturalLoop) -> bool:
+        """Say whether the symbol of a place is what its address held on entry to `loop`, wherever that is."""
+        loads = self._seekers.get(variable, ())
+        return bool(loads) and not any(any(self.writers_in(each, loop)) for each in loads)
+
+    def writers_in(self, load: Instruction, loop: NaturalLoop) -> Iterator[Instruction]:
+        """Yield the instructions of `loop` that may overwrite what `load` reads, last first."""
+        return self._writers_in(self._place(load, ZERO), loop)
+
     def _permission(self, call: Instruction) -> Permission:
         """Return what `call` may access, or everything if more than memory may affect its result."""
         calls = self._aliasing.calls

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
 from tripcount.arith.terms import Var
-from tripcount.cfg.flow import Edge
+from tripcount.cfg.flow import Edge, NaturalLoop
+from tripcount.ir.demangle import demangle
 from tripcount.ir.model import Instruction, TypeKind
 from tripcount.scev.evolution import Evolution
 from tripcount.scev.exit_limits import ExitLimits
@@ -96,6 +97,8 @@ def blame(evolution: Evolution, variable: Var, subject: str) -> Obstacle:
     instruction = source_of(evolution, variable)
     if origin.role is Role.INDEX and origin.loop is not None:
         return Obstacle(f"{subject} depends on how long the inner loop {origin.loop.header} runs")
+    if origin.address is not None and origin.reader is not None and origin.reader.text:
+        instruction = origin.reader if instruction in (None, origin.obstacle) else instruction
     if instruction is None:
         return Obstacle(
             f"{subject} depends on {origin.description or 'a value that changes in every iteration'}"
@@ -117,13 +120,19 @@ def blame(evolution: Evolution, variable: Var, subject: str) -> Obstacle:
             f"{subject} depends on {quote(instruction)}, whose steps have no closed form", instruction
         )
     if instruction.opcode in ("call", "invoke"):
-        advice = f"make the call once before the loop, or declare it pure; {_CAP}"
+        advice = _link(evolution, instruction) or "make the call once before the loop, or declare it pure"
+        advice += f"; {_CAP}"
         return Obstacle(
             f"{subject} depends on a call that may answer differently each time: {quote(instruction)}",
             instruction,
             advice,
         )
+    if "volatile" in instruction.flags and instruction.opcode == "load":
+        reason = f"{subject} depends on {quote(instruction)}, which may read a new value each time"
+        return Obstacle(reason, instruction, "copy the value to a local before the loop")
     if any(operand.type.kind is TypeKind.FLOAT for operand in instruction.operands):
+        if origin.loop is not None and (hidden := _hidden_float(evolution, instruction, origin.loop)):
+            return _overwritten(evolution, f"{subject} depends on {quote(hidden[0])}", hidden[1])
         return Obstacle(f"{subject} depends on floating-point data: {quote(instruction)}", instruction)
     return Obstacle(
         f"{subject} depends on {quote(instruction)}, which changes in every iteration", instruction
@@ -136,8 +145,41 @@ def _in_memory(evolution: Evolution, origin: Origin, load: Instruction, subject:
         return Obstacle(
             f"{subject} depends on data: {quote(load)} reads a new place in every iteration", load
         )
-    advice = "copy the value to a local before the loop, or mark the pointers `restrict`"
+    if origin.role is Role.CARRIED and _updates(evolution, origin):
+        return Obstacle(f"{subject} depends on {quote(load)}, whose steps have no closed form", load)
     read = "memory" if load is origin.obstacle else quote(load)
-    return Obstacle(
-        f"{subject} depends on {read}, which {quote(origin.obstacle)} may overwrite", origin.obstacle, advice
-    )
+    return _overwritten(evolution, f"{subject} depends on {read}", origin.obstacle)
+
+
+def _updates(evolution: Evolution, origin: Origin) -> bool:
+    """Say whether all that may write the place in its loop are stores to that very place."""
+    assert origin.reader is not None and origin.loop is not None
+    values = evolution.values
+    writers = values.contents.writers_in(origin.reader, origin.loop)
+    return all(each.opcode == "store" and values(each.operands[1]).term is origin.address for each in writers)
+
+
+def _overwritten(evolution: Evolution, clause: str, writer: Instruction) -> Obstacle:
+    otherwise = _link(evolution, writer) or "mark the pointers `restrict`"
+    advice = f"copy the value to a local before the loop, or {otherwise}"
+    return Obstacle(f"{clause}, which {quote(writer)} may overwrite", writer, advice)
+
+
+def _link(evolution: Evolution, writer: Instruction) -> str | None:
+    values = evolution.values
+    name = values.aliasing.unseen_writer(writer) if writer.callee and not values.hints.hides_ir else None
+    return name and f"link in the body of `{demangle(name)}`"
+
+
+def _hidden_float(
+    evolution: Evolution, test: Instruction, loop: NaturalLoop
+) -> tuple[Instruction, Instruction] | None:
+    """Return the load of a float counter or limit that `test` is about, with a call that may overwrite it."""
+    values, operands = evolution.values, [each for each in test.operands if isinstance(each, Instruction)]
+    steps = [each for each in operands if each.opcode in ("fadd", "fsub")]
+    operands += [each for step in steps for each in step.operands if isinstance(each, Instruction)]
+    for load in (each for each in operands if each.opcode == "load" and each.block in loop.blocks):
+        call = next((each for each in values.contents.writers_in(load, loop) if each.callee), None)
+        if call is not None and not evolution.symbols.varying(values(load.operands[0]).term, loop):
+            return load, call
+    return None

@@ -145,8 +145,7 @@ class Outputs:
         callees, key = _callees(), (body, exclusive, self._caller.nesting)
         if key not in callees:
             callees[key] = None
-            size = sum(len(block.instructions) for block in body.blocks.values())
-            if not budget().allows(size, Breadth.LOOKED_INTO) or (flow := Flow(body)).irreducible:
+            if not budget().allows(body.size, Breadth.LOOKED_INTO) or (flow := Flow(body)).irreducible:
                 return None
             if not Returns(self._aliasing.module).calls_setjmp(body):
                 callees[key] = self._caller.of_callee(self._aliasing.of_callee(flow, exclusive))

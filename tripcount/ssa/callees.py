@@ -107,7 +107,7 @@ class Callees:
         return [name for name in search(root, waiting).last if name != root]
 
     def add(self, function: Function, skipped: Mapping[Instruction, Skipped]) -> None:
-        size = _size(function)
+        size = function.size
         if self._inline is Inline.SMALL and size > _SMALL_AS_PREPARED:
             self._refusals[function.name] = "it is not small"
         elif size > _GROWTH // 4 and any(each.reason == _OVER_BUDGET for each in skipped.values()):
@@ -127,7 +127,7 @@ class Callees:
         for call in calls:
             if reason := self._refusal(call.callee_name) or self._refusal_at(caller, call):
                 skipped[call] = Skipped(reason)
-        room, stack = _GROWTH + _GROWTH_PER_INSTRUCTION * _size(caller), _STACK
+        room, stack = _GROWTH + _GROWTH_PER_INSTRUCTION * caller.size, _STACK
         for call in sorted(
             (c for c in calls if c not in skipped), key=lambda c: self._ready[c.callee_name].size
         ):
@@ -145,7 +145,7 @@ class Callees:
     def could_steer(self, name: str) -> bool:
         """Say whether a function with loops may be inlined where it steers a loop of its caller."""
         callee = self._module.functions[name]
-        if _size(callee) > _SMALL_AS_WRITTEN or self._obstacles.of_callee(name):
+        if callee.size > _SMALL_AS_WRITTEN or self._obstacles.of_callee(name):
             return False
         return not self._graph.is_recursive(name) and _can_be_moved(callee)
 
@@ -154,7 +154,7 @@ class Callees:
     ) -> Body | None:
         """Return the prepared `callee` as a body for a call that steers a loop, if it is still small."""
         copied = self._copied_types(call)
-        is_refused = _size(callee) > _SMALL_AS_WRITTEN or self._refusal_at(caller, call)
+        is_refused = callee.size > _SMALL_AS_WRITTEN or self._refusal_at(caller, call)
         return None if is_refused or copied is None else Body(callee, skipped, copied)
 
     def _refusal(self, name: str) -> str | None:
@@ -164,7 +164,7 @@ class Callees:
         return self._refusals[name]
 
     def _find_refusal(self, callee: Function) -> str | None:
-        if self._inline is Inline.SMALL and _size(callee) > _SMALL_AS_WRITTEN:
+        if self._inline is Inline.SMALL and callee.size > _SMALL_AS_WRITTEN:
             return "it is not small"
         if self._inline is Inline.SMALL and self._graph.has_cycle(callee.name):
             return "it has a loop"
@@ -205,10 +205,6 @@ class Callees:
         if not all(_squeezed(text) in types for text in wanted.values()):
             return None
         return {position: types[_squeezed(text)] for position, text in wanted.items()}
-
-
-def _size(function: Function) -> int:
-    return sum(len(block.instructions) for block in function.blocks.values())
 
 
 def _is_callback(instruction: Instruction) -> bool:

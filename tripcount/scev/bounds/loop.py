@@ -21,6 +21,7 @@ from tripcount.ir.model import Instruction
 from tripcount.scev.bounds.coins import coin_tosses
 from tripcount.scev.bounds.no_wrap import rank_assuming_no_wrap
 from tripcount.scev.bounds.objects import object_bounds
+from tripcount.scev.bounds.orbits import orbit_bound
 from tripcount.scev.bounds.ranking import MaxCount, rank
 from tripcount.scev.bounds.rings import ring_bounds
 from tripcount.scev.bounds.scaling import scaling_bounds
@@ -70,6 +71,10 @@ class LoopBounds:
         sure = sure or [*own, *checks][:1] or list(islice(object_bounds(self.exits), 2))
         sure = sure or stepped or self._ranked_assuming_no_wrap()[:1]
         return sure or self._of_special_steps() or self._of_cursors()
+
+    def if_left_by(self, edges: Sequence[Edge]) -> list[MaxCount]:
+        """Return `best`, or failing that a bound that holds only for a visit which ends by one of `edges`."""
+        return self.best or list(filter(None, [orbit_bound(self.exits, edges)]))
 
     def of_exit(self, edge: Edge) -> MaxCount | None:
         """Return the bound that the exit `edge` sets on the count, whichever exit is taken."""

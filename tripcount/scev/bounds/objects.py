@@ -10,14 +10,29 @@ from dataclasses import dataclass
 
 from tripcount.arith.budget import Breadth
 from tripcount.arith.context import budget
-from tripcount.arith.fold import floor, maximum
+from tripcount.arith.fold import floor, maximum, within
 from tripcount.arith.rewrite import affine
-from tripcount.arith.terms import FALSE, TRUE, ZERO, Term
+from tripcount.arith.terms import FALSE, TRUE, ZERO, Cond, Term
 from tripcount.ir.model import Global, Instruction, Value
 from tripcount.memory.addresses import accessed_type
 from tripcount.scev import bits
+from tripcount.scev.bits import Bits
 from tripcount.scev.bounds.ranking import MaxCount
 from tripcount.scev.exit_limits import ExitLimits
+
+
+@dataclass(frozen=True, slots=True)
+class _Access:
+    """Each iteration accesses the object `name`, at an `address` that is from 0 to `last` past its `base`."""
+
+    name: str
+    address: Bits
+    base: Bits
+    last: Term
+
+    @property
+    def offset(self) -> Bits:
+        return bits.ring("sub", self.address, self.base)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,32 +59,43 @@ def whole_object_bounds(exits: ExitLimits) -> Iterator[MaxCount]:
     return (walk.within(walk.last) for walk in _walks(exits))
 
 
+def offset_limits(exits: ExitLimits) -> Iterator[Cond]:
+    """Yield what holds on each back edge because the iteration's accesses were inside their objects."""
+    for access in _accesses(exits):
+        reading = access.address.as_unsigned
+        yield within(reading - access.base.term if reading else access.offset.signed, 0, access.last)
+
+
 def _walks(exits: ExitLimits) -> Iterator[_Walk]:
+    for access in _accesses(exits):
+        line = affine((offset := access.offset).term, exits.index)
+        if line is not None and not exits.varying(line[0]) and (stride := line[1].value):
+            yield _Walk(access.name, bits.make(offset.width, line[0]).signed, stride, access.last)
+
+
+def _accesses(exits: ExitLimits) -> Iterator[_Access]:
     flow, loop = exits.evolution.flow, exits.loop
     start = flow.position[loop.header]
     for label in budget().first(flow.order[start : start + len(loop.blocks)], Breadth.MANY):
         if exits.runs_every_iteration(label):
-            for access in flow.function.blocks[label].instructions:
-                if access.opcode in ("load", "store") and (walk := _walk(exits, access, label)):
-                    yield walk
+            for each in flow.function.blocks[label].instructions:
+                if each.opcode in ("load", "store") and (access := _access(exits, each, label)):
+                    yield access
 
 
-def _walk(exits: ExitLimits, access: Instruction, label: str) -> _Walk | None:
+def _access(exits: ExitLimits, instruction: Instruction, label: str) -> _Access | None:
     evolution = exits.evolution
-    layout, pointer = evolution.values.module.layout, access.operands[-1]
+    layout, pointer = evolution.values.module.layout, instruction.operands[-1]
     roots = evolution.values.aliasing.roots(pointer)
     array = next(iter(roots)) if len(roots) == 1 else None
-    if array is None or "volatile" in access.flags or (size := _size(exits, array, label)) is ZERO:
+    if array is None or "volatile" in instruction.flags or (size := _size(exits, array, label)) is ZERO:
         return None
-    width = layout.store_size(accessed_type(access))
-    offset = bits.ring("sub", evolution.forms.value_at(pointer, label), evolution.values(array))
-    line = affine(offset.term, exits.index)
-    if not width or line is None or exits.varying(line[0]) or not (stride := line[1].value):
-        return None
-    if exits.varying(size) or any(evolution.symbols[other].value is array for other in offset.term.variables):
+    if exits.varying(size) or not (width := layout.store_size(accessed_type(instruction))):
         return None
     name = f"@{array.name}" if isinstance(array, Global) else "a local array"
-    return _Walk(name, bits.make(offset.width, line[0]).signed, stride, size - width)
+    access = _Access(name, evolution.forms.value_at(pointer, label), evolution.values(array), size - width)
+    is_relative = all(evolution.symbols[other].value is not array for other in access.offset.term.variables)
+    return access if is_relative else None
 
 
 def _size(exits: ExitLimits, array: Value, label: str) -> Term:
