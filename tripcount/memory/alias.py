@@ -165,6 +165,10 @@ class Aliasing:
     def body_of(self, call: Instruction) -> Function | None:
         return self._effects.body_of(call)
 
+    def may_precede(self, instruction: Instruction, block: str) -> bool:
+        """Return False only if `instruction` is in another block, from which no path leads to `block`."""
+        return self._objects.may_precede(instruction.block or "", block)
+
     def unseen_writer(self, call: Instruction) -> str | None:
         return self._effects.unseen_writer(call)
 
@@ -433,7 +437,7 @@ class Aliasing:
         worst = Overlap.NO
         verdicts = self._verdicts.setdefault((self.kind_of(load), False), {})
         for writer in self.suspects(load):
-            if self._objects.may_precede(writer.block or "", load.block or ""):
+            if self.may_precede(writer, load.block or ""):
                 if (overlap := verdicts.get(writer)) is None:
                     overlap = verdicts[writer] = self._overlap(writer, load, thorough=False)
                 if overlap is Overlap.MAY or (overlap and self._plants_pointer(writer)):

@@ -2,6 +2,7 @@
 
 The ends and the length of the slice `x[::step]` each choose by the sign of `step`, and each uses the others.
 Both ends of a vector that is swapped with another choose by the iteration's parity, and its size does not.
+Both ends of a vector that may be empty choose between null and a new block, whose address is not in its size.
 """
 
 from __future__ import annotations
@@ -46,6 +47,16 @@ def by_commonest_choice(value: Bits) -> Bits:
         return value
     expanded = bits.select(test, *map(value.map, _outcomes(test)))
     return expanded if 2 * expanded.term.size <= value.term.size else value
+
+
+def difference(a: Bits, b: Bits) -> Bits | None:
+    """Return `a - b` as one select, if both make the same choice and a variable then cancels."""
+    x, y = a.term.atom, b.term.atom
+    if not isinstance(x, Select) or not isinstance(y, Select) or x.condition is not y.condition:
+        return None
+    arms = [bits.make(a.width, p - q) for p, q in ((x.then, y.then), (x.otherwise, y.otherwise))]
+    found = bits.select(x.condition, *arms)
+    return found if found.term.variables < x.variables | y.variables else None
 
 
 def by_phase(node: N, phase: Mod) -> N:

@@ -245,7 +245,8 @@ class Contents:
             past = flow.position[loop.outermost.header] + len(loop.outermost.blocks)
         is_once = not flow.irreducible and loop is None and reader in instructions
         later = instructions[instructions.index(reader) :] if is_once else ()
-        return (writer for writer in self._writers(self._place(load, ZERO), 0, past) if writer not in later)
+        writers = self._writers(self._place(load, ZERO), 0, past)
+        return (each for each in writers if each not in later and self._aliasing.may_precede(each, block))
 
     def last_write(
         self, load: Instruction, closed: Callable[[Value, str], Term], since: str
@@ -359,7 +360,8 @@ class Contents:
         above = flow.idom[block]
         between = self._writers(place, flow.position[above] + 1, flow.position[block])
         misses = self._misses if place.closed else self._keeps
-        return above if all(misses(each, place) for each in between) else None
+        reaching = (each for each in between if self._aliasing.may_precede(each, block))
+        return above if all(misses(each, place) for each in reaching) else None
 
     def _at_start(self, place: _Place, block: str, depth: int) -> Bits:
         loop = self._flow.loop_at.get(block)

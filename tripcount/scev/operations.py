@@ -13,6 +13,7 @@ from tripcount.ops.kernels import POWER
 from tripcount.ops.table import operation_of
 from tripcount.scev import bits, vectors
 from tripcount.scev.bits import Bits
+from tripcount.scev.cofactors import difference
 
 _MOST_MONOMIALS = 36
 _BINARY = {
@@ -46,6 +47,8 @@ class Operations:
                 len(value(operands[0]).term.parts) * len(value(operands[1]).term.parts) > _MOST_MONOMIALS
             ):
                 return None
+            case "sub" if gap := difference(value(operands[0]), value(operands[1])):
+                return gap
             case _ if opcode in _BINARY:
                 return _BINARY[opcode](opcode, value(operands[0]), value(operands[1]), flags)
             case "icmp" if (type := operands[0].type).kind is TypeKind.POINTER and (
@@ -85,6 +88,8 @@ class Operations:
                 return bits.compare(
                     test.predicate, value(near), bits.bitwise("xor", value(far), value(right))
                 )
+        if test.predicate in ("eq", "ne") and (gap := difference(value(left), value(right))):
+            return bits.compare(test.predicate, gap, bits.make(gap.width, 0))
         return bits.compare(test.predicate, value(left), value(right), test.flags)
 
     def _extract(self, instruction: Instruction) -> Bits | None:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from tripcount.cfg.demands import FALSE, TRUE, both, demand, tests_of
 from tripcount.ir.model import Block, Instruction, Integer, TypeKind
 from tripcount.ir.opcodes import BINARY, CASTS
-from tripcount.memory.addresses import is_aggregate, is_plain
+from tripcount.memory.addresses import is_aggregate, is_opcode, is_plain
 from tripcount.ssa.draft import Draft, uses
 
+_LOOKED_BACK = 3  # branches
 _MEMBERS = frozenset({"extractvalue", "insertvalue"})
 _PURE = (
     BINARY | CASTS | _MEMBERS | {"phi", "select", "icmp", "fcmp", "fneg", "freeze", "getelementptr", "alloca"}
@@ -42,11 +44,11 @@ def _is_removable(draft: Draft, instruction: Instruction) -> bool:
 
 
 def fold_inlined_branches(draft: Draft) -> bool:
-    """Fold constant branches in inlined code, except in a call that would then never return."""
+    """Fold inlined branches that go only one way, except in a call that would then never return."""
     decided = {
         label: target
         for label, block in draft.blocks.items()
-        if block.calls and (target := _constant_target(block.terminator)) is not None
+        if block.calls and (target := _constant_target(block.terminator) or _implied_target(draft, block))
     }
     if not decided:
         return False
@@ -73,6 +75,20 @@ def _constant_target(terminator: Instruction) -> str | None:
             hits = (label for case, label in pairs if isinstance(case, Integer) and case.value == value)
             return next(hits, terminator.labels[0])
     return None
+
+
+def _implied_target(draft: Draft, block: Block) -> str | None:
+    """Return the one way that the branches just before `block` leave open, as after `if (n) if (n > 0)`."""
+    branch, label = block.terminator, block.label
+    if branch.opcode != "br" or not branch.operands or not is_opcode(branch.operands[0], "icmp"):
+        return None
+    ways = [demand(branch.operands[0], outcome, ()) for outcome in (TRUE, FALSE)]
+    for _ in range(_LOOKED_BACK):
+        if None in ways or len(sources := draft.flow.predecessors[label]) != 1:
+            break
+        known = tests_of(draft.blocks[sources[0]].terminator).get(label, {})
+        ways, label = [both(way, known) for way in ways], sources[0]
+    return branch.labels[1 - ways.index(None)] if None in ways else None
 
 
 def _reached(draft: Draft, entry: str, decided: Mapping[str, str]) -> list[str]:

@@ -11,6 +11,7 @@ from tripcount.ops.values import UndefinedBehaviour
 from tripcount.ssa.draft import Draft
 
 _PUNS = ("ptrtoint", "inttoptr", "bitcast")
+_NEUTRAL = ("add", "sub", "getelementptr")  # those that a second operand of 0 leaves as they are
 _PIECES = 20  # how far a truncation looks into a value that was put together from pieces
 
 
@@ -39,6 +40,8 @@ def _folded(draft: Draft, offsets: Offsets, instruction: Instruction) -> Value |
             base, offset = offsets.of(pointer)
             if is_opcode(base, "alloca") and not offset and not base.type.address_space:
                 return Integer(type, int(instruction.predicate == "ne"))
+        case (source, Integer(value=0)) if opcode in _NEUTRAL and instruction not in draft.originals:
+            return source if source.type == type else None
         case (Integer(),) if opcode in ("zext", "sext"):
             return _constant(draft, instruction)
         case (source,) if opcode == "trunc" and type.is_scalar:
