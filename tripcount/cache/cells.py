@@ -15,12 +15,12 @@ from math import gcd
 
 from tripcount.arith.budget import Breadth
 from tripcount.cache.body import Body
-from tripcount.cache.positions import START, Position, indexed, trace
 from tripcount.cache.rules import holds_floats, holds_integers
 from tripcount.cfg.success import is_numba_function
 from tripcount.ir.model import Global, Instruction, Integer, Metadata, Type, TypeKind, Value, integer_type
 from tripcount.memory.addresses import Leaf, Offsets, accessed_type, is_opcode, leaves
 from tripcount.memory.calls import holds_pointers
+from tripcount.memory.positions import START, Position, indexed, trace
 
 _LINE = 64
 _DECLARED = re.compile(r'%"?(struct|class)\.')

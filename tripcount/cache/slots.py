@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
@@ -53,9 +54,12 @@ class Slots:
 
     def _on_entry(self, late: Numbering, header: str) -> Numbering:
         """Prefer a bound that is known on entry to a late size, since the block is made before the call."""
-        analysis = self._body.analysis
         # No step of a loop ends more often than its header runs.
-        return replace(late, total=EarlyTotals(analysis).instead_of(late.total, header))
+        return replace(late, total=self._early.instead_of(late.total, header))
+
+    @cached_property
+    def _early(self) -> EarlyTotals:
+        return EarlyTotals(self._body.analysis)
 
     def _whichever_way(self, slots: Estimate) -> Estimate | None:
         """Bound a size that waits only for tests of addresses, such as a vectoriser's of a new buffer."""

@@ -31,6 +31,7 @@ from tripcount.cache.requests import Request
 from tripcount.counts.analysis import Analysis
 from tripcount.counts.procedure import Procedure
 from tripcount.ir.model import Instruction
+from tripcount.scev.obstacles import TOO_LARGE
 from tripcount.ssa.prepare import Inline
 from tripcount.summaries.function import Variant
 from tripcount.summaries.names import Namer, Names
@@ -80,9 +81,11 @@ class Tapes:
             plan = self._plan_as_reported(variant, request)
             # A summary merges all that pointers in memory lead to, so it may take a size for a float's bits.
             is_confused = plan.unknown and all(each.callee is None for each in plan.unknown)
+            # A callee's size may also be too long a formula to be handed up.
+            is_lost = is_confused or plan.bytes.reason == TOO_LARGE
             return (
                 self.plan(variant, request, True)
-                if is_confused and self._cost.is_bearable(variant.name)
+                if is_lost and self._cost.is_bearable(variant.name)
                 else plan
             )
         return self._plan_as_reported(variant, request)

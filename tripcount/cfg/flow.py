@@ -135,6 +135,17 @@ class Flow:
     def _position_of(self, loop: NaturalLoop) -> int:
         return self.position[loop.header]
 
+    @cached_property
+    def leading_to_return(self) -> frozenset[str]:
+        """These are the reachable blocks from which some path leads to a `ret`."""
+        pending = [label for label in self.order if self.function.blocks[label].terminator.opcode == "ret"]
+        found = set(pending)
+        while pending:
+            new = [source for source in self.predecessors[pending.pop()] if source not in found]
+            found.update(new)
+            pending += new
+        return frozenset(found)
+
     def in_cycle(self, label: str) -> bool:
         """Say whether a block can run more than once in a call."""
         return label in self.loop_of or label in self.in_irreducible

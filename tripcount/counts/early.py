@@ -4,7 +4,7 @@
     for (i = 0; i < k; i++) ...
 
 Each late variable is taken out by what limits it: a guard, the bound of the loop that it counts, or the few
-values that it is copied from. The range of its type alone makes no bound that anyone could use.
+values that it is copied from, in registers or in memory. The range of its type alone makes no useful bound.
 """
 
 from __future__ import annotations
@@ -23,6 +23,8 @@ from tripcount.arith.terms import INFINITY, ONE, TRUE, ZERO, Cond, Floor, Ge, No
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.analysis import Analysis
 from tripcount.counts.joins import lower_limit
+from tripcount.counts.stored import StoredLimits
+from tripcount.counts.varying import by_cases
 from tripcount.scev import bits
 from tripcount.scev.bounds.objects import whole_object_bounds
 from tripcount.scev.copies import sources
@@ -39,6 +41,7 @@ class EarlyTotals:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._scev, self._symbols = analysis, analysis.scev, analysis.symbols
         self._bounds: dict[NaturalLoop, Estimate | None] = {}
+        self._stored = StoredLimits(analysis, self._in_every_run)
         self._depth = 0
 
     def instead_of(self, total: Estimate, block: str, repeats: bool = True) -> Estimate:
@@ -93,7 +96,7 @@ class EarlyTotals:
         condition = both(visits.condition, either(le(visits.term), condition))
         if self._late(term, None) or self._late(condition, None) or for_small_inputs(term) >= USEFUL_LIMIT:
             return None
-        return Estimate(Kind.BOUND, term, condition, reason, visits.facts)
+        return Estimate(Kind.BOUND, *self._stored.resolved(term, condition), reason, visits.facts)
 
     def _over(self, loop: NaturalLoop, block: str, count: Estimate, each: Term) -> Term | None:
         """Bound the sum of `each` over the runs of `block` in one visit to `loop`, which has this `count`."""
@@ -185,10 +188,14 @@ class EarlyTotals:
 
     # Taking out variables
 
-    def _without_late(self, term: Term, loop: NaturalLoop, facts: Facts) -> Term | None:
+    def _in_every_run(self, term: Term, block: str) -> Term | None:
+        return self._without_late(term, None, self._scev.guards.at(block))
+
+    def _without_late(self, term: Term, loop: NaturalLoop | None, facts: Facts) -> Term | None:
         """Return a term with no late variable that is at least `term` wherever `facts` hold."""
         most, work = facts.range(term)[1], budget()
         constant = Term(int(most)) if most < _WIDE else None
+        term = by_cases(term, self._has_no_late_pointer) or term  # as after a vectoriser's overlap check
         if not work.fits(term, Size.CONDITION) or not work.allows(len(self._late(term, loop)), Breadth.FEW):
             return constant
         for _ in range(Breadth.SEVERAL):
@@ -200,7 +207,10 @@ class EarlyTotals:
             term = found
         return constant
 
-    def _without(self, variable: Var, term: Term, loop: NaturalLoop, facts: Facts) -> Term | None:
+    def _has_no_late_pointer(self, node: Node) -> bool:
+        return not any(self._symbols[variable].is_pointer for variable in self._late(node, None))
+
+    def _without(self, variable: Var, term: Term, loop: NaturalLoop | None, facts: Facts) -> Term | None:
         origin, values = self._symbols[variable], self._scev.values
         if origin.role is Role.CARRIED and origin.loop is not None and variable in values.carried:
             copied = [
@@ -215,7 +225,7 @@ class EarlyTotals:
             low, term = ZERO, simplify(term, facts.assume(le(variable.term, high)))
         else:
             low, high = (
-                self._pace(variable, side, loop) or self._limit(variable, side, loop, facts)
+                (loop and self._pace(variable, side, loop)) or self._limit(variable, side, loop, facts)
                 for side in (-1, 1)
             )
         return greatest(substitute(term, {variable: low + _OFFSET.term}), _OFFSET, high - low + 1, facts)
@@ -243,12 +253,14 @@ class EarlyTotals:
                     return limit
         return None
 
-    def _limit(self, variable: Var, side: int, loop: NaturalLoop, facts: Facts) -> Term:
-        """Return the upper (`side` 1) or lower limit that a guard sets on `variable`, or else its type's."""
+    def _limit(self, variable: Var, side: int, loop: NaturalLoop | None, facts: Facts) -> Term:
+        """Return the upper (`side` 1) or lower limit of `variable`, from a guard, its stores or its type."""
         for fact in facts.mentioning(variable):
             if isinstance(fact, Ge) and fact.term.coefficient(variable) == -side:
                 limit = variable.term + fact.term * side
                 if limit.parts and abs(limit.constant) < USEFUL_LIMIT and not self._late(limit, loop):
                     return limit
         end = facts.range(variable.term)[side > 0]  # which may be infinite for a very wide integer
+        if abs(end) >= _WIDE and (stored := self._stored.of(variable, side)) is not None:
+            return stored
         return Term(int(max(variable.low, min(end, variable.high))))

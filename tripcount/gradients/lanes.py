@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from tripcount.cache.cells import tag_name
 from tripcount.cache.plan import Plan
-from tripcount.cache.positions import ANYWHERE, START, Position
 from tripcount.cache.roles import addresses_of
 from tripcount.cache.rules import holds_floats, transfer_of
 from tripcount.gradients.code import I8
@@ -27,6 +26,7 @@ from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Argument, Instruction, Integer, Metadata, Type, TypeKind, Value
 from tripcount.ir.types import array_type, struct_type
 from tripcount.memory.addresses import leaves
+from tripcount.memory.positions import ANYWHERE, START, Position
 from tripcount.ops.blas import REALS
 from tripcount.ops.values import lane_type
 

@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from tripcount.cache.cells import overlap, struct_of
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
-from tripcount.cache.positions import ANYWHERE
 from tripcount.cache.roles import addresses_of
 from tripcount.cache.rules import is_copy, transfer_of
 from tripcount.gradients.links import Located
@@ -23,6 +22,7 @@ from tripcount.gradients.refusal import refusal
 from tripcount.gradients.shadows import Shadows, target_of
 from tripcount.ir.model import Instruction, Value
 from tripcount.memory.addresses import is_opcode
+from tripcount.memory.positions import ANYWHERE
 from tripcount.scev.obstacles import quote
 
 

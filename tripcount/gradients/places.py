@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import based_on, is_allocation, is_masked
-from tripcount.cache.positions import START, Position, indexed, trace
 from tripcount.gradients.links import Links, Located
 from tripcount.ir.model import Argument, Global, Instruction, Integer, TypeKind, Value
 from tripcount.memory.calls import Calls
+from tripcount.memory.positions import START, Position, indexed, trace
 
 IN_PLACE = ("phi", "select", "freeze", "bitcast")  # these leave each byte at its offset
 

@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
-from itertools import product
+from functools import cached_property, partial
+from itertools import product, starmap
 from typing import Any
 
 from tripcount.cfg.flow import Flow
@@ -33,6 +33,7 @@ from tripcount.memory.calls import holds_pointers
 from tripcount.memory.constants import constant_at, is_constant_global
 from tripcount.memory.effects import TOUCHING, Access, Effect, Effects, Footprint
 from tripcount.memory.objects import Objects
+from tripcount.memory.tables import Tables
 from tripcount.ops.runtime import ERRNO
 
 __all__ = ["Access", "Aliasing", "Overlap"]
@@ -159,6 +160,13 @@ class Aliasing:
         roots = self.roots(pointer)
         return self.roots(other) <= roots or any(is_opcode(root, "load") for root in roots)
 
+    def share_object(self, a: Value, b: Value) -> bool:
+        """Say whether two pointers are each null, or in bounds of the one object that the function makes."""
+        root, *others = self.roots(a) | self.roots(b) or [a]
+        is_one = not others and isinstance(root, Instruction) and not self.flow.in_cycle(root.block or "")
+        is_one = is_one and self.is_local(root)
+        return is_one and self._objects.stays_in_bounds(a) and self._objects.stays_in_bounds(b)
+
     def of_callee(self, flow: Flow, exclusive: frozenset[Value]) -> Aliasing:
         return Aliasing(self.module, flow, self._effects, exclusive)
 
@@ -183,6 +191,28 @@ class Aliasing:
         verdicts = self._verdicts.setdefault(self.kind_of(load), {})
         if (verdict := verdicts.get(writer)) is None:
             verdict = verdicts[writer] = self._overlap(writer, load, thorough=True)
+        return verdict
+
+    def stores_read_by(self, load: Instruction) -> list[Instruction] | None:
+        """Return stores such that `load` gives 0 or what one of them stored, if it reads a table."""
+        return self._tables.stores(load, self._earlier(load, thorough=True))
+
+    @cached_property
+    def _tables(self) -> Tables:
+        return Tables(self._objects, self.calls, partial(self._earlier, thorough=False), self._never_meet)
+
+    def _earlier(self, load: Instruction, thorough: bool) -> Iterator[Instruction]:
+        """Yield the writers that may clobber what `load` reads before it runs."""
+        for writer in self.suspects(load):
+            if self.may_precede(writer, load.block or "") and self._verdict(writer, load, thorough):
+                yield writer
+
+    def _verdict(self, writer: Instruction, load: Instruction, thorough: bool) -> Overlap:
+        if thorough:
+            return self.may_overwrite(writer, load)
+        verdicts = self._verdicts.setdefault((self.kind_of(load), False), {})
+        if (verdict := verdicts.get(writer)) is None:
+            verdict = verdicts[writer] = self._overlap(writer, load, thorough=False)
         return verdict
 
     def kind_of(self, load: Instruction) -> Hashable:
@@ -361,7 +391,9 @@ class Aliasing:
             return Overlap.NO
         pairs = product(self.roots(write.pointer), self.roots(read.pointer))
         unsettled = [
-            (x, y) for x, y in pairs if not self._are_distinct(x, y) and not self._are_distinct(y, x)
+            (x, y)
+            for x, y in pairs
+            if not (self._are_other_fields(x, write, read) if x is y else self._are_apart(x, y, thorough))
         ]
         if not unsettled:
             return Overlap.NO
@@ -374,6 +406,31 @@ class Aliasing:
         if thorough and any(self._changed(each) is Overlap.MAY for each in loads):
             return Overlap.MAY
         return Overlap.IF_OVERLAPPING
+
+    def _are_other_fields(self, root: Value, a: Access, b: Access) -> bool:
+        """Say whether two accesses from `root` miss each other, as `p[i].x` and `p[j].y` do."""
+        if not isinstance(a.size, int) or not isinstance(b.size, int):
+            return False
+        if isinstance(root, Instruction) and self.flow.in_cycle(root.block or "") and not self.is_local(root):
+            return False
+        position = self._objects.position
+        return position(a.pointer).misses(a.size, position(b.pointer), b.size)
+
+    def _are_apart(self, a: Value, b: Value, thorough: bool) -> bool:
+        """Do as `_are_distinct`, both ways. If `thorough`, also ask what a loaded pointer can be."""
+        if self._are_distinct(a, b) or self._are_distinct(b, a):
+            return True
+        return thorough and all(starmap(self._never_meet, product(*map(self._tables.origins, (a, b)))))
+
+    def _never_meet(self, a: Value, b: Value) -> bool:
+        return any(self._are_distinct(x, y) or self._is_older(x, y) for x, y in ((a, b), (b, a)))
+
+    def _is_older(self, root: Value, other: Value) -> bool:
+        """Say whether `root` was in memory on entry, while `other` is made by this call."""
+        place = self._place(root) if self.is_local(other) else None
+        if place is None or not place.loads:
+            return False
+        return all(self._changed(each) is Overlap.NO for each in place.loads)
 
     def _are_distinct(self, a: Value, b: Value) -> bool:
         if a is b:
@@ -435,14 +492,10 @@ class Aliasing:
 
     def _worst_before(self, load: Instruction) -> Overlap:
         worst = Overlap.NO
-        verdicts = self._verdicts.setdefault((self.kind_of(load), False), {})
-        for writer in self.suspects(load):
-            if self.may_precede(writer, load.block or ""):
-                if (overlap := verdicts.get(writer)) is None:
-                    overlap = verdicts[writer] = self._overlap(writer, load, thorough=False)
-                if overlap is Overlap.MAY or (overlap and self._plants_pointer(writer)):
-                    return Overlap.MAY
-                worst = max(worst, overlap)
+        for writer in self._earlier(load, thorough=False):
+            if self._verdict(writer, load, thorough=False) is Overlap.MAY or self._plants_pointer(writer):
+                return Overlap.MAY
+            worst = Overlap.IF_OVERLAPPING
         return worst
 
     def _plants_pointer(self, writer: Instruction) -> bool:

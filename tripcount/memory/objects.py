@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import cast
 
 from tripcount.cfg.flow import Flow
 from tripcount.ir.model import Instruction, Integer, Module, Undefined, Value
-from tripcount.memory.addresses import Offsets
+from tripcount.memory.addresses import Offsets, is_opcode
 from tripcount.memory.calls import Calls, holds_pointers
+from tripcount.memory.positions import START, Position, indexed, trace
 from tripcount.memory.slots import slot_contents
 
+_STEPS = 32  # pointers on the way from a root
 _ROOTS = 32  # a pointer with more than these is a root itself, and lets the others out
 _ARITHMETIC = ("add", "sub", "and", "or", "urem")
 _TERMS = 16
@@ -28,6 +31,8 @@ class Objects:
         self._null_is_valid = module.null_is_valid
         self._roots: dict[Value, frozenset[Value]] = {}
         self._derived: dict[Instruction, Sequence[Value]] = {}
+        self._layout = module.layout
+        self._positions: dict[Value, Position] = {}
         self._escaped: dict[tuple[Value, str], bool] = {}
         self._slots = slot_contents(list(self._instructions()), calls)
         self._solve()
@@ -47,6 +52,32 @@ class Objects:
             self._roots[pointer] = self._roots.get(base, own)
         return self._roots[pointer]
 
+    def position(self, pointer: Value) -> Position:
+        """Return how far `pointer` may be from each of its `roots`."""
+        if pointer not in self._positions:
+            self._positions[pointer] = trace(pointer, self._steps_back)
+        return self._positions[pointer]
+
+    def stays_in_bounds(self, pointer: Value) -> bool:
+        """Say whether `pointer` comes from its roots by copies and `inbounds` offsets alone."""
+        found = [pointer]
+        for each in found:
+            is_loose = is_opcode(each, "getelementptr") and "inbounds" not in cast(Instruction, each).flags
+            if is_loose or (steps := self._steps_back(each)) is None or len(found) > _STEPS:
+                return False
+            found += [source for source, _ in steps if source not in found]
+        return True
+
+    def _steps_back(self, pointer: Value) -> list[tuple[Value, Position]] | None:
+        if self.roots(pointer) == {pointer}:
+            return []
+        if not isinstance(pointer, Instruction) or pointer not in self._derived:
+            return None
+        if pointer.opcode == "getelementptr" and not pointer.flags.isdisjoint(("inbounds", "nusw")):
+            return [(pointer.operands[0], indexed(pointer, self._layout))]
+        is_copy = pointer.opcode in ("phi", "select", "bitcast")
+        return [(each, START) for each in self._derived[pointer] if self.roots(each)] if is_copy else None
+
     def escapes(self, root: Value) -> bool:
         return root in self._escapes
 
@@ -60,7 +91,15 @@ class Objects:
     def may_precede(self, a: str, b: str) -> bool:
         """Return False only if no path leads from `a` to `b`, and they are not the same block."""
         first, last = self._reach[a]
-        return first <= self._flow.position[b] <= last
+        returning = self._flow.leading_to_return
+        is_cut_off = b in returning and a not in returning and not self._returns_twice
+        return first <= self._flow.position[b] <= last and not is_cut_off
+
+    @cached_property
+    def _returns_twice(self) -> bool:
+        return any(
+            self._calls.returns_twice(each) for each in self._instructions() if each.callee is not None
+        )
 
     def _instructions(self) -> Iterator[Instruction]:
         for label in self._flow.order:
@@ -155,8 +194,7 @@ class Objects:
     def _reach(self) -> Mapping[str, tuple[int, int]]:
         """This maps each block to the first and last positions of the blocks that it leads to."""
         flow = self._flow
-        calls = (each for each in self._instructions() if each.callee is not None)
-        if flow.irreducible or any(map(self._calls.returns_twice, calls)):
+        if flow.irreducible or self._returns_twice:
             return dict.fromkeys(flow.order, (0, len(flow.order)))
         reach: dict[str, tuple[int, int]] = {}
         end = len(flow.order)

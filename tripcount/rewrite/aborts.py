@@ -17,7 +17,6 @@ from tripcount.ir.value_writer import attribute_words, global_name
 from tripcount.rewrite.debug_info import without_debug_info
 from tripcount.rewrite.edges import (
     jump,
-    leading_to_return,
     remove_incoming,
     remove_unreachable,
     split_block,
@@ -39,7 +38,7 @@ def end_at_fatal_calls(text: FunctionText, returns: Returns) -> list[tuple[str, 
     """End each block at a call that cannot return, in or after a loop. Return those blocks and callees."""
     flow, found = Flow(text.function), []
     first = flow.position[flow.loops[0].header] if flow.loops else len(flow.order)
-    returning = leading_to_return(text.flow)
+    returning = text.flow.leading_to_return
     for label in (label for label in flow.order[first:] if local(label) in returning):
         calls = (each for each in text.function.blocks[label].instructions if each.callee_name)
         fatal = next((call for call in calls if not returns.call_can_return(call)), None)
@@ -68,7 +67,7 @@ def entries_of_doomed_cycles(text: FunctionText) -> Iterator[tuple[str, str]]:
 
 
 def _entries_of_doomed_cycles(text: FunctionText) -> Iterator[tuple[str, str]]:
-    flow, returning = text.flow, leading_to_return(text.flow)
+    flow, returning = text.flow, text.flow.leading_to_return
     pending = [edge for loop in flow.loops if loop.header in returning for edge in loop.exits]
     pending = [edge for edge in dict.fromkeys(pending) if edge[1] not in returning]
     for source, target in pending:

@@ -15,7 +15,6 @@ from tripcount.ir.reader import read
 from tripcount.ir.tokens import unquote
 from tripcount.memory.alias import Aliasing
 from tripcount.rewrite import aborts, enzyme, inlining, loops
-from tripcount.rewrite.edges import leading_to_return
 from tripcount.rewrite.hoisting import Hoister
 from tripcount.rewrite.limits import Limit, Limits
 from tripcount.rewrite.outcomes import Action, Outcome, Rewrite
@@ -90,7 +89,7 @@ class _Driver:
 
     def _calls(self, flow: Flow) -> list[Instruction]:
         """Return the calls of defined functions that a run can make before it returns."""
-        returning = leading_to_return(flow)
+        returning = flow.leading_to_return
         return [call for call in self._program.preparer.graph.calls(flow.function) if call.block in returning]
 
     def _scope(self) -> list[str]:

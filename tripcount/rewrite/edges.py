@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from tripcount.cfg.flow import Flow
 from tripcount.rewrite.statements import Statement, phi
 from tripcount.rewrite.text import Block, CannotEditError, FunctionText
 
@@ -140,14 +139,3 @@ def copy_blocks(text: FunctionText, labels: Sequence[str], hint: str, after: str
             ]
     text.insert(copies, after=after)
     return names
-
-
-def leading_to_return(flow: Flow) -> set[str]:
-    """Return the reachable blocks from which some path leads to a `ret`."""
-    pending = [label for label in flow.order if flow.function.blocks[label].terminator.opcode == "ret"]
-    found = set(pending)
-    while pending:
-        new = [source for source in flow.predecessors[pending.pop()] if source not in found]
-        found.update(new)
-        pending += new
-    return found

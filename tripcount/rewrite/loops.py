@@ -118,7 +118,7 @@ def _freeze_tests(text: FunctionText, labels: Iterable[str]) -> None:
 
 
 def _normal_exits(text: FunctionText, header: str) -> list[Edge]:
-    returning = edges.leading_to_return(text.flow)
+    returning = text.flow.leading_to_return
     return [edge for edge in text.flow.loop_at[header].exits if edge[1] in returning]
 
 

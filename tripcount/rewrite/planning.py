@@ -31,7 +31,6 @@ from tripcount.cfg.flow import Edge, NaturalLoop
 from tripcount.counts.analysis import Analysis
 from tripcount.memory.alias import Aliasing
 from tripcount.rewrite import enzyme
-from tripcount.rewrite.edges import leading_to_return
 from tripcount.rewrite.execution import Execution
 from tripcount.rewrite.hoisting import Hoisting
 from tripcount.rewrite.outcomes import Action
@@ -97,7 +96,7 @@ class Planner:
         """
         self._aliasing, self._flow, self._is_callee = aliasing, aliasing.flow, is_callee
         self.hoisting = Hoisting(aliasing)
-        self._returning = leading_to_return(self._flow)
+        self._returning = self._flow.leading_to_return
         # An error return is a return to Enzyme, so no value counts as failure.
         plain = Variant(expected.name, None)
         self._sure = _Solution(program, plain, self.hoisting)
@@ -190,7 +189,7 @@ class Planner:
     def _images(self, loop: NaturalLoop) -> list[Edge]:
         """Return `_exits` in the prepared function, or none if inlining has changed which edges those are."""
         flow, prepared = self._sure.analysis.flow, self._sure.analysis.flow.loop_at.get(loop.header)
-        returning, blocks = leading_to_return(flow), flow.function.blocks
+        returning, blocks = flow.leading_to_return, flow.function.blocks
         images = [edge for edge in prepared.exits if edge[1] in returning] if prepared else []
         is_same = {(blocks[source].origin or source, target) for source, target in images} == set(
             self._exits(loop)

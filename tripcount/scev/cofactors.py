@@ -49,14 +49,13 @@ def by_commonest_choice(value: Bits) -> Bits:
     return expanded if 2 * expanded.term.size <= value.term.size else value
 
 
-def difference(a: Bits, b: Bits) -> Bits | None:
+def difference(a: Term, b: Term) -> Term | None:
     """Return `a - b` as one select, if both make the same choice and a variable then cancels."""
-    x, y = a.term.atom, b.term.atom
+    x, y = a.atom, b.atom
     if not isinstance(x, Select) or not isinstance(y, Select) or x.condition is not y.condition:
         return None
-    arms = [bits.make(a.width, p - q) for p, q in ((x.then, y.then), (x.otherwise, y.otherwise))]
-    found = bits.select(x.condition, *arms)
-    return found if found.term.variables < x.variables | y.variables else None
+    found = select(x.condition, x.then - y.then, x.otherwise - y.otherwise)
+    return found if found.variables < x.variables | y.variables else None
 
 
 def by_phase(node: N, phase: Mod) -> N:

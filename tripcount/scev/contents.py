@@ -128,9 +128,13 @@ class Contents:
             loop = loop.parent
         return loop
 
+    def seekers(self, variable: Var) -> Sequence[Instruction]:
+        """Return the loads that the symbol of a place was made for."""
+        return self._seekers.get(variable) or (self.outside.seekers(variable) if self.outside else ())
+
     def is_unwritten(self, variable: Var, loop: NaturalLoop) -> bool:
         """Say whether the symbol of a place is what its address held on entry to `loop`, wherever that is."""
-        loads = self._seekers.get(variable, ())
+        loads = self.seekers(variable)
         return bool(loads) and not any(any(self.writers_in(each, loop)) for each in loads)
 
     def writers_in(self, load: Instruction, loop: NaturalLoop) -> Iterator[Instruction]:
@@ -223,8 +227,8 @@ class Contents:
 
         Return None if it may have been overwritten even so.
         """
-        loads = self._seekers.get(variable) or (self.outside._seekers.get(variable) if self.outside else None)
-        found = {(w, load): verdict for load in loads or () for w, verdict in self.earlier_writes(load)}
+        loads = self.seekers(variable)
+        found = {(w, load): verdict for load in loads for w, verdict in self.earlier_writes(load)}
         return list(found) if loads and Overlap.MAY not in found.values() else None
 
     def earlier_writes(

@@ -47,8 +47,8 @@ class Operations:
                 len(value(operands[0]).term.parts) * len(value(operands[1]).term.parts) > _MOST_MONOMIALS
             ):
                 return None
-            case "sub" if gap := difference(value(operands[0]), value(operands[1])):
-                return gap
+            case "sub" if gap := difference(value(operands[0]).term, value(operands[1]).term):
+                return bits.make(width, gap)
             case _ if opcode in _BINARY:
                 return _BINARY[opcode](opcode, value(operands[0]), value(operands[1]), flags)
             case "icmp" if (type := operands[0].type).kind is TypeKind.POINTER and (
@@ -88,8 +88,8 @@ class Operations:
                 return bits.compare(
                     test.predicate, value(near), bits.bitwise("xor", value(far), value(right))
                 )
-        if test.predicate in ("eq", "ne") and (gap := difference(value(left), value(right))):
-            return bits.compare(test.predicate, gap, bits.make(gap.width, 0))
+        if test.predicate in ("eq", "ne") and (gap := difference(value(left).term, value(right).term)):
+            return bits.compare(test.predicate, bits.make(left.type.bits, gap), bits.make(left.type.bits, 0))
         return bits.compare(test.predicate, value(left), value(right), test.flags)
 
     def _extract(self, instruction: Instruction) -> Bits | None:

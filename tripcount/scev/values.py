@@ -31,7 +31,7 @@ from tripcount.memory.alias import Aliasing
 from tripcount.scev import bits, ranges, vectors
 from tripcount.scev.bits import Bits
 from tripcount.scev.broadcasts import Broadcasts
-from tripcount.scev.cofactors import by_commonest_choice
+from tripcount.scev.cofactors import by_commonest_choice, difference
 from tripcount.scev.contents import Contents
 from tripcount.scev.derived import derived_phi
 from tripcount.scev.floats import Floats
@@ -156,6 +156,8 @@ class Values:
                 return joined
             case "load":
                 return self.contents.load(value)
+            case "sub" | "icmp" if (gap := self._within_one_object(value)) is not None:
+                return gap
             case "fptosi" | "fptoui":
                 return self.floats.truncated(value)
             case "fcmp" if any(is_opcode(operand, "sitofp", "uitofp") for operand in value.operands):
@@ -172,6 +174,23 @@ class Values:
                         self.opaque(value).unsigned, self(value.operands[0]).unsigned, lanes
                     )
         return self._operations.apply(value)
+
+    def _within_one_object(self, user: Instruction) -> Bits | None:
+        """Return `end - begin` or `end == begin` for two pointers into one object, which cannot wrap."""
+        ends = user.operands if user.predicate in ("eq", "ne") else tuple(map(_as_pointer, user.operands))
+        if user.predicate not in ("", "eq", "ne") or any(
+            end.type.kind is not TypeKind.POINTER for end in ends
+        ):
+            return None
+        if not self.aliasing.share_object(*ends):
+            return None
+        a, b = (self(each).unsigned for each in ends)
+        gap = difference(a, b) or a - b
+        if any(self.symbols[v].is_pointer and self.symbols[v].block for v in gap.variables):
+            return None
+        if user.opcode == "sub":
+            return bits.from_reading(user.type.bits, gap, signed=True)
+        return bits.from_truth(fold.eq(gap) if user.predicate == "eq" else fold.ne(gap))
 
     def rule_out_poison(self, value: Value) -> bool:
         """Say whether a value is free of poison if the inputs are, and mark those inputs for callers."""
@@ -372,6 +391,13 @@ class Values:
         if any(carried.incoming(edge) is None for edge in edges):
             return None
         return self.merge(header, edges, carried.incoming)
+
+
+def _as_pointer(address: Value) -> Value:
+    """Return the pointer that an integer is the whole address of, or else the integer."""
+    is_cast = isinstance(address, Instruction) and address.opcode == "ptrtoint"
+    source = address.operands[0] if isinstance(address, Instruction) and is_cast else address
+    return source if source.type.bits == address.type.bits else address
 
 
 def declare_value(

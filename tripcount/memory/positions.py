@@ -19,6 +19,11 @@ class Position(NamedTuple):
     offset: int
     stride: int
 
+    def misses(self, size: int, other: Position, other_size: int) -> bool:
+        """Say whether `size` bytes from here never meet `other_size` bytes from `other`."""
+        stride, gap = gcd(self.stride, other.stride), other.offset - self.offset
+        return size <= gap % stride <= stride - other_size if stride else not -other_size < gap < size
+
 
 START, ANYWHERE = Position(0, 0), Position(0, 1)
 
