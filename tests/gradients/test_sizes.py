@@ -208,3 +208,28 @@ def test_a_wide_size_with_a_sum_in_one_of_its_cases():
 def test_writes_are_checked_where_a_run_that_never_ends_would_outrun_the_tape(loop, may_run_on):
     made = in_c(f"{loop} t = sin(t * x[0]);")
     assert made.plan.bytes.kind != "unknown" and made.plan.plan.may_run_on == may_run_on
+
+
+def test_a_row_is_not_sized_by_an_address_that_has_lost_a_multiple_of_its_width():
+    def kernel(x, n, m):
+        side = (n + 4) // 5
+        matrix = np.full((2, side * (side + 1) // 2 + 1), x[0])
+        factors = np.cumprod(np.linspace(x[0], x[1], 2 // m + 2)[::-2])
+        return (np.outer(factors, matrix[0]) ** 2).mean()
+
+    arguments = v(2), 3, 2
+    report = tripcount.analyze_kernel(kernel, *arguments)
+    assert report.cache_plan().bytes.evaluate(report.bind(*arguments)) < 1000
+    holds(kernel, *arguments)
+
+
+def test_a_test_that_is_settled_needs_no_part_that_overflows():
+    def kernel(x, n, m):
+        p, q = n + 1, (abs(n - m) + 2) // 2 + 1
+        matrix = np.full((p, q), x[0])
+        for i in range(p - 1, 0, -1):
+            for j in range(i * q // p, q):
+                matrix[i, j] = np.sin(matrix[i, j] * matrix[i - 1, j]) + 0.5
+        return np.exp(-(np.repeat(matrix, 2).reshape(p, q * 2)[:, :q].copy() ** 2)).mean()
+
+    holds(kernel, v(2), 3, 2)

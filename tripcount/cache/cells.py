@@ -79,7 +79,7 @@ class Cells:
             is_whole = self._is_numba and type.kind in (TypeKind.STRUCT, TypeKind.POINTER)
             is_typed = is_whole or _is_typed(pointer, leaf.type, self._is_numba)
             for root in self._regions.of(pointer):
-                if (is_tagged := bool(_FLOAT_TAG.fullmatch(tag))) or holds_floats(leaf.type):
+                if (is_tagged := is_tagged_float(access)) or holds_floats(leaf.type):
                     self.add(Cell(root, True, is_tagged or is_typed, False, False, *place))
                 if (is_pointer := holds_pointers(leaf.type)) or holds_integers(leaf.type):
                     is_declared = bool(_INTEGER_TAG.fullmatch(tag)) if tag else is_typed

@@ -40,6 +40,7 @@ from tripcount.ops.values import lane_type
 from tripcount.scev.symbols import Role
 
 _SAMPLES = (1024, 256, 64)  # sizes at which a row is compared with a slot for each execution
+_ABSURD = 1 << 40  # slots, for the smallest inputs
 _Members = Mapping[Instruction, Term]  # each with its first slot, give or take what is fixed in a visit
 
 
@@ -272,6 +273,9 @@ class Rows:
         if any(isinstance(atom, Element) for term in terms for atom in atoms(term)):
             return None
         variables = sorted(frozenset[Var]().union(*(term.variables for term in terms)), key=by_key)
+        for size in (1, 2):  # an address is known modulo 2**64, so a place may be off by multiples of 2**61
+            if Point({v: int(min(max(size, v.low), v.high)) for v in variables}, {}).value(length) > _ABSURD:
+                return None
         found = []
         for turn in range(len(_SAMPLES)):  # a count such as n - m is large only if n is the larger
             sizes = {v: _SAMPLES[(n + turn) % len(_SAMPLES)] for n, v in enumerate(variables)}

@@ -21,7 +21,7 @@ from tripcount.gradients.places import Places
 from tripcount.gradients.punning import Punning
 from tripcount.gradients.writers import Writers
 from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Integer, Value
-from tripcount.memory.addresses import FIRST_PAGE
+from tripcount.memory.addresses import is_bare_number
 from tripcount.memory.calls import Calls, Mode
 
 
@@ -63,13 +63,6 @@ def caller_may_join(a: Object, b: Object) -> bool:
     return not is_unique and not all(isinstance(each, Global) for each in (a, b))
 
 
-def _is_number(pointer: Value) -> bool:
-    """Say whether a pointer is null or a small constant, as that of an empty `Vec` is in Rust."""
-    is_cast = isinstance(pointer, Instruction) and pointer.opcode == "inttoptr"
-    number = pointer.operands[0] if isinstance(pointer, Instruction) and is_cast else pointer
-    return isinstance(number, Integer) and number.value < FIRST_PAGE
-
-
 def root_of(found: Object) -> Value | Untraced:
     return found.holder if isinstance(found, Behind) else found
 
@@ -89,7 +82,6 @@ class Objects:
         self._published: defaultdict[Object, Found] = defaultdict(dict)
         self._exposed: Found = {}  # the objects that an untraced pointer may point into
         self._read: Found = {}  # the objects that pointers are loaded from
-        self._suspects: set[tuple[Plan, Instruction]] = set()  # the stores that may write addresses
         self._strays: Found = {}  # what is written through untraced pointers
         for argument in plans[0].procedure.function.arguments:
             self._found[plans[0], argument][argument] = None
@@ -110,7 +102,7 @@ class Objects:
         if isinstance(pointer, Instruction) and pointer.block is None:
             positions = based_on(pointer, self.calls)
             if positions is None:
-                return {} if _is_number(pointer) else {Untraced(pointer): None}
+                return {} if is_bare_number(pointer) else {Untraced(pointer): None}
             return self._union(plan, (pointer.operands[n] for n in positions))
         if isinstance(pointer, Instruction) and pointer in plan.replicas:
             is_address = pointer.opcode == "getelementptr"
@@ -159,10 +151,9 @@ class Objects:
         """Return the memory that may be given a pointer, or have its shadow moved, other than by a store."""
         operands = writer.operands
         if writer.opcode == "store":
+            was_suspect = self._punning.is_suspect(plan, writer)
             is_suspect = self._punning.may_write_address(plan, writer, self._is_beside_pointers)
-            if is_suspect and (plan, writer) not in self._suspects:
-                self._suspects.add((plan, writer))
-                self._has_changed = True  # it may change what an earlier load gives
+            self._has_changed |= is_suspect and not was_suspect  # it may change what an earlier load gives
             return [operands[1]] if is_suspect else []
         if writer.opcode in ("atomicrmw", "cmpxchg"):
             return [operands[0]]
@@ -257,7 +248,7 @@ class Objects:
     def _made(self, plan: Plan, pointer: Instruction) -> Found:
         if pointer.opcode == "phi":
             return self._union(plan, self.controls[plan].incoming(pointer).values())
-        if pointer.opcode == "getelementptr" and _is_number(pointer.operands[0]):
+        if pointer.opcode == "getelementptr" and is_bare_number(pointer.operands[0]):
             # The offset may be a whole address, unless it stays in bounds of null, as in an empty vector.
             is_null = isinstance(pointer.operands[0], Integer) and "inbounds" in pointer.flags
             return {} if is_null else {Untraced(pointer): None}

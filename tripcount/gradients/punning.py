@@ -38,7 +38,11 @@ class Punning:
         if any(is_beside_pointers(*each) for each in self._copied_from.get(key, ())):
             is_vector = bool(store.operands[0].type.elements)
             self._suspects[key] = self._suspects[key] or (self._certain if is_vector else self._likely)
-        return self._suspects[key] is not None
+        return self.is_suspect(plan, store)
+
+    def is_suspect(self, plan: Plan, store: Instruction) -> bool:
+        """Say whether `may_write_address` has found so far that a store may."""
+        return self._suspects.get((plan, store)) is not None
 
     def is_beside(self, store: Instruction, plan: Plan, load: Instruction) -> bool:
         """Say whether a writer is a store that `may_write_address` has found, and misses a loaded pointer."""

@@ -14,7 +14,7 @@ from tripcount.arith.fold import bias
 from tripcount.arith.rewrite import atoms
 from tripcount.arith.terms import Atom, Term
 from tripcount.ir.model import Value, integer_type
-from tripcount.symbolic.emit.expander import Expander, needs_blocks
+from tripcount.symbolic.emit.expander import Expander, fits_65_bits, fits_signed, fits_unsigned, needs_blocks
 from tripcount.symbolic.emit.machine import DOUBLE, I64, Checked
 
 _HALF = 1 << 63
@@ -26,7 +26,7 @@ _DIGIT = 32  # bits
 def _cancels(term: Term) -> bool:
     """Say whether a term may be too large for 64-bit steps even when its variables are small."""
     is_vast = any(len(atom.factors) > _MOST_DEGREE for atom, _ in term.parts)
-    if is_vast or (term.low >= -_HALF and term.high < _HALF):
+    if is_vast or fits_signed(term):
         return False
     numbers = (term.constant, *(factor for _, factor in term.parts))
     return any(abs(each) >= _LARGE for each in numbers) or any(map(bias, atoms(term)))
@@ -69,8 +69,19 @@ class WideExpander(Expander):
             return self._against_zero(predicate, term)
         return super()._equality(predicate, term)
 
+    def _joined(self, left: Checked, right: Checked, is_and: bool) -> Checked:
+        """A test that settles the matter needs nothing of the other, which may be about huge inputs only."""
+        machine, joined = self.machine, super()._joined(left, right, is_and)
+        if not joined.faults:
+            return joined
+        is_open = (
+            machine.any_of((each.value if is_and else machine.negation(each.value), *each.faults))
+            for each in (left, right)
+        )
+        return Checked(joined.value).unless(machine.all_of((machine.any_of(joined.faults), *is_open)))
+
     def _quotient(self, dividend: Term, divisor: Term, *, is_checked: bool) -> Checked:
-        is_narrow = not is_checked and dividend.low >= -2 * _HALF and dividend.high < 2 * _HALF
+        is_narrow = not is_checked and fits_65_bits(dividend)
         if is_narrow or not _cancels(dividend) or (quotient := self._divided(dividend, divisor)) is None:
             return super()._quotient(dividend, divisor, is_checked=is_checked)
         return self._narrowed(quotient) if is_checked else self._resized(quotient, 64)
@@ -151,9 +162,9 @@ class WideExpander(Expander):
         return reduce(partial(self._apply, "add"), self._alike(*pieces, bits=bits))
 
     def _wide_atom(self, atom: Atom) -> Checked:
-        if atom.low >= -_HALF and atom.high < _HALF:
+        if fits_signed(atom):
             return self._opaque(self.wrapped(atom.term))
-        if atom.low >= 0 and atom.high < 2 * _HALF:
+        if fits_unsigned(atom):
             word = self._opaque(self.wrapped(atom.term))
             return Checked(self.machine.resize(word.value, 65, is_signed=False), word.faults)
         match atom:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from tripcount.cache.floats import closure
+from tripcount.cfg.calls import CallGraph
 from tripcount.ir.model import Instruction, Module
 from tripcount.memory.addresses import is_opcode
 from tripcount.memory.calls import Calls
@@ -12,7 +11,7 @@ from tripcount.memory.calls import Calls
 
 class Writers:
     def __init__(self, module: Module, calls: Calls) -> None:
-        self._functions, self._calls = module.functions, calls
+        self._functions, self._graph, self._calls = module.functions, CallGraph(module), calls
         self._known: dict[str, bool] = {}
 
     def may_write(self, call: Instruction) -> bool:
@@ -20,12 +19,9 @@ class Writers:
         if not self._calls.is_defined(name := call.callee_name):
             return True
         if name not in self._known:
-            reached = (self._functions[each] for each in closure([name], self._callees))
+            reached = (self._functions[each] for each in closure([name], self._graph.callees))
             self._known[name] = any(self._writes(i) for function in reached for i in function.instructions)
         return self._known[name]
-
-    def _callees(self, name: str) -> Iterator[str]:
-        return filter(self._calls.is_defined, (i.callee_name for i in self._functions[name].instructions))
 
     def _writes(self, instruction: Instruction) -> bool:
         if instruction.callee is None:

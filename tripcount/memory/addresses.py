@@ -40,6 +40,13 @@ def is_opcode(value: Value, *opcodes: str) -> bool:
     return isinstance(value, Instruction) and value.opcode in opcodes
 
 
+def is_bare_number(address: Value) -> bool:
+    """Say whether an address is null or a small constant, as that of an empty `Vec` is in Rust."""
+    is_cast = isinstance(address, Instruction) and address.opcode == "inttoptr"
+    number = address.operands[0] if isinstance(address, Instruction) and is_cast else address
+    return isinstance(number, Integer) and number.value < FIRST_PAGE
+
+
 def member(type: Type, index: int, layout: DataLayout) -> tuple[Type, int] | None:
     """Return the type and the offset of a field or an element."""
     if type.kind is TypeKind.STRUCT:

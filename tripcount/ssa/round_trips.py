@@ -9,7 +9,7 @@
 from __future__ import annotations
 
 from tripcount.ir.model import Instruction, Integer, TypeKind, Value
-from tripcount.memory.addresses import FIRST_PAGE, is_opcode
+from tripcount.memory.addresses import is_bare_number, is_opcode
 from tripcount.ssa.draft import Draft
 
 
@@ -36,7 +36,7 @@ def _web(start: Value) -> dict[Instruction, None]:
 
 def _pointer(address: Value, cast: Instruction) -> Value | None:
     if isinstance(address, Integer):
-        return Integer(cast.type, address.value) if address.value < FIRST_PAGE else None
+        return Integer(cast.type, address.value) if is_bare_number(address) else None
     if not isinstance(address, Instruction) or address.opcode != "ptrtoint":
         return None
     (source,) = address.operands

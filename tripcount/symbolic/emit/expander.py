@@ -56,15 +56,15 @@ def needs_blocks(node: Node) -> bool:
     return any(isinstance(atom, t.Element | t.Sum) for atom in atoms(node))
 
 
-def _fits_signed(node: Term | Atom) -> bool:
+def fits_signed(node: Term | Atom) -> bool:
     return node.low >= ~LARGEST and node.high <= LARGEST
 
 
-def _fits_unsigned(node: Term | Atom) -> bool:
+def fits_unsigned(node: Term | Atom) -> bool:
     return node.low >= 0 and node.high < _WORD
 
 
-def _fits_65_bits(term: Term) -> bool:
+def fits_65_bits(term: Term) -> bool:
     return term.low >= -_WORD and term.high < _WORD
 
 
@@ -131,7 +131,7 @@ class Expander:
 
     def signed(self, term: Term) -> Checked:
         """Return `term` as a signed `i64`. It is a fault if that, or a step towards it, does not fit."""
-        if _fits_signed(term):
+        if fits_signed(term):
             return self.wrapped(term)
         part, offset = self._with_offset(term)
         if not ~LARGEST <= offset <= LARGEST:
@@ -166,7 +166,7 @@ class Expander:
     def _with_offset(self, term: Term) -> tuple[Checked, int]:
         """Return a signed value, and the constant that `term` exceeds it by."""
         machine, offset, result = self.machine, term.constant, self._number(0)
-        if _fits_signed(term - offset):
+        if fits_signed(term - offset):
             return self.wrapped(term - offset), offset
         for atom, factor in sorted(term.parts, key=lambda part: part[1] < 0):
             if bias := fold.bias(atom):
@@ -229,10 +229,12 @@ class Expander:
                 is_open = result if is_and else Checked(machine.negation(result.value), result.faults)
                 result = machine.branch(is_open, partial(self.test, operand), lambda: decided)
             else:
-                other = self.test(operand)
-                joined = (machine.all_of if is_and else machine.any_of)((result.value, other.value))
-                result = Checked(joined).unless(*result.faults, *other.faults)
+                result = self._joined(result, self.test(operand), is_and)
         return result
+
+    def _joined(self, left: Checked, right: Checked, is_and: bool) -> Checked:
+        joined = (self.machine.all_of if is_and else self.machine.any_of)((left.value, right.value))
+        return Checked(joined).unless(*left.faults, *right.faults)
 
     def _equality(self, predicate: str, term: Term) -> Checked:
         if term.low > -_WORD and term.high < _WORD:  # the only multiple of 2**64 in its range is 0
@@ -248,10 +250,10 @@ class Expander:
         if gap.low >= 0 or gap.high < 0:
             return Checked(TRUE if gap.low >= 0 else FALSE)
         for predicate, a, b in _comparisons(left, right):
-            for sign, fits in (("s", _fits_signed), ("u", _fits_unsigned)):
+            for sign, fits in (("s", fits_signed), ("u", fits_unsigned)):
                 if fits(a) and fits(b):
                     return self._compare(sign + predicate, self.wrapped(a), self.wrapped(b))
-        if isinstance(gap.low, int) and _fits_unsigned(gap - gap.low):
+        if isinstance(gap.low, int) and fits_unsigned(gap - gap.low):
             return self._compare("uge", self.wrapped(gap - gap.low), self._number(-gap.low))
         if all(factor < 0 for _, factor in gap.parts):
             is_less = self._at_least(-gap, t.ONE)
@@ -293,9 +295,9 @@ class Expander:
 
     def _signed_atom(self, atom: Atom) -> Checked:
         machine = self.machine
-        if _fits_signed(atom):
+        if fits_signed(atom):
             return self.wrapped(atom.term)
-        if _fits_unsigned(atom):
+        if fits_unsigned(atom):
             bits = self.wrapped(atom.term)
             return bits.unless(machine.compare("slt", bits.value, 0))
         match atom:
@@ -327,7 +329,7 @@ class Expander:
         result = Checked(machine.resize(value, 64, is_signed=not is_unsigned(atom, bits)))
         if bits <= 64:
             return result
-        whole = machine.resize(result.value, bits, is_signed=not _fits_unsigned(atom))
+        whole = machine.resize(result.value, bits, is_signed=not fits_unsigned(atom))
         return result.unless(machine.compare("ne", value, whole))
 
     def _select(self, condition: Cond, then: Term, otherwise: Term, read: _Reading) -> Checked:
@@ -359,9 +361,9 @@ class Expander:
             return self._quotient(-dividend, -divisor, is_checked=is_checked)
         if constant is not None and constant >= _WORD:
             return self._by_huge_constant(dividend, constant)
-        if constant and not is_checked and not _fits_65_bits(dividend):
+        if constant and not is_checked and not fits_65_bits(dividend):
             for step in (1, -1):  # rounding up often takes a difference of two words just out of range
-                if _fits_65_bits(moved := dividend - step * constant):
+                if fits_65_bits(moved := dividend - step * constant):
                     return self._apply(
                         "add", self._quotient(moved, divisor, is_checked=False), self._number(step)
                     )
@@ -378,7 +380,7 @@ class Expander:
 
     def _with_sign(self, term: Term, is_checked: bool) -> tuple[Checked, Checked]:
         """Return the low 64 bits of `term`, and -1 or 0 for all the bits above those."""
-        if is_checked or _fits_signed(term) or not _fits_65_bits(term):
+        if is_checked or fits_signed(term) or not fits_65_bits(term):
             bits = self.signed(term)
             return bits, self._number(0) if term.low >= 0 else self._apply("ashr", bits, self._number(63))
         sign = self.machine.choose(self._at_least(term, ZERO), self._number(0), self._number(-1))
@@ -403,7 +405,7 @@ class Expander:
         if (constant := divisor.value) is not None and constant > 0 and constant.bit_count() == 1:
             bits = self.wrapped(dividend)
             return bits if constant >= _WORD else self._apply("and", bits, self._number(constant - 1))
-        if _fits_unsigned(dividend) and _fits_unsigned(divisor):
+        if fits_unsigned(dividend) and fits_unsigned(divisor):
             return self._apply("urem", self.wrapped(dividend), self._divisor(divisor))
         product = self._apply(
             "mul", self._quotient(dividend, divisor, is_checked=False), self.wrapped(divisor)
