@@ -26,6 +26,12 @@ BOUNDED = {
     "cleared first": (f"{INTS} memset(t, 0, 4ul * m); t[parent[1]] = n;", "t[i]", 8, 24),
     "zeroed": ("int *t = calloc(m, 4); t[parent[1]] = n;", "t[i]", 8, 24),
     "copied from items": (f"{INTS} {EACH} t[m - 1 - i] = given[i].rows;", "t[i]", 17, 21),
+    "loaded in each of two branches": (
+        f"{INTS} {EACH} if (parent[i] < 0) t[i] = given[i].rows + 1; else t[i] = given[i].rows + 2;",
+        "t[i]",
+        22,
+        42,
+    ),
     "copied along links": (
         f"{MATRICES} {EACH} {{ t[i].columns = any(); t[i].rows = i ? t[parent[i]].rows : n; }}",
         "t[i].rows",
@@ -40,6 +46,10 @@ UNBOUNDED = {
     "written by bytes": (f"{INTS} {EACH} t[i] = n; ((char *)t)[parent[0]] = 9;", "t[i]"),
     "cleared in part": (f"{INTS} {EACH} t[i] = n; memset(t, 0, parent[0]);", "t[i]"),
     "set to other bytes": (f"{INTS} memset(t, 1, 4ul * m); t[parent[1]] = n;", "t[i]"),
+    "copied from between items": (
+        f"{INTS} {EACH} t[i] = n;",
+        "({ int v; __builtin_memcpy(&v, (char *)&t[i] + 3, 4); v; })",
+    ),
     "moved": ("int *t = realloc(parent, 4ul * m); t[any()] = n;", "t[i]"),
     "another field": (f"{MATRICES} {EACH} {{ t[i].rows = n; (&t->rows)[parent[i]] = any(); }}", "t[i].rows"),
 }

@@ -8,7 +8,7 @@ The largest item of memory on entry has a long formula, so a variable stands in 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import islice
 
 from tripcount.arith.budget import PER_TOTAL, Breadth
@@ -31,15 +31,23 @@ class StoredLimits:
         """`at_most` bounds a term, in every run of a block, by what is known on entry."""
         self._analysis, self._scev, self._symbols = analysis, analysis.scev, analysis.symbols
         self._at_most, self._contents = at_most, analysis.scev.values.contents
-        self._limits: dict[tuple[Var, int], Term | None] = {}
+        self._started: set[Var] = set()  # which cuts the cycles that are not just copies
         self._largest: dict[Var, Estimate] = {}  # by the variable that stands in for it
 
     def of(self, variable: Var, side: int) -> Term | None:
-        """Return the upper (`side` 1) or lower limit of the symbol of a place, if it has one."""
-        if (variable, side) not in self._limits and self._is_loaded(variable.term):
-            self._limits[variable, side] = None  # which cuts the cycles that are not just copies
-            self._limits[variable, side] = (most := self._most(variable, side)) and most * side
-        return self._limits.get((variable, side))
+        """Return the upper (`side` 1) or lower limit of the symbol of a place, if it has one.
+
+        It covers the terms that have been made so far. A later one may get the symbol from another load.
+        """
+        is_nested = variable in self._started or not budget().allows(len(self._started) + 1, Breadth.FEW)
+        if is_nested or not self._is_loaded(variable.term):
+            return None
+        self._started.add(variable)
+        try:
+            most = self._most(variable, side)
+        finally:
+            self._started.remove(variable)
+        return None if most is None else most * side
 
     def resolved(self, term: Term, condition: Cond) -> tuple[Term, Cond]:
         """Return a bound and its condition without the variables that stand in."""
@@ -56,44 +64,47 @@ class StoredLimits:
 
     def _most(self, variable: Var, side: int) -> Term | None:
         """Bound `variable * side`, by following it back through the tables that it is copied between."""
-        web, found = [variable], [ZERO]
-        for member in web:
-            if not (loads := self._contents.seekers(member)) or not budget().allows(len(web), Breadth.MANY):
+        web, found, done = {variable: None}, [ZERO], set[tuple[Var, Instruction]]()
+        # Looking at a store may find another load of a symbol that is in the web already.
+        while fresh := [(v, load) for v in web for load in self._loads(v) if (v, load) not in done]:
+            done.update(fresh)
+            if not budget().allows(len(done), 2 * Breadth.MANY):
                 return None
-            for load in self._foremost(loads):
-                if (stores := self._analysis.aliasing.stores_read_by(load)) is None:
-                    if (largest := self._largest_item(member, load, side)) is None:
-                        return None
-                    found.append(largest)
-                for store in stores or ():
-                    if (own := self._of_store(store, side, web)) is None:
-                        return None
-                    found += own
-        return maximum(*found)
+            for member, load in fresh:
+                if (ways := self._ways(member, load, side)) is None:
+                    return None
+                web |= {way: None for way in ways if isinstance(way, Var)}
+                found += [way for way in ways if isinstance(way, Term)]
+        return maximum(*found) if all(map(self._loads, web)) else None
 
-    def _foremost(self, loads: Sequence[Instruction]) -> list[Instruction]:
-        """Return the loads of one symbol, but for those that only read again what an earlier block has."""
-        blocks, dominates = {load.block or "" for load in loads}, self._scev.flow.dominates
+    def _loads(self, variable: Var) -> list[Instruction]:
+        """Return the loads of a symbol, but for those that only read again what an earlier block has."""
+        loads, dominates = self._contents.seekers(variable), self._scev.flow.dominates
+        blocks = {load.block or "" for load in loads}
         return [e for e in loads if not any(b != e.block and dominates(b, e.block or "") for b in blocks)]
 
-    def _of_store(self, store: Instruction, side: int, web: list[Var]) -> list[Term] | None:
-        """Bound what `store` works out, and add to `web` what it only copies."""
-        if (block := store.block or "") in self._scev.doom.blocks:
-            return []
+    def _ways(self, variable: Var, load: Instruction, side: int) -> list[Term | Var] | None:
+        """Return the symbols that `load` may give a copy of, and bounds on all else that it may give."""
+        if (stores := self._analysis.aliasing.stores_read_by(load)) is None:
+            largest = self._largest_item(variable, load, side)  # there is none if it may have been written
+            return None if largest is None else [largest]
+        live = (store for store in stores if store.block not in self._scev.doom.blocks)
+        ways = [way for store in live for way in self._of_store(store, side)]
+        return None if None in ways else list(filter(None, ways))
+
+    def _of_store(self, store: Instruction, side: int) -> list[Term | Var | None]:
+        block = store.block or ""
         if (stored := self._scev.value_at(store.operands[0], block)).as_signed is None:
-            most = self._unless_it_wraps(stored, block, side)
-            return None if most is None else [most]
-        value = stored.signed
-        ways = list(islice(arms(value), Breadth.SEVERAL))
-        found = []
-        for way in ways if len(ways) < Breadth.SEVERAL and any(map(self._is_loaded, ways)) else [value]:
-            if isinstance(way.atom, Var) and self._is_loaded(way):
-                web += [way.atom] * (way.atom not in web)
-            elif (most := self._at_most(way * side, block)) is None:
-                return None
-            else:
-                found.append(most)
-        return found
+            return [self._unless_it_wraps(stored, block, side)]
+        ways = list(islice(arms(stored.signed), Breadth.SEVERAL))
+        if len(ways) == Breadth.SEVERAL or not any(map(self._is_loaded, ways)):
+            ways = [stored.signed]
+        return [
+            way.atom
+            if isinstance(way.atom, Var) and self._is_loaded(way)
+            else self._at_most(way * side, block)
+            for way in ways
+        ]
 
     def _unless_it_wraps(self, stored: Bits, block: str, side: int) -> Term | None:
         """Bound `stored * side` by the true number where that fits, and elsewhere by the type."""

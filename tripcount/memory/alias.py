@@ -85,7 +85,7 @@ class Aliasing:
         self._kinds: dict[Instruction, Hashable] = {}
         self._places: dict[Value, _Place | None] = {}
         self._changes: dict[Instruction, Overlap] = {}
-        self._verdicts: dict[Hashable, dict[Instruction, Overlap]] = {}
+        self._verdicts: dict[bool, dict[Hashable, dict[Instruction, Overlap]]] = {False: {}, True: {}}
         self._suspects: dict[Hashable, list[Instruction]] = {}
 
     @cached_property
@@ -188,10 +188,7 @@ class Aliasing:
 
     def may_overwrite(self, writer: Instruction, load: Instruction) -> Overlap:
         """Say whether `writer` may clobber what `load` reads. `load` may be any instruction that reads."""
-        verdicts = self._verdicts.setdefault(self.kind_of(load), {})
-        if (verdict := verdicts.get(writer)) is None:
-            verdict = verdicts[writer] = self._overlap(writer, load, thorough=True)
-        return verdict
+        return self._verdict(writer, load, thorough=True)
 
     def stores_read_by(self, load: Instruction) -> list[Instruction] | None:
         """Return stores such that `load` gives 0 or what one of them stored, if it reads a table."""
@@ -199,7 +196,8 @@ class Aliasing:
 
     @cached_property
     def _tables(self) -> Tables:
-        return Tables(self._objects, self.calls, partial(self._earlier, thorough=False), self._never_meet)
+        writers = partial(self._earlier, thorough=False)
+        return Tables(self._objects, self.calls, self._annotations, writers, self._differ_by_age_or_kind)
 
     def _earlier(self, load: Instruction, thorough: bool) -> Iterator[Instruction]:
         """Yield the writers that may clobber what `load` reads before it runs."""
@@ -208,11 +206,9 @@ class Aliasing:
                 yield writer
 
     def _verdict(self, writer: Instruction, load: Instruction, thorough: bool) -> Overlap:
-        if thorough:
-            return self.may_overwrite(writer, load)
-        verdicts = self._verdicts.setdefault((self.kind_of(load), False), {})
+        verdicts = self._verdicts[thorough].setdefault(self.kind_of(load), {})
         if (verdict := verdicts.get(writer)) is None:
-            verdict = verdicts[writer] = self._overlap(writer, load, thorough=False)
+            verdict = verdicts[writer] = self._overlap(writer, load, thorough)
         return verdict
 
     def kind_of(self, load: Instruction) -> Hashable:
@@ -393,7 +389,9 @@ class Aliasing:
         unsettled = [
             (x, y)
             for x, y in pairs
-            if not (self._are_other_fields(x, write, read) if x is y else self._are_apart(x, y, thorough))
+            if not (
+                self._are_other_fields(x, write, read) if x is y else self._have_other_origins(x, y, thorough)
+            )
         ]
         if not unsettled:
             return Overlap.NO
@@ -416,13 +414,15 @@ class Aliasing:
         position = self._objects.position
         return position(a.pointer).misses(a.size, position(b.pointer), b.size)
 
-    def _are_apart(self, a: Value, b: Value, thorough: bool) -> bool:
-        """Do as `_are_distinct`, both ways. If `thorough`, also ask what a loaded pointer can be."""
+    def _have_other_origins(self, a: Value, b: Value, thorough: bool) -> bool:
+        """Say whether two roots are other objects. If `thorough`, ask what a loaded pointer can be."""
         if self._are_distinct(a, b) or self._are_distinct(b, a):
             return True
-        return thorough and all(starmap(self._never_meet, product(*map(self._tables.origins, (a, b)))))
+        return thorough and all(
+            starmap(self._differ_by_age_or_kind, product(*map(self._tables.origins, (a, b))))
+        )
 
-    def _never_meet(self, a: Value, b: Value) -> bool:
+    def _differ_by_age_or_kind(self, a: Value, b: Value) -> bool:
         return any(self._are_distinct(x, y) or self._is_older(x, y) for x, y in ((a, b), (b, a)))
 
     def _is_older(self, root: Value, other: Value) -> bool:
@@ -433,6 +433,7 @@ class Aliasing:
         return all(self._changed(each) is Overlap.NO for each in place.loads)
 
     def _are_distinct(self, a: Value, b: Value) -> bool:
+        """Say whether the kind of the root `a` rules out that `b` points into it. Ask both ways."""
         if a is b:
             return False
         if is_constant_global(self.module, a):

@@ -13,6 +13,7 @@ from itertools import product, starmap
 from tripcount.arith.budget import Breadth
 from tripcount.ir.model import Instruction, Integer, Value
 from tripcount.memory.addresses import is_opcode, is_plain
+from tripcount.memory.annotations import Annotations
 from tripcount.memory.calls import Calls
 from tripcount.memory.objects import Objects
 
@@ -22,11 +23,13 @@ class Tables:
         self,
         objects: Objects,
         calls: Calls,
+        annotations: Annotations,
         writers: Callable[[Instruction], Iterable[Instruction]],
         are_distinct: Callable[[Value, Value], bool],
     ) -> None:
         """`writers` gives what may write before a load, without asking what loaded pointers can be."""
         self._objects, self._calls, self._writers, self._are_distinct = objects, calls, writers, are_distinct
+        self._annotations = annotations
         self._origins: dict[Value, list[Value]] = {}
 
     def stores(self, load: Instruction, writers: Iterable[Instruction]) -> list[Instruction] | None:
@@ -43,11 +46,12 @@ class Tables:
         return self._origins[root]
 
     def _find_origins(self, root: Value) -> list[Value] | None:
-        """A store through a loaded pointer is taken to miss the tables, and then shown to.
+        """A store through a loaded pointer is first taken to miss the tables, and then shown to.
 
-        That is not circular: the first one to hit a table would be through a pointer that was loaded before.
+        That is not circular. Take the first store that hits one: until then the tables held only what was put
+        there as pointers, so its own pointer has one of the origins, and those were shown to be no table.
         """
-        stored: dict[Value, list[Value]] = {}
+        stored: dict[Value, list[Value]] = {}  # for each load from a table, the roots of what it may give
         doubts: list[tuple[Value, Value]] = []  # a root that is written, and a table that it must not be
         pending, roots = [root], self._objects.roots
         for load in pending:
@@ -71,6 +75,8 @@ class Tables:
     def _reads_table(self, load: Instruction) -> bool:
         if load.opcode != "load" or not is_plain(load) or not load.type.is_scalar:
             return False
+        if self._annotations.is_immutable(load):
+            return False  # it is said to have no writers, which must not be taken to mean that it is 0
         roots = self._objects.roots(load.operands[0])
         return load.type.bits in (8, 16, 32, 64) and all(map(self._starts_blank, roots))
 

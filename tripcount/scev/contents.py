@@ -129,7 +129,7 @@ class Contents:
         return loop
 
     def seekers(self, variable: Var) -> Sequence[Instruction]:
-        """Return the loads that the symbol of a place was made for."""
+        """Return the loads that the symbol of a place has been made for so far. More may come."""
         return self._seekers.get(variable) or (self.outside.seekers(variable) if self.outside else ())
 
     def is_unwritten(self, variable: Var, loop: NaturalLoop) -> bool:
@@ -535,7 +535,7 @@ class Contents:
             return bits.make(load.type.bits, int.from_bytes(bytes([source.value] * place.size)))
         if offset or depth >= _DEEPEST_SEARCH or writer.block is None:
             return None
-        copy = replace(load, operands=(source,), block=writer.block, metadata={}, name=None)
+        copy = replace(load, operands=(source,), block=writer.block, metadata={}, name=None, alignment=1)
         return self._before(self._place(copy, self._values(source).term), writer.block, writer, depth + 1)
 
     def _left_by(self, call: Instruction, place: _Place, depth: int) -> Bits | None:

@@ -177,10 +177,11 @@ class Values:
 
     def _within_one_object(self, user: Instruction) -> Bits | None:
         """Return `end - begin` or `end == begin` for two pointers into one object, which cannot wrap."""
-        ends = user.operands if user.predicate in ("eq", "ne") else tuple(map(_as_pointer, user.operands))
-        if user.predicate not in ("", "eq", "ne") or any(
-            end.type.kind is not TypeKind.POINTER for end in ends
-        ):
+        is_difference = user.opcode == "sub"
+        if not is_difference and user.predicate not in ("eq", "ne"):
+            return None
+        ends = tuple(map(_as_pointer, user.operands)) if is_difference else user.operands
+        if any(end.type.kind is not TypeKind.POINTER for end in ends):
             return None
         if not self.aliasing.share_object(*ends):
             return None
@@ -188,7 +189,7 @@ class Values:
         gap = difference(a, b) or a - b
         if any(self.symbols[v].is_pointer and self.symbols[v].block for v in gap.variables):
             return None
-        if user.opcode == "sub":
+        if is_difference:
             return bits.from_reading(user.type.bits, gap, signed=True)
         return bits.from_truth(fold.eq(gap) if user.predicate == "eq" else fold.ne(gap))
 

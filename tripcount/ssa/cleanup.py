@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from tripcount.cfg.demands import FALSE, TRUE, both, demand, tests_of
+from tripcount.cfg import demands
 from tripcount.ir.model import Block, Instruction, Integer, TypeKind
 from tripcount.ir.opcodes import BINARY, CASTS
 from tripcount.memory.addresses import is_aggregate, is_opcode, is_plain
@@ -82,12 +82,12 @@ def _implied_target(draft: Draft, block: Block) -> str | None:
     branch, label = block.terminator, block.label
     if branch.opcode != "br" or not branch.operands or not is_opcode(branch.operands[0], "icmp"):
         return None
-    ways = [demand(branch.operands[0], outcome, ()) for outcome in (TRUE, FALSE)]
+    ways = [demands.demand(branch.operands[0], way, ()) for way in (demands.TRUE, demands.FALSE)]
     for _ in range(_LOOKED_BACK):
         if None in ways or len(sources := draft.flow.predecessors[label]) != 1:
             break
-        known = tests_of(draft.blocks[sources[0]].terminator).get(label, {})
-        ways, label = [both(way, known) for way in ways], sources[0]
+        known = demands.tests_of(draft.blocks[sources[0]].terminator).get(label, {})
+        ways, label = [demands.both(way, known) for way in ways], sources[0]
     return branch.labels[1 - ways.index(None)] if None in ways else None
 
 

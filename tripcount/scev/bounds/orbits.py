@@ -64,13 +64,15 @@ def _inputs_of(exits: ExitLimits, tests: Sequence[Node]) -> _Inputs | None:
             if (step := exits.recurrence(variable)) is not None:
                 found.steps.append(step)
                 pending.append(step.successor.term)
-            elif origin.role is Role.MEMORY and evolution.values.contents.is_unwritten(variable, exits.loop):
-                assert origin.address is not None
+            elif origin.role is Role.MEMORY and origin.address is not None:
                 found.addresses[variable] = evolution.close(origin.address, exits.loop.header)
                 pending.append(found.addresses[variable])
             else:
                 return None
-    return found if found.steps else None
+    contents = evolution.values.contents  # by now it has seen every load of these places
+    return (
+        found if found.steps and all(contents.is_unwritten(v, exits.loop) for v in found.addresses) else None
+    )
 
 
 class _Orbit:
