@@ -54,6 +54,8 @@ class Steering:
         """Return the places that the exit tests of `loop` read, themselves or through one of its `calls`."""
         offsets, sources = Offsets(self._layout), set(_sources(function, loop))
         loaded = {offsets.of(each.operands[0]) for each in sources if each.opcode == "load"}
+        if any(each.opcode == "phi" for each in sources):
+            return loaded  # the loop has a counter of its own, which more inlining would only obscure
         brief = (call for call in calls if self._promoted(call.callee_name).size <= _BRIEF)
         answering = (
             call for call in brief if call in sources or not loaded.isdisjoint(self._at(call, "store"))
@@ -80,13 +82,14 @@ class Steering:
 
 
 def _sources(function: Function, loop: NaturalLoop) -> Iterator[Instruction]:
-    """Yield the loop's loads and calls that its exit tests are worked out from."""
+    """Yield the loop's loads, calls and carried values that its exit tests are worked out from."""
     pending = list(dict.fromkeys(function.blocks[source].terminator for source, _ in loop.exits))
     seen = set(pending)
     for user in pending:
-        if user.opcode == "load" or user.callee is not None:
+        is_end = user.opcode == "load" or user.callee is not None
+        if is_end or (user.opcode == "phi" and user.block == loop.header):
             yield user
-        else:
+        if not is_end:
             inside = (v for v in user.operands if isinstance(v, Instruction) and v.block in loop.blocks)
             pending += (fresh := [value for value in inside if value not in seen])
             seen.update(fresh)
