@@ -23,6 +23,7 @@ _FUNCTIONS = {
     **{name: getattr(np.linalg, name) for name in ("inv", "det", "slogdet", "cholesky")},
     "half": lambda a: np.tril(a) - np.diag(np.diag(a)) / 2,
     "norm": np.linalg.norm,
+    "unit": lambda a: a / (np.linalg.norm(a) or 1),
     "sign": lambda a: np.sign(a.real) + 1j * np.sign(a.imag),
     "asum": lambda a: (abs(a.real) + abs(a.imag)).sum(),
     "amax": lambda a: (abs(a.real) + abs(a.imag)).argmax(),

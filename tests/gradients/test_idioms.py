@@ -121,6 +121,12 @@ def test_a_column_of_zeros_has_a_norm_with_the_derivative_zero():
     np.testing.assert_allclose(gradient(np.array([[3.0, 0], [4, 0]])), [[0.6, 0], [0.8, 0]])
 
 
+def test_a_contiguous_vector_whose_norm_is_subnormal():
+    assert tripcount.grad(lambda x: np.linalg.norm(x))(np.array([3e-310, -4e-310])) == pytest.approx(
+        [0.6, -0.8]
+    )
+
+
 def test_a_distance_that_is_subnormal():
     gradient = tripcount.grad(lambda x: math.hypot(x[0], x[1]))
     np.testing.assert_allclose(gradient(np.array([3e-310, 4e-310])), [0.6, 0.8])

@@ -82,7 +82,7 @@ def _level_1() -> Iterator[Routine]:
     yield from _routines("dot dotu", f"n {_XY}", ({RESULT: "dot(conj(x), y)"}, adjoints))
     adjoints = {"x": "y * conj(dresult)", "y": "x * dresult"}
     yield from _routines("dotc", f"n {_XY}", ({RESULT: "dot(x, y)"}, adjoints))
-    yield from _routines("nrm2", "n x incx", ({RESULT: "norm(x)"}, {"x": "x * dresult / norm(x)"}))
+    yield from _routines("nrm2", "n x incx", ({RESULT: "norm(x)"}, {"x": "unit(x) * dresult"}))
     yield from _routines("asum", "n x incx", ({RESULT: "asum(x)"}, {"x": "sign(x) * dresult"}))
     yield from _routines("amax", "n x incx", ({RESULT: "amax(x)"}, {}))
     yield from _routines("axpy", f"n alpha {_XY}", _update("y", *_AXPY, has_beta=False))

@@ -13,6 +13,7 @@ Formulas are Python expressions on matrices, of which a vector is one column:
     solve(a, b)       the inverse of `a`, times `b`
     inv, det, slogdet, cholesky         as in NumPy
     half(a)           the lower triangle of `a`, with half of its diagonal
+    unit(a)           `a` over its norm, or 0 if that is 0
     conj, norm, sign, asum, amax        `sign` and `asum` take the two halves of a complex number apart
 """
 

@@ -93,10 +93,6 @@ class Expressions:
                 return self._scaled(other, factor)
             case other, ast.Mult(), Number() as factor:
                 return self._scaled(other, factor)
-            case other, ast.Div(), Number() as norm:  # which has the subgradient 0 at 0
-                return self._scaled(
-                    other, norm.select(self._code.compare("oeq", norm.real, 0), self._one / norm)
-                )
             case list() as left, ast.MatMult(), list() as right:
                 first, second = self._single(left), self._single(right)
                 return [Product(first.scale * second.scale, (*first.factors, *second.factors))]
@@ -116,8 +112,8 @@ class Expressions:
             case "dot", [list() as a, list() as b]:
                 first, second = self._single(a), self._single(b)
                 return first.scale.conj() * second.scale * matrices.dot(*first.factors, *second.factors)
-            case "norm", [list() as terms]:
-                return self._norm(self.dense(terms))
+            case "unit", [list() as terms]:
+                return [self._unit(self.dense(terms))]
             case "det", [list() as terms]:
                 place = self._allocate(constant(1), constant(1))
                 self._in_place("det", place, **self._square(self.dense(terms)), result=place.data)
@@ -128,8 +124,8 @@ class Expressions:
                 return [self._solved(self._single(a), self.dense(b))]
         return None
 
-    def _norm(self, x: Matrix) -> Number:
-        """Scale by the largest half, as the routine does, so that no square overflows."""
+    def _unit(self, x: Matrix) -> Product:
+        """Scale by the largest half, as the routine does, so that no square overflows or vanishes."""
         code, type = self._code, x.real
         largest = code.variable(type, "largest")
         code.set(largest, constant(0, type))
@@ -144,9 +140,8 @@ class Expressions:
         scale = self._one.select(code.compare("oeq", scale.real, 0), scale)
         with x.places() as place:
             x[place] /= scale
-        return scale * Number(
-            code, code.external(f"llvm.sqrt.{mangled(type)}", type, matrices.dot(x, x).real)
-        )
+        norm = code.external(f"llvm.sqrt.{mangled(type)}", type, matrices.dot(x, x).real)
+        return Product(self._one.select(code.compare("oeq", norm, 0), self._one / Number(code, norm)), (x,))
 
     def _changed(self, name: str, x: Matrix) -> Matrix:
         code = self._code
