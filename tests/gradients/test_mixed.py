@@ -146,6 +146,20 @@ def test_a_union_that_is_copied_twice_or_out_of_a_global_is_refused(first):
         made(statements, "-O1")
 
 
+def test_a_union_that_is_copied_as_bytes_between_two_copies_as_a_float_is_refused():
+    statements = """struct T { int tag; union { double v, *p; }; } c;
+        struct T *a0 = malloc(16 * n), *b = malloc(16 * n), *d = malloc(16 * n), *u = malloc(16 * n);
+        for (i = 0; i < n; i++) if ((a0[i].tag = x[i] > 1)) a0[i].v = x[i]; else a0[i].p = x + i;
+        for (i = 0; i < n; i++) u[i].tag = 0, u[i].p = x;
+        for (i = 0; i < n; i++) { c = a0[i]; if (c.tag) c.v = sin(c.v); b[i] = c; }
+        for (i = 0; i < n; i++) d[i] = b[n - 1 - i];
+        for (i = 1; i < n; i++) { c = d[n - i]; if (c.tag) c.v = sin(c.v); u[i] = c; }
+        for (i = 0; i < n; i++) s += u[i].tag ? u[i].v : *u[i].p;
+        free(a0); free(b); free(d); free(u);"""
+    with pytest.raises(tripcount.InputError, match="no known shadow"):
+        made(statements, "-O1")
+
+
 def test_floats_that_are_copied_from_a_plain_array_are_no_pointers():
     statements = """struct N { struct N *next; double a, b; } *head = 0, *c;
         for (i = 0; i < n; i++)

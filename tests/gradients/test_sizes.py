@@ -233,3 +233,45 @@ def test_a_test_that_is_settled_needs_no_part_that_overflows():
         return np.exp(-(np.repeat(matrix, 2).reshape(p, q * 2)[:, :q].copy() ** 2)).mean()
 
     holds(kernel, v(2), 3, 2)
+
+
+def between_two_ends(x, i, end, step):
+    product = 1.0
+    while 0 <= i < x.size:
+        product, i = product * x[i], i + step
+    return product
+
+
+def to_an_end_by_the_sign(x, i, end, step):
+    product = 1.0
+    while i < end if step > 0 else i > end:
+        product, i = product * x[i], i + step
+    return product
+
+
+def onto_an_end(x, i, end, step):
+    product = 1.0
+    while i != end:
+        product, i = product * x[i], i + step
+    return product
+
+
+@pytest.mark.parametrize("function", [between_two_ends, to_an_end_by_the_sign, onto_an_end])
+def test_a_stride_of_either_sign_meets_the_condition(function):
+    kernel = numba.njit(function)
+    for ends in ((0, 4, 1), (4, 0, -1), (0, 4, 2), (4, 1, -3)):
+        holds(kernel, v(5), *ends)
+
+
+def test_a_counter_beside_floats_in_records_that_the_kernel_makes():
+    record = np.dtype([("count", "i8"), ("total", "f8")])
+
+    @numba.njit
+    def mean(x):
+        groups = np.zeros(2, record)
+        for i in range(x.size):
+            groups[i % 2].count += 1
+            groups[i % 2].total += x[i]
+        return groups[0].total / groups[0].count
+
+    assert tripcount.grad(mean)(np.ones(4)).tolist() == [0.5, 0, 0.5, 0]

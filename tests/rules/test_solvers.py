@@ -141,6 +141,14 @@ DIRECTED = {
     "wrapping, by a variable": lambda: [
         x for stride in (s, p, -p, u, -u, u + 5) for x in relations(mod(a + k * stride, 16), n)
     ],
+    "wrapping, signed, by a variable": lambda: [
+        x for stride in (s, -s, b, -p, 2 * s) for x in relations(mod(a + k * stride + 8, 16) - 8, b)
+    ],
+    "wrapping, signed, tested after the step": lambda: [
+        x
+        for stride in (s, -s)
+        for x in relations(mod(s + (k + 1) * stride + 8, 16) - 8, b, facts=(lt(s, b),))
+    ],
     "wrapping, tested after the step": lambda: [
         x for stride in (u, 3) for x in relations(mod(u + (k + 1) * stride, 16), n, facts=(lt(u, n),))
     ],

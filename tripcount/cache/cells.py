@@ -198,6 +198,8 @@ class Cells:
             return [(each, START) for each in pointer.operands[pointer.opcode == "select" :]]
         if isinstance(pointer, Instruction) and pointer.opcode == "getelementptr":
             return [(pointer.operands[0], indexed(pointer, self._layout))]
+        if isinstance(pointer, Instruction) and pointer.callee_name == "NRT_MemInfo_data_fast":
+            return []  # the MemInfo stands for its data, and nothing else of it is accessed
         return None
 
 

@@ -112,7 +112,7 @@ class Adjoints:
                 self.stop_if(code.compare("ne", b, 0), Failure.PIECE)
                 return a
             if rest:
-                raise refusal(user, "it holds a part of a float")
+                raise refusal(user, "it holds a part of a float, as a packed record does; align its fields")
             type = type if count == 1 else vector_type(count, type)
         elif code.layout.store_size(type) != code.layout.store_size(a.type):
             raise refusal(user, "it is too wide, for bytes that are not all floats of one type")

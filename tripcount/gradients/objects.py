@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tripcount.cache.cells import is_tagged_number
 from tripcount.cache.control import Control
@@ -37,6 +37,7 @@ class Untraced:
     """This is what a pointer points to if it comes from an integer, a copy of bytes, or code with no plan."""
 
     source: Instruction
+    is_stored: bool = False  # as a number by a store, though `source` may be a later copy of those bytes
 
     @property
     def is_new(self) -> bool:
@@ -145,7 +146,7 @@ class Objects:
         if found in self._read or not (isinstance(found, Instruction) or found in self._given):
             return True
         held = self.held.get(found, ())
-        return any(not isinstance(each, Untraced) or each.source.opcode == "store" for each in held)
+        return any(not isinstance(each, Untraced) or each.is_stored for each in held)
 
     def _obscurely_written(self, plan: Plan, writer: Instruction) -> list[Value]:
         """Return the memory that may be given a pointer, or have its shadow moved, other than by a store."""
@@ -218,10 +219,10 @@ class Objects:
         is_store = instruction.opcode == "store" and has_pointers(operands[0].type)
         obscured = self._union(plan, self._obscurely_written(plan, instruction))
         for holder in obscured:
-            self._include(self.held[holder], {Untraced(instruction): None})
+            self._include(self.held[holder], {Untraced(instruction, instruction.opcode == "store"): None})
         written = self.of(plan, operands[1]) if is_store else obscured
         if lost := [each for each in written if isinstance(each, Untraced) and not each.is_new]:
-            self._include(self._strays, {Untraced(instruction): None})
+            self._include(self._strays, {Untraced(instruction, instruction.opcode == "store"): None})
             self._include(self._exposed, dict.fromkeys(lost))
         self._include(self._exposed, self._exposed_by(plan, instruction))
         if (moved := transfer_of(instruction)) and moved.target is instruction:  # by `realloc`
@@ -231,7 +232,9 @@ class Objects:
         elif self.is_followed(plan, instruction):
             # A copy may change offsets, so what is untraced can no longer be told apart by its own.
             held = self._loaded_from(self.of(plan, operands[1]))
-            copied = (Untraced(instruction) if isinstance(each, Untraced) else each for each in held)
+            copied = (
+                replace(each, source=instruction) if isinstance(each, Untraced) else each for each in held
+            )
             self._hold(self.of(plan, operands[0]), dict.fromkeys(copied))
         elif self.calls.stores_allocation(instruction):
             self._hold(self.of(plan, operands[0]), {instruction: None})

@@ -41,7 +41,11 @@ def _in_both_cases(problem: Problem, case: Cond) -> ExitLimit | None:
         if test is problem.test or (solution := narrowed.solve(test)) is None:
             return None
         solutions.append(solution)
-    yes, no = solutions
+    return by_case(case, *solutions)
+
+
+def by_case(case: Cond, yes: ExitLimit, no: ExitLimit) -> ExitLimit:
+    """Return the solution that is `yes` where the loop-invariant `case` holds, and elsewhere `no`."""
     return ExitLimit(
         select(case, yes.first, no.first),
         choose(case, yes.exists, no.exists),
@@ -50,4 +54,5 @@ def _in_both_cases(problem: Problem, case: Cond) -> ExitLimit | None:
         yes.exact and no.exact,
         choose(case, yes.predicate, no.predicate),
         choose(case, yes.for_all, no.for_all),
+        yes.sufficient and no.sufficient and choose(case, yes.sufficient, no.sufficient),
     )

@@ -16,7 +16,9 @@ from tripcount.arith.fold import both, either, eq, floor, ge, gt, le, mod, ne, r
 from tripcount.arith.rewrite import affine
 from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import TRUE, Cond, Eq, Mod, Ne, Term
+from tripcount.scev.solvers.by_cases import by_case
 from tripcount.scev.solvers.problem import ExitLimit, Problem
+from tripcount.scev.solvers.wrapping import has_signed_stride
 
 _METHOD = "an equality modulo the counter's width"
 _BY_LANDING = "a run-time stride that lands on its limit"
@@ -32,8 +34,14 @@ def solve_modular(problem: Problem) -> ExitLimit | None:
     if isinstance(test, Ne):
         at_once = either(~possible, ne(mod(a, m)))
         return ExitLimit(select(at_once, 0, 1), either(at_once, ne(mod(s, m))), _METHOD)
+    if any(isinstance(c, Mod) and has_signed_stride(problem, c, s) for c, _ in problem.moving(test.term)):
+        if not problem.facts.proves(le(s)):
+            up = _by_landing(problem.assuming(ge(s)), a, s, m, possible)
+            down = _by_landing(problem.assuming(~ge(s)), -a, -s, m, possible)
+            return up and down and by_case(ge(s), up, down)
     if s.parts:
-        return _by_landing(problem, a, s, m, possible)
+        sign = -1 if _falls(problem, s, m) else 1
+        return _by_landing(problem, a * sign, s * sign, m, possible)
     g = math.gcd(s.constant, m)
     unit, period = s.constant // g, m // g
     if (unit + 1) % period == 0:
@@ -68,8 +76,6 @@ def _as_congruence(problem: Problem, term: Term) -> tuple[Term, Term, int, Cond]
 
 
 def _by_landing(problem: Problem, a: Term, s: Term, m: int, possible: Cond) -> ExitLimit | None:
-    if _falls(problem, s, m):
-        a, s = -a, -s
     distance, stride = (simplify(mod(term, m), problem.facts) for term in (-a, s))
     lands = simplify(eq(mod(distance, stride)), problem.facts)
     # A stride that divides m meets the same values each time round, so it lands on the first round or never.

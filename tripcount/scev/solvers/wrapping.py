@@ -4,7 +4,8 @@
 
 Folding takes a constant power of two out of the stride, so such a counter moves by 1 in a smaller modulus,
 meets every value, and is solved outright. Any other may jump its limit, wrap, and leave later. It is solved
-as if it did not wrap, and that is proved by induction or left as the condition.
+as if it did not wrap, and that is proved by induction or left as the condition. The run-time stride of a
+signed counter is read as signed too, so that one condition serves both directions.
 """
 
 from __future__ import annotations
@@ -46,7 +47,8 @@ def solve_one_wrap(problem: Problem) -> ExitLimit | None:
     if stride.value == 1:
         return ExitLimit(steps_to_cover(target - start, stride), lt(target, m), _METHOD)
     if stride.parts or stride.constant > 0:
-        stride = simplify(mod(stride, m), problem.facts)
+        if not has_signed_stride(problem, atom, stride):
+            stride = simplify(mod(stride, m), problem.facts)
         before = simplify(mod(start - stride, m), problem.facts)
         if before.size < start.size and problem.facts.proves(lt(before, target)):  # tested after the step
             start = before + stride
@@ -59,6 +61,15 @@ def solve_one_wrap(problem: Problem) -> ExitLimit | None:
     return ExitLimit(first, TRUE, _METHOD, predicate=predicate, for_all=ge(start, m))
 
 
+def has_signed_stride(problem: Problem, counter: Mod, stride: Term) -> bool:
+    """Say whether `counter` is a signed reading, whose run-time `stride` may be meant to go either way."""
+    m = counter.divisor.constant
+    is_signed = (
+        m < 4 * (counter.dividend.constant % m) < 3 * m and -m <= 2 * stride.low <= 2 * stride.high <= m
+    )
+    return is_signed and bool(stride.parts) and not problem.facts.proves(ge(stride))
+
+
 def _toward(problem: Problem, start: Term, stride: Term, target: Term, m: int) -> ExitLimit | None:
     free = start + stride * problem.index.term
     if (solution := problem.solve(ge(free, target))) is None:
@@ -66,6 +77,10 @@ def _toward(problem: Problem, start: Term, stride: Term, target: Term, m: int) -
     if problem.is_power_of_two(stride) and m.bit_count() == 1:  # after a wrap it meets no greater value
         stays_below = lt(start + stride * solution.first, m)
         return replace(solution, exists=both(solution.exists, stays_below), method=_METHOD, shape=Shape.OTHER)
+    if stride.low < 0 and not problem.facts.proves(ge(stride)):
+        solution = _conditional(problem, solution, within(free, 0, m - 1), eq(stride))
+        is_met = either(ge(stride), ge(start, target))
+        return replace(solution, sufficient=both(le(target + stride, m), is_met))
     solution = _conditional(problem, solution, lt(free, m), eq(stride))
     return replace(solution, sufficient=le(target + stride, m)) if stride.parts else solution
 
