@@ -275,3 +275,21 @@ def test_a_counter_beside_floats_in_records_that_the_kernel_makes():
         return groups[0].total / groups[0].count
 
     assert tripcount.grad(mean)(np.ones(4)).tolist() == [0.5, 0, 0.5, 0]
+
+
+def test_a_call_that_fails_the_condition_takes_a_tape_that_needs_none():
+    @numba.njit
+    def kernel(x, step, skipped):
+        product, i = 1.0, 0
+        while i < x.size and 2 * i != skipped:
+            product, i = np.sin(product * x[i]), i + step
+        return product
+
+    arguments = v(9), 2, 3
+    report = tripcount.analyze_kernel(kernel, *arguments)
+    size = report.cache_plan().bytes
+    assert size.kind == "exact" and size.evaluate(report.bind(*arguments)) is None
+    holds(kernel, *arguments)
+    assert tripcount.vjp(kernel, *arguments)[1](1.0) == pytest.approx(tripcount.grad(kernel)(*arguments))
+    with pytest.raises(tripcount.InputError, match="fail the condition"):
+        tripcount.grad(kernel, tape=np.zeros(999, np.uint8))(*arguments)

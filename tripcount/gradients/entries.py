@@ -10,7 +10,7 @@ from collections import defaultdict
 
 from tripcount.arith.estimate import Kind
 from tripcount.arith.fold import both, conjuncts
-from tripcount.arith.terms import ZERO, Cond, Term
+from tripcount.arith.terms import TRUE, ZERO, Cond, Term
 from tripcount.cache.control import Scope, enclosing
 from tripcount.cache.needs import Choice, Cursor, Direction, Frame, Operand, Shadow, Size, Start, Trips
 from tripcount.cache.plan import Field, Plan, Sized
@@ -93,7 +93,8 @@ class Entries:
         # The rest of the plan's condition is about the sizes of entries that are in lists here, or is a test
         # of overlap that is not safe to make.
         unsafe = {c for field in plan.fields for c in conjuncts(field.slots.condition) if needs_order(c)}
-        early = (c for c in conjuncts(plan.bytes.condition) if c not in unsafe and self._is_early(c))
+        whole = plan.bytes.condition if self.placed else plan.separation or TRUE
+        early = (c for c in conjuncts(whole) if c not in unsafe and self._is_early(c))
         return both(*early, *(field.slots.condition for field in self.placed.values()), self.premise)
 
     def _is_early(self, condition: Cond) -> bool:

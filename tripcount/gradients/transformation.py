@@ -87,6 +87,13 @@ class Transformation:
             measured.is_valid, code.select(measured.is_possible, measured.size, constant(0)), constant(-1)
         )
 
+    def fails_condition(self, code: Code, arguments: Sequence[Value]) -> Value:
+        """Return whether the plan's condition is false, or cannot be worked out in 64 bits."""
+        terms = Terms(code, self.plan, arguments, self.program.setting.shapes)
+        holds = terms.expander([condition := self._top.entries.condition], terms.on_entry).test(condition)
+        terms.finish()
+        return code.any_of((code.negation(holds.value), *holds.faults))
+
     def forward(
         self,
         code: Code,

@@ -15,7 +15,7 @@ from tripcount.errors import InputError
 from tripcount.gradients.context import CAUSES, Failure
 from tripcount.kernels.gradients.compiled import Compiled
 from tripcount.kernels.gradients.hidden import hidden_pairs
-from tripcount.kernels.gradients.module import FAILED
+from tripcount.kernels.gradients.module import FAILED, FALSE_CONDITION, NO_SIZE
 from tripcount.kernels.internals import cgutils, populate_array, types
 from tripcount.kernels.parameters import Leaf, Part, Slot
 
@@ -33,6 +33,10 @@ _FAILURES = {
 
 class NoBlock(InputError):
     """The size is a bound, and its block cannot be had. Nothing has run, and a tape that grows may do."""
+
+
+class FalseCondition(NoBlock):
+    """The plan's formulas do not hold for the call. Nothing has run, and a tape that needs none may do."""
 
 
 class TapeTooSmall(InputError):
@@ -122,8 +126,9 @@ class Call:
         builder, convention, null = self._builder, self._context.call_conv, _POINTER(None)
         size = self._native("bytes", _WORD, tape, given, null, null, *self._slots)
         place, module = self._compiled.lowered.location, self._compiled.module
+        kinds = {FALSE_CONDITION: FalseCondition, NO_SIZE: NoBlock if module.is_bound else InputError}
         for number, why in enumerate(module.refusals):
-            kind = NoBlock if number == 0 and module.is_bound else InputError
+            kind = kinds.get(number, InputError)
             with cgutils.if_unlikely(builder, builder.icmp_signed("==", size, _WORD(-1 - number))):
                 convention.return_user_exc(builder, kind, (why, place.file, place.line))
         for pair in hidden_pairs(self._compiled.report):

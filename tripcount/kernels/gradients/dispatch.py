@@ -16,7 +16,15 @@ import numba
 from numba.extending import intrinsic
 
 from tripcount.errors import InputError
-from tripcount.kernels.gradients.calling import BYTES, NO_TAPE, Call, State, gradient_type
+from tripcount.kernels.gradients.calling import (
+    BYTES,
+    NO_TAPE,
+    Call,
+    FalseCondition,
+    NoBlock,
+    State,
+    gradient_type,
+)
 from tripcount.kernels.gradients.compiled import Compiled, Manner, compile_checkpointed, compile_gradient
 from tripcount.kernels.internals import cgutils, global_compiler_lock, registry, types
 
@@ -71,6 +79,10 @@ class Differentiated:
     @cached_property
     def keeping_everything(self) -> Differentiated:
         return Differentiated(self.kernel, self.positions, replace(self._manner, keeps_everything=True))
+
+    def instead(self, refusal: NoBlock) -> Differentiated:
+        """Return the slower way that may serve a call which has no block."""
+        return self.growing.keeping_everything if isinstance(refusal, FalseCondition) else self.growing
 
     def compiled(self, given: Sequence[Any]) -> Compiled:
         """Return the machine code for arguments of these types."""

@@ -68,10 +68,10 @@ class Gradient:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         try:
             result = self._run(*self._leading, *arguments, **keywords)
-        except NoBlock:
+        except NoBlock as refusal:
             if not self._may_grow:
                 raise
-            run = self._made.growing.gradient(self._with_value, self._argnums, False)
+            run = self._made.instead(refusal).gradient(self._with_value, self._argnums, False)
             result = run(*self._leading, *arguments, **keywords)
         except (TypeError, numba.TypingError):  # Numba's message would count the leading arguments too
             parameters = self._made.parameters

@@ -38,6 +38,9 @@ FAILED = -100
 _LARGE = 1 << 22
 
 
+NO_SIZE, FALSE_CONDITION = range(2)  # the first of the `refusals`
+
+
 @dataclass(frozen=True, slots=True)
 class GradientModule:
     text: str
@@ -158,8 +161,10 @@ class _Builder:
         own = [(each.name, each.type) for each in self._function.arguments]
         code = self._code("bytes", I64, ("tape", POINTER), ("tape.bytes", I64), *own)
         tape, room, *arguments = code.arguments
-        unless = "" if condition == "True" else f", or they fail its condition: {condition}"
-        refusals = [f"the tape's size overflows or reads beyond an array for these arguments{unless}"]
+        refusals = [
+            "the tape's size overflows or reads beyond an array for these arguments",
+            f"these arguments fail the condition of the tape's size, or overflow in it: {condition}",
+        ]
 
         def refuse(test: Value, why: str) -> None:
             code.leave_if(test, constant(-1 - len(refusals)))
@@ -188,7 +193,10 @@ class _Builder:
             code.all_of((is_askew, code.negation(block.is_empty))),
             f"the tape is not aligned to {alignment} bytes",
         )
-        code.leave(self._made.size(code, arguments))
+        size = self._made.size(code, arguments)
+        with code.when(code.compare("slt", size, 0)):
+            code.leave_if(self._made.fails_condition(code, arguments), constant(-1 - FALSE_CONDITION))
+        code.leave(size)
         code.define()
         return refusals
 

@@ -74,8 +74,8 @@ class Pullback:
             made = made.keeping_everything  # objects are not copied, and the caller may change them
         try:
             self._start(made, given)
-        except NoBlock:
-            self._start(made.growing, given)
+        except NoBlock as refusal:
+            self._start(made.instead(refusal), given)
 
     def _start(self, made: Differentiated, given: tuple[Any, ...]) -> None:
         self._made = made

@@ -34,11 +34,11 @@ def solve_modular(problem: Problem) -> ExitLimit | None:
     if isinstance(test, Ne):
         at_once = either(~possible, ne(mod(a, m)))
         return ExitLimit(select(at_once, 0, 1), either(at_once, ne(mod(s, m))), _METHOD)
-    if any(isinstance(c, Mod) and has_signed_stride(problem, c, s) for c, _ in problem.moving(test.term)):
-        if not problem.facts.proves(le(s)):
-            up = _by_landing(problem.assuming(ge(s)), a, s, m, possible)
-            down = _by_landing(problem.assuming(~ge(s)), -a, -s, m, possible)
-            return up and down and by_case(ge(s), up, down)
+    counters = [atom for atom, _ in problem.moving(test.term) if isinstance(atom, Mod)]
+    if any(has_signed_stride(problem, each, s) for each in counters) and not problem.facts.proves(le(s)):
+        up = _by_landing(problem.assuming(ge(s)), a, s, m, possible)
+        down = _by_landing(problem.assuming(~ge(s)), -a, -s, m, possible)
+        return up and down and by_case(ge(s), up, down)
     if s.parts:
         sign = -1 if _falls(problem, s, m) else 1
         return _by_landing(problem, a * sign, s * sign, m, possible)
