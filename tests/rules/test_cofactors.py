@@ -59,8 +59,18 @@ def not_worth_it():
     return 1
 
 
+def lengths():
+    """The base cancels only between two ends that make the same choice."""
+    (begin, end), (_, other) = ends(A, SIZE), ends(B, SIZE)
+    assert cofactors.difference(other.term, begin.term) is None
+    assert cofactors.difference(choose(gt(SIZE.term), A, B).term, begin.term) is None
+    length = cofactors.difference(end.term, begin.term)
+    assert length.variables == SIZE.term.variables
+    return _same(end.term - begin.term, length)
+
+
 CHECKS = {f"swap {n}": partial(swapped, *case) for n, case in enumerate([(SIZE, 2), (word(2), 2), (SIZE, 3)])}
-CHECKS["not worth it"] = not_worth_it
+CHECKS |= {"not worth it": not_worth_it, "lengths": lengths}
 RULES = Ledger([cofactors], CHECKS | {f"choices {seed}": partial(repeated, seed) for seed in range(2)})
 
 
