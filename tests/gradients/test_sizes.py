@@ -293,3 +293,40 @@ def test_a_call_that_fails_the_condition_takes_a_tape_that_needs_none():
     assert tripcount.vjp(kernel, *arguments)[1](1.0) == pytest.approx(tripcount.grad(kernel)(*arguments))
     with pytest.raises(tripcount.InputError, match="fail the condition"):
         tripcount.grad(kernel, tape=np.zeros(999, np.uint8))(*arguments)
+
+
+def test_a_kernel_is_not_run_again_when_a_gradient_that_it_calls_has_no_block():
+    @numba.njit
+    def inner(y, step, skipped):
+        product, i = 1.0, 0
+        while i < y.size and 2 * i != skipped:
+            product, i = np.sin(product * y[i]), i + step
+        return product
+
+    gradient = tripcount.grad(inner)
+
+    @numba.njit
+    def outer(x, y, calls):
+        calls[0] += 1
+        return (x * gradient(y, 2, 2 + calls[0])).sum()
+
+    for call in (tripcount.grad(outer), lambda *arguments: tripcount.vjp(outer, *arguments)):
+        with pytest.raises(tripcount.InputError, match="fail the condition"):
+            call(np.ones(5), np.ones(5), calls := np.zeros(1, int))
+        assert calls[0] == 1
+
+
+def test_a_callees_condition_is_tested_on_entry_even_if_the_whole_tape_grows():
+    if compiler.CLANG is None:
+        pytest.skip("needs clang")
+    source = """double sin(double);
+    static void h(double *x, int a, unsigned char n, unsigned char s, int d) {
+      for (int r = 0; r < a; r++) for (unsigned char i = 0; i < n; i += s) x[i] += 2 * x[r];
+      if (d) { h(x, a, n, s, d - 1); x[0] += x[1]; }
+    }
+    void f(double *restrict x, long *restrict k, int a, int n, int s) {
+      for (int r = 0; r < 3 && k[r] >= 0; r++) for (long j = 0; j < k[r]; j++) x[j] = sin(x[j]);
+      h(x, a, n, s, 1);
+    }"""
+    made = Native(tripcount.analyze(compiler.to_ir(source, "-O0 -fno-discard-value-names"))["f"], ["x"])
+    assert made.call("_tape_bytes", (np.ones(256), np.array([1, 2, -1]), 2, 250, 100), {}) == -1

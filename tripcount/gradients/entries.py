@@ -93,7 +93,9 @@ class Entries:
         # The rest of the plan's condition is about the sizes of entries that are in lists here, or is a test
         # of overlap that is not safe to make.
         unsafe = {c for field in plan.fields for c in conjuncts(field.slots.condition) if needs_order(c)}
-        whole = plan.bytes.condition if self.placed else plan.separation or TRUE
+        # With no block and no recipes, here or in a callee, only overlap can matter.
+        is_free = plan.request.keep_everything and not self.placed
+        whole = (plan.separation or TRUE) if is_free else plan.bytes.condition
         early = (c for c in conjuncts(whole) if c not in unsafe and self._is_early(c))
         return both(*early, *(field.slots.condition for field in self.placed.values()), self.premise)
 

@@ -34,6 +34,11 @@ _FAILURES = {
 class NoBlock(InputError):
     """The size is a bound, and its block cannot be had. Nothing has run, and a tape that grows may do."""
 
+    def __init__(self, cause: str, file: str | None, line: int | None, owner: str) -> None:
+        """`owner` tells the gradient that refused from one whose kernel was calling it."""
+        super().__init__(cause, file, line)
+        self.args, self.owner = (*self.args, owner), owner
+
 
 class FalseCondition(NoBlock):
     """The plan's formulas do not hold for the call. Nothing has run, and a tape that needs none may do."""
@@ -126,11 +131,11 @@ class Call:
         builder, convention, null = self._builder, self._context.call_conv, _POINTER(None)
         size = self._native("bytes", _WORD, tape, given, null, null, *self._slots)
         place, module = self._compiled.lowered.location, self._compiled.module
-        kinds = {FALSE_CONDITION: FalseCondition, NO_SIZE: NoBlock if module.is_bound else InputError}
+        kinds = {FALSE_CONDITION: FalseCondition} | ({NO_SIZE: NoBlock} if module.is_bound else {})
         for number, why in enumerate(module.refusals):
-            kind = kinds.get(number, InputError)
+            details = why, place.file, place.line, *[self._compiled.name] * (number in kinds)
             with cgutils.if_unlikely(builder, builder.icmp_signed("==", size, _WORD(-1 - number))):
-                convention.return_user_exc(builder, kind, (why, place.file, place.line))
+                convention.return_user_exc(builder, kinds.get(number, InputError), details)
         for pair in hidden_pairs(self._compiled.report):
             signature = types.boolean(pair.written.type, pair.holder.type)
             values = self._pick(pair.written), self._pick(pair.holder)
@@ -148,7 +153,8 @@ class Call:
         with self._failing(cgutils.is_null(builder, info)):
             convention, place = self._context.call_conv, self._compiled.lowered.location
             if is_tape and self._compiled.module.is_bound:
-                convention.return_user_exc(builder, NoBlock, (_TOO_LARGE, place.file, place.line))
+                details = _TOO_LARGE, place.file, place.line, self._compiled.name
+                convention.return_user_exc(builder, NoBlock, details)
             else:
                 convention.return_user_exc(builder, MemoryError, ("no memory for the gradient",))
         self._owned.append(info)

@@ -40,6 +40,11 @@ class Compiled:
     addresses: dict[str, int]
 
     @property
+    def name(self) -> str:
+        """No other gradient in the process has this name."""
+        return self.module.names["forward"]
+
+    @property
     def lowered(self) -> Lowered:
         return self.report.lowered
 

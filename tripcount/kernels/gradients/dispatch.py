@@ -81,7 +81,9 @@ class Differentiated:
         return Differentiated(self.kernel, self.positions, replace(self._manner, keeps_everything=True))
 
     def instead(self, refusal: NoBlock) -> Differentiated:
-        """Return the slower way that may serve a call which has no block."""
+        """Return the slower way that may serve a call which has no block, or else raise again."""
+        if all(each.name != refusal.owner for each in list(self._compiled.values())):
+            raise refusal  # it is from a gradient that the kernel calls, so part of the kernel has run
         return self.growing.keeping_everything if isinstance(refusal, FalseCondition) else self.growing
 
     def compiled(self, given: Sequence[Any]) -> Compiled:

@@ -16,6 +16,7 @@ from __future__ import annotations
 import itertools
 import mmap
 import sys
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,6 +39,7 @@ FAILED = -100
 _LARGE = 1 << 22
 
 
+_LONGEST_CONDITION = 300  # characters of one that an error quotes
 NO_SIZE, FALSE_CONDITION = range(2)  # the first of the `refusals`
 
 
@@ -161,9 +163,10 @@ class _Builder:
         own = [(each.name, each.type) for each in self._function.arguments]
         code = self._code("bytes", I64, ("tape", POINTER), ("tape.bytes", I64), *own)
         tape, room, *arguments = code.arguments
+        brief = textwrap.shorten(condition, _LONGEST_CONDITION, placeholder=" ...")
         refusals = [
             "the tape's size overflows or reads beyond an array for these arguments",
-            f"these arguments fail the condition of the tape's size, or overflow in it: {condition}",
+            f"these arguments fail the condition of the tape's size, or overflow in it: {brief}",
         ]
 
         def refuse(test: Value, why: str) -> None:

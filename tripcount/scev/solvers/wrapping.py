@@ -62,7 +62,10 @@ def solve_one_wrap(problem: Problem) -> ExitLimit | None:
 
 
 def has_signed_stride(problem: Problem, counter: Mod, stride: Term) -> bool:
-    """Say whether `counter` is a signed reading, whose run-time `stride` may be meant to go either way."""
+    """Guess whether `counter` is a signed reading, whose run-time `stride` may be meant to go either way.
+
+    A wrong guess costs only a stricter condition.
+    """
     m = counter.divisor.constant
     is_signed = m < 4 * (counter.dividend.constant % m) < 3 * m
     return is_signed and bool(stride.parts) and not problem.facts.proves(ge(stride))
