@@ -9,7 +9,9 @@ values that it is copied from, in registers or in memory. The range of its type 
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator
+from functools import partial
 
 from tripcount.arith.budget import Breadth, Size
 from tripcount.arith.context import budget
@@ -41,7 +43,8 @@ class EarlyTotals:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._scev, self._symbols = analysis, analysis.scev, analysis.symbols
         self._bounds: dict[NaturalLoop, Estimate | None] = {}
-        self._stored = StoredLimits(analysis, self._in_every_run)
+        # A cycle would keep the whole analysis alive until Python next searches for cycles.
+        self._stored = StoredLimits(analysis, partial(EarlyTotals._in_every_run, weakref.proxy(self)))
         self._depth = 0
 
     def instead_of(self, total: Estimate, block: str, repeats: bool = True) -> Estimate:

@@ -300,9 +300,11 @@ def private_target() -> Iterator[Any]:
     with global_compiler_lock, as_the_newest():
         _register()
         context = Copy.targetdescr.typing_context
+        is_outermost = not context.callstack  # a kernel may call a gradient that has yet to be compiled
         with context.callstack.grounded():
             try:
                 yield context
             finally:
-                context.copies.clear()
-                forget_overloads(lambda found: isinstance(found, Copy) and found.is_users)
+                if is_outermost:
+                    context.copies.clear()
+                    forget_overloads(lambda found: isinstance(found, Copy) and found.is_users)

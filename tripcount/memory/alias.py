@@ -84,6 +84,7 @@ class Aliasing:
         self._effect_of: dict[Instruction, Effect] = {}
         self._kinds: dict[Instruction, Hashable] = {}
         self._places: dict[Value, _Place | None] = {}
+        self._origins_of: dict[Value, list[Value]] = {}
         self._changes: dict[Instruction, Overlap] = {}
         self._verdicts: dict[bool, dict[Hashable, dict[Instruction, Overlap]]] = {False: {}, True: {}}
         self._suspects: dict[Hashable, list[Instruction]] = {}
@@ -194,8 +195,9 @@ class Aliasing:
         """Return stores such that `load` gives 0 or what one of them stored, if it reads a table."""
         return self._tables.stores(load, self._earlier(load, thorough=True))
 
-    @cached_property
+    @property
     def _tables(self) -> Tables:
+        """It is not kept, since it refers back to this object, which only a search for cycles would free."""
         writers = partial(self._earlier, thorough=False)
         return Tables(self._objects, self.calls, self._annotations, writers, self._differ_by_age_or_kind)
 
@@ -419,8 +421,13 @@ class Aliasing:
         if self._are_distinct(a, b) or self._are_distinct(b, a):
             return True
         return thorough and all(
-            starmap(self._differ_by_age_or_kind, product(*map(self._tables.origins, (a, b))))
+            starmap(self._differ_by_age_or_kind, product(self._origins(a), self._origins(b)))
         )
+
+    def _origins(self, root: Value) -> list[Value]:
+        if root not in self._origins_of:
+            self._origins_of[root] = self._tables.origins(root) or [root]
+        return self._origins_of[root]
 
     def _differ_by_age_or_kind(self, a: Value, b: Value) -> bool:
         return any(self._are_distinct(x, y) or self._is_older(x, y) for x, y in ((a, b), (b, a)))

@@ -30,7 +30,6 @@ class Tables:
         """`writers` gives what may write before a load, without asking what loaded pointers can be."""
         self._objects, self._calls, self._writers, self._are_distinct = objects, calls, writers, are_distinct
         self._annotations = annotations
-        self._origins: dict[Value, list[Value]] = {}
 
     def stores(self, load: Instruction, writers: Iterable[Instruction]) -> list[Instruction] | None:
         """Return stores such that `load` gives 0 or what one of them stored. Only `writers` may hit it."""
@@ -39,15 +38,10 @@ class Tables:
         stores = [each for each in writers if not self._clears(each, load)]
         return stores if all(_is_whole(each, load) for each in stores) else None
 
-    def origins(self, root: Value) -> list[Value]:
-        """Return `root`, or if it is loaded from a table, the roots of the pointers that are put there."""
-        if root not in self._origins:
-            self._origins[root] = self._find_origins(root) or [root]
-        return self._origins[root]
+    def origins(self, root: Value) -> list[Value] | None:
+        """Return the roots that `root` may be a copy of, by way of tables, or None if that is not known.
 
-    def _find_origins(self, root: Value) -> list[Value] | None:
-        """A store through a loaded pointer is first taken to miss the tables, and then shown to.
-
+        A store through a loaded pointer is first taken to miss the tables, and then shown to.
         That is not circular. Take the first store that hits one: until then the tables held only what was put
         there as pointers, so its own pointer has one of the origins, and those were shown to be no table.
         """
