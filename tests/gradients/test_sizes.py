@@ -277,15 +277,17 @@ def test_a_counter_beside_floats_in_records_that_the_kernel_makes():
     assert tripcount.grad(mean)(np.ones(4)).tolist() == [0.5, 0, 0.5, 0]
 
 
-def test_a_call_that_fails_the_condition_takes_a_tape_that_needs_none():
-    @numba.njit
-    def kernel(x, step, skipped):
-        product, i = 1.0, 0
-        while i < x.size and 2 * i != skipped:
-            product, i = np.sin(product * x[i]), i + step
-        return product
+@numba.njit
+def skipping(x, step, skipped):
+    """Its count has the condition that the counter lands on `skipped`, or stops short of it."""
+    product, i = 1.0, 0
+    while i < x.size and 2 * i != skipped:
+        product, i = np.sin(product * x[i]), i + step
+    return product
 
-    arguments = v(9), 2, 3
+
+def test_a_call_that_fails_the_condition_takes_a_tape_that_needs_none():
+    kernel, arguments = skipping, (v(9), 2, 3)
     report = tripcount.analyze_kernel(kernel, *arguments)
     size = report.cache_plan().bytes
     assert size.kind == "exact" and size.evaluate(report.bind(*arguments)) is None
@@ -296,14 +298,7 @@ def test_a_call_that_fails_the_condition_takes_a_tape_that_needs_none():
 
 
 def test_a_kernel_is_not_run_again_when_a_gradient_that_it_calls_has_no_block():
-    @numba.njit
-    def inner(y, step, skipped):
-        product, i = 1.0, 0
-        while i < y.size and 2 * i != skipped:
-            product, i = np.sin(product * y[i]), i + step
-        return product
-
-    gradient = tripcount.grad(inner)
+    gradient = tripcount.grad(numba.njit(skipping.py_func))  # a new one, which has yet to be compiled
 
     @numba.njit
     def outer(x, y, calls):

@@ -274,13 +274,13 @@ class Rows:
             return None
         variables = sorted(frozenset[Var]().union(*(term.variables for term in terms)), key=by_key)
         for size in (1, 2):  # an address is known modulo 2**64, so a place may be off by multiples of 2**61
-            if Point({v: int(min(max(size, v.low), v.high)) for v in variables}, {}).value(length) > _ABSURD:
+            if _nearest_point(dict.fromkeys(variables, size)).value(length) > _ABSURD:
                 return None
         found = []
         for turn in range(len(_SAMPLES)):  # a count such as n - m is large only if n is the larger
             sizes = {v: _SAMPLES[(n + turn) % len(_SAMPLES)] for n, v in enumerate(variables)}
             sizes |= {v: _SAMPLES[-1] // 2 for v in variables if analysis.symbols[v].role is Role.INDEX}
-            point = Point({v: int(min(max(size, v.low), v.high)) for v, size in sizes.items()}, {})
+            point = _nearest_point(sizes)
             apart = sum(
                 _width(m, slot) * prod(max(point.value(c), 0) + 1 for c in counts[m]) for m in members
             )
@@ -288,6 +288,10 @@ class Rows:
         apart, together = max(found)
         own = sum(self._costs(Need(each, self._control.scope(each.block or ""))) for each in members)
         return max(own * together // apart, 1) if 0 < 5 * together <= 4 * apart else None
+
+
+def _nearest_point(sizes: Mapping[Var, int]) -> Point:
+    return Point({v: int(min(max(size, v.low), v.high)) for v, size in sizes.items()}, {})
 
 
 def _width(member: Instruction, slot: Type) -> int:

@@ -396,8 +396,9 @@ class Values:
 
 def _as_pointer(address: Value) -> Value:
     """Return the pointer that an integer is the whole address of, or else the integer."""
-    is_cast = isinstance(address, Instruction) and address.opcode == "ptrtoint"
-    source = address.operands[0] if isinstance(address, Instruction) and is_cast else address
+    if not isinstance(address, Instruction) or address.opcode != "ptrtoint":
+        return address
+    (source,) = address.operands
     return source if source.type.bits == address.type.bits else address
 
 
