@@ -2,7 +2,9 @@
 
 import pytest
 
+import tripcount
 from tests.cache.helper import in_c, prove, reals
+from tests.counts.helper import compiled
 
 N = 6
 LEVELS = ["-O0", "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops"]
@@ -177,3 +179,15 @@ class TestBranches:
     def test_branches_in_a_row_do_not(self, level):
         body = f"{UP} {{ if ({self.TEST}) x[i] = sin(x[i]); if (y[n + i] > 1) y[i] = cos(y[i]); }}"
         assert doubles(body, level) >= 2 * N
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_an_index_that_may_wrap_gives_no_row_as_long_as_its_type(level):
+    source = """double f(double *p, unsigned long a, unsigned long b) {
+      double s = 0;
+      for (unsigned long i = 0; i < b - a; i++) s += p[(int)i] * p[(long)(int)i + 1] * p[(long)(int)i + 2];
+      for (long i = 0; i < 9; i++) p[i] = 0;
+      return s;
+    }"""
+    plan = tripcount.analyze(compiled(source, level))["f"].cache_plan(["p"])
+    assert plan.bytes.evaluate({"a": 1, "b": 6}) == 3 * 5 * 8

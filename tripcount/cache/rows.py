@@ -40,7 +40,7 @@ from tripcount.ops.values import lane_type
 from tripcount.scev.symbols import Role
 
 _SAMPLES = (1024, 256, 64)  # sizes at which a row is compared with a slot for each execution
-_ABSURD = 1 << 40  # slots, for the smallest inputs
+_ABSURD = 1 << 30  # slots, for the smallest inputs
 _Members = Mapping[Instruction, Term]  # each with its first slot, give or take what is fixed in a visit
 
 
@@ -273,7 +273,7 @@ class Rows:
         if any(isinstance(atom, Element) for term in terms for atom in atoms(term)):
             return None
         variables = sorted(frozenset[Var]().union(*(term.variables for term in terms)), key=by_key)
-        for size in (1, 2):  # an address is known modulo 2**64, so a place may be off by multiples of 2**61
+        for size in (1, 2):  # an address or an index that may wrap can put a place off by a type's range
             if _nearest_point(dict.fromkeys(variables, size)).value(length) > _ABSURD:
                 return None
         found = []
