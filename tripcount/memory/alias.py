@@ -8,7 +8,6 @@ a promise that is renewed in each iteration.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property, partial
 from itertools import product, starmap
@@ -16,7 +15,6 @@ from typing import Any
 
 from tripcount.cfg.flow import Flow
 from tripcount.ir.model import (
-    Argument,
     Function,
     Global,
     Instruction,
@@ -30,15 +28,15 @@ from tripcount.ir.model import (
 from tripcount.memory.addresses import is_opcode, is_plain
 from tripcount.memory.annotations import Annotations
 from tripcount.memory.calls import holds_pointers
-from tripcount.memory.constants import constant_at, is_constant_global
+from tripcount.memory.constants import constant_at
 from tripcount.memory.effects import TOUCHING, Access, Effect, Effects, Footprint
 from tripcount.memory.objects import Objects
+from tripcount.memory.provenance import Provenance
 from tripcount.memory.tables import Tables
 from tripcount.ops.runtime import ERRNO
 
 __all__ = ["Access", "Aliasing", "Overlap"]
 
-_INDIRECTIONS = 4
 _INT = integer_type(32)
 _Groups = dict[Any, list[Instruction]]
 
@@ -49,20 +47,6 @@ class Overlap(IntEnum):
     NO = 0
     IF_OVERLAPPING = 1  # not unless two buffers that the function was handed overlap
     MAY = 2
-
-
-@dataclass(frozen=True, slots=True)
-class _Place:
-    """A pointer that is reached from `start` by loading at each offset in turn. None is any offset."""
-
-    start: Value
-    offsets: tuple[int | None, ...] = ()
-    loads: tuple[Instruction, ...] = ()
-
-    def may_be(self, other: _Place) -> bool:
-        if self.start is not other.start or len(self.offsets) != len(other.offsets):
-            return False
-        return all(a is None or b is None or a == b for a, b in zip(self.offsets, other.offsets, strict=True))
 
 
 class Aliasing:
@@ -83,7 +67,6 @@ class Aliasing:
         self._annotations = Annotations(flow)
         self._effect_of: dict[Instruction, Effect] = {}
         self._kinds: dict[Instruction, Hashable] = {}
-        self._places: dict[Value, _Place | None] = {}
         self._origins_of: dict[Value, list[Value]] = {}
         self._changes: dict[Instruction, Overlap] = {}
         self._verdicts: dict[bool, dict[Hashable, dict[Instruction, Overlap]]] = {False: {}, True: {}}
@@ -92,6 +75,10 @@ class Aliasing:
     @cached_property
     def _objects(self) -> Objects:
         return self._effects.objects(self.flow)
+
+    @cached_property
+    def _provenance(self) -> Provenance:
+        return Provenance(self.module, self.flow, self._objects, self.calls, self._exclusive)
 
     @cached_property
     def writers(self) -> Mapping[str, tuple[Instruction, ...]]:
@@ -127,13 +114,11 @@ class Aliasing:
 
     def is_local(self, root: Value) -> bool:
         """Say whether an object is made by this call of the function."""
-        if isinstance(root, Instruction):
-            return root.opcode == "alloca" or (root.callee is not None and self.calls.allocates(root))
-        return isinstance(root, Argument) and "byval" in root.attributes
+        return self._provenance.is_local(root)
 
     def is_hidden_from(self, user: Instruction, root: Value) -> bool:
         """Say whether `root` is an alloca that `user` can reach only by a pointer that it is handed."""
-        return is_opcode(root, "alloca") and not self._is_exposed(root, user)
+        return is_opcode(root, "alloca") and not self._provenance.is_exposed(root, user)
 
     def only_ways(self, call: Instruction, also_named: Sequence[Global]) -> Iterator[int]:
         """Yield the positions of the pointers whose objects the callee can reach in no other way.
@@ -146,11 +131,11 @@ class Aliasing:
         handed = {n: self.roots(each) for n, each in enumerate(call.operands) if holds_pointers(each.type)}
         for position, roots in handed.items():
             others = variables.union(also_named, *[each for n, each in handed.items() if n != position])
-            if reaches_escaped and any(self._is_exposed(root, call) for root in roots):
+            if reaches_escaped and any(self._provenance.is_exposed(root, call) for root in roots):
                 continue
             if self._effect(call).synchronizes and not all(map(self.is_local, roots)):
                 continue  # other threads have the same `noalias` argument
-            if all(self._are_distinct(a, b) or self._are_distinct(b, a) for a, b in product(roots, others)):
+            if all(starmap(self._provenance.are_distinct, product(roots, others))):
                 yield position
 
     def stands_for(self, pointer: Value, other: Value) -> bool:
@@ -251,8 +236,8 @@ class Aliasing:
     def _anchor(self, pointer: Value) -> Hashable:
         """Return a key that is equal for constant offsets from bases that may be `_always_equal`."""
         base = self._objects.offsets.of(pointer)[0]
-        place = self._place(base)
-        return base if place is None else (place.start, place.offsets)
+        path = self._provenance.path(base)
+        return base if path is None else (path.start, path.offsets)
 
     @cached_property
     def _value_writers(self) -> list[Instruction]:
@@ -325,7 +310,7 @@ class Aliasing:
         accesses = [
             access
             for access in reads.accesses
-            if not all(map(self._is_immutable, self.roots(access.pointer)))
+            if not all(map(self._provenance.is_immutable, self.roots(access.pointer)))
         ]
         if self._meet_unseen(writer, effect, load, Footprint(tuple(accesses), reads.escaped)):
             return Overlap.MAY
@@ -336,44 +321,23 @@ class Aliasing:
         """Say whether `writer` and `load` may meet in memory that one of them does not name."""
         writes = effect.writes
         read_roots = list(self._roots_of(reads))
-        if writes.errno and self._uses_errno and not all(map(self._is_private, read_roots)):
+        if writes.errno and self._uses_errno and not all(map(self._provenance.is_private, read_roots)):
             return True
         if writes.errno and any(access.pointer in self._errno_candidates for access in reads.accesses):
             return True
         if writes.library_state and (reads.escaped or any(map(self.calls.streams.is_standard, read_roots))):
             return True
         if reads.escaped and (
-            writes.escaped or any(self._is_exposed(root, load) for root in self._roots_of(writes))
+            writes.escaped or any(self._provenance.is_exposed(root, load) for root in self._roots_of(writes))
         ):
             return True
         return writes.escaped and any(
-            self._is_exposed(root, writer) or (effect.synchronizes and not self.is_local(root))
+            self._provenance.is_exposed(root, writer) or (effect.synchronizes and not self.is_local(root))
             for root in read_roots
         )
 
     def _roots_of(self, footprint: Footprint) -> Iterator[Value]:
         return (root for access in footprint.accesses for root in self.roots(access.pointer))
-
-    def _is_immutable(self, root: Value) -> bool:
-        if isinstance(root, Argument):
-            return self._is_restricted(root) and "readonly" in root.attributes
-        return is_constant_global(self.module, root)
-
-    def _is_private(self, root: Value) -> bool:
-        """Say whether every access to an object must go through a pointer that comes from `root`."""
-        return self.is_local(root) or (isinstance(root, Argument) and self._is_restricted(root))
-
-    def _is_restricted(self, argument: Argument) -> bool:
-        """`noalias` lasts until the function returns, which a coroutine does when it first suspends."""
-        if self._exclusive is not None:
-            return argument in self._exclusive
-        return "noalias" in argument.attributes and not self.flow.function.is_coroutine
-
-    def _is_exposed(self, root: Value, to: Instruction) -> bool:
-        """Say whether the instruction `to` can reach `root` without being handed a pointer into it."""
-        if not self._is_private(root):
-            return True
-        return self._objects.escapes(root) if to.block is None else self._objects.has_escaped(root, to.block)
 
     def _between(
         self, writer: Instruction, write: Access, load: Instruction, read: Access, thorough: bool
@@ -397,9 +361,9 @@ class Aliasing:
         ]
         if not unsettled:
             return Overlap.NO
-        places = [(self._place(x), self._place(y)) for x, y in unsettled]
+        paths = [(self._provenance.path(x), self._provenance.path(y)) for x, y in unsettled]
         loads: list[Instruction] = []
-        for first, second in places:
+        for first, second in paths:
             if first is None or second is None or first.may_be(second):
                 return Overlap.MAY
             loads += first.loads + second.loads
@@ -418,7 +382,7 @@ class Aliasing:
 
     def _have_other_origins(self, a: Value, b: Value, thorough: bool) -> bool:
         """Say whether two roots are other objects. If `thorough`, ask what a loaded pointer can be."""
-        if self._are_distinct(a, b) or self._are_distinct(b, a):
+        if self._provenance.are_distinct(a, b):
             return True
         return thorough and all(
             starmap(self._differ_by_age_or_kind, product(self._origins(a), self._origins(b)))
@@ -430,49 +394,14 @@ class Aliasing:
         return self._origins_of[root]
 
     def _differ_by_age_or_kind(self, a: Value, b: Value) -> bool:
-        return any(self._are_distinct(x, y) or self._is_older(x, y) for x, y in ((a, b), (b, a)))
+        return self._provenance.are_distinct(a, b) or self._is_older(a, b) or self._is_older(b, a)
 
     def _is_older(self, root: Value, other: Value) -> bool:
         """Say whether `root` was in memory on entry, while `other` is made by this call."""
-        place = self._place(root) if self.is_local(other) else None
-        if place is None or not place.loads:
+        path = self._provenance.path(root) if self.is_local(other) else None
+        if path is None or not path.loads:
             return False
-        return all(self._changed(each) is Overlap.NO for each in place.loads)
-
-    def _are_distinct(self, a: Value, b: Value) -> bool:
-        """Say whether the kind of the root `a` rules out that `b` points into it. Ask both ways."""
-        if a is b:
-            return False
-        if is_constant_global(self.module, a):
-            return True
-        if not self._is_private(a):
-            return all(isinstance(each, Global) and each.name in self.module.variables for each in (a, b))
-        return not isinstance(b, Instruction) or self._is_private(b) or not self._is_exposed(a, b)
-
-    def _place(self, root: Value) -> _Place | None:
-        """Return how the pointer `root` is reached from the function's inputs, if it is."""
-        if root not in self._places:
-            self._places[root] = self._find_place(root)
-        return self._places[root]
-
-    def _find_place(self, root: Value) -> _Place | None:
-        offsets: list[int | None] = []
-        loads: list[Instruction] = []
-        while isinstance(root, Instruction):
-            if root.opcode != "load" or not is_plain(root) or len(loads) == _INDIRECTIONS:
-                return None
-            holders = self.roots(root.operands[0])
-            if len(holders) != 1:
-                return None
-            base, offset = self._objects.offsets.of(root.operands[0])
-            loads.append(root)
-            (root,) = holders
-            offsets.append(offset if base is root else None)
-        if isinstance(root, Global) and root.name not in self.module.variables:
-            return None
-        if not isinstance(root, Argument | Global) or (not loads and self._is_private(root)):
-            return None
-        return _Place(root, tuple(offsets), tuple(loads))
+        return all(self._changed(each) is Overlap.NO for each in path.loads)
 
     def _always_equal(self, a: Value, b: Value, thorough: bool) -> bool:
         """Say whether two pointers have one and the same value in all their executions."""
@@ -480,7 +409,7 @@ class Aliasing:
             return True
         if a is b and is_opcode(a, "alloca"):
             return True  # or else they are in different objects
-        first, second = (self._place(a), self._place(b)) if thorough else (None, None)
+        first, second = (self._provenance.path(a), self._provenance.path(b)) if thorough else (None, None)
         if (
             first is None
             or second is None
