@@ -130,3 +130,13 @@ def test_a_small_total_gains_no_condition_that_would_cost_its_callers_their_boun
     module = tripcount.analyze(compiled(source, "-O0"))
     assert module["step"].loops[0].total_iterations.condition == sympy.true
     assert module["f"].callee_loops[0].total_iterations.evaluate({}) == 60
+
+
+def test_a_long_size_comes_after_its_leading_terms():
+    source = """void f(double *restrict x, long n, long m) { for (long t = 0; t < n; t++) { double p = 1;
+      for (long i = 0; i < m; i++) p *= x[i];
+      for (long i = 1; i < m; i++) x[i] *= p; } }"""
+    plan = tripcount.analyze(compiled(source, "-O2"))["f"].cache_plan(["x"])
+    found = re.search(r"tape bytes +about (.*)  for large m, n\n +in full ", str(plan))
+    sizes = {"m": 10_000, "n": 20_000}
+    assert float(sympy.sympify(found[1]).subs(sizes)) == pytest.approx(plan.bytes.evaluate(sizes), rel=0.001)

@@ -56,7 +56,7 @@ class Presenter:
             return self.term(free)
         plain = tidy(term, self._label) if self._tidies and term.size <= _MOST_TIDIED else term
         if any(isinstance(atom, _OF_HIGHER_DEGREE) for atom, _ in plain.parts):
-            guarded = self._polynomial(merge_arms(Polynomial.of(plain), self._label))
+            guarded = self.polynomial(merge_arms(Polynomial.of(plain), self._label))
         else:
             guarded = self._linear(plain)
         if len(write(guarded)) > _MOST_GUARDED and (free := without_guards(term)) is not term:
@@ -109,7 +109,7 @@ class Presenter:
 
     # Sums and products
 
-    def _polynomial(self, polynomial: Polynomial) -> Formula:
+    def polynomial(self, polynomial: Polynomial) -> Formula:
         if polynomial.degree < 2 and polynomial.denominator == 1:
             return self._linear(polynomial.term)
         scale, factors = factorize(polynomial)
@@ -124,7 +124,7 @@ class Presenter:
             return self.term(polynomial.term)
         parts = frozenset(polynomial.parts.items())
         if (known := self._pieces.get(parts)) is None:
-            known = self._pieces[parts] = self._polynomial(polynomial)
+            known = self._pieces[parts] = self.polynomial(polynomial)
         return known
 
     def _product(self, scale: Scalar, factors: list[Polynomial]) -> Formula:

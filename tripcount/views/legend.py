@@ -5,10 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 
+from tripcount.arith.context import Context
+from tripcount.arith.estimate import Kind
+from tripcount.arith.facts import NOTHING
 from tripcount.arith.terms import TRUE
 from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
+from tripcount.symbolic.leading import leading
 from tripcount.symbolic.parts import LONG, Parts
+from tripcount.symbolic.present import Presenter
+from tripcount.symbolic.text import write
 from tripcount.views import phrases
 from tripcount.views.conditions import worded
 from tripcount.views.page import Page, Span, Style
@@ -36,6 +42,32 @@ class Legend:
             self._parts.shortened(count.formula) if count.formula and len(count.text or "") > LONG else None
         )
         return phrases.count_spans(count, value, unit, text)
+
+    def rows(
+        self, topic: str, count: Count, value: Value | None, unit: Callable[[int], str] = number_text
+    ) -> list[tuple[str, list[Span]]]:
+        """A formula that is too long to take in comes after its value, or else after its leading terms."""
+        if len(count.text or "") > LONG:
+            at_most, style = "at most " * (count.kind is Kind.BOUND), phrases.KIND_STYLES[count.kind]
+            if value is not None and value.number is not None:
+                lead = [(at_most + unit(value.number), Style.VALUE)]
+                return [(topic, lead), ("  in full", self.spans(count, None))]
+            if (found := self._leading(count)) is not None:
+                lead = [(f"{at_most}about {found[0]}", style), (f"  for large {found[1]}", Style.FAINT)]
+                return [(topic, lead), ("  in full", self.spans(count, value, unit))]
+        return [(topic, self.spans(count, value, unit))]
+
+    def _leading(self, count: Count) -> tuple[str, str] | None:
+        """Return the leading terms, and the inputs that are taken to be large."""
+        term, condition = count.estimate.term, count.estimate.condition
+        with Context():
+            if term is None or (found := leading(term, condition)) is None:
+                return None
+            presenter = Presenter(count.name_of, (), NOTHING)
+            text = write(presenter.polynomial(found.polynomial))
+            names = sorted(write(presenter.term(each.term)) for each in found.inputs)
+        has_floats = any(self._inputs[name].is_float for name in names if name in self._inputs)
+        return None if has_floats or 2 * len(text) > LONG else (text, ", ".join(names))
 
     def condition(self, count: Count) -> str | None:
         found = self._worded(count)

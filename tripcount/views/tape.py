@@ -13,9 +13,9 @@ from tripcount.symbolic.count import Count
 from tripcount.symbolic.parts import LONG
 from tripcount.views import phrases, to_html
 from tripcount.views.legend import Legend
-from tripcount.views.page import Page, Span, Style
+from tripcount.views.page import Page, Style
 from tripcount.views.to_json import Json, count_json, document, inputs_json, location_json
-from tripcount.views.values import number_text, size_text, value_of
+from tripcount.views.values import Value, size_text, value_of
 
 _MOST_ENTRIES = 5
 _MOST_CALLS = 20
@@ -71,7 +71,7 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
     entries = [entry for entry in tape.entries if not fold or entry.slots.text != "0"]
     shown = entries[:_MOST_ENTRIES] if fold and len(entries) > _MOST_ENTRIES + 1 else entries
     legend = Legend([plan.bytes, *(entry.bytes for entry in shown)], tape.inputs)
-    page.row("  ", "tape bytes", *_spans(legend, plan.bytes, tape, is_size=True))
+    _size(page, "  ", "tape bytes", legend, plan.bytes, tape)
     if condition := legend.condition(plan.bytes):
         page.row("  ", "  provided", (condition, Style.BOUND))
     if plan.bytes.reason and not plan.unknown_calls:
@@ -112,11 +112,15 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
     return page
 
 
-def _spans(legend: Legend, count: Count, tape: Tape, is_size: bool = False) -> list[Span]:
+def _value(count: Count, tape: Tape) -> Value | None:
     value = value_of(count, tape.at) if tape.at or not count.symbol_names else None
-    if value is not None and count.text == str(value.number) and len(count.text) < 4:
-        value = None
-    return legend.spans(count, value, size_text if is_size else number_text)
+    is_plain = value is not None and count.text == str(value.number) and len(count.text) < 4
+    return None if is_plain else value
+
+
+def _size(page: Page, guide: str, topic: str, legend: Legend, count: Count, tape: Tape) -> None:
+    for name, spans in legend.rows(topic, count, _value(count, tape), size_text):
+        page.row(guide, name, *spans)
 
 
 def _entry(page: Page, legend: Legend, entry: Entry, tape: Tape, is_last: bool) -> None:
@@ -128,8 +132,8 @@ def _entry(page: Page, legend: Legend, entry: Entry, tape: Tape, is_last: bool) 
         page.row(guide, "slots", "those of ", (entry.shares, Style.LABEL))
     else:
         if len(entry.slots.text or "") <= LONG and entry.callee is None:  # or else it only repeats the bytes
-            page.row(guide, "slots", *_spans(legend, entry.slots, tape))
-        page.row(guide, "bytes", *_spans(legend, entry.bytes, tape, is_size=True))
+            page.row(guide, "slots", *legend.spans(entry.slots, _value(entry.slots, tape)))
+        _size(page, guide, "bytes", legend, entry.bytes, tape)
     if entry.sized is not Sized.ENTRY:
         page.row(guide, "sized", (entry.sized_when, Style.BOUND))
     page.row(guide, "needed", entry.needed)

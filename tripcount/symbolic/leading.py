@@ -1,0 +1,169 @@
+"""The leading terms of a long formula: what it comes to when its inputs are large, but nothing wraps.
+
+    4*max(0, n)*(m // 4) + max(0, n)*(m > 0 ? m % 4 : 0) + 16        is about        m*n
+
+Each part becomes a polynomial, with a second one that bounds its error. A monomial is negligible beside a
+proper multiple of it, since every input grows. So `n - m` has no sign, and no leading terms.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+from tripcount.arith import terms as t
+from tripcount.arith.rational import Monomial, Polynomial, Scalar
+from tripcount.arith.terms import Atom, Cond, Term
+
+_SMALL = 1 << 16  # a large input is above any constant up to this
+_HUGE = 1 << 28  # and below any from this on, which only says where a type wraps
+_MOST_TERMS = 4
+_ZERO, _ONE = Polynomial({}), Polynomial.constant(1)
+
+
+@dataclass(frozen=True, slots=True)
+class Leading:
+    """The ratio of the term to `polynomial` tends to 1 as all the `inputs` grow, each at its own pace."""
+
+    polynomial: Polynomial
+    inputs: frozenset[Atom]
+
+
+def leading(term: Term, condition: Cond = t.TRUE) -> Leading | None:
+    """Return None if the term has no leading terms, or if large inputs fail its `condition`.
+
+    An input that is only tested is more likely a flag than a size, so the answer holds whatever that is.
+    """
+    if (rough := _Expansion(_is_input).term(term)) is None:
+        return None
+    sizes = frozenset((*rough.value.atoms, *rough.error.atoms))
+    expansion = _Expansion(sizes.__contains__)
+    if not sizes or (found := expansion.term(term)) is None or expansion.holds(condition) is False:
+        return None
+    certain = [m for m in found.value.parts if not any(_divides(m, other) for other in found.error.parts)]
+    first = [m for m in certain if not any(m != other and _divides(m, other) for other in certain)]
+    top = Polynomial({m: max(found.value.parts[m], 0) for m in first})
+    if not top.parts or not _outgrows(top, _absolute(found.value - top) + found.error):
+        return None
+    shown = certain if len(certain) <= _MOST_TERMS else first
+    return Leading(Polynomial({m: found.value.parts[m] for m in shown}), sizes)
+
+
+def _is_input(atom: Atom) -> bool:
+    is_named = isinstance(atom, t.Var) or (isinstance(atom, t.Element) and not atom.index.parts)
+    return is_named and atom.high >= _HUGE
+
+
+@dataclass(frozen=True, slots=True)
+class _Near:
+    """A number that is within `error` of `value`. No coefficient of `error` is negative."""
+
+    value: Polynomial
+    error: Polynomial = _ZERO
+
+    def __add__(self, other: _Near) -> _Near:
+        return _Near(self.value + other.value, self.error + other.error)
+
+    def __mul__(self, other: _Near) -> _Near:
+        error = self.error * (_absolute(other.value) + other.error) + _absolute(self.value) * other.error
+        return _Near(self.value * other.value, error)
+
+    def scaled(self, factor: Scalar) -> _Near:
+        return _Near(self.value * factor, self.error * max(factor, -factor))
+
+    def either(self, other: _Near) -> _Near:
+        return _Near(self.value, self.error + other.error + _absolute(self.value - other.value))
+
+    def is_at_least(self, least: int) -> bool:
+        slack = (self.value - self.error - Polynomial.constant(least)).parts
+        gains = Polynomial({m: factor for m, factor in slack.items() if factor > 0})
+        losses = Polynomial({m: -factor for m, factor in slack.items() if factor < 0})
+        if slack.get((), 0) >= _HUGE:
+            return all(factor <= _SMALL for factor in losses.parts.values())
+        return _outgrows(gains, losses)
+
+    def is_at_most(self, most: int) -> bool:
+        return self.scaled(-1).is_at_least(-most)
+
+
+class _Expansion:
+    def __init__(self, is_large: Callable[[Atom], bool]) -> None:
+        self._is_large = is_large
+        self._atoms: dict[Atom, _Near | None] = {}
+
+    def term(self, term: Term) -> _Near | None:
+        whole = _Near(Polynomial.constant(term.constant))
+        for atom, factor in term.parts:
+            piece = _Near(Polynomial.constant(factor))
+            for each in atom.factors:
+                if (found := self._atom(each)) is None:
+                    return None
+                piece *= found
+            whole += piece
+        return whole
+
+    def _atom(self, atom: Atom) -> _Near | None:
+        if atom not in self._atoms:
+            found, reach = self._expand(atom), max(-atom.low, atom.high)
+            if found is None and reach <= _SMALL:
+                found = _Near(_ZERO, Polynomial.constant(int(reach)))
+            self._atoms[atom] = found
+        return self._atoms[atom]
+
+    def _expand(self, atom: Atom) -> _Near | None:
+        if self._is_large(atom):
+            return _Near(Polynomial.literal(atom.term))
+        match atom:
+            case t.Floor(dividend, Term(parts=(), constant=divisor)) if 0 < divisor <= _SMALL:
+                found = self.term(dividend)
+                return found and found.scaled(Fraction(1, divisor)) + _Near(_ZERO, _ONE)
+            case t.Mod(dividend, Term(parts=(), constant=modulus)) if modulus >= _HUGE:
+                found = self.term(dividend)
+                return found if found and found.is_at_least(0) and found.is_at_most(modulus - 1) else None
+            case t.Extreme(operands):
+                return self._extreme(operands, atom.sign)
+            case t.Select(condition, then, otherwise):
+                if (holds := self.holds(condition)) is not None:
+                    return self.term(then if holds else otherwise)
+                first, second = self.term(then), self.term(otherwise)
+                return first and second and first.either(second)
+        return None
+
+    def _extreme(self, operands: tuple[Term, ...], sign: int) -> _Near | None:
+        best, *others = map(self.term, operands)
+        for other in others:
+            if best is None or other is None:
+                return None
+            lead = (best + other.scaled(-1)).scaled(sign)
+            if not lead.is_at_least(0):
+                best = other if lead.is_at_most(0) else best.either(other)
+        return best
+
+    def holds(self, condition: Cond) -> bool | None:
+        if isinstance(condition, t.Junction):
+            verdicts, decisive = set(map(self.holds, condition.operands)), isinstance(condition, t.Or)
+            return decisive if decisive in verdicts else None if None in verdicts else not decisive
+        assert isinstance(condition, t.Comparison)
+        if (found := self.term(condition.term)) is None:
+            return None
+        if isinstance(condition, t.Ge):
+            return True if found.is_at_least(0) else False if found.is_at_most(-1) else None
+        return isinstance(condition, t.Ne) if found.is_at_least(1) or found.is_at_most(-1) else None
+
+
+def _absolute(polynomial: Polynomial) -> Polynomial:
+    return Polynomial({monomial: max(factor, -factor) for monomial, factor in polynomial.parts.items()})
+
+
+def _divides(part: Monomial, whole: Monomial) -> bool:
+    return Counter(part) <= Counter(whole)
+
+
+def _outgrows(large: Polynomial, small: Polynomial) -> bool:
+    """Say whether `small` is negligible beside `large`. Neither has a negative coefficient."""
+    return all(
+        any(len(m) < len(n) and a <= _SMALL * b and _divides(m, n) for n, b in large.parts.items())
+        for m, a in small.parts.items()
+    )
