@@ -7,6 +7,7 @@ import numba
 import numpy as np
 import pytest
 from numba.core.registry import cpu_target
+from numpy.lib.stride_tricks import sliding_window_view
 
 import tripcount
 from tests.kernels.counting import floats, integers
@@ -254,3 +255,19 @@ def test_the_flags_of_an_empty_view_follow_its_true_strides():
     report = tripcount.analyze_kernel(kernel, empty)
     assert numba.njit(kernel)(empty) == 0
     assert report.loops[-1].total_iterations.evaluate(report.bind(empty)) == 0
+
+
+def test_views_with_other_axes():
+    cube, axes = floats(2, 3, 4), (-4, -3, -1, 0, 1, 2, 3)
+    permutations = [(cube, i, j, k) for i, j, k in itertools.product(axes, repeat=3)]
+    distinct = [call for call in permutations if len({n % 3 for n in call[1:]}) == 3 or call[1] == call[2]]
+    check(lambda a, i, j, k: a.transpose(i, j, k), *distinct)
+    check(lambda a, i, j: np.swapaxes(a, i, j), *itertools.product([strided(2, 3, 4)], axes, axes))
+    check(lambda a, n, i: sliding_window_view(a, n, i), *itertools.product([cube], (-1, 0, 1, 3, 4), axes))
+    check(lambda a, m, n: sliding_window_view(a, (m, n)), *itertools.product([A.T], (1, 3, 4), (0, 2, 4)))
+    check(lambda a, n: sliding_window_view(a, (2, n), (0, -2)), *itertools.product([A], (1, 3, 4)))
+
+
+def test_a_remainder_of_zero_has_the_sign_of_the_divisor():
+    pairs = itertools.product((0.0, -0.0, 4.0, -4.0, 3.0, -3.0), (2.0, -2.0, 0.0))
+    check(lambda a, b: np.copysign(1 + a % b, divmod(a, b)[1]) + np.copysign(4, a % b), *pairs)

@@ -10,14 +10,15 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from tripcount.kernels import integers, iterators, powers
-from tripcount.kernels.arrays import creation, elementwise, indexing, interpolation, linalg, reductions
+from tripcount.kernels import integers, iterators, powers, remainders
+from tripcount.kernels.arrays import axes, creation, elementwise, indexing, interpolation, linalg, reductions
 from tripcount.kernels.arrays.rules import Rule
 from tripcount.kernels.internals import Signature, types
 
 # Printing calls into the interpreter, and changes nothing that a count or a derivative depends on.
 _PRINT = Rule((print,), lambda *_: True, lambda context, *_: context.get_dummy_value())
 _RULES = (
+    *axes.RULES,
     *creation.RULES,
     *indexing.RULES,
     *elementwise.RULES,
@@ -27,6 +28,7 @@ _RULES = (
     *iterators.RULES,
     *integers.RULES,
     *powers.RULES,
+    *remainders.RULES,
     _PRINT,
 )
 _parameters = cache(inspect.signature)
