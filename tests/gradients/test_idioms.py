@@ -8,6 +8,7 @@ from functools import partial
 import numba
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import tripcount
 from tests.gradients.test_kernels import holds, v
@@ -220,3 +221,46 @@ def test_whole_powers_by_a_loops_index():
         return total
 
     holds(kernel, np.array([0.0, -1.5, 0.7]), 4)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda x: np.sin(np.pi * (x % 2.0)).sum(),
+        lambda x: math.sin(math.pi * (x[0] % -2.0)) + math.sin(math.pi * divmod(x[1], 2.0)[1]),
+    ],
+)
+def test_a_remainder_keeps_its_derivative_where_it_is_zero(kernel):
+    holds(kernel, np.array([0.0, -4.0, 2.0, 0.5]))
+
+
+def test_three_rows_of_one_array_that_take_turns():
+    def kernel(start, steps):
+        rows = np.zeros((3, start.size))
+        rows[:2] = start
+        old, now, new = rows[0], rows[1], rows[2]
+        for _ in range(steps):
+            new[1:] = np.sin(now[1:]) - old[1:]
+            old, now, new = now, new, old
+        return now.sum()
+
+    holds(kernel, v(6), 5)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda a: np.sin(a.transpose(2, 0, 1).copy()).sum(),
+        lambda a: np.sin(np.swapaxes(a, 0, -1).copy()).sum(),
+        lambda a: np.sin(sliding_window_view(a[0, 1], 3).copy()).sum() + np.abs(a.copy()).sum(),
+    ],
+)
+def test_a_view_with_other_axes_has_a_size_on_entry(kernel):
+    report = tripcount.analyze_kernel(kernel, a := v(2, 3, 4))
+    holds(kernel, a, tape=np.zeros(report.cache_plan().bytes.evaluate(report.bind(a)), np.uint8))
+
+
+def test_the_refusal_of_a_second_derivative_says_so():
+    slope = tripcount.grad(lambda x: x**3)
+    with pytest.raises(tripcount.InputError, match="no higher orders"):
+        tripcount.grad(lambda x: slope(x) * x)(2.0)

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from tripcount.arith.fold import eq, residue
 from tripcount.arith.rewrite import substitute
-from tripcount.arith.terms import ONE, ZERO, Atom, Cond, Product, Select, Term, Var
+from tripcount.arith.terms import ONE, ZERO, Atom, Cond, Mod, Product, Select, Term, Var
+
+_ADDRESSES = 1 << 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,8 @@ def split(term: Term, is_base: Callable[[Var], bool]) -> Address | None:
 def _carries(atom: Atom, is_base: Callable[[Var], bool]) -> bool:
     if isinstance(atom, Select):
         return any(_carries(each, is_base) for arm in (atom.then, atom.otherwise) for each in arm.children)
+    if isinstance(atom, Mod) and atom.divisor.value == _ADDRESSES:  # an arm that may wrap
+        return any(_carries(each, is_base) for each in atom.dividend.children)
     if isinstance(atom, Product):
         return any(_carries(each, is_base) for each in atom.factors)
     return isinstance(atom, Var) and is_base(atom)
@@ -59,7 +63,7 @@ def _carries(atom: Atom, is_base: Callable[[Var], bool]) -> bool:
 def _by_cases(
     term: Term, atom: Atom, condition: Cond, then: Term, otherwise: Term, is_base: Callable[[Var], bool]
 ) -> Address | None:
-    cases = (residue(substitute(term, {atom: arm}), 1 << 64) for arm in (then, otherwise))
+    cases = (residue(substitute(term, {atom: arm}), _ADDRESSES) for arm in (then, otherwise))
     first, second = (Null() if case is ZERO else split(case, is_base) for case in cases)
     return None if first is None or second is None else Either(condition, first, second)
 

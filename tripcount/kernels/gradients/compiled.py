@@ -27,7 +27,14 @@ from tripcount.kernels.report import AnalysedKernel
 from tripcount.report.plan import NamedPlan
 from tripcount.report.plan_options import PlanOptions
 
-_CONTAINER = re.compile(r"call .*@(NRT_MemInfo_new_varsize|numba_(list|dict)_new)")
+_PREFIX = "tripcount.gradient"
+_HINTS = {
+    re.escape(_PREFIX): "; the kernel calls a gradient, and there are no higher orders",
+    r"call .*@(NRT_MemInfo_new_varsize|numba_(list|dict)_new)": (
+        "; the kernel, or a function of NumPy's, makes a list, a set or a dict, which may be the cause"
+    ),
+    r"call .*@NRT_MemInfo_alloc_dtor": "; the kernel makes a jitclass instance, which may be the cause",
+}
 _numbers = itertools.count()
 
 
@@ -128,17 +135,15 @@ def _compile(
     arrays = (leaf for leaf in lowered.leaves if leaf.is_array)
     sizes = {leaf: context.get_abi_sizeof(context.get_data_type(leaf.type.dtype)) for leaf in arrays}
     active = [leaf for leaf in lowered.leaves if leaf.path[0] in positions]
-    prefix, condition = f"tripcount.gradient{next(_numbers)}", named.bytes.condition_text or "True"
+    prefix, condition = f"{_PREFIX}{next(_numbers)}", named.bytes.condition_text or "True"
     try:
         module = build(report, plan, active, sizes, prefix, condition, loop, grows)
         shares_objects = any(slot.part is Part.OPAQUE for slot in lowered.slots)
         addresses = compile_module(module.text, module.names.values(), shares_objects)
     except InputError as error:
-        hint = "; the kernel, or a function of NumPy's, makes a list, a set or a dict, which may be the cause"
+        hint = next((text for pattern, text in _HINTS.items() if re.search(pattern, lowered.text)), "")
         place = lowered.location if error.line is None else error
-        raise InputError(
-            error.cause + hint * bool(_CONTAINER.search(lowered.text)), place.file, place.line
-        ) from None
+        raise InputError(error.cause + hint, place.file, place.line) from None
     return Compiled(
         report, named, positions, module, {key: addresses[name] for key, name in module.names.items()}
     )
