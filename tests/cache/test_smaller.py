@@ -191,3 +191,24 @@ def test_an_index_that_may_wrap_gives_no_row_as_long_as_its_type(level):
     }"""
     plan = tripcount.analyze(compiled(source, level))["f"].cache_plan(["p"])
     assert plan.bytes.evaluate({"a": 1, "b": 6}) == 3 * 5 * 8
+
+
+@pytest.mark.parametrize(
+    "items", ["p[i] * p[i + 100000] * p[i + 200000]", "p[(short)i] * p[(short)i + 1] * p[9]"]
+)
+def test_a_count_that_wraps_for_some_inputs_does_not_excuse_a_long_row(items):
+    source = f"""double f(double *p, unsigned long a, unsigned long b) {{
+      double s = 0;
+      for (unsigned long i = 0; i < b - a; i++) s += {items};
+      for (long i = 0; i < 10; i++) p[i] = 0;
+      return s;
+    }}"""
+    plan = tripcount.analyze(compiled(source, "-O1"))["f"].cache_plan(["p"])
+    assert plan.bytes.evaluate({"a": 1, "b": 6}) <= 3 * 5 * 8
+
+
+def test_a_row_of_constant_length_may_be_long():
+    source = """double f(double *p) { double s = 0;
+      for (long i = 0; i < 2000000000; i++) s += p[i] * p[i + 1] * p[i + 2];
+      return p[0] = s; }"""
+    assert tripcount.analyze(compiled(source, "-O1"))["f"].cache_plan(["p"]).bytes.evaluate() < 8.1 * 2e9

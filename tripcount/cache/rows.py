@@ -11,7 +11,7 @@ its own slot when it runs, so no memory is read that the program does not read, 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -39,8 +39,9 @@ from tripcount.memory.addresses import is_plain
 from tripcount.ops.values import lane_type
 from tripcount.scev.symbols import Role
 
-_SAMPLES = (1024, 256, 64)  # sizes at which a row is compared with a slot for each execution
-_ABSURD = 1 << 30  # slots, for the smallest inputs
+_LARGE, _SMALL = (1024, 64), (16, 4)  # the ranges of inputs at which a row is compared with separate slots
+_SPARE = 1 << 12  # slots that a row may waste on small inputs
+_WRAPPED = 1 << 31  # at those inputs, a count above this comes from a negative difference
 _Members = Mapping[Instruction, Term]  # each with its first slot, give or take what is fixed in a visit
 
 
@@ -264,34 +265,43 @@ class Rows:
         return Extent(first, past, both(*(each.condition for each in extents)))
 
     def _weight(self, loop: NaturalLoop, slot: Type, members: _Members, length: Term) -> int | None:
-        """Scale the members' own costs by the row's share of their slots, if that is well below all."""
+        """Scale the members' own costs by the row's share of their slots, if that is well below all.
+
+        Members that are far apart, or an index that may wrap, make a row long however few the iterations.
+        """
         analysis = self._body.analysis
-        counts = {
-            m: [analysis.backedges(each).term or ZERO for each in self._loops(m, loop)] for m in members
-        }
-        terms = [length, *(count for each in counts.values() for count in each)]
+        counts = [
+            (_width(m, slot), [analysis.backedges(each).term or ZERO for each in self._loops(m, loop)])
+            for m in members
+        ]
+        terms = [length, *(count for _, each in counts for count in each)]
         if any(isinstance(atom, Element) for term in terms for atom in atoms(term)):
             return None
-        variables = sorted(frozenset[Var]().union(*(term.variables for term in terms)), key=by_key)
-        for size in (1, 2):  # an address or an index that may wrap can put a place off by a type's range
-            if _nearest_point(dict.fromkeys(variables, size)).value(length) > _ABSURD:
-                return None
-        found = []
-        for turn in range(len(_SAMPLES)):  # a count such as n - m is large only if n is the larger
-            sizes = {v: _SAMPLES[(n + turn) % len(_SAMPLES)] for n, v in enumerate(variables)}
-            sizes |= {v: _SAMPLES[-1] // 2 for v in variables if analysis.symbols[v].role is Role.INDEX}
-            point = _nearest_point(sizes)
-            apart = sum(
-                _width(m, slot) * prod(max(point.value(c), 0) + 1 for c in counts[m]) for m in members
-            )
-            found.append((apart, point.value(length)))
-        apart, together = max(found)
+
+        def sampled(sizes: tuple[int, int]) -> tuple[int, int]:
+            """Return the separate slots and the row's, where the first are most."""
+            found = [
+                (sum(n * prod(max(at.value(c), 0) + 1 for c in each) for n, each in counts), at.value(length))
+                for at in self._points(terms, *sizes)
+                if all(at.value(count) <= _WRAPPED for count in terms[1:] if count.parts)
+            ]
+            return max(found, default=(0, 0))
+
+        (few, short), (apart, together) = sampled(_SMALL), sampled(_LARGE)
+        if short > few + _SPARE or not 0 < 5 * together <= 4 * apart:
+            return None
         own = sum(self._costs(Need(each, self._control.scope(each.block or ""))) for each in members)
-        return max(own * together // apart, 1) if 0 < 5 * together <= 4 * apart else None
+        return max(own * together // apart, 1)
 
-
-def _nearest_point(sizes: Mapping[Var, int]) -> Point:
-    return Point({v: int(min(max(size, v.low), v.high)) for v, size in sizes.items()}, {})
+    def _points(self, terms: Sequence[Term], most: int, least: int) -> Iterator[Point]:
+        """Each variable is the largest in its turn, since `n - m` is large only if `n` is the larger."""
+        variables = sorted(frozenset[Var]().union(*(term.variables for term in terms)), key=by_key)
+        turns, symbols = max(len(variables), 3), self._body.analysis.symbols
+        sizes = [round(most * (least / most) ** (turn / (turns - 1))) for turn in range(turns)]
+        for turn in range(turns):
+            wanted = {v: sizes[(n + turn) % turns] for n, v in enumerate(variables)}
+            wanted |= {v: least // 2 for v in variables if symbols[v].role is Role.INDEX}
+            yield Point({v: int(min(max(size, v.low), v.high)) for v, size in wanted.items()}, {})
 
 
 def _width(member: Instruction, slot: Type) -> int:
