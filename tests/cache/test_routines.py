@@ -4,6 +4,7 @@ import pytest
 
 import tripcount
 from tests.cache.helper import loop, prove, reals, size
+from tests.counts.helper import compiled
 
 DECLARED = """
 declare double @cblas_ddot(i32, ptr, i32, ptr, i32)
@@ -133,3 +134,12 @@ def test_a_program_may_define_a_routine_of_its_own():
       ret void
     }"""
     assert tripcount.analyze(text)["f"].cache_plan().bytes.evaluate({}) == 0
+
+
+@pytest.mark.parametrize(("field", "is_sized"), [("int", True), ("char", False)])
+def test_a_routine_leaves_alone_a_length_whose_type_says_that_it_is_no_float(field, is_sized):
+    source = f"""void cblas_dscal(int, double, double *, int); struct s {{ {field} n; }};
+    void f(struct s *s, double *x, int steps) {{ while (steps-- > 0) cblas_dscal(s->n, x[0], x, 1); }}"""
+    size = tripcount.analyze(compiled(source, "-O2"))["f"].cache_plan(["x"]).bytes
+    assert (size.kind == "exact") == is_sized
+    assert not is_sized or 8 * 50 <= size.evaluate({"s[0]": 10, "steps": 5, "s": 64, "x": 640}) <= 8 * 57

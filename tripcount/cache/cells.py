@@ -17,17 +17,14 @@ from tripcount.arith.budget import Breadth
 from tripcount.cache.body import Body
 from tripcount.cache.rules import holds_floats, holds_integers
 from tripcount.cfg.success import is_numba_function
-from tripcount.ir.model import Global, Instruction, Integer, Metadata, Type, TypeKind, Value, integer_type
+from tripcount.ir.model import Global, Instruction, Integer, Type, TypeKind, Value, integer_type
 from tripcount.memory.addresses import Leaf, Offsets, accessed_type, is_opcode, leaves
 from tripcount.memory.calls import holds_pointers
 from tripcount.memory.positions import START, Position, indexed, trace
+from tripcount.memory.tags import is_tagged_float, is_tagged_integer, tag_name
 
 _LINE = 64
 _DECLARED = re.compile(r'%"?(struct|class)\.')
-# The names that clang's type-based alias metadata gives to scalars. A mangled name is an enumeration's.
-_FLOAT_TAG = re.compile(r"float|double|long double|_Float\d+|__float128|__bf16|__fp16|half")
-_NUMBER_TAG = re.compile(r"_Bool|bool|short|int|long|long long|__int128")
-_INTEGER_TAG = re.compile(rf"{_NUMBER_TAG.pattern}|.* pointer|p\d+ .*|_ZTS.*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +79,7 @@ class Cells:
                 if (is_tagged := is_tagged_float(access)) or holds_floats(leaf.type):
                     self.add(Cell(root, True, is_tagged or is_typed, False, False, *place))
                 if (is_pointer := holds_pointers(leaf.type)) or holds_integers(leaf.type):
-                    is_declared = bool(_INTEGER_TAG.fullmatch(tag)) if tag else is_typed
+                    is_declared = is_tagged_integer(access) if tag else is_typed
                     cell = Cell(root, False, is_declared, is_written, is_pointer, *place)
                     found.append(self.add(cell))
         return found
@@ -213,22 +210,6 @@ def _lines(cell: Cell) -> range:
 def overlap(a: Cell, b: Cell, shift: int = 0) -> bool:
     gap, period = b.offset - a.offset, gcd(a.stride, b.stride, shift)
     return gap % period < a.size or -gap % period < b.size if period else -b.size < gap < a.size
-
-
-def tag_name(tag: Metadata | None) -> str:
-    """Type-based alias metadata still says `double` when an optimiser has made the access an integer's."""
-    accessed = tag.operands[1] if tag is not None and len(tag.operands) > 1 else None
-    name = accessed.operands[0] if isinstance(accessed, Metadata) and accessed.operands else None
-    return name if isinstance(name, str) else ""
-
-
-def is_tagged_number(access: Instruction) -> bool:
-    """Say whether the source loads or stores through an integer type, and not as bytes or in a union."""
-    return bool(_NUMBER_TAG.fullmatch(tag_name(access.metadata.get("tbaa"))))
-
-
-def is_tagged_float(access: Instruction) -> bool:
-    return bool(_FLOAT_TAG.fullmatch(tag_name(access.metadata.get("tbaa"))))
 
 
 def reads_floats(load: Instruction) -> bool:

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from math import gcd
 from typing import NamedTuple
 
-from tripcount.cache.cells import tag_name
 from tripcount.cache.plan import Plan
 from tripcount.cache.roles import addresses_of
 from tripcount.cache.rules import holds_floats, transfer_of
@@ -27,6 +26,7 @@ from tripcount.ir.model import Argument, Instruction, Integer, Metadata, Type, T
 from tripcount.ir.types import array_type, struct_type
 from tripcount.memory.addresses import leaves
 from tripcount.memory.positions import ANYWHERE, START, Position
+from tripcount.memory.tags import tag_name
 from tripcount.ops.blas import REALS
 from tripcount.ops.values import lane_type
 

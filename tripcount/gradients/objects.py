@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from tripcount.cache.cells import is_tagged_number
 from tripcount.cache.control import Control
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
@@ -23,6 +22,7 @@ from tripcount.gradients.writers import Writers
 from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Integer, Value
 from tripcount.memory.addresses import is_bare_number
 from tripcount.memory.calls import Calls, Mode
+from tripcount.memory.tags import is_tagged_number
 
 
 @dataclass(frozen=True, slots=True)

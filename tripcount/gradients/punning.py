@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from tripcount.cache.cells import Cell, is_tagged_float, is_tagged_number, overlap, reads_floats
+from tripcount.cache.cells import Cell, overlap, reads_floats
 from tripcount.cache.floats import closure
 from tripcount.cache.plan import Plan
 from tripcount.cache.pointers import MOVES, has_pointers
@@ -15,6 +15,7 @@ from tripcount.gradients.places import Places
 from tripcount.ir.model import Instruction, Type, Value
 from tripcount.memory.addresses import accessed_type, is_opcode
 from tripcount.memory.calls import Calls
+from tripcount.memory.tags import is_tagged_float, is_tagged_number
 
 _CUTS = ("trunc", "zext", "sext", "lshr", "ashr")  # these take an integer's bytes apart
 

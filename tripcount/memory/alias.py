@@ -33,6 +33,7 @@ from tripcount.memory.effects import TOUCHING, Access, Effect, Effects, Footprin
 from tripcount.memory.objects import Objects
 from tripcount.memory.provenance import Provenance
 from tripcount.memory.tables import Tables
+from tripcount.memory.tags import is_tagged_integer
 from tripcount.ops.runtime import ERRNO
 
 __all__ = ["Access", "Aliasing", "Overlap"]
@@ -349,7 +350,7 @@ class Aliasing:
                 b_offset, read.size, a_offset
             )
             return Overlap.NO if apart else Overlap.MAY
-        if self._annotations.types_differ(writer, load):
+        if self._annotations.types_differ(writer, load) or self._is_beside_floats(writer, write, load):
             return Overlap.NO
         pairs = product(self.roots(write.pointer), self.roots(read.pointer))
         unsettled = [
@@ -370,6 +371,14 @@ class Aliasing:
         if thorough and any(self._changed(each) is Overlap.MAY for each in loads):
             return Overlap.MAY
         return Overlap.IF_OVERLAPPING
+
+    def _is_beside_floats(self, writer: Instruction, write: Access, load: Instruction) -> bool:
+        """A routine of the BLAS stores floats, so TBAA holds of it as it would if its body were here."""
+        if load.opcode != "load" or (binding := self.calls.binding(writer)) is None:
+            return False
+        floats = (name for name in binding.written if binding.in_memory[name].kind is TypeKind.FLOAT)
+        outputs = (writer.operands[binding.positions[name]] for name in floats)
+        return is_tagged_integer(load) and write.pointer in outputs
 
     def _are_other_fields(self, root: Value, a: Access, b: Access) -> bool:
         """Say whether two accesses from `root` miss each other, as `p[i].x` and `p[j].y` do."""
