@@ -9,6 +9,11 @@ def _program(parameters, arguments, body):
 
 
 EXACT = {
+    "halves a size beside its depth": _program(
+        "double *x, int level, int n",
+        "x, 3, n",
+        f"for (int i = 0; i < n; i++) {_SQUARE} return level > 0 ? g(x + 1, level - 1, n / 2) * x[1] : 1;",
+    ),
     "counts down": _program(
         "double *x, int n",
         "x, n",
@@ -49,6 +54,11 @@ EXACT = {
     ),
 }
 BOUNDED = {
+    "splits until one is left": _program(
+        "double *x, int n",
+        "x, n",
+        f"for (int i = 0; i < n; i++) {_SQUARE} return n == 1 ? x[0] : g(x, n / 2) * g(x + 1, n - n / 2);",
+    ),
     "splits a range": _program(
         "double *x, int lo, int hi",
         "x, 0, n",

@@ -108,3 +108,9 @@ def test_a_depth_that_a_float_decides_makes_the_frames_grow():
         ret double %s
         end: ret double %t }"""
     assert "must grow" in prove(tripcount.analyze(text)["f"], 9.3, tight=False).bytes.reason
+
+
+def test_the_result_of_a_recursive_call_is_kept_though_it_is_pure():
+    source = "double sin(double); double f(int n, double x) { return n <= 0 ? x : sin(x * f(n - 1, x)); }"
+    plan = tripcount.analyze(compiled(source, "-O1"))["f"].cache_plan()
+    assert 800 <= plan.bytes.evaluate({"n": 100}) <= 816

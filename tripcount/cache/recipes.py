@@ -129,6 +129,8 @@ class Recipes:
             return f"`{value.opcode}` cannot be done twice"
         if value.callee is not None and not is_repeatable(value, self._body.calls):
             return f"{value.callee_name or 'the callee'} may have side effects, so it is not called again"
+        if value.callee_name == self._body.function.name:
+            return "calling again at every depth would take quadratic time"
         callee = [] if value.callee is None else [value.callee]
         return self.book.from_values(Method.OPERATION, [*value.operands, *callee], scope)
 

@@ -22,7 +22,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 from operator import attrgetter
 
 from tripcount.arith import fold
@@ -156,6 +156,10 @@ class Recursion:
             if isinstance(shape := self._shape, str):
                 return self._unknown(shape)
             found = self._over_depths(shape, own, first)
+            if found.term is None and (signs := next(self._signs(own.variables, shape.condition), None)):
+                # A signed n/2 is a floor only if n is not negative.
+                signed = replace(shape, condition=fold.both(shape.condition, signs))
+                found = self._over_depths(signed, own, first)
         except TooLargeError:
             return Estimate.unknown(TOO_LARGE)
         is_small = found.term is None or budget().fits(found.term, Size.COUNT)
@@ -290,13 +294,16 @@ class Recursion:
         return "no argument is seen to count down or halve toward a test that ends the calls"
 
     def _conditions(self) -> Iterator[Cond]:
-        """Yield no condition, and then that what the guards test and the calls change is not negative."""
         yield TRUE
-        tested = frozenset(v for fact in self._guards for v in fact.variables)
-        changing = [v for v in self._symbols.in_order(tested) if not self._is_fixed(frozenset({v}))]
+        yield from self._signs(frozenset(v for fact in self._guards for v in fact.variables))
+
+    def _signs(self, variables: frozenset[Var], given: Cond = TRUE) -> Iterator[Cond]:
+        """Yield that those which the calls change are not negative, or are positive, if that lasts."""
+        changing = [v for v in self._symbols.in_order(variables) if not self._is_fixed(frozenset({v}))]
         arguments = [v for v in changing if self._symbols[v].role is Role.ARGUMENT]
-        for signs in dict.fromkeys(fold.both(*[fold.ge(v.term) for v in vs]) for vs in (changing, arguments)):
-            if signs not in (TRUE, FALSE) and all(call.keeps(signs) for call in self._calls):
+        guesses = product((0, 1), (changing, arguments))
+        for signs in dict.fromkeys(fold.both(*[fold.ge(v.term, least) for v in vs]) for least, vs in guesses):
+            if signs not in (TRUE, FALSE) and all(call.keeps(signs, given) for call in self._calls):
                 yield signs
 
     @cached_property
