@@ -88,3 +88,22 @@ def test_a_shared_cursor_whose_last_iteration_costs_more_than_the_others():
     }"""
     report = tripcount.analyze(compiled(source, "-O0"))["f"]
     assert report.loops[-1].total_trips.evaluate(report.bind(3, 5, 1000, 0, 0)) >= 3005
+
+
+MEETING = """
+int *f(int *a, signed char n, int p) {
+    for (int *first = a, *last = a + n; first != last; first++) {
+        while (*first < p) if (++first == last) return first;
+        do { if (first == (last -= STEP)) return first; } while (*last >= p);
+        *first = *last;
+    }
+    return a;
+}"""
+
+
+@pytest.mark.parametrize(("step", "expected"), [("1", [5, 5, None]), ("2", [None] * 3)])
+def test_pointers_that_run_until_they_are_equal_must_start_in_order(step, expected):
+    assert_never_wrong(text := compiled(MEETING.replace("STEP", step), "-O1"), runs=40)
+    report = tripcount.analyze(text)["f"]
+    count = report.loops[0].total_trips
+    assert [count.evaluate(report.bind(0, n, 0)) for n in (9, 10, -3)] == expected

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from math import gcd
@@ -36,8 +37,8 @@ class _Rank:
 class Cursors:
     """Its bounds hold in any run, wherever `condition` does."""
 
-    def __init__(self, evolution: Evolution, nest: NaturalLoop) -> None:
-        self._skeleton = skeleton = Skeleton(evolution, nest)
+    def __init__(self, skeleton: Skeleton) -> None:
+        self._skeleton, nest = skeleton, skeleton.nest
         self._invariants, self.condition = Invariants(skeleton), skeleton.condition
         self._sizes = sorted(skeleton.differences(skeleton.flow.idom[nest.header]), key=for_small_inputs)
         self._ranks = {loop: self._rank(loop) for loop in self._invariants.differences}
@@ -111,6 +112,11 @@ def cursors_of(evolution: Evolution, nest: NaturalLoop) -> Cursors | None:
         return None
     try:
         with budget().aside(PER_PROMISING_TASK):
-            return Cursors(evolution, nest)
+            found = Cursors(skeleton := Skeleton(evolution, nest))
+            for ordered in skeleton.orders() if found.backedges(nest) is None else ():
+                with suppress(NotLinearError):
+                    if (other := Cursors(Skeleton(evolution, nest, ordered))).backedges(nest) is not None:
+                        return other
+            return found
     except (NotLinearError, TooLargeError):
         return None

@@ -37,7 +37,8 @@ class NotLinearError(Exception):
 
 
 class Skeleton:
-    def __init__(self, evolution: Evolution, nest: NaturalLoop) -> None:
+    def __init__(self, evolution: Evolution, nest: NaturalLoop, ordered: Cond = TRUE) -> None:
+        """`ordered` is assumed of the inputs, and becomes part of `condition`."""
         self.flow, self.nest, self._evolution = evolution.flow, nest, evolution
         self._layout, self._blocks = evolution.values.module.layout, self.flow.function.blocks
         self._slice = Slice(self.flow, nest, self._layout)
@@ -57,9 +58,18 @@ class Skeleton:
         used = (each for user in self._followed for each in operands_of(user))
         self._given = [each for each in dict.fromkeys(used) if self._is_given(each)]
         self.unit, self._size = self._unit()
-        self._assume()
+        self._assume(ordered)
         for each in self._followed:
             (self.test if is_test(each) else self.term)(each)
+
+    def orders(self) -> list[Cond]:
+        """Guess how two pointers must start, if the nest runs until they meet, as C++'s algorithms do."""
+        for test in (each for each in self._followed if each.predicate in ("eq", "ne")):
+            if test.operands[0].type.kind is TypeKind.POINTER and not self._size:
+                first, second = map(self._base, test.operands)
+                if (gap := first - second).parts:
+                    return [both(ge(each), fold.eq(fold.mod(each, self.unit))) for each in (gap, -gap)]
+        return []
 
     # What is assumed
 
@@ -77,13 +87,13 @@ class Skeleton:
             common = gcd(common, fixed[1] if fixed else stride)
         return Term(common or 1), None
 
-    def _assume(self) -> None:
+    def _assume(self, ordered: Cond) -> None:
         """Unsigned code needs numbers that are not negative, and a run-time size needs offsets that fit."""
         numbers = [each for each in self._given if each.type.kind is TypeKind.INTEGER and not is_test(each)]
         inputs = frozenset[Var]().union(*(self._bits(each).term.variables for each in numbers)) - {self._size}
         counts = [each.term for each in self._evolution.symbols.in_order(inputs)]
         has_unsigned = any(map(is_unsigned, self._followed))
-        signs = [ge(each) for each in counts if has_unsigned or self._size]
+        signs = [*fold.conjuncts(ordered), *(ge(each) for each in counts if has_unsigned or self._size)]
         room = []
         if self._size is not None:
             signs.append(gt(self.unit))
@@ -96,7 +106,8 @@ class Skeleton:
         if self.condition is FALSE:
             raise NotLinearError
         assumed = NOTHING.assume(*signs)
-        guards = (simplify(each, assumed) for each in sorted(entry.nearest(inputs), key=by_key))
+        nearest = sorted(entry.nearest(inputs | ordered.variables), key=by_key)
+        guards = (simplify(each, assumed) for each in nearest)
         self.entry = (*signs, *room, *(each for each in guards if each.size <= Breadth.SEVERAL))
 
     # Terms
