@@ -63,6 +63,7 @@ def test_the_condition_is_false_where_the_counter_may_stall(values):
         ("!(t >= end - 0.05)", "t += 0.5 * dt", (0, 3, 0.1)),
         ("end - t > 1e-9", "t = dt + t", (0, 3, 0.1)),
         ("t + dt <= end && sink", "t += dt", (0, 3, 0.1)),
+        ("t + 0.5 * dt < end", "t += dt", (0, 3, 0.1)),
         ("t < 2.5", "t += 1 / dt", (0, 3, 16)),
     ],
 )
@@ -143,3 +144,27 @@ def test_a_limit_may_be_the_counter_of_an_outer_loop(source):
     report, count = count_of(f"volatile int sink; {source}")
     bindings = report.bind(10)
     assert 90 <= count.evaluate(bindings) == count.expr.subs(bindings).doit() <= 115
+
+
+SIMULATION = """struct s {{ double t, end, dt; int n; double *u; }};
+void f(struct s *s) {{ while (s->t < s->end) {{
+    for (int i = 0; i < s->n; i++) {{ s->u[i] += s->dt; {} }}
+    s->t += s->dt; }} }}"""
+
+
+@pytest.mark.parametrize(
+    ("extra", "is_bounded"), [("", True), ("s->end += s->u[i];", False), ("s->t -= s->u[i];", False)]
+)
+def test_fields_that_the_optimiser_carries_in_phis(extra, is_bounded):
+    report = tripcount.analyze(compiled(SIMULATION.format(extra), "-O2"))["f"]
+    count = report.loops[0].total_iterations
+    assert (count.kind == "bound") == is_bounded
+    assert not is_bounded or "Trunc((s.at8 - s[0])/s.at16)" in count.text
+
+
+def test_a_margin_that_is_negative_or_not_a_number_fails_the_condition():
+    source = """volatile int sink;
+    void f(double end, double by) { for (double t = 0; !(t + by >= end); t++) sink = 1; }"""
+    report, count = count_of(source)
+    found = [count.evaluate(report.bind(10.0, by)) for by in (0.5, -100.0, math.nan)]
+    assert 10 <= found[0] <= 13 and found[1:] == [None, None]

@@ -547,4 +547,4 @@ class Contents:
 
 
 def _type_range(load: Instruction) -> tuple[int, int]:
-    return bits.limits(load.type.bits, load.type.kind is TypeKind.INTEGER)
+    return bits.limits(load.type.bits, load.type.kind is not TypeKind.POINTER)

@@ -135,6 +135,10 @@ class Floats:
             holds = choose(is_small, holds, bits.from_variable(1, self._values.variable(test)).truth)
         return bits.from_truth(holds)
 
+    def is_join(self, phi: Instruction) -> bool:
+        """Say whether a phi only chooses between values of the same iteration."""
+        return phi.block not in self._flow.loop_at and phi.block not in self._flow.in_irreducible
+
     def _early(self, value: Value) -> Term | None:
         real = self.term(value)
         return None if real is None or any(self.symbols[v].block for v in real.variables) else real

@@ -23,12 +23,13 @@ from dataclasses import dataclass
 from tripcount.arith import floats
 from tripcount.arith.floats import Op, apply
 from tripcount.arith.fold import both, conjuncts, floor, gt, lt, maximum
-from tripcount.arith.terms import FALSE, Cond, FloatOp, Term, Var
+from tripcount.arith.terms import FALSE, TRUE, Cond, FloatOp, Term, Var
 from tripcount.cfg.flow import Edge
 from tripcount.ir.model import Instruction
 from tripcount.scev import bits
 from tripcount.scev.bounds.ranking import MaxCount
 from tripcount.scev.exit_limits import ExitLimits
+from tripcount.scev.float_copies import FloatCopies
 from tripcount.scev.floats import ORDERS, PRECISIONS, rounded
 
 _SLACK = {"float": 16, "double": 1 << 16}  # D
@@ -49,8 +50,10 @@ class _Counter:
 def time_step_bounds(exits: ExitLimits, stays: Sequence[Cond]) -> Iterator[MaxCount]:
     """Yield a bound for each comparison of a float counter in `stays`, which hold on every back edge."""
     for stay in (part for each in stays for part in conjuncts(each)):
-        if (sides := _ordered(exits, stay)) is not None and (bound := _bound(exits, *sides, stay)):
-            yield bound
+        if (sides := _ordered(exits, stay)) is not None:
+            copies = FloatCopies(exits.evolution.values.floats, exits.loop)
+            if bound := _bound(exits, copies, *map(copies.plain, sides), stay=stay):
+                yield bound
 
 
 def _ordered(exits: ExitLimits, stay: Cond) -> tuple[Term, Term] | None:
@@ -70,20 +73,21 @@ def _ordered(exits: ExitLimits, stay: Cond) -> tuple[Term, Term] | None:
     return (left, right) if (test.predicate[1] == "l") == (stay is truth) else (right, left)
 
 
-def _bound(exits: ExitLimits, low: Term, high: Term, stay: Cond) -> MaxCount | None:
+def _bound(exits: ExitLimits, copies: FloatCopies, low: Term, high: Term, *, stay: Cond) -> MaxCount | None:
     reals = exits.evolution.values.floats
     sides = [low, high]
     for variable in (*exits.varying(low), *exits.varying(high)):  # a fused step is a symbol
         if isinstance(result := reals.symbols[variable].value, Instruction) and result.opcode != "phi":
-            sides += filter(None, map(reals.term, result.operands))
+            sides += map(copies.plain, filter(None, map(reals.term, result.operands)))
     moving = [variable for side in sides for variable in exits.varying(side) if variable in reals.carried]
-    if not moving or (counter := _counter(exits, moving[0])) is None:
+    if not moving or (counter := _counter(exits, copies, moving[0])) is None:
         return None
     if high not in counter.values and not low.parts and floats.from_bits(low.constant) >= 0:
         difference = _unrounded(high)  # a difference has the sign that it would have without rounding
         may_underflow = difference is not high.atom and floats.from_bits(low.constant) == 0
         if difference is not None and difference.name == Op.SUBTRACT and not may_underflow:
             high, low = difference.operands
+    low, is_ahead = _behind(exits, copies, low, counter)
     rises = low in counter.values
     tested, end = (low, high) if rises else (high, low)
     if tested not in counter.values or exits.varying(end):
@@ -98,6 +102,7 @@ def _bound(exits: ExitLimits, low: Term, high: Term, stay: Cond) -> MaxCount | N
         span = apply(Op.SINGLE, span)
     least = floats.constant(_LEAST_STEP[counter.type]) if counter.rounds_twice else _ZERO
     condition = both(
+        close(is_ahead, header),
         gt(apply(Op.SIGN, apply(Op.SUBTRACT, stride, least))),
         lt(_quotient(span, stride), 2 ** (PRECISIONS[counter.type] - 1) // slack),
     )
@@ -105,6 +110,17 @@ def _bound(exits: ExitLimits, low: Term, high: Term, stay: Cond) -> MaxCount | N
     if condition is FALSE:
         return None
     return MaxCount(last + (tested is counter.values[0]), condition, stay, "a float that takes equal steps")
+
+
+def _behind(exits: ExitLimits, copies: FloatCopies, low: Term, counter: _Counter) -> tuple[Term, Cond]:
+    """Return `t` for the `t + dt/2` that some loops test, with the condition that it is no greater."""
+    addition = None if low in counter.values else _unrounded(low) or _fused(exits, copies, low)
+    is_narrower = addition is not low.atom and counter.type == "double" and _unrounded(low) is not None
+    if addition is not None and addition.name == Op.ADD and not is_narrower and not counter.is_narrowed:
+        for value, margin in (addition.operands, addition.operands[::-1]):
+            if value in counter.values and not exits.varying(margin):
+                return value, gt(apply(Op.SIGN, margin))
+    return low, TRUE
 
 
 def _quotient(dividend: Term, divisor: Term) -> Term:
@@ -119,7 +135,7 @@ def _unrounded(term: Term) -> FloatOp | None:
     return atom if isinstance(atom, FloatOp) else None
 
 
-def _counter(exits: ExitLimits, variable: Var) -> _Counter | None:
+def _counter(exits: ExitLimits, copies: FloatCopies, variable: Var) -> _Counter | None:
     values, header = exits.evolution.values, exits.loop.header
     carried, origin = values.floats.carried[variable], values.symbols[variable]
     source = origin.reader or origin.value
@@ -128,7 +144,7 @@ def _counter(exits: ExitLimits, variable: Var) -> _Counter | None:
 
     def on(edges: Sequence[Edge]) -> Term | None:
         found = values.floats.merge(header, edges, carried.incoming)
-        return None if found is None else rounded(found.term, source.type)
+        return None if found is None else rounded(copies.plain(found.term), source.type)
 
     first, following = on(values.paths.entering(header)), on(values.paths.repeating(header))
     if first is None or following is None:
@@ -138,7 +154,7 @@ def _counter(exits: ExitLimits, variable: Var) -> _Counter | None:
     is_narrowed = source.type.text == "double" and addition not in (None, following.atom)
     is_fused = addition is None
     if is_fused:
-        addition = _fused(exits, following)
+        addition = _fused(exits, copies, following)
     if addition is None or addition.name not in (Op.ADD, Op.SUBTRACT) or now not in addition.operands:
         return None
     left, right = addition.operands
@@ -156,7 +172,7 @@ def _counter(exits: ExitLimits, variable: Var) -> _Counter | None:
     return _Counter(type, first, step, rounds_twice, is_narrowed, (now, following))
 
 
-def _fused(exits: ExitLimits, following: Term) -> FloatOp | None:
+def _fused(exits: ExitLimits, copies: FloatCopies, following: Term) -> FloatOp | None:
     """Return a*b + c, if `following` is the symbol of an instruction that may or may not fuse those."""
     reals = exits.evolution.values.floats
     variables = list(following.variables)
@@ -165,7 +181,8 @@ def _fused(exits: ExitLimits, following: Term) -> FloatOp | None:
         return None
     if not reals.is_as_written(result, "contract") or reals.symbols[variables[0]].loop is not exits.loop:
         return None
-    name, operands = reals.operation(result), list(filter(None, map(reals.term, result.operands)))
+    name = reals.operation(result)
+    operands = [copies.plain(each) for each in map(reals.term, result.operands) if each is not None]
     if name in ("fmuladd", "fma"):
         total = apply(Op.ADD, apply(Op.MULTIPLY, *operands[:2]), operands[2])
     elif name in ("fadd", "fsub"):
