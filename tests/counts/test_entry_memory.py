@@ -199,3 +199,12 @@ def test_two_plans_name_their_values_alike_in_either_order():
         found.append({active: report.cache_plan([active]).bytes.symbol_names for active in order})
     assert found[0] == found[1]
     assert found[0]["x"] and set(found[0]["x"]).isdisjoint(found[0]["y"])
+
+
+def test_a_limit_that_an_equality_hands_to_the_next_row():
+    source = """volatile float sink;
+    void f(int n, const int *start) {
+      for (int i = 0; i < n; i++) for (int k = start[i]; k != start[i + 1]; k++) sink = k; }"""
+    report = tripcount.analyze(compiled(source, "-O2"))["f"]
+    count = report.loops[-1].total_trips
+    assert count.evaluate(report.bind(3, np.array([2, 5, 5, 9], np.int32))) == 7

@@ -1,5 +1,7 @@
 """Functions as Julia's `@code_llvm` prints them."""
 
+import itertools
+
 import pytest
 
 import tripcount
@@ -81,3 +83,40 @@ def test_only_elementary_functions_have_a_derivative(call, is_known):
     size = report(PASTE.replace("@j_cos_904(double %y)", call)).cache_plan().bytes
     assert (size.kind != "unknown") == is_known
     assert not is_known or 8 * 99 <= size.evaluate({"n": 100}) <= 8 * 101
+
+
+STEPPED = """
+define void @julia_hop_77(i64 signext %a, i64 signext %s, i64 signext %b) #0 {
+top:
+  %last = call i64 @j_steprange_last_78(i64 signext %a, i64 signext %s, i64 signext %b)
+  %differ = icmp ne i64 %last, %a
+  %rises = icmp sgt i64 %s, 0
+  %ahead = icmp sgt i64 %last, %a
+  %against = xor i1 %rises, %ahead
+  %empty = and i1 %differ, %against
+  br i1 %empty, label %done, label %body
+body:
+  %i = phi i64 [ %a, %top ], [ %next, %body ]
+  %next = add i64 %i, %s
+  %ends = icmp eq i64 %i, %last
+  br i1 %ends, label %done, label %body
+done:
+  ret void
+}
+"""
+
+
+def by_steps_of(step):
+    return STEPPED.replace("i64 signext %s, ", "", 1).replace("%s", str(step))
+
+
+@pytest.mark.parametrize("step", [-3, -1, 1, 2, 5])
+def test_a_range_with_a_constant_step_is_counted_on_entry(step):
+    count = report(by_steps_of(step)).loop("body").total_trips
+    for a, b in itertools.product((-7, 0, 1, 8), (-9, 0, 1, 8, 11)):
+        assert count.evaluate({"a": a, "b": b}) == len(range(a, b + (1 if step > 0 else -1), step))
+
+
+def test_a_range_of_unsigned_numbers_is_not_taken_for_one_of_signed():
+    count = report(by_steps_of(2).replace("signext %a", "zeroext %a")).loop("body").total_trips
+    assert "last" in count.symbol_names

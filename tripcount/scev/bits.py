@@ -15,7 +15,7 @@ from typing import NamedTuple
 from tripcount.arith import fold
 from tripcount.arith.context import pure
 from tripcount.arith.fold import floor, mod
-from tripcount.arith.terms import Cond, Extreme, Term, Var, as_term
+from tripcount.arith.terms import Cond, Eq, Extreme, Ne, Term, Var, as_term
 
 NO_FLAGS: frozenset[str] = frozenset()
 RING: dict[str, Callable[[Term, Term], Term]] = {
@@ -243,6 +243,8 @@ def select(condition: Cond, a: Bits, b: Bits) -> Bits:
     if a.width == 1:
         return from_truth(fold.choose(condition, a.truth, b.truth))
     signed = fold.select(condition, a.signed, b.signed)
+    if isinstance(condition, Eq | Ne) and signed in (a.signed, b.signed):  # a == b ? a : b
+        return from_reading(a.width, signed, True)
     unsigned = fold.select(condition, a.unsigned, b.unsigned)
     for reading, is_signed in ((signed, True), (unsigned, False)):
         if len(reading.parts) == 1 and isinstance(reading.parts[0][0], Extreme):

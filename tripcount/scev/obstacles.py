@@ -120,7 +120,7 @@ def blame(evolution: Evolution, variable: Var, subject: str) -> Obstacle:
             f"{subject} depends on {quote(instruction)}, whose steps have no closed form", instruction
         )
     if instruction.opcode in ("call", "invoke"):
-        advice = _link(evolution, instruction) or "make the call once before the loop, or declare it pure"
+        advice = _unseen(evolution, instruction) or "make the call once before the loop, or declare it pure"
         advice += f"; {_CAP}"
         return Obstacle(
             f"{subject} depends on a call that may answer differently each time: {quote(instruction)}",
@@ -160,13 +160,15 @@ def _updates(evolution: Evolution, origin: Origin) -> bool:
 
 
 def _overwritten(evolution: Evolution, clause: str, writer: Instruction) -> Obstacle:
-    otherwise = _link(evolution, writer) or "mark the pointers `restrict`"
+    otherwise = _unseen(evolution, writer) or "mark the pointers `restrict`"
     advice = f"copy the value to a local before the loop, or {otherwise}"
     return Obstacle(f"{clause}, which {quote(writer)} may overwrite", writer, advice)
 
 
-def _link(evolution: Evolution, writer: Instruction) -> str | None:
+def _unseen(evolution: Evolution, writer: Instruction) -> str | None:
     values = evolution.values
+    if values.aliasing.calls.writes_foreign_stream(writer):
+        return "print to a standard stream, since another may run the program's own code"
     name = values.aliasing.unseen_writer(writer) if writer.callee and not values.hints.hides_ir else None
     return name and f"link in the body of `{demangle(name)}`"
 

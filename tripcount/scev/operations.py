@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tripcount.arith.fold import choose, lt
+from tripcount.arith.fold import choose, ge, lt, mod, select
 from tripcount.arith.terms import ZERO, Cond, Term
 from tripcount.ir.layout import DataLayout
 from tripcount.ir.model import Instruction, Integer, Type, TypeKind, Undefined, Value
 from tripcount.memory.addresses import member
+from tripcount.ops.julia import LAST_OF_RANGE
 from tripcount.ops.kernels import POWER
 from tripcount.ops.table import operation_of
 from tripcount.scev import bits, vectors
@@ -113,6 +114,8 @@ class Operations:
         if operation is not None and operation.name == POWER:
             base = value(operands[0]).signed.value or 0
             return bits.power(base, value(operands[1])) if base >= 2 else None
+        if operation is not None and operation.name == LAST_OF_RANGE:
+            return _last_of_range(*map(value, operands[-3:]))
         match intrinsic_name(call):
             case "sadd.sat" | "uadd.sat" | "ssub.sat" | "usub.sat" as name:
                 return bits.saturate(name[1:4], name[0] == "s", *map(value, operands))
@@ -166,6 +169,15 @@ class Operations:
         signed = not instruction.flags.isdisjoint(("inbounds", "nusw"))
         exact = sum((index.read(signed) * size for index, size in steps), base.unsigned)
         return bits.make(width, wrapping, unsigned=exact)
+
+
+def _last_of_range(start: Bits, step: Bits, stop: Bits) -> Bits | None:
+    """A run-time step is left to a symbol, since its formula would defeat the solvers."""
+    if not (stride := step.signed.value):
+        return None
+    first, end, sign = start.signed, stop.signed, 1 if stride > 0 else -1
+    last = select(ge((end - first) * sign), end - mod((end - first) * sign, abs(stride)) * sign, first - sign)
+    return bits.from_reading(start.width, last, signed=True)
 
 
 def intrinsic_name(call: Instruction) -> str:
