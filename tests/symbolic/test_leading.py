@@ -31,7 +31,7 @@ def test_leading_terms(term, expected):
 @pytest.mark.parametrize(
     "term",
     [
-        n - m,
+        n * n - m,
         fold.maximum(m, n),
         fold.select(fold.eq(flag), n, 2 * n),
         fold.mod(-n, 2**64),
@@ -43,6 +43,12 @@ def test_leading_terms(term, expected):
 )
 def test_no_leading_terms(term):
     assert leading(term) is None
+
+
+def test_a_difference_is_one_input():
+    found = leading(fold.mod(fold.floor(fold.mod(n - m + 2**63, 2**64), 8) - 2**60, 2**64) * 16)
+    ((gap, meaning),) = found.differences.items()
+    assert (found.polynomial.term, meaning) == (2 * gap.term, n - m)
 
 
 def test_no_leading_terms_where_large_inputs_fail_the_condition():
@@ -57,6 +63,8 @@ def test_leading_terms_of_random_terms_are_near_their_values():
         term = Generator(rng, VARIABLES, [16, 100], arrays=False).term(3)
         if (found := leading(term)) is not None:
             values = {v: rng.randint(10**9, 10**11) if v in found.inputs else 1 for v in VARIABLES}
+            if found.differences:
+                continue
             assert Point(values, {}).value(term) / found.polynomial.at(values) == pytest.approx(1, rel=0.01)
             checked += 1
     assert checked > 200

@@ -119,3 +119,16 @@ def test_reads_as_a_person_would_write_it(line):
 )
 def test_facts_decide_guards_and_ceilings(source, given, expected):
     assert shown(source, given) == expected
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [
+        ("Ne(n, 0) & (n >= 2)", "n >= 2"),
+        ("Eq(n, 1) | (n >= 2)", "n > 0"),
+        ("Ne(n, 5) & (n <= 5)", "n <= 4"),
+        ("Ne(n, 3) & (n >= 2)", "Ne(n, 3) & (n >= 2)"),
+    ],
+)
+def test_two_tests_of_one_number_are_joined(test, expected):
+    assert expected in shown(f"Piecewise((a, {test}), (0, True))")

@@ -26,10 +26,11 @@ def test_a_repeated_part_is_written_once():
     assert (texts, where) == (["Max(0, B) + Min(9, B)", "Mod(B, 3)"], [("B", PART)])
 
 
-def test_a_part_that_has_the_index_of_its_sum_stays_inside():
+def test_a_part_that_has_the_index_of_its_sum_is_a_function_of_it():
     inner = PART.replace("width", "i")
-    text = f"Sum(Max(0, {inner}) + Min(9, {inner}), (i, 0, n))"
-    assert shortened(text) == ([text], [])
+    texts, where = shortened(f"Sum(Max(0, {inner}) + Min(9, {inner}), (i, 0, n))", f"Mod({inner}, 3)")
+    assert texts == ["Sum(Max(0, A(i)) + Min(9, A(i)), (i, 0, n))", f"Mod({inner}, 3)"]
+    assert where == [("A(i)", inner)]
 
 
 def test_the_where_list_gives_back_the_formula():

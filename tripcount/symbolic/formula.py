@@ -45,6 +45,12 @@ class Name(Piece):
     text: str
 
 
+class Label(str):
+    """The text of a name that a page makes up for its reader, and which is written without quotes."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Item(Piece):
     array: str

@@ -3,23 +3,26 @@
     4*max(0, n)*(m // 4) + max(0, n)*(m > 0 ? m % 4 : 0) + 16        is about        m*n
 
 Each part becomes a polynomial, with a second one that bounds its error. A monomial is negligible beside a
-proper multiple of it, since every input grows. So `n - m` has no sign, and no leading terms.
+proper multiple of it, since every input grows. So `n*n - m` has no sign, and no leading terms.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import permutations
 
 from tripcount.arith import terms as t
 from tripcount.arith.rational import Monomial, Polynomial, Scalar
+from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.terms import Atom, Cond, Term
 
 _SMALL = 1 << 16  # a large input is above any constant up to this
 _HUGE = 1 << 28  # and below any from this on, which only says where a type wraps
 _MOST_TERMS = 4
+_MOST_DIFFERENCES = 6
 _ZERO, _ONE = Polynomial({}), Polynomial.constant(1)
 
 
@@ -29,6 +32,7 @@ class Leading:
 
     polynomial: Polynomial
     inputs: frozenset[Atom]
+    differences: Mapping[Atom, Term]  # inputs of our own, each with what it stands for
 
 
 def leading(term: Term, condition: Cond = t.TRUE) -> Leading | None:
@@ -36,6 +40,7 @@ def leading(term: Term, condition: Cond = t.TRUE) -> Leading | None:
 
     An input that is only tested is more likely a flag than a size, so the answer holds whatever that is.
     """
+    term, condition, differences = _by_differences(term, condition)
     if (rough := _Expansion(_is_input).term(term)) is None:
         return None
     sizes = frozenset((*rough.value.atoms, *rough.error.atoms))
@@ -48,7 +53,26 @@ def leading(term: Term, condition: Cond = t.TRUE) -> Leading | None:
     if not top.parts or not _outgrows(top, _absolute(found.value - top) + found.error):
         return None
     shown = certain if len(certain) <= _MOST_TERMS else first
-    return Leading(Polynomial({m: found.value.parts[m] for m in shown}), sizes)
+    return Leading(Polynomial({m: found.value.parts[m] for m in shown}), sizes, differences)
+
+
+def _by_differences(term: Term, condition: Cond) -> tuple[Term, Cond, dict[Atom, Term]]:
+    """Make one input of `end - begin`, if neither of the two occurs in any other way."""
+    inner = (each for atom in atoms(term) for each in atom.children if isinstance(each, Term))
+    votes = Counter(
+        (a, b)
+        for each in (term, *inner)
+        for (a, up), (b, down) in permutations([part for part in each.parts if _is_input(part[0])], 2)
+        if up == -down > 0
+    )
+    differences: dict[Atom, Term] = {}
+    for (end, begin), _ in votes.most_common(_MOST_DIFFERENCES):
+        gap = t.Var(f"#gap{len(differences)}", end.low - begin.high, end.high - begin.low)
+        change = {end: begin.term + gap.term}
+        if end in atoms(term) and begin not in atoms(changed := substitute(term, change)):
+            term, condition = changed, substitute(condition, change)
+            differences[gap] = end.term - begin.term
+    return term, condition, differences
 
 
 def _is_input(atom: Atom) -> bool:

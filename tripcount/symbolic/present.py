@@ -19,7 +19,7 @@ from tripcount.symbolic import formula as f
 from tripcount.symbolic.factor import factorize, primitive
 from tripcount.symbolic.formula import Formula, Function, Relation, Test
 from tripcount.symbolic.text import power_of_two, write, write_test
-from tripcount.symbolic.tidy import merge_arms, tidy, weight
+from tripcount.symbolic.tidy import merge_arms, merge_tests, tidy, weight
 from tripcount.symbolic.unguard import without_guards
 
 _MOST_TIDIED = 60  # nodes; no rewrite makes a larger term readable
@@ -70,6 +70,8 @@ class Presenter:
 
     def _new_test(self, condition: Cond) -> Test:
         if isinstance(condition, t.Junction):
+            if (merged := merge_tests(condition)) is not condition:
+                return self.test(merged)
             operands = tuple(sorted(map(self.test, condition.operands), key=_test_order))
             return f.AllOf(operands) if isinstance(condition, t.And) else f.AnyOf(operands)
         assert isinstance(condition, t.Comparison)
@@ -216,7 +218,8 @@ class Presenter:
                 return self._symmetric(Function.BIT_AND, (left, right))
             case t.Select():
                 *arms, (default, _) = self._arms(atom.term, t.TRUE)
-                return f.Cases(tuple((self.term(a), self.test(c)) for a, c in arms), self.term(default))
+                cases = f.Cases(tuple((self.term(a), self.test(c)) for a, c in arms), self.term(default))
+                return cases.default if all(value == cases.default for value, _ in cases.arms) else cases
             case t.Power(operand, base):
                 exponent = operand if self._at_least(operand, 0) else fold.maximum(operand, 0)
                 return f.Raised(f.Number(base), self.term(exponent))

@@ -17,6 +17,7 @@ from tripcount.symbolic.formula import (
     FloatName,
     Formula,
     Item,
+    Label,
     Name,
     Number,
     Over,
@@ -76,7 +77,8 @@ def _member(test: Test) -> str:
 
 
 def _name(text: str, maker: str = "Symbol") -> str:
-    return text if PLAIN_NAME.fullmatch(text) and text not in KEYWORDS else f"{maker}({text!r})"
+    is_plain = isinstance(text, Label) or (PLAIN_NAME.fullmatch(text) and text not in KEYWORDS)
+    return text if is_plain else f"{maker}({text!r})"
 
 
 def _bound(formula: Formula, least: _Binding) -> str:

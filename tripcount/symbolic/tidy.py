@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import product
 from typing import cast
 
 from tripcount.arith import fold
@@ -12,13 +13,17 @@ from tripcount.arith.rational import Polynomial
 from tripcount.arith.rewrite import N, atoms, coefficients, rebuild_atom, rebuild_condition
 from tripcount.arith.terms import (
     ZERO,
+    And,
     Atom,
     Cond,
     Division,
     Extreme,
     Floor,
+    Ge,
+    Junction,
     Max,
     Min,
+    Ne,
     Node,
     Select,
     Term,
@@ -82,6 +87,20 @@ def guard_divisors(node: N, facts: Facts, by_cases: bool = True) -> N:
 
 def _is_nonzero(term: Term, facts: Facts) -> bool:
     return term.low > 0 or term.high < 0 or facts.proves(fold.ne(term))
+
+
+def merge_tests(junction: Junction) -> Cond:
+    """Join two tests of one term: `x != 0 and x >= 2` is `x >= 2`, and `x == 0 or x > 0` is `x >= 0`."""
+    is_and = isinstance(junction, And)
+    tests = [each if is_and else ~each for each in junction.operands]
+    for hole, bound in product(tests, repeat=2):
+        if isinstance(hole, Ne) and isinstance(bound, Ge):
+            for there in ((bound.term - hole.term).value, (bound.term + hole.term).value):
+                if there is not None and there <= 0:
+                    others = [each for each in tests if each not in (hole, bound)]
+                    merged = fold.both(*others, fold.ge(bound.term, int(there == 0)))
+                    return merged if is_and else ~merged
+    return junction
 
 
 @pure

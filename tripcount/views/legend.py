@@ -11,6 +11,7 @@ from tripcount.arith.facts import NOTHING
 from tripcount.arith.terms import TRUE
 from tripcount.summaries.inputs import Input
 from tripcount.symbolic.count import Count
+from tripcount.symbolic.formula import Label
 from tripcount.symbolic.leading import leading
 from tripcount.symbolic.parts import LONG, Parts
 from tripcount.symbolic.present import Presenter
@@ -63,7 +64,9 @@ class Legend:
         with Context():
             if term is None or (found := leading(term, condition)) is None:
                 return None
-            presenter = Presenter(count.name_of, (), NOTHING)
+            plain = Presenter(count.name_of, (), NOTHING)
+            gaps = {gap: Label(f"({write(plain.term(each))})") for gap, each in found.differences.items()}
+            presenter = Presenter(lambda each: gaps.get(each) or count.name_of(each), (), NOTHING)
             text = write(presenter.polynomial(found.polynomial))
             names = sorted(write(presenter.term(each.term)) for each in found.inputs)
         has_floats = any(self._inputs[name].is_float for name in names if name in self._inputs)
