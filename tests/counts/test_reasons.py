@@ -27,3 +27,10 @@ def test_the_reason_has_the_obstacle_and_its_remedy(body, words):
     (loop,) = tripcount.analyze(compiled(f"{GLOBALS} void f(void) {{ {body} }}", "-O0"))["f"].loops
     assert loop.backedge_taken.kind == "unknown"
     assert [word for word in words if word not in loop.backedge_taken.reason] == []
+
+
+def test_a_stream_that_the_caller_gives_is_named_as_the_obstacle():
+    source = """int fputs(const char *, void *);
+    void f(int *n, void *file) { for (int i = 0; i < *n; i++) fputs("a line", file); }"""
+    (loop,) = tripcount.analyze(compiled(source, "-O0"))["f"].loops
+    assert "print to a standard stream" in loop.total_trips.reason

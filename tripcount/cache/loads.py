@@ -129,7 +129,7 @@ class Loads:
             return Availability("the load is volatile or atomic")
         roots = self._regions.of(load.operands[0])
         if any(map(self._regions.may_be_on_stack, roots)):
-            return Availability("it is read from the stack, which is gone when the call returns")
+            return Availability("it may be read from the stack, which is gone when the call returns")
         if self._context and not self._context.intact.issuperset(self._regions.ports(load.operands[0])):
             return Availability("a caller may overwrite or free it after the call")
         if (call := self._may_take_back(roots, reader)) is not None:

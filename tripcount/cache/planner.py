@@ -163,7 +163,8 @@ class Planner:
         return None
 
     def _why_unknown(self, instruction: Instruction) -> str:
-        name, place = instruction.callee_name, f" at {instruction.location}" if instruction.location else ""
+        name = demangle(instruction.callee_name)
+        place = f" at {instruction.location}" if instruction.location else ""
         callee = "" if self._context is None else f" in {demangle(self.body.function.name)}"
         place = callee + place
         if instruction in self.body.refused:
@@ -176,6 +177,8 @@ class Planner:
             and (not name or self.body.calls.known(instruction))
         ):
             return f"{quote(instruction)}{callee} may handle a float's bits, and has no derivative rule"
+        if self.body.calls.writes_foreign_stream(instruction):
+            return f"the active call of {name}{place} writes to a stream that may run the program's own code"
         if name:
             return f"the active call of {name}{place} has no body and no derivative rule"
         return f"{quote(instruction)}{callee} is active and has no derivative rule"

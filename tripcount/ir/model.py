@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from posixpath import normpath
 
 from tripcount.ir.attribute_names import Attributes as Attributes
 from tripcount.ir.layout import DataLayout
@@ -32,7 +33,7 @@ class Location:
     inlined_at: Location | None = None
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
+        return f"{normpath(self.file) if self.file else ''}:{self.line}"
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -120,6 +120,12 @@ class Calls:
             return replace(operation, memory=None) if operation.name in LIBRARY else None
         return operation
 
+    def writes_foreign_stream(self, call: Instruction) -> bool:
+        """Say whether a call would be known to the table, if its stream were one of the library's own."""
+        operation = operation_of(call, self._defined) if call.callee is not None else None
+        effects = operation.memory if operation else None
+        return effects is not None and effects.stream is not None and self.known(call) is None
+
     def _has_wide_integers(self, call: Instruction, binding: Binding) -> bool:
         """Say whether the variables that hold a routine's sizes have 64 bits, though its name says 32."""
         sizes = (name for name in binding.integers if binding.in_memory.get(name) == integer_type(32))
