@@ -39,9 +39,10 @@ from tripcount.memory.addresses import is_plain
 from tripcount.ops.values import lane_type
 from tripcount.scev.symbols import Role
 
-_LARGE, _SMALL = (1024, 64), (16, 4)  # the ranges of inputs at which a row is compared with separate slots
+# The ranges of inputs at which a row is compared with separate slots.
+_LARGE, _SMALL, _TINY = (1024, 64), (16, 4), (3, 1)
 _SPARE = 1 << 12  # slots that a row may waste on small inputs
-_WRAPPED = 1 << 31  # at those inputs, a count above this comes from a negative difference
+_WRAPPED = 1 << 31  # at those inputs, a number above this comes from a wrap
 _Members = Mapping[Instruction, Term]  # each with its first slot, give or take what is fixed in a visit
 
 
@@ -278,16 +279,18 @@ class Rows:
         if any(isinstance(atom, Element) for term in terms for atom in atoms(term)):
             return None
 
-        def sampled(sizes: tuple[int, int]) -> tuple[int, int]:
-            """Return the separate slots and the row's, where the first are most."""
-            found = [
+        def sampled(sizes: tuple[int, int]) -> list[tuple[int, int]]:
+            """Return the separate slots and the row's, at each point."""
+            return [
                 (sum(n * prod(max(at.value(c), 0) + 1 for c in each) for n, each in counts), at.value(length))
                 for at in self._points(terms, *sizes)
                 if all(at.value(count) <= _WRAPPED for count in terms[1:] if count.parts)
             ]
-            return max(found, default=(0, 0))
 
-        (few, short), (apart, together) = sampled(_SMALL), sampled(_LARGE)
+        small, large = sampled(_SMALL), sampled(_LARGE)
+        if any(slots > few + _WRAPPED for few, slots in (*sampled(_TINY), *small, *large)):
+            return None  # an address is known only modulo its width, and this one has lost a multiple of that
+        (few, short), (apart, together) = (max(each, default=(0, 0)) for each in (small, large))
         if short > few + _SPARE or not 0 < 5 * together <= 4 * apart:
             return None
         own = sum(self._costs(Need(each, self._control.scope(each.block or ""))) for each in members)
