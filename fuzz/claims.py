@@ -86,7 +86,7 @@ class Claims:
             self._position_names = namer.names()
 
     def check(self, inputs: Inputs, run: Run) -> Iterator[Failure]:
-        succeeded = run.returned and run.result is not None and self._options.success in (None, run.result)
+        succeeded = run.returned and not run.is_poison and self._options.success in (None, run.result)
         normal = succeeded and not any(run.executions[(), label] for label in self._options.ignore_exits)
         for visit in run.visits:
             loop, taken = self._report.loop(visit.header), visit.passes[visit.header]

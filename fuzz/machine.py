@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from reference.interpreter import Aborted, Frame, Interpreter
 from reference.memory import Memory
-from tripcount.ir.model import Argument, Function, Instruction, Module
+from tripcount.ir.model import VOID, Argument, Function, Instruction, Module
 from tripcount.ops.values import Concrete
 
 Place = tuple[tuple[str, ...], str]  # the text of each call on the way, and a block's label
@@ -32,6 +32,7 @@ class Visit:
 class Run:
     returned: bool = False
     result: int | None = None
+    is_poison: bool = False  # of the result. A void function has none, and returns normally
     values: Values = field(default_factory=dict)
     passes: dict[str, int] = field(default_factory=dict)
     visits: list[Visit] = field(default_factory=list)
@@ -101,6 +102,7 @@ class Machine(Interpreter):
         frame = Frame(self.module.functions[name], ())
         try:
             run.result, run.returned = self.call(frame, arguments), True
+            run.is_poison = run.result is None and frame.function.return_type != VOID
         except Aborted:
             run.returned = False
         run.values = _by_name(frame)

@@ -29,7 +29,7 @@ def compiled(source, level):
 
 
 def assert_never_wrong(text, runs=120):
-    """Every number stated for `@f` agrees with real runs, and some numbers were put to the test."""
+    """Every number stated for `@f` agrees with real runs, of which there were some."""
     tally = Counter()
     failure = examine(text, options_in(text), Settings(runs=runs, sympy=True, must_loop=False), tally)
     assert failure is None, failure.message

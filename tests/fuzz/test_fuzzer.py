@@ -9,12 +9,12 @@ from click.testing import CliRunner
 
 import tripcount
 from fuzz.__main__ import main
-from fuzz.campaign import campaign
+from fuzz.campaign import campaign, options_in
 from fuzz.generate import generate
 from fuzz.inputs import draw
 from fuzz.lower import lower
 from fuzz.machine import Machine
-from fuzz.trial import Settings
+from fuzz.trial import Settings, examine
 from fuzz.values import Feature
 from reference.interpreter import OutOfFuel
 from tripcount.counts.analysis import Analysis
@@ -71,3 +71,19 @@ def test_the_interpreter_and_native_code_see_the_same_loops():
             assert run.ending == ("normal" if expected.returned else "aborted"), text
             compared += 1
     assert compared >= 10
+
+
+def test_the_totals_of_a_void_function_are_checked():
+    text = """define void @f(i8 %n) {
+    entry:
+      br label %body
+    body:
+      %i = phi i8 [0, %entry], [%next, %body]
+      %next = add i8 %i, 1
+      %done = icmp eq i8 %next, %n
+      br i1 %done, label %end, label %body
+    end:
+      ret void
+    }"""
+    assert examine(text, options_in(text), Settings(runs=5), tally := Counter()) is None
+    assert tally["trips claims"]
