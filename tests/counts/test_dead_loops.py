@@ -60,3 +60,16 @@ def test_the_remainder_of_an_unrolled_loop_is_short_whichever_loop_ran_before_it
     report = tripcount.analyze(to_ir(source, "-O2"), effort=0)["f"]
     totals = [loop.total_trips.evaluate(report.bind(0, 8, 1.0)) for loop in report.loops]
     assert len(totals) == 4 and max(totals) <= 64
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize(
+    ("between", "is_dead"), [("", True), ("o.refine = n;", False), ("touch(&o);", False)]
+)
+def test_a_flag_in_a_struct_turns_a_loop_off(between, is_dead, level):
+    source = f"""struct options {{ int n, refine; }}; void touch(struct options *);
+    __attribute__((noinline)) void polish(double *x, struct options *o) {{
+      if (o->refine) while (x[0] > 1e-9) x[0] *= x[0]; }}
+    void f(double *x, int n) {{ struct options o = {{n, 0}}; {between} polish(x, &o); }}"""
+    (loop,) = tripcount.analyze(compiled(source, level))["f"].callee_loops
+    assert loop.total_trips.text == ("0" if is_dead else None)

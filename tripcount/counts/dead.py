@@ -13,7 +13,7 @@ from tripcount.arith.rewrite import map_literals
 from tripcount.arith.terms import FALSE, TRUE, ZERO, Comparison, Cond, Ge, Term, Var
 from tripcount.ir.model import Argument
 from tripcount.scev import ScalarEvolution
-from tripcount.scev.symbols import Symbols
+from tripcount.scev.symbols import Role, Symbols
 
 
 def unless_dead(scev: ScalarEvolution, block: str, unknown: Estimate, each: Cond = TRUE) -> Estimate:
@@ -44,7 +44,9 @@ def _of_arguments(condition: Cond, symbols: Symbols) -> Cond:
     """Weaken each test to one of the arguments alone, by giving all else its most favourable value."""
 
     def is_argument(variable: Var) -> bool:
-        return isinstance(symbols[variable].value, Argument) and not symbols[variable].is_float
+        origin = symbols[variable]
+        is_field = origin.role is Role.MEMORY and origin.block is None
+        return (is_field or isinstance(origin.value, Argument)) and not origin.is_float
 
     def weakened(test: Comparison) -> Cond:
         if all(map(is_argument, test.variables)):

@@ -87,7 +87,7 @@ def summarize(analysis: Analysis, earlier: Names, by_user_edges: bool) -> Functi
     namer.add_indices()
     for counts in loops.values():
         for estimate in counts.estimates:
-            namer.add(estimate.variables)
+            namer.add(estimate.variables | estimate.reached.variables)
     return FunctionSummary(namer.names(), loops)
 
 
