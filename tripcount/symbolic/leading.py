@@ -20,7 +20,7 @@ from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.terms import Atom, Cond, Term
 
 _SMALL = 1 << 16  # a large input is above any constant up to this
-_HUGE = 1 << 28  # and below any from this on, which only says where a type wraps
+_HUGE = 1 << 28  # and below any from this on, unless that is a cap: most only say where a type wraps
 _MOST_TERMS = 4
 _MOST_DIFFERENCES = 6
 _ZERO, _ONE = Polynomial({}), Polynomial.constant(1)
@@ -62,7 +62,8 @@ def _by_differences(term: Term, condition: Cond) -> tuple[Term, Cond, dict[Atom,
     votes = Counter(
         (a, b)
         for each in (term, *inner)
-        for (a, up), (b, down) in permutations([part for part in each.parts if _is_input(part[0])], 2)
+        if len(inputs := [part for part in each.parts if _is_input(part[0])]) == 2
+        for (a, up), (b, down) in permutations(inputs)
         if up == -down > 0
     )
     differences: dict[Atom, Term] = {}
@@ -146,7 +147,7 @@ class _Expansion:
             case t.Mod(dividend, Term(parts=(), constant=modulus)) if modulus >= _HUGE:
                 found = self.term(dividend)
                 return found if found and found.is_at_least(0) and found.is_at_most(modulus - 1) else None
-            case t.Extreme(operands):
+            case t.Extreme(operands) if all(abs(each.value or 0) < _HUGE for each in operands):
                 return self._extreme(operands, atom.sign)
             case t.Select(condition, then, otherwise):
                 if (holds := self.holds(condition)) is not None:

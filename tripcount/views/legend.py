@@ -53,7 +53,7 @@ class Legend:
             if value is not None and value.number is not None:
                 lead = [(at_most + unit(value.number), Style.VALUE)]
                 return [(topic, lead), ("  in full", self.spans(count, None))]
-            if (found := self._leading(count)) is not None:
+            if value is None and (found := self._leading(count)) is not None:
                 lead = [(f"{at_most}about {found[0]}", style), (f"  for large {found[1]}", Style.FAINT)]
                 return [(topic, lead), ("  in full", self.spans(count, value, unit))]
         return [(topic, self.spans(count, value, unit))]
