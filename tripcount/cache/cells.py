@@ -21,7 +21,7 @@ from tripcount.ir.model import Global, Instruction, Integer, Type, TypeKind, Val
 from tripcount.memory.addresses import Leaf, Offsets, accessed_type, is_opcode, leaves
 from tripcount.memory.calls import holds_pointers
 from tripcount.memory.positions import START, Position, indexed, trace
-from tripcount.memory.tags import is_tagged_float, is_tagged_integer, tag_name
+from tripcount.memory.tags import is_tagged_float, is_tagged_other_than_float, tag_name
 
 _LINE = 64
 _DECLARED = re.compile(r'%"?(struct|class)\.')
@@ -79,7 +79,7 @@ class Cells:
                 if (is_tagged := is_tagged_float(access)) or holds_floats(leaf.type):
                     self.add(Cell(root, True, is_tagged or is_typed, False, False, *place))
                 if (is_pointer := holds_pointers(leaf.type)) or holds_integers(leaf.type):
-                    is_declared = is_tagged_integer(access) if tag else is_typed
+                    is_declared = is_tagged_other_than_float(access) if tag else is_typed
                     cell = Cell(root, False, is_declared, is_written, is_pointer, *place)
                     found.append(self.add(cell))
         return found

@@ -22,7 +22,7 @@ from tripcount.gradients.writers import Writers
 from tripcount.ir.model import Aggregate, Argument, Global, Instruction, Integer, Value
 from tripcount.memory.addresses import is_bare_number
 from tripcount.memory.calls import Calls, Mode
-from tripcount.memory.tags import is_tagged_number
+from tripcount.memory.tags import is_tagged_integer
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,7 +174,7 @@ class Objects:
     def _exposed_by(self, plan: Plan, user: Instruction) -> Found:
         """Return the objects whose addresses an instruction may put where they are not followed."""
         if user.opcode == "load":
-            is_bare = holds_integers(user.type) and not is_tagged_number(user)
+            is_bare = holds_integers(user.type) and not is_tagged_integer(user)
             is_punned = is_bare and not self.links.plans[0].procedure.hints.hides_ir
             return self._contents(self._union(plan, user.operands)) if is_punned else {}
         if user.callee is not None and self.calls.known(user) is not None:

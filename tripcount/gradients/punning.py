@@ -15,7 +15,7 @@ from tripcount.gradients.places import Places
 from tripcount.ir.model import Instruction, Type, Value
 from tripcount.memory.addresses import accessed_type, is_opcode
 from tripcount.memory.calls import Calls
-from tripcount.memory.tags import is_tagged_float, is_tagged_number
+from tripcount.memory.tags import is_tagged_float, is_tagged_integer
 
 _CUTS = ("trunc", "zext", "sext", "lshr", "ashr")  # these take an integer's bytes apart
 
@@ -50,7 +50,7 @@ class Punning:
         found = [(own, places) for own in self._links.plans if (places := self._suspects.get((own, store)))]
         if not found:
             return False
-        if is_tagged_number(store) and not is_tagged_number(load):
+        if is_tagged_integer(store) and not is_tagged_integer(load):
             return True
         return not any(overlap(cell_of(each, own, store), cell_of(each, plan, load)) for own, each in found)
 

@@ -33,7 +33,7 @@ from tripcount.memory.effects import TOUCHING, Access, Effect, Effects, Footprin
 from tripcount.memory.objects import Objects
 from tripcount.memory.provenance import Provenance
 from tripcount.memory.tables import Tables
-from tripcount.memory.tags import is_tagged_integer
+from tripcount.memory.tags import is_tagged_other_than_float
 from tripcount.ops.runtime import ERRNO
 
 __all__ = ["Access", "Aliasing", "Overlap"]
@@ -378,7 +378,7 @@ class Aliasing:
             return False
         floats = (name for name in binding.written if binding.in_memory[name].kind is TypeKind.FLOAT)
         outputs = (writer.operands[binding.positions[name]] for name in floats)
-        return is_tagged_integer(load) and write.pointer in outputs
+        return is_tagged_other_than_float(load) and write.pointer in outputs
 
     def _are_other_fields(self, root: Value, a: Access, b: Access) -> bool:
         """Say whether two accesses from `root` miss each other, as `p[i].x` and `p[j].y` do."""

@@ -8,13 +8,14 @@ memory. `copies` does the like for integers, whose choices are terms.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from types import MappingProxyType
 
 from tripcount.arith.budget import Breadth, Quota
 from tripcount.arith.context import budget
 from tripcount.arith.rewrite import substitute
 from tripcount.arith.terms import Atom, Term, Var
-from tripcount.cfg.flow import Edge, NaturalLoop
+from tripcount.cfg.flow import NaturalLoop
 from tripcount.ir.model import Instruction
 from tripcount.scev.floats import Floats
 
@@ -25,7 +26,7 @@ class FloatCopies:
         self._quota = Quota(budget(), Breadth.SUBPROBLEMS)
         self._twins: dict[tuple[Term, Term], Var] = {}  # by their first and next values
 
-    def plain(self, term: Term, assumed: Mapping[Var, Term] = {}) -> Term:
+    def plain(self, term: Term, assumed: Mapping[Var, Term] = MappingProxyType({})) -> Term:
         """Return an equal term, in which each copy has given way to its original."""
         varying = self._floats.symbols.varying(term, self._loop)
         found: dict[Atom, Term] = {v: same for v in varying if (same := self._original(v, assumed))}
@@ -46,15 +47,10 @@ class FloatCopies:
 
     def _carried(self, variable: Var, assumed: Mapping[Var, Term]) -> Term | None:
         """By induction, it keeps its first value if that comes round whenever it starts with it."""
-        floats, header = self._floats, self._loop.header
-
-        def on(edges: Sequence[Edge]) -> Term | None:
-            found = floats.merge(header, edges, floats.carried[variable].incoming)
-            return None if found is None else found.term
-
-        first, following = on(floats.paths.entering(header)), on(floats.paths.repeating(header))
-        if first is None or following is None or floats.symbols.varying(first, self._loop):
+        ends = self._floats.first_and_next(variable)
+        if ends is None or self._floats.symbols.varying(ends[0], self._loop):
             return None
+        first, following = ends
         if self.plain(following, {**assumed, variable: first}) is first:
             return first
         return self._twins.setdefault((first, following), variable).term

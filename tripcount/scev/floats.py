@@ -135,6 +135,14 @@ class Floats:
             holds = choose(is_small, holds, bits.from_variable(1, self._values.variable(test)).truth)
         return bits.from_truth(holds)
 
+    def first_and_next(self, variable: Var) -> tuple[Term, Term] | None:
+        """Return what a carried float is on entry to its loop, and on the back edges."""
+        carried = self.carried[variable]
+        header = carried.loop.header
+        ways = self.paths.entering(header), self.paths.repeating(header)
+        first, following = (self.merge(header, edges, carried.incoming) for edges in ways)
+        return None if first is None or following is None else (first.term, following.term)
+
     def is_join(self, phi: Instruction) -> bool:
         """Say whether a phi only chooses between values of the same iteration."""
         return phi.block not in self._flow.loop_at and phi.block not in self._flow.in_irreducible

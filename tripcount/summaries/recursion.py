@@ -294,6 +294,7 @@ class Recursion:
         return "no argument is seen to count down or halve toward a test that ends the calls"
 
     def _conditions(self) -> Iterator[Cond]:
+        """Yield no condition, and then the signs of what the guards test."""
         yield TRUE
         yield from self._signs(frozenset(v for fact in self._guards for v in fact.variables))
 

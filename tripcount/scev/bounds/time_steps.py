@@ -13,6 +13,8 @@ N = Max(0, Trunc(q)) as computed, k < (N + 1)*(1 + 1/D). In whole numbers, k <= 
 
 A step may round twice: a fused multiply-add may or may not round its product, and a `float` may be stepped in
 `double`. The margins above allow for that, unless a result is subnormal, which a least dt rules out.
+
+The test may be of t + c, for a fixed c > 0. That sum is no less than t, if it is rounded to the type of t.
 """
 
 from __future__ import annotations
@@ -24,7 +26,6 @@ from tripcount.arith import floats
 from tripcount.arith.floats import Op, apply
 from tripcount.arith.fold import both, conjuncts, floor, gt, lt, maximum
 from tripcount.arith.terms import FALSE, TRUE, Cond, FloatOp, Term, Var
-from tripcount.cfg.flow import Edge
 from tripcount.ir.model import Instruction
 from tripcount.scev import bits
 from tripcount.scev.bounds.ranking import MaxCount
@@ -114,9 +115,12 @@ def _bound(exits: ExitLimits, copies: FloatCopies, low: Term, high: Term, *, sta
 
 def _behind(exits: ExitLimits, copies: FloatCopies, low: Term, counter: _Counter) -> tuple[Term, Cond]:
     """Return `t` for the `t + dt/2` that some loops test, with the condition that it is no greater."""
-    addition = None if low in counter.values else _unrounded(low) or _fused(exits, copies, low)
-    is_narrower = addition is not low.atom and counter.type == "double" and _unrounded(low) is not None
-    if addition is not None and addition.name == Op.ADD and not is_narrower and not counter.is_narrowed:
+    if low in counter.values or counter.is_narrowed:
+        return low, TRUE
+    addition = _unrounded(low)
+    if addition is not None and addition is not low.atom and counter.type == "double":
+        return low, TRUE  # the sum is rounded to a `float`
+    if (addition := addition or _fused(exits, copies, low)) is not None and addition.name == Op.ADD:
         for value, margin in (addition.operands, addition.operands[::-1]):
             if value in counter.values and not exits.varying(margin):
                 return value, gt(apply(Op.SIGN, margin))
@@ -136,19 +140,15 @@ def _unrounded(term: Term) -> FloatOp | None:
 
 
 def _counter(exits: ExitLimits, copies: FloatCopies, variable: Var) -> _Counter | None:
-    values, header = exits.evolution.values, exits.loop.header
+    values = exits.evolution.values
     carried, origin = values.floats.carried[variable], values.symbols[variable]
     source = origin.reader or origin.value
     if carried.loop is not exits.loop or source is None:
         return None
 
-    def on(edges: Sequence[Edge]) -> Term | None:
-        found = values.floats.merge(header, edges, carried.incoming)
-        return None if found is None else rounded(copies.plain(found.term), source.type)
-
-    first, following = on(values.paths.entering(header)), on(values.paths.repeating(header))
-    if first is None or following is None:
+    if (ends := values.floats.first_and_next(variable)) is None:
         return None
+    first, following = (rounded(copies.plain(each), source.type) for each in ends)
     now = rounded(variable.term, source.type)
     addition = _unrounded(following)
     is_narrowed = source.type.text == "double" and addition not in (None, following.atom)
