@@ -1,5 +1,6 @@
 """Ways of writing a kernel that each need a rule of their own."""
 
+import cmath
 import gc
 import math
 import sys
@@ -264,3 +265,17 @@ def test_the_refusal_of_a_second_derivative_says_so():
     slope = tripcount.grad(lambda x: x**3)
     with pytest.raises(tripcount.InputError, match="no higher orders"):
         tripcount.grad(lambda x: slope(x) * x)(2.0)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "at"),
+    [
+        (lambda a, b: cmath.cos(cmath.sqrt(-complex(a, b))).imag, (4.0, 0.0)),
+        (lambda a, b: (cmath.cos(3 * cmath.acos(complex(a, b))) * (1 - 0.7j)).real, (2.0, 0.0)),
+        (lambda a, b: (cmath.tanh(complex(a, b)) * (1 - 0.7j)).real, (0.5, math.pi / 2)),
+        (lambda a, b: (cmath.tanh(complex(a, b)) * (1 - 0.7j)).real + a, (-800.0, math.pi / 2)),
+        (lambda a, b: (np.tan(complex(a, b)) * (1 - 0.7j)).real, (-math.pi / 2, 0.3)),
+    ],
+)
+def test_a_complex_function_that_is_smooth_where_its_formula_is_not(kernel, at):
+    holds(kernel, *at, argnums=(0, 1))

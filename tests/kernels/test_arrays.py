@@ -1,5 +1,6 @@
 """NumPy's operations, as they are lowered for the analysis, against NumPy itself and Numba's types."""
 
+import cmath
 import copy
 import itertools
 
@@ -271,3 +272,8 @@ def test_views_with_other_axes():
 def test_a_remainder_of_zero_has_the_sign_of_the_divisor():
     pairs = itertools.product((0.0, -0.0, 4.0, -4.0, 3.0, -3.0), (2.0, -2.0, 0.0))
     check(lambda a, b: np.copysign(1 + a % b, divmod(a, b)[1]) + np.copysign(4, a % b), *pairs)
+
+
+def test_the_complex_tanh():
+    parts = itertools.product((0.0, 1e-9, -0.4, 19.0, -21.0, 800.0, np.inf), (0.0, -1.0, np.pi / 2, 1e6))
+    check(lambda z: cmath.tanh(z), *[(complex(*each),) for each in parts])
