@@ -212,3 +212,31 @@ def test_a_row_of_constant_length_may_be_long():
       for (long i = 0; i < 2000000000; i++) s += p[i] * p[i + 1] * p[i + 2];
       return p[0] = s; }"""
     assert tripcount.analyze(compiled(source, "-O1"))["f"].cache_plan(["p"]).bytes.evaluate() < 8.1 * 2e9
+
+
+@pytest.mark.parametrize(
+    ("loops", "item", "values", "slots"),
+    [
+        ("i < a * b * c * d; i++)", "p[i] * p[i + 1] * p[i + 2]", (3, 4, 5, 6), 362),
+        (
+            "i < (b - a) - (d - c) + 1; i++) for (size_t j = 0; j < d - c; j++)",
+            "p[i + j] * p[i + j]",
+            (0, 90, 0, 9),
+            90,
+        ),
+    ],
+)
+def test_a_row_is_found_whichever_inputs_must_be_the_larger(loops, item, values, slots):
+    source = f"""typedef unsigned long size_t;
+    double f(double *p, size_t a, size_t b, size_t c, size_t d) {{ double s = 0;
+      for (size_t i = 0; {loops} s += {item};
+      for (long i = 0; i < 999; i++) p[i] = 0;
+      return s; }}"""
+    plan = tripcount.analyze(compiled(source, "-O1"))["f"].cache_plan(["p"])
+    assert plan.bytes.evaluate(dict(zip("abcd", values, strict=True))) <= 8 * slots + 16
+
+
+@pytest.mark.parametrize(("cap", "kind"), [(30, "bound"), (60, "unknown")])
+def test_an_entry_whose_bound_no_machine_holds_grows(cap, kind):
+    source = f"double f(double x) {{ for (long i = 0; i < 1L << {cap} && x < 9; i++) x *= x; return x; }}"
+    assert tripcount.analyze(compiled(source, "-O1"))["f"].cache_plan().bytes.kind == kind

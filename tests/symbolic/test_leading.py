@@ -38,6 +38,7 @@ def test_leading_terms(term, expected):
         n + 2**32,
         n * n + fold.select(fold.lt(m, n), 2**32, 0) * n,
         fold.minimum(n, 10**6),
+        m * fold.select(fold.gt(n * m * m, 10**9), 1, n),
         fold.minimum(n * n, 2**30),
         flag * (m - n + flag),
         n * fold.mod(m, 4),

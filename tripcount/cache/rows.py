@@ -14,14 +14,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from math import prod
+from random import Random
 
+from tripcount.arith.budget import Breadth
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.fold import both, maximum, minimum
 from tripcount.arith.interpret import Point
 from tripcount.arith.rewrite import atoms
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import TRUE, ZERO, Element, Term, TooLargeError, Var, by_key, total
+from tripcount.arith.terms import TRUE, ZERO, Element, Mod, Term, TooLargeError, Var, by_key, total
 from tripcount.cache.body import Body
 from tripcount.cache.control import enclosing
 from tripcount.cache.costs import Costs
@@ -39,10 +42,8 @@ from tripcount.memory.addresses import is_plain
 from tripcount.ops.values import lane_type
 from tripcount.scev.symbols import Role
 
-# The ranges of inputs at which a row is compared with separate slots.
-_LARGE, _SMALL, _TINY = (1024, 64), (16, 4), (3, 1)
-_SPARE = 1 << 12  # slots that a row may waste on small inputs
-_WRAPPED = 1 << 31  # at those inputs, a number above this comes from a wrap
+_LARGE, _TINY = (1024, 64), (3, 1)  # the ranges of inputs at which a row is compared with separate slots
+_WRAPPED = 1 << 28  # at those inputs, so much waste comes from a wrap, and so large a count may
 _Members = Mapping[Instruction, Term]  # each with its first slot, give or take what is fixed in a visit
 
 
@@ -266,10 +267,7 @@ class Rows:
         return Extent(first, past, both(*(each.condition for each in extents)))
 
     def _weight(self, loop: NaturalLoop, slot: Type, members: _Members, length: Term) -> int | None:
-        """Scale the members' own costs by the row's share of their slots, if that is well below all.
-
-        Members that are far apart, or an index that may wrap, make a row long however few the iterations.
-        """
+        """Scale the members' own costs by the row's share of their slots, if that is well below all."""
         analysis = self._body.analysis
         counts = [
             (_width(m, slot), [analysis.backedges(each).term or ZERO for each in self._loops(m, loop)])
@@ -280,31 +278,38 @@ class Rows:
             return None
 
         def sampled(sizes: tuple[int, int]) -> list[tuple[int, int]]:
-            """Return the separate slots and the row's, at each point."""
+            """Return the separate slots and the row's, at some points where no count wraps."""
+            points = (at for at in self._points(terms, *sizes) if not any(_wraps(c, at) for c in terms[1:]))
             return [
                 (sum(n * prod(max(at.value(c), 0) + 1 for c in each) for n, each in counts), at.value(length))
-                for at in self._points(terms, *sizes)
-                if all(at.value(count) <= _WRAPPED for count in terms[1:] if count.parts)
+                for at in islice(points, Breadth.SEVERAL)
             ]
 
-        small, large = sampled(_SMALL), sampled(_LARGE)
-        if any(slots > few + _WRAPPED for few, slots in (*sampled(_TINY), *small, *large)):
-            return None  # an address is known only modulo its width, and this one has lost a multiple of that
-        (few, short), (apart, together) = (max(each, default=(0, 0)) for each in (small, large))
-        if short > few + _SPARE or not 0 < 5 * together <= 4 * apart:
+        large = sampled(_LARGE)
+        if any(slots > few + _WRAPPED for few, slots in (*sampled(_TINY), *large)):
+            return None  # an index may wrap, or an address has lost a multiple of its width
+        apart, together = max(large, key=lambda each: (each[0], -each[1]), default=(0, 0))
+        if not 0 < 5 * together <= 4 * apart:
             return None
         own = sum(self._costs(Need(each, self._control.scope(each.block or ""))) for each in members)
         return max(own * together // apart, 1)
 
     def _points(self, terms: Sequence[Term], most: int, least: int) -> Iterator[Point]:
-        """Each variable is the largest in its turn, since `n - m` is large only if `n` is the larger."""
+        """Give the variables sizes in many orders, since `n - m` is large only if `n` is the larger."""
         variables = sorted(frozenset[Var]().union(*(term.variables for term in terms)), key=by_key)
-        turns, symbols = max(len(variables), 3), self._body.analysis.symbols
+        turns, symbols, orders = max(len(variables), 3), self._body.analysis.symbols, Random(0)
         sizes = [round(most * (least / most) ** (turn / (turns - 1))) for turn in range(turns)]
-        for turn in range(turns):
-            wanted = {v: sizes[(n + turn) % turns] for n, v in enumerate(variables)}
+        for turn in range(2 * Breadth.MANY):
+            order = sizes[turn:] + sizes[:turn] if turn < turns else orders.sample(sizes, turns)
+            wanted = dict(zip(variables, order, strict=False))
             wanted |= {v: least // 2 for v in variables if symbols[v].role is Role.INDEX}
             yield Point({v: int(min(max(size, v.low), v.high)) for v, size in wanted.items()}, {})
+
+
+def _wraps(count: Term, at: Point) -> bool:
+    """Say whether a count is large because a negative difference is read as unsigned."""
+    wide = (each for each in atoms(count) if isinstance(each, Mod) and each.high >= _WRAPPED)
+    return at.value(count) >= _WRAPPED and any(4 * at.value(each.term) > 3 * each.high for each in wide)
 
 
 def _width(member: Instruction, slot: Type) -> int:

@@ -40,9 +40,9 @@ def quote(instruction: Instruction) -> str:
     text = (instruction.text or instruction.opcode).split(", !")[0].split(", align")[0].strip()
     if len(text) > _LONGEST_QUOTE:
         text = text[: _LONGEST_QUOTE - 3] + "..."
-    return (
-        f"`{text}` at {instruction.location}" if instruction.location else f"`{text}` in {instruction.block}"
-    )
+    if instruction.location:
+        return f"`{text}` at {instruction.location}"
+    return f"`{text}`" if instruction.block is None else f"`{text}` in {instruction.block}"
 
 
 def too_many_branches(place: str) -> str:

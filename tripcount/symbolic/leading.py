@@ -18,6 +18,7 @@ from tripcount.arith import terms as t
 from tripcount.arith.rational import Monomial, Polynomial, Scalar
 from tripcount.arith.rewrite import atoms, substitute
 from tripcount.arith.terms import Atom, Cond, Term
+from tripcount.symbolic.text import power_of_two
 
 _SMALL = 1 << 16  # a large input is above any constant up to this
 _HUGE = 1 << 28  # and below any from this on, unless that is a cap: most only say where a type wraps
@@ -171,7 +172,8 @@ class _Expansion:
             verdicts, decisive = set(map(self.holds, condition.operands)), isinstance(condition, t.Or)
             return decisive if decisive in verdicts else None if None in verdicts else not decisive
         assert isinstance(condition, t.Comparison)
-        if (found := self.term(condition.term)) is None:
+        limit = abs(condition.term.constant)
+        if (limit >= _HUGE and not power_of_two(limit)) or (found := self.term(condition.term)) is None:
             return None
         if isinstance(condition, t.Ge):
             return True if found.is_at_least(0) else False if found.is_at_most(-1) else None
