@@ -236,7 +236,9 @@ def test_a_row_is_found_whichever_inputs_must_be_the_larger(loops, item, values,
     assert plan.bytes.evaluate(dict(zip("abcd", values, strict=True))) <= 8 * slots + 16
 
 
-@pytest.mark.parametrize(("cap", "kind"), [(30, "bound"), (60, "unknown")])
-def test_an_entry_whose_bound_no_machine_holds_grows(cap, kind):
-    source = f"double f(double x) {{ for (long i = 0; i < 1L << {cap} && x < 9; i++) x *= x; return x; }}"
-    assert tripcount.analyze(compiled(source, "-O1"))["f"].cache_plan().bytes.kind == kind
+def test_a_row_is_not_weighed_at_an_astronomical_power():
+    source = """typedef unsigned long U; double f(double *p, U n, U b, U c) { double s = 0;
+      for (U i = 0; i < n >> (b - c); i++) s += p[i] * p[i + 1] * p[i + 2];
+      return p[0] = s; }"""
+    plan = tripcount.analyze(compiled(source, "-O1"))["f"].cache_plan(["p"])
+    assert plan.bytes.evaluate({"n": 40, "b": 5, "c": 3}) <= 8 * 30

@@ -271,6 +271,8 @@ def test_the_refusal_of_a_second_derivative_says_so():
     ("kernel", "at"),
     [
         (lambda a, b: cmath.cos(cmath.sqrt(-complex(a, b))).imag, (4.0, 0.0)),
+        (lambda a, b: np.cos(np.sqrt(-np.full(2, complex(a, b))))[0].imag, (4.0, 0.0)),
+        (lambda a, b: (np.cosh(3 * np.arccosh(complex(a, b))) * (1 - 0.7j)).real, (0.3, -0.0)),
         (lambda a, b: (cmath.cos(3 * cmath.acos(complex(a, b))) * (1 - 0.7j)).real, (2.0, 0.0)),
         (lambda a, b: (cmath.tanh(complex(a, b)) * (1 - 0.7j)).real, (0.5, math.pi / 2)),
         (lambda a, b: (cmath.tanh(complex(a, b)) * (1 - 0.7j)).real + a, (-800.0, math.pi / 2)),
@@ -279,3 +281,21 @@ def test_the_refusal_of_a_second_derivative_says_so():
 )
 def test_a_complex_function_that_is_smooth_where_its_formula_is_not(kernel, at):
     holds(kernel, *at, argnums=(0, 1))
+
+
+@pytest.mark.parametrize("x", [0.0, -0.0])
+def test_softplus_is_smooth_at_either_zero(x):
+    holds(lambda x: max(x, 0.0) + math.log1p(math.exp(-abs(x))), x)
+
+
+@pytest.mark.parametrize("cap", [10**12, 1 << 60])
+def test_a_constant_cap_that_is_too_large_to_allocate(cap):
+    def kernel(x):
+        before = x
+        for _ in range(cap):
+            if x >= 9:
+                break
+            x, before = x + 0.1 * x * before, x
+        return x
+
+    holds(kernel, 1.1)

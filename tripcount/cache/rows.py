@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from math import prod
+from operator import attrgetter
 from random import Random
 
 from tripcount.arith.budget import Breadth
@@ -24,7 +25,7 @@ from tripcount.arith.fold import both, maximum, minimum
 from tripcount.arith.interpret import Point
 from tripcount.arith.rewrite import atoms
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import TRUE, ZERO, Element, Mod, Term, TooLargeError, Var, by_key, total
+from tripcount.arith.terms import TRUE, ZERO, Element, Mod, Power, Term, TooLargeError, Var, by_key, total
 from tripcount.cache.body import Body
 from tripcount.cache.control import enclosing
 from tripcount.cache.costs import Costs
@@ -43,7 +44,9 @@ from tripcount.ops.values import lane_type
 from tripcount.scev.symbols import Role
 
 _LARGE, _TINY = (1024, 64), (3, 1)  # the ranges of inputs at which a row is compared with separate slots
-_WRAPPED = 1 << 28  # at those inputs, so much waste comes from a wrap, and so large a count may
+_MOST_WASTE = 1 << 20  # slots, at tiny inputs
+_WIDE = 1 << 28  # a modulus from this on is the width of a type
+_HIGHEST_POWER = 1 << 12
 _Members = Mapping[Instruction, Term]  # each with its first slot, give or take what is fixed in a visit
 
 
@@ -285,10 +288,9 @@ class Rows:
                 for at in islice(points, Breadth.SEVERAL)
             ]
 
-        large = sampled(_LARGE)
-        if any(slots > few + _WRAPPED for few, slots in (*sampled(_TINY), *large)):
-            return None  # an index may wrap, or an address has lost a multiple of its width
-        apart, together = max(large, key=lambda each: (each[0], -each[1]), default=(0, 0))
+        if any(slots > few + _MOST_WASTE for few, slots in sampled(_TINY)):
+            return None  # members are far apart, or an index or an address may wrap
+        apart, together = max(sampled(_LARGE), key=lambda each: (each[0], -each[1]), default=(0, 0))
         if not 0 < 5 * together <= 4 * apart:
             return None
         own = sum(self._costs(Need(each, self._control.scope(each.block or ""))) for each in members)
@@ -299,17 +301,23 @@ class Rows:
         variables = sorted(frozenset[Var]().union(*(term.variables for term in terms)), key=by_key)
         turns, symbols, orders = max(len(variables), 3), self._body.analysis.symbols, Random(0)
         sizes = [round(most * (least / most) ** (turn / (turns - 1))) for turn in range(turns)]
+        powers = sorted({e for t in terms for e in atoms(t) if isinstance(e, Power)}, key=attrgetter("depth"))
         for turn in range(2 * Breadth.MANY):
             order = sizes[turn:] + sizes[:turn] if turn < turns else orders.sample(sizes, turns)
             wanted = dict(zip(variables, order, strict=False))
             wanted |= {v: least // 2 for v in variables if symbols[v].role is Role.INDEX}
-            yield Point({v: int(min(max(size, v.low), v.high)) for v, size in wanted.items()}, {})
+            at = Point({v: int(min(max(size, v.low), v.high)) for v, size in wanted.items()}, {})
+            if all(at.value(each.operand) <= _HIGHEST_POWER for each in powers):
+                yield at
 
 
 def _wraps(count: Term, at: Point) -> bool:
-    """Say whether a count is large because a negative difference is read as unsigned."""
-    wide = (each for each in atoms(count) if isinstance(each, Mod) and each.high >= _WRAPPED)
-    return at.value(count) >= _WRAPPED and any(4 * at.value(each.term) > 3 * each.high for each in wide)
+    """Say whether a count is large because a negative difference is read as unsigned.
+
+    That lands near the top of its type. A signed wrap is written with a bias, and lands near the middle.
+    """
+    wide = (each for each in atoms(count) if isinstance(each, Mod) and each.high >= _WIDE)
+    return at.value(count) >= _WIDE and any(4 * at.value(each.term) > 3 * each.high for each in wide)
 
 
 def _width(member: Instruction, slot: Type) -> int:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from tripcount.arith.estimate import Kind
+from tripcount.arith.estimate import USEFUL_LIMIT, Kind
 from tripcount.arith.fold import both, conjuncts
 from tripcount.arith.terms import TRUE, ZERO, Cond, Term
 from tripcount.cache.control import Scope, enclosing
@@ -73,8 +73,9 @@ class Entries:
 
     @property
     def is_bound(self) -> bool:
-        """Say whether a call may need far less than the block, by an amount that depends on its inputs."""
-        return any(f.slots.kind is Kind.BOUND and f.slots.variables for f in self.placed.values())
+        """Say whether a call may need far less than the block, which may be too large to allocate."""
+        bounds = (field.slots.term for field in self.placed.values() if field.slots.kind is Kind.BOUND)
+        return any(each.parts or each.constant >= USEFUL_LIMIT for each in filter(None, bounds))
 
     @property
     def size(self) -> Term:

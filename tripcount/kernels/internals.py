@@ -38,7 +38,7 @@ from numba.core.typing.context import CallFrame, CallStack
 from numba.core.typing.templates import Signature, _OverloadFunctionTemplate
 from numba.core.unsafe.eh import exception_check
 from numba.cpython import numbers, slicing
-from numba.np import arrayobj, npyimpl, numpy_support, ufunc_db
+from numba.np import arrayobj, npyfuncs, npyimpl, numpy_support, ufunc_db
 from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype
 from numba.np.ufunc import array_exprs  # type: ignore[attr-defined]
@@ -86,6 +86,7 @@ __all__ = [
     "iternext_impl",
     "lowering",
     "npydecl",
+    "npyfuncs",
     "npyimpl",
     "nrtdynmod",
     "numbers",

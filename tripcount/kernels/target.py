@@ -13,7 +13,7 @@ from functools import cache, cached_property, partial
 from types import FunctionType
 from typing import Any
 
-from tripcount.kernels import integers, iterators
+from tripcount.kernels import complexes, integers, iterators
 from tripcount.kernels.arrays import elementwise, table
 from tripcount.kernels.bytecode import normalise
 from tripcount.kernels.convention import MarkingConvention
@@ -153,9 +153,8 @@ class _Lowering(cpu.CPUContext):  # type: ignore[misc]
         return implementation
 
     def get_ufunc_info(self, ufunc_key: Any) -> Any:
-        return {
-            types_: integers.ufunc_loop(loop) for types_, loop in super().get_ufunc_info(ufunc_key).items()
-        }
+        loops = super().get_ufunc_info(ufunc_key).items()
+        return {types_: integers.ufunc_loop(complexes.LOOPS.get(loop, loop)) for types_, loop in loops}
 
     def make_constant_array(self, builder: Any, typ: Any, ary: Any) -> Any:
         """Numba copies a small contiguous array into the code, and reads any other in place."""

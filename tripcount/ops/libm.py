@@ -133,9 +133,8 @@ _ALL = (
     *_selects("fmax maxnum maximumnum", _extreme(max, False), *_WINNER),
     *_selects("minimum", _extreme(min, True), *_WINNER, exact=True),
     *_selects("maximum", _extreme(max, True), *_WINNER, exact=True),
-    # The sign of a zero says which side of the kink it is on, as it does of a complex function's cut.
-    *_exact("fabs", real(abs), _SIGN, choice="copysign(1, a) > 0"),
-    *_exact("copysign", real(math.copysign), _SIGN, None, choice="copysign(1, a) == copysign(1, r)"),
+    *_selects("fabs", real(abs), _SIGN, exact=True),
+    *_selects("copysign", real(math.copysign), _SIGN, None, exact=True),
     *_exact("fdim", real(lambda a, b: 0.0 if a <= b else a - b), "choice", "-choice", choice="a > b"),
     # These are constant between their steps.
     *_exact("floor", _to_whole(math.floor)),

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from tripcount.kernels import integers, iterators, powers, remainders, tangents
+from tripcount.kernels import complexes, integers, iterators, powers, remainders
 from tripcount.kernels.arrays import axes, creation, elementwise, indexing, interpolation, linalg, reductions
 from tripcount.kernels.arrays.rules import Rule
 from tripcount.kernels.internals import Signature, types
@@ -29,7 +29,7 @@ _RULES = (
     *integers.RULES,
     *powers.RULES,
     *remainders.RULES,
-    *tangents.RULES,
+    *complexes.RULES,
     _PRINT,
 )
 _parameters = cache(inspect.signature)
