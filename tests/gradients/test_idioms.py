@@ -299,3 +299,22 @@ def test_a_constant_cap_that_is_too_large_to_allocate(cap):
         return x
 
     holds(kernel, 1.1)
+
+
+def test_a_cap_that_no_machine_holds_needs_no_fallback():
+    def kernel(x):
+        for _ in range(sys.maxsize):
+            if x >= 9:
+                break
+            x += 0.1 * x * x
+        return x
+
+    gradient = tripcount.grad(kernel)
+    assert numba.njit(lambda x: gradient(x))(1.1) == gradient(1.1) == pytest.approx(50.7547)
+
+
+def test_one_kernels_fastmath_does_not_reach_another():
+    for fastmath in (True, False):
+        kernel = numba.njit(fastmath=fastmath)(lambda a, b: np.arccosh(complex(a, b)).real)
+        value, _ = tripcount.value_and_grad(kernel)(-2.0, -0.0)
+    assert value == pytest.approx(kernel(-2.0, -0.0))

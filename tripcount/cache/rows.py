@@ -43,7 +43,8 @@ from tripcount.memory.addresses import is_plain
 from tripcount.ops.values import lane_type
 from tripcount.scev.symbols import Role
 
-_LARGE, _TINY = (1024, 64), (3, 1)  # the ranges of inputs at which a row is compared with separate slots
+# The ranges of inputs at which a row is compared with separate slots.
+_LARGE, _SMALL, _TINY = (1024, 64), (32, 8), (3, 1)
 _MOST_WASTE = 1 << 20  # slots, at tiny inputs
 _WIDE = 1 << 28  # a modulus from this on is the width of a type
 _HIGHEST_POWER = 1 << 12
@@ -288,7 +289,7 @@ class Rows:
                 for at in islice(points, Breadth.SEVERAL)
             ]
 
-        if any(slots > few + _MOST_WASTE for few, slots in sampled(_TINY)):
+        if any(slots > few + _MOST_WASTE for few, slots in sampled(_TINY) or sampled(_SMALL)):
             return None  # members are far apart, or an index or an address may wrap
         apart, together = max(sampled(_LARGE), key=lambda each: (each[0], -each[1]), default=(0, 0))
         if not 0 < 5 * together <= 4 * apart:

@@ -12,6 +12,7 @@ from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import ONE, ZERO, Node, Term, TooLargeError, Var
 from tripcount.cache.body import Body
 from tripcount.cache.control import Scope, Step, enclosing, first_block
+from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.early import EarlyTotals
 from tripcount.counts.executions import Executions, Level
 from tripcount.counts.varying import by_cases
@@ -19,6 +20,7 @@ from tripcount.scev.entry_memory import provenances
 from tripcount.scev.obstacles import TOO_LARGE
 
 ONCE = Estimate(Kind.EXACT, ONE)
+_NO_MACHINE_HAS = 1 << 56  # slots
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,13 @@ class Slots:
         """Number one slot for each time that a step ends. With no index, there is one for each iteration."""
         if (scope := self._control.scope(site)) is None:
             return Numbering(ONCE, (), ZERO)
+        found = self._in_loop(site, scope)
+        if found.total.kind is Kind.BOUND and found.total.term and found.total.term.low >= _NO_MACHINE_HAS:
+            reason = f"the bound on {scope.header} is more than any machine holds: {found.total.reason}"
+            return Numbering(Estimate.unknown(reason), found.levels)
+        return found
+
+    def _in_loop(self, site: Step, scope: NaturalLoop) -> Numbering:
         tried = []
         for step in dict.fromkeys((site, scope.header)):
             runs = self._executions(step)

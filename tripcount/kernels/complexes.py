@@ -12,12 +12,11 @@ from __future__ import annotations
 
 import cmath
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tripcount.kernels.arrays.rules import Lowering, Rule
+from tripcount.kernels.arrays.rules import Lowering, Rule, in_python
 from tripcount.kernels.internals import npyfuncs, types
 
 
@@ -38,10 +37,6 @@ def _arccosh(z: complex) -> complex:
     return complex(np.log(z + cmath.sqrt(z + 1) * cmath.sqrt(z - 1)))
 
 
-def _compiled(function: Any, context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return context.compile_internal(builder, function, signature, values)
-
-
 def _sqrt(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """The real part is z.imag / (2 * root.imag), which on the cut has no `abs` of a zero."""
     found = npyfuncs.np_complex_sqrt_impl(context, builder, signature, values)
@@ -57,11 +52,11 @@ def _is_complex(z: Any) -> bool:
 
 
 RULES = (
-    Rule((cmath.tanh,), _is_complex, partial(_compiled, _without_poles)),
+    Rule((cmath.tanh,), _is_complex, in_python(_without_poles)),
     Rule((cmath.sqrt,), _is_complex, _sqrt),
 )
 # These take the place of the inner loops of ufuncs.
 LOOPS: dict[Any, Lowering] = {
     npyfuncs.np_complex_sqrt_impl: _sqrt,
-    npyfuncs.np_complex_acosh_impl: partial(_compiled, _arccosh),
+    npyfuncs.np_complex_acosh_impl: in_python(_arccosh),
 }

@@ -11,7 +11,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from tripcount.kernels.arrays.rules import Rule
+from tripcount.kernels.arrays.rules import Rule, in_python
 from tripcount.kernels.internals import cgutils, numbers, types
 from tripcount.ops.kernels import POWER, REAL_POWERS
 
@@ -68,12 +68,12 @@ def _by_polar_form(a: complex, b: complex) -> complex:
     return complex(length * math.cos(phase), length * math.sin(phase))
 
 
-def _complex_power(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return context.compile_internal(builder, _by_polar_form, signature, values)
+def _are_complex(base: Any, exponent: Any) -> bool:
+    return isinstance(base, types.Complex) and isinstance(exponent, types.Complex)
 
 
 _KEYS = (operator.pow, operator.ipow, pow)
 RULES = (
     Rule(_KEYS, _has_whole_exponent, _whole_power),
-    Rule(_KEYS, lambda a, b: isinstance(a, types.Complex) and isinstance(b, types.Complex), _complex_power),
+    Rule(_KEYS, _are_complex, in_python(_by_polar_form)),
 )

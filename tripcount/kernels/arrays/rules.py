@@ -28,6 +28,13 @@ class Rule:
     has_type: bool = False
 
 
+def in_python(function: Callable[..., Any]) -> Lowering:
+    """Numba compiles `function` once for all kernels, so it must not take on the fastmath of the first."""
+    return lambda context, builder, signature, values: context.subtarget(fastmath=False).compile_internal(
+        builder, function, signature, values
+    )
+
+
 def is_array(type_: Any) -> bool:
     """Say whether a type is an ordinary array of numbers, and no subclass or array of records."""
     return type(type_) is types.Array and is_number(type_.dtype)
