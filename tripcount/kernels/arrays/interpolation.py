@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from tripcount.kernels.arrays.rules import Rule, is_array
+from tripcount.kernels.arrays.rules import Rule, in_python, is_array
 from tripcount.kernels.internals import types
 
 
@@ -64,7 +64,7 @@ def _are_real(x: Any, xp: Any, fp: Any) -> bool:
 
 def _interpolate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     function = _of_array if is_array(signature.args[0]) else _of_number
-    return context.compile_internal(builder, function, signature, values)
+    return in_python(function)(context, builder, signature, values)
 
 
 RULES = (Rule((np.interp,), _are_real, _interpolate),)

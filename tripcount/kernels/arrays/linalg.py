@@ -22,7 +22,7 @@ from llvmlite import ir
 
 from tripcount.kernels.arrays.elementwise import Typed, apply
 from tripcount.kernels.arrays.reductions import add, total
-from tripcount.kernels.arrays.rules import Rule, is_absent, is_array
+from tripcount.kernels.arrays.rules import Rule, in_python, is_absent, is_array
 from tripcount.kernels.arrays.views import ONE, View, equal, larger, require
 from tripcount.kernels.internals import cgutils, impl_ret_borrowed, types
 from tripcount.ops.kernels import PREFIX
@@ -279,7 +279,7 @@ def _by_order(x: Any, order: Any, may_vary: bool) -> Any:
 def _norm_of_order(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     may_vary = context.get_constant(types.boolean, isinstance(signature.args[1], types.Float))
     extended = signature.return_type(*signature.args, types.boolean)
-    return context.compile_internal(builder, _by_order, extended, (*values, may_vary))
+    return in_python(_by_order)(context, builder, extended, (*values, may_vary))
 
 
 # Square matrices
