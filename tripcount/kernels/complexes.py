@@ -39,7 +39,7 @@ def _arccosh(z: complex) -> complex:
 
 def _sqrt(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """The real part is z.imag / (2 * root.imag), which on the cut has no `abs` of a zero."""
-    found = npyfuncs.np_complex_sqrt_impl(context, builder, signature, values)
+    found = npyfuncs.np_complex_sqrt_impl(context.subtarget(fastmath=False), builder, signature, values)
     z, root = (context.make_complex(builder, signature.return_type, each) for each in (*values, found))
     is_left, is_real = (builder.fcmp_ordered(op, x, x.type(0.0)) for op, x in (("<", z.real), ("==", z.imag)))
     on_cut = builder.fdiv(z.imag, builder.fadd(root.imag, root.imag))
