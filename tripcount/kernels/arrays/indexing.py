@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tripcount.kernels.arrays.rules import Rule, is_absent, is_array, is_number
+from tripcount.kernels.arrays.rules import Rule, is_absent, is_array, is_number, members_of
 from tripcount.kernels.arrays.views import (
     ONE,
     ZERO,
@@ -24,21 +24,18 @@ from tripcount.kernels.arrays.views import (
     require,
     smaller,
     steps_in,
+    whole_numbers,
 )
-from tripcount.kernels.internals import arrayobj, cgutils, impl_ret_borrowed, slicing, types
+from tripcount.kernels.internals import arrayobj, cgutils, slicing, types
 from tripcount.kernels.opaque import freeze, usually
 
 _BASIC = (types.Integer, types.SliceType, types.NoneType, types.EllipsisType)
 _CHANGED = "total size of new array must be unchanged"
 
 
-def _members(index: Any) -> tuple[Any, ...]:
-    return tuple(index) if isinstance(index, types.BaseTuple) else (index,)
-
-
 def _axes_left(array: Any, index: Any) -> int | None:
     """Return the dimensions of `array[index]`, or None unless that is basic indexing."""
-    members = _members(index)
+    members = members_of(index)
     if not is_array(array) or not all(isinstance(each, _BASIC) for each in members):
         return None
     dropped = sum(isinstance(each, types.Integer) for each in members)
@@ -52,7 +49,7 @@ def _indexed(context: Any, builder: Any, signature: Any, values: Any, windows: C
         if isinstance(index, types.BaseTuple)
         else [values[1]]
     )
-    members = list(zip(_members(index), given, strict=True))
+    members = list(zip(members_of(index), given, strict=True))
     unnamed = len(whole.shape) - sum(isinstance(each, types.Integer | types.SliceType) for each, _ in members)
     starts: list[Any] = []
     axes = []
@@ -124,8 +121,7 @@ def _as_window(builder: Any, given: Any, length: Any) -> Any:
 
 def get(context: Any, builder: Any, signature: Any, values: Any, windows: Container[int] = ()) -> Any:
     """Lower `array[index]`. `windows` are the positions in the index of slices at a running offset."""
-    view, result = _indexed(context, builder, signature, values, windows), signature.return_type
-    return impl_ret_borrowed(context, builder, result, view.value(result))
+    return _indexed(context, builder, signature, values, windows).shared(signature.return_type)
 
 
 def can_get(array: Any, index: Any) -> bool:
@@ -165,7 +161,7 @@ def _flip(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     view = View.of(context, builder, signature.args[0], values[0])
     data = view.pointer([builder.sub(length, ONE) for length in view.shape])
     flipped = replace(view, data=data, strides=tuple(map(builder.neg, view.strides)))
-    return impl_ret_borrowed(context, builder, signature.return_type, flipped.value(signature.return_type))
+    return flipped.shared(signature.return_type)
 
 
 def _flipped(m: Any) -> Any:
@@ -173,23 +169,14 @@ def _flipped(m: Any) -> Any:
 
 
 def _can_reshape(array: Any, *shape: Any) -> bool:
-    lengths = [member for each in shape for member in _members(each)]
+    lengths = [member for each in shape for member in members_of(each)]
     return is_array(array) and array.layout == "C" and all(isinstance(n, types.Integer) for n in lengths)
 
 
 def _reshape(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    view, given = View.of(context, builder, signature.args[0], values[0]), []
-    for type_, value in zip(signature.args[1:], values[1:], strict=True):
-        parts = (
-            cgutils.unpack_tuple(builder, value, len(type_))
-            if isinstance(type_, types.BaseTuple)
-            else [value]
-        )
-        given += [
-            context.cast(builder, n, own, types.intp) for n, own in zip(parts, _members(type_), strict=True)
-        ]
-    reshaped = view.packed(_completed(context, builder, view.size, given), "C")
-    return impl_ret_borrowed(context, builder, signature.return_type, reshaped.value(signature.return_type))
+    array, *shape = zip(signature.args, values, strict=True)
+    view, given = View.of(context, builder, *array), whole_numbers(context, builder, *shape)
+    return view.packed(_completed(context, builder, view.size, given), "C").shared(signature.return_type)
 
 
 def _completed(context: Any, builder: Any, size: Any, shape: list[Any]) -> list[Any]:

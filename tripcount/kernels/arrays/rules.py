@@ -44,5 +44,10 @@ def is_number(type_: Any) -> bool:
     return isinstance(type_, types.Number | types.Boolean)
 
 
+def members_of(type_: Any) -> tuple[Any, ...]:
+    """Return the types in a tuple, or else the one type."""
+    return tuple(type_) if isinstance(type_, types.BaseTuple) else (type_,)
+
+
 def is_absent(type_: Any) -> bool:
     return type_ is None or isinstance(type_, types.NoneType) or type_ == types.Omitted(None)

@@ -12,7 +12,8 @@ from typing import Any
 
 from llvmlite import ir
 
-from tripcount.kernels.internals import arrayobj, cgutils
+from tripcount.kernels.arrays.rules import members_of
+from tripcount.kernels.internals import arrayobj, cgutils, impl_ret_borrowed, types
 from tripcount.kernels.opaque import freeze
 
 ZERO, ONE = cgutils.intp_t(0), cgutils.intp_t(1)
@@ -128,6 +129,25 @@ class View:
         array = self.context.make_array(type_)(self.context, self.builder)
         parts = self.data, self.shape, self.strides, self.itemsize, self.meminfo, self.parent
         return arrayobj.populate_array(array, *parts)._getvalue()
+
+    def shared(self, type_: Any) -> Any:
+        """Do as `value`, with a new reference to the memory."""
+        return impl_ret_borrowed(self.context, self.builder, type_, self.value(type_))
+
+
+def whole_numbers(context: Any, builder: Any, *given: tuple[Any, Any]) -> list[Any]:
+    """Return as `intp` the integers in some arguments, each a type with a number or a tuple of numbers."""
+    found = []
+    for type_, value in given:
+        parts = (
+            cgutils.unpack_tuple(builder, value, len(type_))
+            if isinstance(type_, types.BaseTuple)
+            else [value]
+        )
+        found += [
+            context.cast(builder, n, own, types.intp) for n, own in zip(parts, members_of(type_), strict=True)
+        ]
+    return found
 
 
 def equal(builder: Any, left: Any, right: Any) -> Any:
