@@ -11,21 +11,14 @@ its own slot when it runs, so no memory is read that the program does not read, 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
-from math import prod
-from operator import attrgetter
-from random import Random
 
-from tripcount.arith.budget import Breadth
 from tripcount.arith.estimate import Estimate, Kind
 from tripcount.arith.fold import both, maximum, minimum
-from tripcount.arith.interpret import Point
-from tripcount.arith.rewrite import atoms
 from tripcount.arith.simplify import simplify
-from tripcount.arith.terms import TRUE, ZERO, Element, Mod, Power, Term, TooLargeError, Var, by_key, total
+from tripcount.arith.terms import TRUE, ZERO, Term, TooLargeError, total
 from tripcount.cache.body import Body
 from tripcount.cache.control import enclosing
 from tripcount.cache.costs import Costs
@@ -35,19 +28,14 @@ from tripcount.cache.forwarding import Forwarding, is_splice
 from tripcount.cache.loads import Loads
 from tripcount.cache.methods import Method, Recipe
 from tripcount.cache.needs import Need
+from tripcount.cache.row_samples import share_of_slots
 from tripcount.cache.slots import Numbering, Slots
 from tripcount.cfg.flow import NaturalLoop
 from tripcount.counts.extents import Extent, swept
 from tripcount.ir.model import Instruction, Type, TypeKind
 from tripcount.memory.addresses import is_plain
 from tripcount.ops.values import lane_type
-from tripcount.scev.symbols import Role
 
-# The ranges of inputs at which a row is compared with separate slots.
-_LARGE, _SMALL, _TINY = (1024, 64), (32, 8), (3, 1)
-_MOST_WASTE = 1 << 20  # slots, at tiny inputs
-_WIDE = 1 << 28  # a modulus from this on is the width of a type
-_HIGHEST_POWER = 1 << 12
 _Members = Mapping[Instruction, Term]  # each with its first slot, give or take what is fixed in a visit
 
 
@@ -277,48 +265,10 @@ class Rows:
             (_width(m, slot), [analysis.backedges(each).term or ZERO for each in self._loops(m, loop)])
             for m in members
         ]
-        terms = [length, *(count for _, each in counts for count in each)]
-        if any(isinstance(atom, Element) for term in terms for atom in atoms(term)):
-            return None
-
-        def sampled(sizes: tuple[int, int]) -> list[tuple[int, int]]:
-            """Return the separate slots and the row's, at some points where no count wraps."""
-            points = (at for at in self._points(terms, *sizes) if not any(_wraps(c, at) for c in terms[1:]))
-            return [
-                (sum(n * prod(max(at.value(c), 0) + 1 for c in each) for n, each in counts), at.value(length))
-                for at in islice(points, Breadth.SEVERAL)
-            ]
-
-        if any(slots > few + _MOST_WASTE for few, slots in sampled(_TINY) or sampled(_SMALL)):
-            return None  # members are far apart, or an index or an address may wrap
-        apart, together = max(sampled(_LARGE), key=lambda each: (each[0], -each[1]), default=(0, 0))
-        if not 0 < 5 * together <= 4 * apart:
+        if (share := share_of_slots(length, counts, analysis.symbols)) is None:
             return None
         own = sum(self._costs(Need(each, self._control.scope(each.block or ""))) for each in members)
-        return max(own * together // apart, 1)
-
-    def _points(self, terms: Sequence[Term], most: int, least: int) -> Iterator[Point]:
-        """Give the variables sizes in many orders, since `n - m` is large only if `n` is the larger."""
-        variables = sorted(frozenset[Var]().union(*(term.variables for term in terms)), key=by_key)
-        turns, symbols, orders = max(len(variables), 3), self._body.analysis.symbols, Random(0)
-        sizes = [round(most * (least / most) ** (turn / (turns - 1))) for turn in range(turns)]
-        powers = sorted({e for t in terms for e in atoms(t) if isinstance(e, Power)}, key=attrgetter("depth"))
-        for turn in range(2 * Breadth.MANY):
-            order = sizes[turn:] + sizes[:turn] if turn < turns else orders.sample(sizes, turns)
-            wanted = dict(zip(variables, order, strict=False))
-            wanted |= {v: least // 2 for v in variables if symbols[v].role is Role.INDEX}
-            at = Point({v: int(min(max(size, v.low), v.high)) for v, size in wanted.items()}, {})
-            if all(at.value(each.operand) <= _HIGHEST_POWER for each in powers):
-                yield at
-
-
-def _wraps(count: Term, at: Point) -> bool:
-    """Say whether a count is large because a negative difference is read as unsigned.
-
-    That lands near the top of its type. A signed wrap is written with a bias, and lands near the middle.
-    """
-    wide = (each for each in atoms(count) if isinstance(each, Mod) and each.high >= _WIDE)
-    return at.value(count) >= _WIDE and any(4 * at.value(each.term) > 3 * each.high for each in wide)
+        return max(int(own * share), 1)
 
 
 def _width(member: Instruction, slot: Type) -> int:
