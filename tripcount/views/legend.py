@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 
 from tripcount.arith.context import Context
-from tripcount.arith.estimate import Kind
 from tripcount.arith.facts import NOTHING
 from tripcount.arith.terms import TRUE
 from tripcount.summaries.inputs import Input
@@ -20,6 +19,8 @@ from tripcount.views import phrases
 from tripcount.views.conditions import worded
 from tripcount.views.page import Page, Span, Style
 from tripcount.views.values import Value, number_text
+
+_IN_FULL = "  in full"
 
 
 class Legend:
@@ -44,19 +45,25 @@ class Legend:
         )
         return phrases.count_spans(count, value, unit, text)
 
-    def rows(
-        self, topic: str, count: Count, value: Value | None, unit: Callable[[int], str] = number_text
-    ) -> list[tuple[str, list[Span]]]:
+    def add_count(
+        self,
+        page: Page,
+        guide: str,
+        topic: str,
+        count: Count,
+        value: Value | None,
+        unit: Callable[[int], str] = number_text,
+    ) -> None:
         """A formula that is too long to take in comes after its value, or else after its leading terms."""
         if len(count.text or "") > LONG:
-            at_most, style = "at most " * (count.kind is Kind.BOUND), phrases.KIND_STYLES[count.kind]
             if value is not None and value.number is not None:
-                lead = [(at_most + unit(value.number), Style.VALUE)]
-                return [(topic, lead), ("  in full", self.spans(count, None))]
-            if value is None and (found := self._leading(count)) is not None:
-                lead = [(f"{at_most}about {found[0]}", style), (f"  for large {found[1]}", Style.FAINT)]
-                return [(topic, lead), ("  in full", self.spans(count, value, unit))]
-        return [(topic, self.spans(count, value, unit))]
+                page.row(guide, topic, (phrases.formula(count, unit(value.number)), Style.VALUE))
+                topic, value = _IN_FULL, None
+            elif value is None and (found := self._leading(count)) is not None:
+                about = phrases.formula(count, f"about {found[0]}"), phrases.KIND_STYLES[count.kind]
+                page.row(guide, topic, about, (f"  for large {found[1]}", Style.FAINT))
+                topic = _IN_FULL
+        page.row(guide, topic, *self.spans(count, value, unit))
 
     def _leading(self, count: Count) -> tuple[str, str] | None:
         """Return the leading terms, and the inputs that are taken to be large."""

@@ -71,7 +71,7 @@ def tape_page(tape: Tape, *, fold: bool = True) -> Page:
     entries = [entry for entry in tape.entries if not fold or entry.slots.text != "0"]
     shown = entries[:_MOST_ENTRIES] if fold and len(entries) > _MOST_ENTRIES + 1 else entries
     legend = Legend([plan.bytes, *(entry.bytes for entry in shown)], tape.inputs)
-    _size(page, "  ", "tape bytes", legend, plan.bytes, tape)
+    legend.add_count(page, "  ", "tape bytes", plan.bytes, _value(plan.bytes, tape), size_text)
     if condition := legend.condition(plan.bytes):
         page.row("  ", "  provided", (condition, Style.BOUND))
     if plan.bytes.reason and not plan.unknown_calls:
@@ -118,11 +118,6 @@ def _value(count: Count, tape: Tape) -> Value | None:
     return None if is_plain else value
 
 
-def _size(page: Page, guide: str, topic: str, legend: Legend, count: Count, tape: Tape) -> None:
-    for name, spans in legend.rows(topic, count, _value(count, tape), size_text):
-        page.row(guide, name, *spans)
-
-
 def _entry(page: Page, legend: Legend, entry: Entry, tape: Tape, is_last: bool) -> None:
     lead, guide = ("  └─ ", "       ") if is_last else ("  ├─ ", "  │    ")
     where = (f"  {phrases.place(entry.location)}", Style.FAINT)
@@ -133,7 +128,7 @@ def _entry(page: Page, legend: Legend, entry: Entry, tape: Tape, is_last: bool) 
     else:
         if len(entry.slots.text or "") <= LONG and entry.callee is None:  # or else it only repeats the bytes
             page.row(guide, "slots", *legend.spans(entry.slots, _value(entry.slots, tape)))
-        _size(page, guide, "bytes", legend, entry.bytes, tape)
+        legend.add_count(page, guide, "bytes", entry.bytes, _value(entry.bytes, tape), size_text)
     if entry.sized is not Sized.ENTRY:
         page.row(guide, "sized", (entry.sized_when, Style.BOUND))
     page.row(guide, "needed", entry.needed)

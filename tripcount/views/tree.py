@@ -137,8 +137,7 @@ class _Tree:
         return value_of(count, self._function.at) if reached or not count.symbol_names else NOT_REACHED
 
     def _count(self, guide: str, topic: str, count: Count, reached: bool = True) -> None:
-        for name, spans in self._legend.rows(topic, count, self._value(count, reached)):
-            self._page.row(guide, name, *spans)
+        self._legend.add_count(self._page, guide, topic, count, self._value(count, reached))
         self._qualify(guide, count)
 
     def _qualify(self, guide: str, count: Count) -> None:
