@@ -160,7 +160,13 @@ def bias(atom: Atom) -> int:
     """Return d/2 for a wide signed wrap, Mod(x + d/2, d), which is small only after that is taken off."""
     if not isinstance(atom, Mod) or not 1 << 32 < (modulus := atom.divisor.value or 0) <= 1 << 64:
         return 0
-    return modulus // 2 if modulus // 4 < atom.dividend.constant % modulus < 3 * modulus // 4 else 0
+    return modulus // 2 if is_biased(atom) else 0
+
+
+def is_biased(wrap: Mod) -> bool:
+    """Say whether a remainder by a constant has about half of that added first, as a signed reading has."""
+    modulus = wrap.divisor.constant
+    return modulus < 4 * (wrap.dividend.constant % modulus) < 3 * modulus
 
 
 # Choices

@@ -218,11 +218,12 @@ class Objects:
         operands = instruction.operands
         is_store = instruction.opcode == "store" and has_pointers(operands[0].type)
         obscured = self._union(plan, self._obscurely_written(plan, instruction))
+        untraced: Found = {Untraced(instruction, instruction.opcode == "store"): None}
         for holder in obscured:
-            self._include(self.held[holder], {Untraced(instruction, instruction.opcode == "store"): None})
+            self._include(self.held[holder], untraced)
         written = self.of(plan, operands[1]) if is_store else obscured
         if lost := [each for each in written if isinstance(each, Untraced) and not each.is_new]:
-            self._include(self._strays, {Untraced(instruction, instruction.opcode == "store"): None})
+            self._include(self._strays, untraced)
             self._include(self._exposed, dict.fromkeys(lost))
         self._include(self._exposed, self._exposed_by(plan, instruction))
         if (moved := transfer_of(instruction)) and moved.target is instruction:  # by `realloc`

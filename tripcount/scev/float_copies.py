@@ -32,6 +32,10 @@ class FloatCopies:
         found: dict[Atom, Term] = {v: same for v in varying if (same := self._original(v, assumed))}
         return substitute(term, found) if found else term
 
+    def operands(self, user: Instruction) -> list[Term]:
+        """Return the `plain` terms of an instruction's float operands."""
+        return [self.plain(each) for each in map(self._floats.term, user.operands) if each is not None]
+
     def _original(self, variable: Var, assumed: Mapping[Var, Term]) -> Term | None:
         if variable in assumed:
             return assumed[variable]

@@ -79,7 +79,7 @@ def _bound(exits: ExitLimits, copies: FloatCopies, low: Term, high: Term, *, sta
     sides = [low, high]
     for variable in (*exits.varying(low), *exits.varying(high)):  # a fused step is a symbol
         if isinstance(result := reals.symbols[variable].value, Instruction) and result.opcode != "phi":
-            sides += map(copies.plain, filter(None, map(reals.term, result.operands)))
+            sides += copies.operands(result)
     moving = [variable for side in sides for variable in exits.varying(side) if variable in reals.carried]
     if not moving or (counter := _counter(exits, copies, moving[0])) is None:
         return None
@@ -181,8 +181,7 @@ def _fused(exits: ExitLimits, copies: FloatCopies, following: Term) -> FloatOp |
         return None
     if not reals.is_as_written(result, "contract") or reals.symbols[variables[0]].loop is not exits.loop:
         return None
-    name = reals.operation(result)
-    operands = [copies.plain(each) for each in map(reals.term, result.operands) if each is not None]
+    name, operands = reals.operation(result), copies.operands(result)
     if name in ("fmuladd", "fma"):
         total = apply(Op.ADD, apply(Op.MULTIPLY, *operands[:2]), operands[2])
     elif name in ("fadd", "fsub"):

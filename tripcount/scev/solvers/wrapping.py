@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tripcount.arith.fold import both, ceiling, either, eq, floor, ge, le, lt, mod, select, within
+from tripcount.arith.fold import both, ceiling, either, eq, floor, ge, is_biased, le, lt, mod, select, within
 from tripcount.arith.rewrite import affine, atoms, coefficients, polynomial, substitute
 from tripcount.arith.simplify import simplify
 from tripcount.arith.terms import TRUE, Atom, Cond, Ge, Mod, Power, Term
@@ -66,9 +66,7 @@ def has_signed_stride(problem: Problem, counter: Mod, stride: Term) -> bool:
 
     A wrong guess costs only a stricter condition.
     """
-    m = counter.divisor.constant
-    is_signed = m < 4 * (counter.dividend.constant % m) < 3 * m
-    return is_signed and bool(stride.parts) and not problem.facts.proves(ge(stride))
+    return is_biased(counter) and bool(stride.parts) and not problem.facts.proves(ge(stride))
 
 
 def _toward(problem: Problem, start: Term, stride: Term, target: Term, m: int) -> ExitLimit | None:
